@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint pins clean
+
+demo: .venv/runtime
+	$(BIN)/legacy-bridge demo
+
+# The experiments measure real seconds, so they run alone, after the rest.
+test: .venv/dev
+	$(BIN)/pytest -q -n auto -m "not sockets"
+	$(BIN)/pytest -q -m sockets
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins:
+	uv pip compile --quiet setup.cfg --extra dev --universal --python-version 3.11 --no-header --no-annotate -o constraints.txt
+
+clean:
+	rm -rf .venv build dist *.egg-info
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/runtime: setup.cfg constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/dev: setup.cfg constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/runtime

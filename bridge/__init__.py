@@ -1,0 +1,1 @@
+"""The engine that puts a legacy system in front of an agent."""

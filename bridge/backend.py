@@ -1,0 +1,86 @@
+"""What every kind of backend offers, and the ways in which a call to one can fail, split by phase."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from bridge.errors import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Deadline:
+    timeout: float
+    """Seconds for the whole exchange, from connecting to the last byte of the reply."""
+
+    send_by: float | None = None
+    """Set for a write: the wall-clock time after which no byte of it may leave. It also gets a fresh connection."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    result: Json
+    warnings: list[str] = field(default_factory=list)
+    headers: dict[str, Json] = field(default_factory=dict)
+
+
+class Backend(Protocol):
+    def check(self, operation: str, arguments: Mapping[str, Json]) -> dict[str, Json]:
+        """The arguments in their one normal form, as plain JSON. Raises `InvalidArguments`; sends nothing."""
+
+    async def call(self, operation: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
+        """Send checked arguments exactly once, without blocking the event loop. Raises `CallError`."""
+
+
+class CallError(Exception):
+    """A backend call gave no result. The message is a sentence for the agent, free of secrets."""
+
+
+class NotSent(CallError):
+    """No byte of the request left this process."""
+
+
+class SentTooLate(NotSent):
+    """The send-by time had passed once the connection was up, so the request was held back."""
+
+
+class TimedOut(CallError):
+    """The request may have arrived, and the backend may still be working on it."""
+
+
+class CutOff(CallError):
+    """The request may have arrived, and the connection ended before the whole reply did."""
+
+
+class BadReply(CallError):
+    """Something answered, but not with a reply that can be read: an HTML page, a redirect, broken XML."""
+
+    def __init__(self, message: str, *, status: int | None = None, title: str | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.title = title
+
+
+class ReplyTooLarge(BadReply):
+    """The reply is past a limit. The backend is healthy, and asking again would not help."""
+
+
+class Fault(CallError):
+    """The backend's own account of a failure."""
+
+    def __init__(
+        self,
+        code: str,
+        text: str,
+        *,
+        blame: Literal["client", "server"],
+        subcodes: tuple[str, ...] = (),
+        detail: Json = None,
+    ) -> None:
+        super().__init__(f"{code}: {text}")
+        self.code = code
+        """Without its namespace prefix: `Client`, `Server.Busy`, `Sender`."""
+        self.text = text
+        self.blame = blame
+        """Whose mistake the backend says it was; `server` where it does not say."""
+        self.subcodes = subcodes
+        self.detail = detail

@@ -1,0 +1,1 @@
+"""The SOAP backend, and the only importer of zeep."""

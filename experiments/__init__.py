@@ -1,0 +1,1 @@
+"""Experiments that check the claims of the documentation."""

@@ -1,0 +1,1 @@
+"""A faithfully awful order system: SOAP over stored procedures in SQLite."""
