@@ -43,7 +43,7 @@ def exchange(connection: Connection, request: Request, until: float, max_bytes: 
     return Response(reply.status, headers, body.getvalue(), request.url)
 
 
-class _Stream(io.BufferedIOBase):
+class _Stream:
     """What http.client takes for a socket and its file: the bytes of a connection, until a deadline."""
 
     def __init__(self, connection: Connection, until: float) -> None:
@@ -55,6 +55,12 @@ class _Stream(io.BufferedIOBase):
     def makefile(self, mode: str) -> Self:
         return self
 
+    def flush(self) -> None:
+        """Nothing is written through this file."""
+
+    def close(self) -> None:
+        """The connection outlives the reply."""
+
     def await_head(self) -> None:
         """Wait for the whole head of the final reply, and leave it in a form that http.client reads in full."""
         while _INTERIM.match(head := self._take_head()):
@@ -63,7 +69,7 @@ class _Stream(io.BufferedIOBase):
         head = _SPACE_BEFORE_COLON.sub(rb"\1:", _BARE_RETURN.sub(b" ", head))
         self._unread[:0] = _NOT_A_HEADER.sub(b"", head)
 
-    def readline(self, size: int | None = -1, /) -> bytes:
+    def readline(self, size: int = -1) -> bytes:
         while not (end := self._unread.find(b"\n") + 1):
             if len(self._unread) > PIECE:
                 raise http.client.LineTooLong("chunk size")
@@ -74,13 +80,13 @@ class _Stream(io.BufferedIOBase):
                 break
         return self._take(end)
 
-    def read(self, size: int | None = -1, /) -> bytes:
+    def read(self, size: int) -> bytes:
         """http.client calls this only for the line break after a chunk, which it does not check."""
         if self.readline().strip(b"\r\n") or self.ended:
             raise http.client.IncompleteRead(b"")
         return b"\r\n"
 
-    def read1(self, size: int = -1, /) -> bytes:
+    def read1(self, size: int) -> bytes:
         if size < 0:
             raise http.client.HTTPException("negative chunk size")
         if size and not self._unread:
@@ -130,6 +136,8 @@ def _settle_framing(reply: http.client.HTTPResponse, headers: Headers) -> None:
     """http.client knows one spelling of each framing header, and would read any other reply until the peer closes."""
     if reply.status in (204, 304):
         reply.chunked, reply.length = False, 0
+        # A body that is announced all the same may yet arrive, and would pass for the next reply.
+        reply.will_close |= "transfer-encoding" in headers or headers.get("content-length", "0") != "0"
     elif "chunked" in _tokens(headers, "transfer-encoding"):
         reply.chunked, reply.chunk_left, reply.length = True, None, None
     elif lengths := set(_tokens(headers, "content-length")):
@@ -147,5 +155,11 @@ def _pieces(reply: http.client.HTTPResponse, stream: _Stream) -> Iterator[bytes]
         if stream.ended:
             raise EOFError from None
         raise Malformed("its chunked encoding is broken", reply.status) from None
+    except ConnectionError:
+        # Closing on an unread request sends a reset, which is then the only end that a refusal without a length gets.
+        # Results and SOAP faults (500) need a clean end.
+        if reply.chunked or reply.status < 300 or reply.status == 500:
+            raise
+        stream.ended = True
     if reply.length:
         raise EOFError
