@@ -1,6 +1,7 @@
 """Connections on which every step, from the name lookup to the last byte, ends by one deadline."""
 
 import contextlib
+import errno
 import queue
 import re
 import selectors
@@ -73,9 +74,23 @@ class Connection:
             self._socket.close()
 
     def _receive(self) -> bool:
-        data = self._socket.recv(PIECE)
+        try:
+            data = self._socket.recv(PIECE)
+        except ssl.SSLEOFError as error:
+            # Many servers close without ending TLS, which is fine, but before Python 3.13 a reset raises this too.
+            # OpenSSL 3 names the close; with older ones, only the socket can tell.
+            if getattr(error, "reason", None) == "UNEXPECTED_EOF_WHILE_READING" or self._has_peer():
+                return False
+            raise ConnectionResetError(errno.ECONNRESET, "Connection reset by peer") from None
         self.unread += data
         return bool(data)
+
+    def _has_peer(self) -> bool:
+        try:
+            self._socket.getpeername()
+        except OSError:
+            return False
+        return True
 
     def _send(self, data: memoryview, until: float) -> bool:
         while data:
@@ -110,7 +125,9 @@ class Connector:
         try:
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if origin.scheme == "https":
-                sock = self._tls.wrap_socket(sock, server_hostname=origin.host, do_handshake_on_connect=False)
+                sock = self._tls.wrap_socket(
+                    sock, server_hostname=origin.host, do_handshake_on_connect=False, suppress_ragged_eofs=False
+                )
                 sock.settimeout(time_left(until))
                 sock.do_handshake()
         except BaseException:

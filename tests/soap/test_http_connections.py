@@ -232,6 +232,11 @@ def test_refusal_without_a_length_may_end_in_a_reset(http, tls):
     assert (response.status, response.body) == (401, b"log in")
 
 
+def test_result_without_a_length_may_end_in_a_bare_close(http, tls):
+    with RawServer(closing_after(b"HTTP/1.0 200 OK\r\n\r\nok"), tls=tls) as server:
+        assert http.post(server.url, b"x", {}, write()).body == b"ok"
+
+
 def test_result_without_a_length_may_not_end_in_a_reset(http, tls):
     def script(peer):
         closing_after(b"HTTP/1.0 200 OK\r\n\r\n<total>12")(peer)
