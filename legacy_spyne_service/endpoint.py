@@ -102,7 +102,8 @@ class StrictSoap11(Soap11):  # type: ignore[misc]
     """Refuses the envelopes that Spyne would crash on, or read only in part."""
 
     def __init__(self) -> None:
-        super().__init__(validator="lxml")
+        # The schema has already judged any xsi:type; Spyne would refuse a valid one that it has no class for.
+        super().__init__(validator="lxml", parse_xsi_type=False)
         self._validating = threading.Lock()
 
     def create_in_document(self, ctx: Any, charset: str | None = None) -> None:

@@ -1,0 +1,9 @@
+<?xml version='1.0' encoding='UTF-8'?>
+<soapenv:Envelope xmlns:soapenv="http://schemas.xmlsoap.org/soap/envelope/" xmlns:urn="urn:ordsys:v2">
+  <soapenv:Header/>
+  <soapenv:Body>
+    <urn:PROC_QRY_11>
+      <urn:P1>1004</urn:P1>
+    </urn:PROC_QRY_11>
+  </soapenv:Body>
+</soapenv:Envelope>
