@@ -38,7 +38,7 @@ class Answer:
 class Endpoint:
     def __init__(self) -> None:
         application = spyne.Application(
-            [_service()], NAMESPACE, name="ORDSYS_PORT", in_protocol=StrictSoap11(), out_protocol=Soap11()
+            [_service()], NAMESPACE, name="ORDSYS_PORT", in_protocol=StrictSoap11(), out_protocol=QuickSoap11()
         )
         self._spyne = SoapOverHttp(application)
         self._spyne.doc.wsdl11.build_interface_document("")
@@ -127,6 +127,18 @@ class StrictSoap11(Soap11):  # type: ignore[misc]
         # The schema has one error log for all threads.
         with self._validating:
             super().validate_body(ctx, message)
+
+
+class QuickSoap11(Soap11):  # type: ignore[misc]
+    """Writes the rows of a list itself: in Spyne's general writer they take most of a call's time."""
+
+    def to_parent(self, ctx: Any, cls: Any, inst: Any, parent: Any, ns: str, *name: str, **options: Any) -> Any:
+        if name != ("R",):
+            return super().to_parent(ctx, cls, inst, parent, ns, *name, **options)
+        row = etree.SubElement(parent, f"{ORDSYS}R")
+        for n, value in enumerate(inst, 1):
+            etree.SubElement(row, f"{ORDSYS}F{n}").text = str(value)
+        return None
 
 
 def _declared(code: Code) -> Any:
