@@ -1,0 +1,390 @@
+"""Check a caller's values against the contract, strictly, and put them in their one normal form."""
+
+import difflib
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from bridge.contract import keys, layout, scalars
+from bridge.contract.fragments import parse_fragment
+from bridge.contract.lexical import Misfit, spelling, to_text
+from bridge.contract.model import (
+    UNTYPED,
+    Anything,
+    Contract,
+    Field,
+    Group,
+    ListOf,
+    MapOf,
+    Message,
+    OneOf,
+    Record,
+    Scalar,
+    Undefined,
+    Wildcard,
+    slots,
+    subtype_labels,
+)
+from bridge.errors import InvalidArguments, Json
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NAMES_SHOWN = 30
+
+
+class Checker:
+    """Checks either side of any operation of one contract. Safe to share between threads."""
+
+    def __init__(self, contract: Contract, nesting: int) -> None:
+        self.contract = contract
+        self.nesting = nesting
+        self.reader = lru_cache(maxsize=None)(self._reader)
+        self.spellings = lru_cache(maxsize=None)(self._spellings)
+
+    def check(self, message: Message, value: Json) -> Json:
+        """Raises `InvalidArguments`, with one problem for each field."""
+        walk = _Walk(self)
+        try:
+            normal = walk.message(message, value)
+        except RecursionError:
+            raise InvalidArguments(["arguments: nested too deeply"]) from None
+        if walk.problems:
+            raise InvalidArguments([f"{path or 'arguments'}: {problem}" for path, problem in walk.problems.items()])
+        return normal
+
+    def _reader(self, key: str) -> scalars.Reader:
+        return scalars.reader(self.contract.types[key], self.contract.types)
+
+    def _spellings(self, key: str) -> dict[str, Field]:
+        """The fields of a record under each key that a caller may use."""
+        fields = self.contract.record(key).by_key
+        return {safe: fields[name] for name, safe in keys.published(fields).items()} | fields
+
+
+class _Walk:
+    def __init__(self, checker: Checker) -> None:
+        self._checker = checker
+        self._contract = checker.contract
+        self._types = checker.contract.types
+        self.problems: dict[str, str] = {}
+
+    def message(self, message: Message, value: Json) -> Json:
+        if not (message.headers and isinstance(value, Mapping) and keys.HEADERS in value):
+            return self._value(message.type, value, "", 0)
+        body = self._value(message.type, {key: item for key, item in value.items() if key != keys.HEADERS}, "", 0)
+        given = value[keys.HEADERS]
+        headers = None if given is None else self._value(message.headers, given, keys.HEADERS, 1)
+        return {**body, keys.HEADERS: headers} if headers and body is not None else body
+
+    def _refuse(self, path: str, problem: str) -> Json:
+        self.problems.setdefault(path, problem)
+
+    def _value(self, key: str, value: Json, path: str, depth: int) -> Json:
+        if depth > self._checker.nesting:
+            return self._refuse(path[:100], f"nested more than {self._checker.nesting} levels deep")
+        match type_ := self._types[key]:
+            case Scalar() | OneOf():
+                return self._scalar(key, type_, value, path)
+            case Record():
+                return self._record(key, type_, value, path, depth)
+            case ListOf():
+                return self._list(type_, value, path, depth)
+            case MapOf():
+                return self._map(type_, value, path, depth)
+            case Anything():
+                return self._anything(value, path, depth)
+            case Undefined():
+                return self._refuse(path, f"cannot be sent, because {type_.reason}")
+
+    def _scalar(self, key: str, type_: Scalar | OneOf, value: Json, path: str) -> Json:
+        if isinstance(value, str) and not self._can_travel(value, path):
+            return None
+        try:
+            return scalars.accept(type_, self._checker.reader(key), value)
+        except Misfit:
+            numeric = isinstance(type_, Scalar) and type_.kind in ("integer", "decimal")
+            rounded = numeric and isinstance(value, float) and len(repr(value)) > 16
+            advice = " (a JSON number this long may have lost digits: send a string)" if rounded else ""
+            return self._refuse(path, f"must be {scalars.form(type_, self._types)}; got {_shown(value)}{advice}")
+
+    def _can_travel(self, text: str, path: str) -> bool:
+        if self._contract.xml_text and (found := _NOT_XML.search(text)):
+            self._refuse(path, f"holds the character U+{ord(found[0]):04X}, which XML cannot carry")
+            return False
+        return True
+
+    def _record(self, key: str, record: Record, value: Json, path: str, depth: int) -> Json:
+        given = self._as_object(record, value)
+        if given is None:
+            return self._refuse(path, f"must be an object; got {_shown(value)}")
+        normal: dict[str, Json] = {}
+        if keys.TYPE in given or (record.abstract and record.subtypes):
+            label = self._subtype(record, given.pop(keys.TYPE, None), _join(path, keys.TYPE))
+            if label is None:
+                return None
+            if label:
+                key = subtype_labels(record)[label]
+                record, normal[keys.TYPE] = self._contract.record(key), label
+        return normal | self._members(key, record, given, path, depth)
+
+    def _as_object(self, record: Record, value: Json) -> dict[str, Json] | None:
+        if isinstance(parsed := _unquoted(value, dict), Mapping):
+            return dict(parsed)
+        if record.text and value is not None:
+            return {record.text.key: value}
+        if len(record.fields) == 1 and record.fields[0].repeats and isinstance(items := _unquoted(value, list), list):
+            return {record.fields[0].key: items}
+        return None
+
+    def _subtype(self, record: Record, given: Json, path: str) -> str | None:
+        """The label of the chosen subtype; empty for the record's own type."""
+        labels = {
+            label: key for label, key in subtype_labels(record).items() if not self._contract.record(key).abstract
+        }
+        own = keys.local_name(record.name)
+        if given in (own, record.name) and not (record.abstract and labels):
+            return ""
+        for label, key in labels.items():
+            if given in (label, key):
+                return label
+        if given is None and not labels:
+            return ""
+        options = list(labels) if record.abstract or not own else [own, *labels]
+        self._refuse(path, f"must be one of {_listed(options)}" if options else "has no use here; leave it out")
+        return None
+
+    def _members(self, key: str, record: Record, given: dict[str, Json], path: str, depth: int) -> dict[str, Json]:
+        spellings = self._checker.spellings(key)
+        normal: dict[str, Json] = {}
+        counts = {keys.ANY: 0}
+        for name, value in given.items():
+            here = _join(path, name)
+            if (member := spellings.get(name)) is None:
+                if record.wildcard and not _differs_by_case(name, spellings):
+                    normal[name], count = self._extra(record.wildcard, name, value, here, depth)
+                    counts[keys.ANY] += count
+                else:
+                    self._refuse(here, _unknown(name, record))
+            elif member.key in counts:
+                self._refuse(here, f"is given twice, also as {member.key}")
+            else:
+                checked = self._field(member, value, here, depth)
+                counts[member.key] = len(checked) if member.repeats else 1
+                if counts[member.key]:
+                    normal[member.key] = checked
+        self._require(record, normal, counts, path)
+        return normal
+
+    def _require(self, record: Record, normal: dict[str, Json], counts: dict[str, int], path: str) -> None:
+        for member in record.fields:
+            if member.min and member.key not in normal:
+                if member.fixed is not None and not member.repeats:
+                    normal[member.key], counts[member.key] = self._fixed(member), 1
+                else:
+                    needed = "a list" if member.repeats else scalars.form(self._types[member.type], self._types)
+                    self._refuse(_join(path, member.key), f"is required: {needed}{', or null' * member.nillable}")
+        if record.content:
+            elements = {slot.key for slot in slots(record.content)}
+            self._combination(record, record.content, {key: counts[key] for key in counts if key in elements}, path)
+
+    def _combination(self, record: Record, content: Group, counts: dict[str, int], path: str) -> None:
+        arranged = layout.arrange(content, counts)
+        if not arranged.left and not arranged.unmet:
+            return
+        names = keys.published(record.by_key)
+        rules = {slot.key: text for group, text in layout.rules(content, names) for slot in slots(group)}
+        for key in arranged.left:
+            self._refuse(_join(path, key), f"does not fit here: {rules.get(key, 'there are too many values')}")
+        for part in arranged.unmet:
+            if isinstance(part, Group):
+                first = next(slots(part)).key
+                self._refuse(_join(path, first), f"this or an alternative is required: {layout.rule(part, names)}")
+            else:
+                fallback = "extra keys, or XML text under this one" if part.key == keys.ANY else "more values"
+                self._refuse(_join(path, part.key), f"is required: {rules.get(part.key, fallback)}")
+
+    def _field(self, member: Field, value: Json, path: str, depth: int) -> Json:
+        if not member.repeats:
+            return self._occurrence(member, value, path, depth)
+        items = self._as_items(member.type, value)
+        if len(items) < member.min or (member.max is not None and len(items) > member.max):
+            self._refuse(path, f"must be a list of {scalars.span(member.min, member.max)} items; got {len(items)}")
+        return [self._occurrence(member, item, f"{path}[{index}]", depth) for index, item in enumerate(items)]
+
+    def _as_items(self, item_type: str, value: Json) -> list[Json]:
+        """A lone item stands for a list of one."""
+        parsed = _unquoted(value, list)
+        if isinstance(parsed, list | tuple):
+            # Text that merely looks like a list of other things, such as "[1]", is one item.
+            type_ = self._types[item_type]
+            is_text = isinstance(type_, Scalar) and type_.kind == "string"
+            if parsed is value or not is_text or all(isinstance(item, str) for item in parsed):
+                return list(parsed)
+        return [value]
+
+    def _occurrence(self, member: Field, value: Json, path: str, depth: int) -> Json:
+        type_ = self._types[member.type]
+        if value is None:
+            if not member.nillable:
+                self._refuse(path, f"cannot be null: give {scalars.form(type_, self._types)}{_or_omit(member)}")
+            return None
+        if member.nillable and (attributes := self._nil_with_attributes(type_, value, path, depth)):
+            return attributes
+        normal = self._value(member.type, value, path, depth + 1)
+        if member.fixed is not None and scalars.is_simple(type_) and normal != (fixed := self._fixed(member)):
+            self._refuse(path, f"must be {_shown(fixed)}")
+        return normal
+
+    def _nil_with_attributes(self, type_: object, value: Json, path: str, depth: int) -> Json:
+        if not (isinstance(type_, Record) and isinstance(value, Mapping) and value.get(keys.VALUE, "") is None):
+            return None
+        attributes = {member.key: member for member in type_.fields if member.place == "attribute"}
+        if not type_.text or not set(value) <= {*attributes, keys.VALUE}:
+            return None
+        normal = {
+            key: self._field(attributes[key], value[key], _join(path, key), depth) for key in attributes & value.keys()
+        }
+        self._require(Record(tuple(attributes.values())), normal, {}, path)
+        return {**normal, keys.VALUE: None}
+
+    def _fixed(self, member: Field) -> Json:
+        try:
+            return self._checker.reader(member.type)(member.fixed or "")
+        except Misfit:
+            return member.fixed
+
+    def _list(self, list_: ListOf, value: Json, path: str, depth: int) -> Json:
+        items = self._as_items(list_.item, value)
+        if list_.packed and isinstance(value, str) and items == [value]:
+            items = list(value.split())
+        if len(items) < (list_.min_length or 0) or (list_.max_length is not None and len(items) > list_.max_length):
+            self._refuse(path, f"must be a list of {scalars.span(list_.min_length, list_.max_length)} items")
+        member = Field("", list_.item, nillable=not list_.packed)
+        normal = [self._occurrence(member, item, f"{path}[{index}]", depth) for index, item in enumerate(items)]
+        if list_.packed and any(len(to_text(item).split()) != 1 for item in normal):
+            self._refuse(path, "its items travel with spaces between them, so none may be empty or hold a space")
+        if list_.rank > 1 and not _is_rectangular(normal, list_.rank):
+            self._refuse(path, "must be a list of lists that all have the same length")
+        return normal
+
+    def _map(self, map_: MapOf, value: Json, path: str, depth: int) -> Json:
+        if not isinstance(given := _unquoted(value, dict), Mapping):
+            return self._refuse(path, f"must be an object; got {_shown(value)}")
+        member = Field("", map_.item, nillable=True)
+        return {
+            name: self._occurrence(member, item, _join(path, name), depth)
+            for name, item in given.items()
+            if self._can_travel(name, path)
+        }
+
+    def _extra(self, wildcard: Wildcard, name: str, value: Json, path: str, depth: int) -> tuple[Json, int]:
+        """What fills a wildcard, and how many elements that makes."""
+        if name == keys.ANY:
+            return value, self._fragment(value, path)
+        member = self._contract.extra_field(wildcard, name)
+        if not self._is_name(name, path):
+            return None, 0
+        if not wildcard.allows(member.name):
+            self._refuse(path, "is in a namespace that is not allowed here")
+        if isinstance(value, list) and not isinstance(self._types[member.type], ListOf):
+            return [self._occurrence(member, item, f"{path}[{n}]", depth) for n, item in enumerate(value)], len(value)
+        return self._occurrence(member, value, path, depth), 1
+
+    def _fragment(self, value: Json, path: str) -> int:
+        try:
+            if isinstance(value, str):
+                return len(parse_fragment(value))
+            self._refuse(path, f"must be XML text; got {_shown(value)}")
+        except Misfit as error:
+            self._refuse(path, f"must be well-formed XML elements: {error}")
+        return 0
+
+    def _is_name(self, name: str, path: str) -> bool:
+        if self._contract.xml_text and (not spelling("QName")(name) or ":" in keys.local_name(name)):
+            self._refuse(path, "is not usable as an XML name; write local or {namespace}local")
+            return False
+        return self._can_travel(name, path)
+
+    def _anything(self, value: Json, path: str, depth: int) -> Json:
+        if isinstance(value, list | tuple):
+            return [self._value(UNTYPED, item, f"{path}[{index}]", depth + 1) for index, item in enumerate(value)]
+        if isinstance(value, Mapping):
+            if keys.TYPE in value and self._contract.xml_text:
+                return self._self_typed(dict(value), path, depth)
+            if keys.ANY in value:
+                self._fragment(value[keys.ANY], _join(path, keys.ANY))
+            return {
+                name: self._value(UNTYPED, item, _join(path, name), depth + 1)
+                for name, item in value.items()
+                if self._is_name(name, _join(path, name))
+            }
+        if isinstance(value, str):
+            self._can_travel(value, path)
+        elif not isinstance(value, int | float | None) or (isinstance(value, float) and not math.isfinite(value)):
+            self._refuse(path, f"must be a JSON value; got {_shown(value)}")
+        return value
+
+    def _self_typed(self, given: dict[str, Json], path: str, depth: int) -> Json:
+        label = given.pop(keys.TYPE)
+        found = self._contract.types_named(label) if isinstance(label, str) and label != UNTYPED else []
+        if not found:
+            return self._refuse(_join(path, keys.TYPE), f"the contract has no type {_shown(label)}")
+        if isinstance(self._types[found[0]], Record):
+            return {keys.TYPE: label, **(self._value(found[0], given, path, depth) or {})}
+        if set(given) != {keys.VALUE}:
+            return self._refuse(path, f"must hold {keys.TYPE} and {keys.VALUE}, and nothing else")
+        return {keys.TYPE: label, keys.VALUE: self._value(found[0], given[keys.VALUE], _join(path, keys.VALUE), depth)}
+
+
+def _unquoted(value: Json, wanted: type) -> Json:
+    """Some clients send an object or a list as a string of JSON."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            parsed = json.loads(value)
+        except ValueError:
+            return value
+        return parsed if isinstance(parsed, wanted) else value
+    return value
+
+
+def _is_rectangular(rows: list[Json], rank: int) -> bool:
+    for _ in range(rank - 1):
+        if not all(isinstance(row, list) and len(row) == len(rows[0]) for row in rows):
+            return False
+        rows = [item for row in rows for item in row]
+    return True
+
+
+def _differs_by_case(name: str, known: Iterable[str]) -> bool:
+    return any(name.lower() == other.lower() for other in known)
+
+
+def _unknown(name: str, record: Record) -> str:
+    names = {safe.lower(): safe for safe in keys.published(record.by_key).values()}
+    if close := difflib.get_close_matches(name[:100].lower(), names, n=1):
+        return f"unknown field; did you mean {names[close[0]]}?"
+    advice = f"; a field of a subtype needs {keys.TYPE}" if record.subtypes else ""
+    return f"unknown field; the fields here are {_listed(list(names.values())) or 'none'}{advice}"
+
+
+def _or_omit(member: Field) -> str:
+    return "" if member.min else ", or leave it out"
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def _join(path: str, key: str) -> str:
+    return f"{path}.{key[:100]}" if path else key[:100]
+
+
+def _shown(value: Json) -> str:
+    if isinstance(value, Mapping | list | tuple):
+        return "an object" if isinstance(value, Mapping) else "a list"
+    if isinstance(value, int) and value.bit_length() > 200:
+        return "a very long number"
+    text = json.dumps(value, default=str)
+    return text if len(text) <= 60 else f"{text[:57]}..."

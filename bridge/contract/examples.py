@@ -1,0 +1,301 @@
+"""Values that the contract accepts, for either side of an operation, with the keys that its schema publishes."""
+
+import base64
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from decimal import Decimal
+from itertools import chain, islice
+
+from bridge.contract import keys, patterns, scalars
+from bridge.contract.layout import may_be_empty
+from bridge.contract.lexical import Misfit, magnitude
+from bridge.contract.model import (
+    Anything,
+    Contract,
+    Field,
+    Group,
+    Kind,
+    ListOf,
+    MapOf,
+    Message,
+    OneOf,
+    Record,
+    Scalar,
+    Slot,
+    Undefined,
+    Wildcard,
+    subtype_labels,
+)
+from bridge.errors import Json
+
+_PLAIN: dict[Kind, str] = {
+    "boolean": "true", "integer": "1", "decimal": "1.50", "float": "1.5",
+    "date": "2024-01-31", "time": "09:30:00", "dateTime": "2024-01-31T09:30:00Z", "duration": "P1D",
+    "gYear": "2024", "gYearMonth": "2024-01", "gMonth": "--01", "gMonthDay": "--01-31", "gDay": "---31",
+    "base64Binary": "dGV4dA==", "hexBinary": "0A1B", "anyURI": "urn:example", "language": "en",
+}  # fmt: skip
+_DEEPEST = 12
+_MOST_STEPS = 50_000
+_LONGEST_TEXT = 100_000
+
+
+class Unsatisfiable(Exception):
+    """No value was found that the contract accepts. The message is a clause that says where."""
+
+    def __init__(self, reason: str, *, undefined: bool = False) -> None:
+        super().__init__(reason)
+        self.undefined = undefined
+        """Whether the cause is a type that the contract does not define."""
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def example(contract: Contract, message: Message, *, full: bool = False, size: int = 20_000) -> Json:
+    """Only what is required; with `full`, optional fields too, as deep as fits in `size` characters of JSON."""
+    try:
+        best = _Builder(contract, 0, _MOST_STEPS).message(message)
+    except (_TooLarge, RecursionError):
+        raise Unsatisfiable("even its required fields are too many to show") from None
+    for depth in range(1, _DEEPEST + 1 if full else 0):
+        builder = _Builder(contract, depth, size // 4)
+        try:
+            deeper = builder.message(message)
+        except _TooLarge:
+            break
+        if len(json.dumps(deeper)) > size:
+            break
+        best = deeper
+        if not builder.held_back:
+            break
+    return best
+
+
+class _Builder:
+    def __init__(self, contract: Contract, optional_depth: int, steps: int) -> None:
+        self._contract = contract
+        self._optional_depth = optional_depth
+        self._steps = steps
+        self._open: list[str] = []
+        self._identifiers = 0
+        self.held_back = False
+
+    def message(self, message: Message) -> Json:
+        value = self._value(message.type)
+        if message.headers and isinstance(value, dict) and self._wants_optional():
+            value[keys.HEADERS] = self._value(message.headers)
+        return value
+
+    def _wants_optional(self) -> bool:
+        wanted = max(len(self._open), 1) <= self._optional_depth
+        self.held_back |= not wanted
+        return wanted
+
+    def _value(self, key: str, hint: str | None = None) -> Json:
+        self._steps -= 1
+        if self._steps < 0:
+            raise _TooLarge
+        match type_ := self._contract.types[key]:
+            case Scalar() | OneOf():
+                return self._scalar(type_, hint)
+            case ListOf():
+                return self._list(key, type_)
+            case Record():
+                return self._any_record(key, type_)
+            case MapOf():
+                return {"key": self._value(type_.item)}
+            case Anything():
+                return "text"
+            case Undefined():
+                raise Unsatisfiable(type_.reason, undefined=True)
+
+    def _scalar(self, type_: Scalar | OneOf, hint: str | None) -> Json:
+        read = scalars.reader(type_, self._contract.types)
+        for text in chain([hint] if hint else [], self._candidates(type_)):
+            with suppress(Misfit):
+                return scalars.accept(type_, read, text)
+        raise Unsatisfiable(f"no value was found that is {scalars.form(type_, self._contract.types)}")
+
+    def _candidates(self, type_: Scalar | OneOf) -> Iterator[Json]:
+        yield from sorted(type_.choices, key=lambda choice: not choice)
+        if isinstance(type_, OneOf):
+            for member in type_.members:
+                with suppress(Unsatisfiable):
+                    yield self._value(member)
+        elif type_.kind == "ID":
+            self._identifiers += 1
+            yield f"id{self._identifiers}"
+        else:
+            yield from _plain_texts(type_)
+        length = (type_.min_length or 0) if isinstance(type_, Scalar) else 0
+        for pattern in reversed(type_.patterns):
+            yield from filter(None, patterns.samples(pattern, length))
+        yield ""
+
+    def _list(self, key: str, list_: ListOf) -> list[Json]:
+        least = list_.min_length or 0
+        if list_.max_length == 0 or (key in self._open and not least):
+            return []
+        if not list_.packed:
+            self._open.append(key)
+        try:
+            return [self._value(list_.item) for _ in range(max(least, 1))]
+        except Unsatisfiable:
+            if least:
+                raise
+            return []
+        finally:
+            if not list_.packed:
+                self._open.pop()
+
+    def _any_record(self, key: str, record: Record) -> Json:
+        """The record itself or, where it is abstract, the simplest subtype that works."""
+        subtypes = (
+            [(label, sub, self._contract.record(sub)) for label, sub in subtype_labels(record).items()]
+            if record.abstract
+            else []
+        )
+        concrete = sorted((each for each in subtypes if not each[2].abstract), key=lambda each: _weight(each[2]))
+        if not concrete:
+            if record.abstract and self._open:
+                raise Unsatisfiable(f"the type {keys.local_name(record.name)} is abstract and has no subtypes")
+            return self._record(key, record)
+        failures = []
+        for label, subtype, found in concrete:
+            try:
+                return {keys.TYPE: label, **self._record(subtype, found)}
+            except Unsatisfiable as error:
+                failures.append(error)
+        raise failures[0]
+
+    def _record(self, key: str, record: Record) -> dict[str, Json]:
+        # A second visit gives only what is required, so a third means that the type requires itself.
+        if self._open.count(key) > 1:
+            raise Unsatisfiable(f"the type {keys.local_name(record.name) or 'of a field'} requires itself without end")
+        optional_depth = self._optional_depth
+        if key in self._open:
+            self._optional_depth = 0
+        self._open.append(key)
+        try:
+            return self._members(record)
+        finally:
+            self._open.pop()
+            self._optional_depth = optional_depth
+
+    def _members(self, record: Record) -> dict[str, Json]:
+        loose = [
+            Slot(each.key, each.min, each.max)
+            for each in record.fields
+            if not record.content or each.place != "element"
+        ]
+        content = Group("sequence", (*loose, *([record.content] if record.content else [])))
+        names = keys.published(record.by_key)
+        value: dict[str, Json] = {}
+        for key, item in self._particle(record, content):
+            if key == keys.ANY:
+                value[key] = value.get(key, "") + item
+            elif key in record.by_key and not record.by_key[key].repeats:
+                value[names[key]] = item
+            else:
+                value.setdefault(names.get(key, key), []).append(item)
+        return value
+
+    def _particle(self, record: Record, particle: Slot | Group) -> list[tuple[str, Json]]:
+        if particle.min:
+            return [pair for _ in range(particle.min) for pair in self._once(record, particle)]
+        if (isinstance(particle, Slot) and particle.key == keys.ANY) or not self._wants_optional():
+            return []
+        try:
+            return self._once(record, particle)
+        except Unsatisfiable:
+            return []
+
+    def _once(self, record: Record, particle: Slot | Group) -> list[tuple[str, Json]]:
+        if isinstance(particle, Slot):
+            if particle.key == keys.ANY:
+                return [self._extra(record, record.wildcard or Wildcard())]
+            return [(particle.key, self._field(record.by_key[particle.key]))]
+        if particle.kind == "sequence":
+            return [pair for item in particle.items for pair in self._particle(record, item)]
+        if particle.min and may_be_empty(particle) and not self._wants_optional():
+            return []
+        failures = []
+        for branch in sorted(particle.items, key=lambda branch: self._reluctance(record, branch)):
+            try:
+                return self._particle(record, branch)
+            except Unsatisfiable as error:
+                failures.append(error)
+        raise failures[0]
+
+    def _reluctance(self, record: Record, branch: Slot | Group) -> bool:
+        """A wildcard, or a branch that leads back to an open record, is the last resort."""
+        return isinstance(branch, Slot) and (branch.key == keys.ANY or record.by_key[branch.key].type in self._open)
+
+    def _field(self, member: Field) -> Json:
+        type_ = self._contract.types[member.type]
+        if member.fixed is not None and scalars.is_simple(type_):
+            with suppress(Misfit):
+                return scalars.reader(type_, self._contract.types)(member.fixed)
+        try:
+            value = self._value(member.type, member.default)
+        except Unsatisfiable as error:
+            if member.nillable and member.min and not error.undefined:
+                return None
+            raise
+        if member.fixed is not None and isinstance(type_, Record) and type_.text:
+            value[keys.VALUE] = member.fixed
+        return member.fixed if member.fixed is not None and isinstance(type_, Anything) else value
+
+    def _extra(self, record: Record, wildcard: Wildcard) -> tuple[str, Json]:
+        if wildcard.strict:
+            elements = self._contract.elements
+            allowed = (
+                name for name in elements if wildcard.allows(name) and keys.local_name(name) not in record.by_key
+            )
+            candidates = [elements[name] for name in islice(allowed, 200) if elements[name].type not in self._open]
+            for member in sorted(candidates, key=lambda each: _weight(self._contract.types[each.type])):
+                with suppress(Unsatisfiable):
+                    bare = self._contract.extra_field(wildcard, member.key) == member
+                    return member.key if bare else member.name, self._field(member)
+        return "extra", "text"
+
+
+def _weight(type_: object) -> int:
+    return sum(member.min for member in type_.fields) if isinstance(type_, Record) else 0
+
+
+def _plain_texts(scalar: Scalar) -> Iterator[str]:
+    plain = _PLAIN.get(scalar.kind, "text")
+    yield plain
+    if scalar.min_length or scalar.max_length is not None:
+        length = min(
+            scalar.min_length or min(scalar.max_length or 0, 1 if "Binary" in scalar.kind else 4), _LONGEST_TEXT
+        )
+        if scalar.kind == "base64Binary":
+            yield base64.b64encode(b"x" * length).decode()
+        else:
+            yield "0A" * length if scalar.kind == "hexBinary" else (plain * length)[:length]
+    bounds = [bound for bound in (scalar.minimum, scalar.above, scalar.maximum, scalar.below) if bound is not None]
+    if scalar.kind in ("integer", "decimal", "float"):
+        yield from ("1", "0", "0.5")
+        yield from _near([size for bound in bounds if (size := magnitude(scalar.kind, bound)) is not None])
+        return
+    yield from bounds
+    if scalar.kind in ("date", "dateTime"):
+        for bound in bounds:
+            with suppress(ValueError, OverflowError):
+                day = datetime.fromisoformat(bound[:10])
+                yield from ((day + timedelta(days)).date().isoformat() + bound[10:] for days in (1, -1))
+    yield from {"dateTime": [plain[:-1]], "date": [f"{plain}Z"], "time": [f"{plain}Z"]}.get(scalar.kind, [])
+
+
+def _near(bounds: list[Decimal]) -> Iterator[str]:
+    bounds = [bound for bound in bounds if bound.is_finite() and abs(bound.adjusted()) < 400]
+    nearby = [bound + step for step in (0, 1, -1) for bound in bounds]
+    if len(bounds) > 1:
+        middle = (bounds[0] + bounds[-1]) / 2
+        nearby += [round(middle, places) for places in range(4) if middle.adjusted() < 20] + [middle]
+    yield from (format(number, "f") for number in nearby)

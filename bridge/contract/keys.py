@@ -1,0 +1,60 @@
+"""The JSON keys that are ours, and how a backend's names become keys."""
+
+import re
+import unicodedata
+from collections.abc import Container, Iterable
+
+TYPE = "_type"
+ANY = "_any"
+HEADERS = "_headers"
+ATTACHMENTS = "_attachments"
+VALUE = "value"
+
+RESERVED = frozenset({TYPE, ANY, HEADERS, ATTACHMENTS, "idempotency_key", "allow_duplicate"})
+
+_LONGEST = 64
+_SAFE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+
+
+def local_name(name: str) -> str:
+    return name.rpartition("}")[2]
+
+
+def namespace_of(name: str) -> str:
+    return name.rpartition("}")[0][1:]
+
+
+def free_key(name: str, suffix: str, taken: Container[str]) -> str:
+    """The name itself, or with the suffix where it clashes with a sibling or with a key of ours."""
+    key, number = name, 1
+    while key in taken or key in RESERVED:
+        key = f"{name}{suffix}{number if number > 1 else ''}"
+        number += 1
+    return key
+
+
+def published(keys: Iterable[str]) -> dict[str, str]:
+    """For each of a record's keys, a distinct spelling that every MCP client accepts."""
+    spellings = {key: key for key in keys}
+    taken = set(spellings) | RESERVED
+    for key in spellings:
+        if not _SAFE.fullmatch(key):
+            stem = spelling = _safe_spelling(key)
+            number = 1
+            while spelling in taken:
+                number += 1
+                spelling = f"{stem[: _LONGEST - 1 - len(str(number))]}_{number}"
+            taken.add(spelling)
+            spellings[key] = spelling
+    return spellings
+
+
+def without_accents(text: str) -> str:
+    return "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+
+
+def _safe_spelling(key: str) -> str:
+    spelling = re.sub(r"[^A-Za-z0-9_]", "_", without_accents(key))
+    if not spelling.strip("_"):
+        return "field"
+    return (f"_{spelling}" if spelling[0].isdigit() else spelling)[:_LONGEST]

@@ -1,0 +1,257 @@
+"""Values of simple types: read from text, taken from a caller, and described in words."""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from typing import TypeAlias, TypeGuard
+
+from bridge.contract.lexical import BLANKS, LARGEST_EXACT, Misfit, magnitude, parser, to_text
+from bridge.contract.model import Kind, ListOf, OneOf, Scalar, Type
+from bridge.contract.patterns import matches
+from bridge.errors import Json
+
+Reader: TypeAlias = Callable[[str], Json]
+_Test: TypeAlias = Callable[[str, Json], bool]
+
+_FLOAT_DIGITS = 15
+_CHOICES_SHOWN = 25
+_NUMBERS = ("integer", "decimal", "float")
+_FORMS: dict[Kind, str] = {
+    "string": "text",
+    "boolean": "true or false",
+    "integer": "an integer",
+    "decimal": 'a decimal in a string, like "12.50"',
+    "float": "a number",
+    "date": "a date, YYYY-MM-DD",
+    "time": "a time, hh:mm:ss",
+    "dateTime": "a date and time, like 2024-01-31T09:30:00Z",
+    "duration": "a duration, like P1DT2H",
+    "gYear": "a year, YYYY",
+    "gYearMonth": "a month, YYYY-MM",
+    "gMonth": "a month, --MM",
+    "gMonthDay": "a day, --MM-DD",
+    "gDay": "a day, ---DD",
+    "base64Binary": "base64",
+    "hexBinary": "hexadecimal bytes",
+    "anyURI": "a URI",
+    "QName": "a name, as local or {namespace}local",
+    "Name": "an XML name",
+    "NCName": "an XML name without a colon",
+    "ID": "a unique XML name",
+    "NMTOKEN": "one word",
+    "language": "a language code, like en-US",
+}
+
+
+def is_simple(type_: Type) -> TypeGuard[Scalar | OneOf | ListOf]:
+    """Whether a value of this type travels as one text."""
+    return isinstance(type_, Scalar | OneOf) or (isinstance(type_, ListOf) and type_.packed)
+
+
+def reader(type_: Type, types: Mapping[str, Type]) -> Reader:
+    """A function from text to exact JSON that raises `Misfit`. It is `str` itself where any text will do."""
+    match type_:
+        case Scalar():
+            return _scalar_reader(type_)
+        case OneOf():
+            return _union_reader(type_, [reader(types[member], types) for member in type_.members])
+        case ListOf():
+            return _list_reader(type_, reader(types[type_.item], types))
+    return str
+
+
+def accept(type_: Scalar | OneOf, read: Reader, value: Json) -> Json:
+    """The normal form of a caller's value, whose `to_text` is valid. Raises `Misfit`."""
+    kind = type_.kind if isinstance(type_, Scalar) else None
+    text = _spell(kind, value)
+    if kind == "QName" and ":" in text.rpartition("}")[2]:
+        raise Misfit  # a prefix means nothing outside the document that declared it
+    if kind == "boolean" and not all(matches(pattern, text) for pattern in type_.patterns):
+        text = {"true": "1", "false": "0", "1": "true", "0": "false"}.get(text, text)
+    normal = read(text)
+    # A pattern may ask for a spelling, such as leading zeros, that a JSON number cannot keep.
+    keeps_spelling = isinstance(normal, str) or all(matches(pattern, to_text(normal)) for pattern in type_.patterns)
+    return normal if keeps_spelling else text.strip(BLANKS)
+
+
+def form(type_: Type, types: Mapping[str, Type]) -> str:
+    """What a value must look like, to follow "must be"."""
+    if isinstance(type_, Scalar | OneOf) and type_.choices:
+        more = len(type_.choices) - _CHOICES_SHOWN
+        shown = ", ".join(choice or '""' for choice in type_.choices[:_CHOICES_SHOWN])
+        return f"one of {shown}" + (f" and {more} more" if more > 0 else "")
+    match type_:
+        case Scalar():
+            return ", ".join([_FORMS[type_.kind], *_limits(type_)])
+        case OneOf():
+            either = "; or ".join(dict.fromkeys(form(types[member], types) for member in type_.members))
+            return ", ".join([either, *(f"matching {pattern}" for pattern in type_.patterns)])
+        case ListOf():
+            return "a list"
+    return "an object"
+
+
+def span(least: int | None, most: int | None) -> str:
+    if least and most is not None:
+        return f"exactly {least}" if least == most else f"{least} to {most}"
+    return f"at least {least}" if least else f"at most {most}"
+
+
+def _limits(scalar: Scalar) -> Iterator[str]:
+    bounds = {"at least": scalar.minimum, "above": scalar.above, "at most": scalar.maximum, "below": scalar.below}
+    yield from (f"{words} {bound}" for words, bound in bounds.items() if bound is not None)
+    if scalar.min_length or scalar.max_length is not None:
+        yield f"{span(scalar.min_length, scalar.max_length)} {'bytes' if 'Binary' in scalar.kind else 'characters'}"
+    if scalar.total_digits is not None:
+        yield f"up to {scalar.total_digits} digits"
+    if scalar.fraction_digits is not None and scalar.kind == "decimal":
+        yield f"up to {scalar.fraction_digits} decimal places"
+    yield from (f"matching {pattern}" for pattern in scalar.patterns)
+
+
+def _spell(kind: Kind | None, value: Json) -> str:
+    """The text that a caller's value stands for, where there is no doubt about it."""
+    if isinstance(value, str):
+        return value.lower() if kind == "boolean" else value
+    if isinstance(value, bool):
+        if kind in ("boolean", None):
+            return to_text(value)
+    elif isinstance(value, int):
+        if kind not in ("base64Binary", "hexBinary") and value.bit_length() < 13_000:
+            return str(value)
+    elif isinstance(value, float) and math.isfinite(value):
+        return _spell_float(kind, value)
+    raise Misfit
+
+
+def _spell_float(kind: Kind | None, value: float) -> str:
+    if kind == "float":
+        return repr(value)
+    if kind in ("integer", None) and value.is_integer() and abs(value) < LARGEST_EXACT:
+        return str(int(value))
+    exact = Decimal(repr(value))
+    if kind in ("decimal", None) and len(exact.normalize().as_tuple().digits) <= _FLOAT_DIGITS:
+        return format(exact, "f")
+    raise Misfit
+
+
+def _scalar_reader(scalar: Scalar) -> Reader:
+    parse, tests = parser(scalar.kind), list(_tests(scalar))
+    if not tests:
+        return parse
+    whitespace = scalar.whitespace if scalar.kind == "string" else "collapse"
+
+    def read(text: str) -> Json:
+        value = parse(text)
+        if whitespace != "preserve":
+            text = _normalized(text, whitespace)
+        for test in tests:
+            if not test(text, value):
+                raise Misfit
+        return value
+
+    return _with_shortcut(scalar, read) if scalar.kind == "integer" else read
+
+
+def _with_shortcut(scalar: Scalar, read: Reader) -> Reader:
+    """Nearly every integer type has a range and nothing else, and nearly every value is a few digits."""
+    if scalar.choices or scalar.patterns or scalar.total_digits or scalar.above or scalar.below:
+        return read
+    least = math.ceil(magnitude("integer", scalar.minimum or "0") or 0)
+    most = math.floor(magnitude("integer", scalar.maximum or str(LARGEST_EXACT)) or 0)
+
+    def read_digits(text: str) -> Json:
+        if len(text) < 16 and text.isdigit() and text.isascii() and least <= (number := int(text)) <= most:
+            return number
+        return read(text)
+
+    return read_digits
+
+
+def _normalized(text: str, whitespace: str) -> str:
+    if " " not in text and text.isprintable():
+        return text
+    return re.sub(r"[\t\r\n]", " ", text) if whitespace == "replace" else " ".join(_words(text))
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^ \t\r\n]+", text)
+
+
+def _tests(scalar: Scalar) -> Iterator[_Test]:
+    if scalar.choices:
+        yield _choice_test(scalar)
+    if scalar.patterns:
+        yield lambda text, _: all(matches(pattern, text) for pattern in scalar.patterns)
+    bounds = {operator.ge: scalar.minimum, operator.gt: scalar.above, operator.le: scalar.maximum}
+    for compare, bound in (*bounds.items(), (operator.lt, scalar.below)):
+        if bound is not None and (limit := magnitude(scalar.kind, bound)) is not None:
+            yield _bound_test(scalar.kind, compare, limit)
+    if (scalar.min_length or scalar.max_length is not None) and scalar.kind not in (*_NUMBERS, "QName"):
+        least, most = scalar.min_length or 0, math.inf if scalar.max_length is None else scalar.max_length
+        yield lambda text, value: least <= _length(scalar.kind, text, value) <= most
+    if scalar.kind in ("integer", "decimal") and (scalar.total_digits or scalar.fraction_digits is not None):
+        yield lambda text, _: _digits_fit(scalar, text)
+
+
+def _choice_test(scalar: Scalar) -> _Test:
+    if scalar.kind in _NUMBERS:
+        numbers = {magnitude(scalar.kind, choice) for choice in scalar.choices}
+        return lambda text, _: magnitude(scalar.kind, text) in numbers
+    choices = set(scalar.choices)
+    if scalar.kind == "QName":
+        suffixes = {choice.rpartition("}")[2] for choice in choices}
+        return lambda text, _: text in choices or (":" in text and text.rpartition(":")[2] in suffixes)
+    if scalar.kind != "string" or scalar.whitespace == "collapse":
+        choices = {_normalized(choice, "collapse") for choice in choices}
+    return lambda text, _: text in choices
+
+
+def _bound_test(kind: Kind, compare: Callable[[Decimal, Decimal], bool], limit: Decimal) -> _Test:
+    def test(text: str, _: Json) -> bool:
+        size = magnitude(kind, text)
+        return kind != "float" if size is None else compare(size, limit)
+
+    return test
+
+
+def _length(kind: Kind, text: str, value: Json) -> int:
+    if kind == "base64Binary":
+        return len(value.rstrip("=")) * 3 // 4
+    return len(text) // 2 if kind == "hexBinary" else len(text)
+
+
+def _digits_fit(scalar: Scalar, text: str) -> bool:
+    whole, _, fraction = text.lstrip("+-").partition(".")
+    places = len(fraction.rstrip("0"))
+    if scalar.fraction_digits is not None and places > scalar.fraction_digits:
+        return False
+    return not scalar.total_digits or len(whole.lstrip("0")) + places <= scalar.total_digits
+
+
+def _union_reader(union: OneOf, members: list[Reader]) -> Reader:
+    def read(text: str) -> Json:
+        bare = text.strip(BLANKS)
+        if (union.choices and bare not in union.choices) or not all(matches(each, bare) for each in union.patterns):
+            raise Misfit
+        for member in members:
+            with suppress(Misfit):
+                value = member(text)
+                # "007" may be the number 7 or a code: only the text is sure to be right.
+                return value if to_text(value) == bare and not isinstance(value, list) else text
+        raise Misfit
+
+    return read
+
+
+def _list_reader(list_: ListOf, item: Reader) -> Reader:
+    def read(text: str) -> Json:
+        words = _words(text)
+        if len(words) < (list_.min_length or 0) or (list_.max_length is not None and len(words) > list_.max_length):
+            raise Misfit
+        return [item(word) for word in words]
+
+    return read

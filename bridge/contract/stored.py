@@ -1,0 +1,75 @@
+"""A contract as JSON and back. Each entry is a string that is decoded on first use, so loading is quick."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any, Generic, TypeVar
+
+from bridge.contract import model
+from bridge.contract.model import Contract
+from bridge.errors import Json
+
+T = TypeVar("T")
+
+_MODEL = (
+    model.Scalar, model.OneOf, model.ListOf, model.MapOf, model.Anything, model.Undefined, model.Record,
+    model.Field, model.Slot, model.Group, model.Wildcard, model.Message, model.Operation,
+)  # fmt: skip
+_CLASS = "@"
+
+
+class Table(Mapping[str, T], Generic[T]):
+    """What `dump_table` wrote. It builds instances of the given dataclasses and of nothing else."""
+
+    def __init__(self, entries: dict[str, str], classes: tuple[type, ...]) -> None:
+        self._entries = entries
+        self._classes = {each.__name__: each for each in classes}
+        self._decoded: dict[str, T] = {}
+
+    def __getitem__(self, key: str) -> T:
+        if key not in self._decoded:
+            self._decoded[key] = json.loads(self._entries[key], object_hook=self._build)
+        return self._decoded[key]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def _build(self, values: dict[str, Json]) -> object:
+        build = self._classes[values.pop(_CLASS)]
+        return build(**{name: tuple(value) if isinstance(value, list) else value for name, value in values.items()})
+
+
+def dump_table(table: Mapping[str, Any]) -> dict[str, str]:
+    encode = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
+    return {key: encode(value) for key, value in table.items()}
+
+
+def dump(contract: Contract) -> Json:
+    return {
+        "operations": dump_table(contract.operations),
+        "types": dump_table(contract.types),
+        "elements": dump_table(contract.elements),
+        "name": contract.name,
+        "documentation": contract.documentation,
+        "broken": dict(contract.broken),
+        "notes": contract.notes,
+        "xml_text": contract.xml_text,
+    }
+
+
+def load(data: Json) -> Contract:
+    tables: dict[str, Any] = {name: Table(data[name], _MODEL) for name in ("operations", "types", "elements")}
+    return Contract(**{**data, **tables, "notes": tuple(data["notes"])})
+
+
+def _plain(value: object) -> Json:
+    if not is_dataclass(value):
+        raise TypeError(f"{value!r} is not part of a contract")
+    changed = {each.name: held for each in fields(value) if (held := getattr(value, each.name)) != each.default}
+    return {_CLASS: type(value).__name__, **changed}

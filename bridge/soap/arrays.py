@@ -1,0 +1,43 @@
+"""What the attributes of a SOAP-encoded array say, and the JSON form of an Apache map."""
+
+import math
+import re
+
+from bridge.contract.lexical import to_text
+from bridge.errors import Json
+from bridge.soap import namespaces as ns
+from bridge.soap.documents import Element
+
+ARRAY_TYPE = ns.qualified(ns.ENCODING_11, "arrayType")
+ITEM_TYPE = ns.qualified(ns.ENCODING_12, "itemType")
+ARRAY_SIZE = ns.qualified(ns.ENCODING_12, "arraySize")
+
+
+def stated_item_type(array: Element) -> str:
+    """Empty where the items are arrays themselves, or of no stated type."""
+    stated = array.get(ARRAY_TYPE) or array.get(ITEM_TYPE) or ""
+    return stated.partition("[")[0] if stated.count("[") <= 1 else ""
+
+
+def stated_sizes(array: Element) -> list[int]:
+    stated = array.get(ARRAY_SIZE) or array.get(ARRAY_TYPE, "").rpartition("[")[2].rstrip("] ")
+    sizes = re.split(r"[ ,]+", stated.strip())
+    return [int(size) for size in sizes] if all(size.isdecimal() and len(size) < 10 for size in sizes) else []
+
+
+def in_rows(items: list[Json], sizes: list[int]) -> list[Json]:
+    """An array of several dimensions travels flat."""
+    if items and len(sizes) <= 32 and math.prod(sizes) == len(items):
+        for size in reversed(sizes[1:]):
+            items = [items[start : start + size] for start in range(0, len(items), size)]
+    return items
+
+
+def as_map(entries: list[Json]) -> Json:
+    """An object, unless that would lose something: then the entries as they came."""
+    pairs = all(isinstance(each, dict) and "key" in each and each.keys() <= {"key", "value"} for each in entries)
+    if pairs and all(isinstance(each["key"], str | int | float) for each in entries):
+        found = {to_text(each["key"]): each.get("value") for each in entries}
+        if len(found) == len(entries):
+            return found
+    return entries

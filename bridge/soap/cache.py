@@ -1,0 +1,111 @@
+"""Keep a WSDL's documents and model on disk, so that the bridge starts fast, and starts while the backend is down.
+
+A file is one line with its format and checksum, then JSON. One that does not fit is ignored and written again.
+"""
+
+import base64
+import hashlib
+import json
+import logging
+import os
+import tempfile
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.contract import stored
+from bridge.contract.model import Field
+from bridge.errors import Json
+from bridge.soap.service import Binding, Body, Service
+from bridge.soap.sources import Source, Sources, is_remote
+
+_FORMAT = 1
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Cached:
+    service: Service
+    digests: dict[str, str | None]
+    """Of each document by its location; None for one that could not be read."""
+
+
+class Cache:
+    def __init__(self, folder: Path, entry: str) -> None:
+        name = hashlib.sha256(entry.encode(errors="replace")).hexdigest()[:32]
+        self._entry = entry
+        self._model = folder / f"{name}.model"
+        self._documents = folder / f"{name}.documents"
+
+    def model(self) -> Cached | None:
+        data = _read(self._model)
+        if data is None or data["reader"] != _reader_version():
+            return None
+        bindings: stored.Table[Binding] = stored.Table(data["bindings"], (Binding, Body, Field))
+        service = Service(stored.load(data["contract"]), bindings, data["ports"])
+        return Cached(service, {location or self._entry: digest for location, digest in data["digests"].items()})
+
+    def documents(self) -> dict[str, Source]:
+        """The remote documents as they were last read."""
+        return {
+            location or self._entry: Source(base64.b64decode(data), base, content_type)
+            for location, (data, base, content_type) in (_read(self._documents) or {}).items()
+        }
+
+    def save(self, service: Service, sources: Sources) -> None:
+        digests: dict[str, str | None] = {self._masked(where): each.digest for where, each in sources.found.items()}
+        model = {
+            "reader": _reader_version(),
+            "digests": digests | dict.fromkeys(sources.failed),
+            "contract": stored.dump(service.contract),
+            "bindings": stored.dump_table(service.bindings),
+            "ports": dict(service.ports),
+        }
+        documents = {
+            self._masked(location): (base64.b64encode(source.data).decode(), source.base, source.content_type)
+            for location, source in sources.found.items()
+            if is_remote(location)
+        }
+        try:
+            if documents:
+                _write(self._documents, documents)
+            _write(self._model, model)
+        except OSError as error:
+            _log.warning("The WSDL could not be cached, so each start will read it again: %s", error)
+
+    def _masked(self, location: str) -> str:
+        """The user's own URL may hold a password or a token."""
+        return "" if location == self._entry else location
+
+
+def _reader_version() -> int:
+    """Changes with the code that builds the model, so that an upgrade never serves an older reading."""
+    bridge = Path(__file__).parent.parent
+    files = sorted([*bridge.glob("contract/*.py"), *bridge.glob("soap/*.py")])
+    return zlib.crc32(b"".join(path.read_bytes() for path in files))
+
+
+def _heading(payload: bytes) -> bytes:
+    return b"legacy-bridge cache %d %08x" % (_FORMAT, zlib.crc32(payload))
+
+
+def _read(path: Path) -> Json:
+    try:
+        heading, _, payload = path.read_bytes().partition(b"\n")
+    except OSError:
+        return None
+    return json.loads(payload) if heading == _heading(payload) else None
+
+
+def _write(path: Path, data: Json) -> None:
+    payload = json.dumps(data, separators=(",", ":")).encode()
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".new")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(_heading(payload) + b"\n" + payload)
+        Path(name).replace(path)
+    finally:
+        with suppress(OSError):
+            Path(name).unlink()

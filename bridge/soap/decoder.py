@@ -1,0 +1,380 @@
+"""From the elements of a reply to JSON: tolerant, and never silent about what it tolerated."""
+
+import base64
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from lxml import etree
+
+from bridge.backend import ReplyTooLarge
+from bridge.contract import keys, scalars
+from bridge.contract.lexical import Misfit
+from bridge.contract.model import UNTYPED, ListOf, MapOf, Scalar, Undefined
+from bridge.errors import Json
+from bridge.limits import SizeLimits
+from bridge.soap import arrays
+from bridge.soap import namespaces as ns
+from bridge.soap.documents import Element, tag_of
+from bridge.soap.findings import Findings, excerpt
+from bridge.soap.mime import Attachments
+from bridge.soap.references import REF_12, References
+from bridge.soap.shapes import Entry, Shape, Shapes, dataset_shape
+
+_TYPES = frozenset(ns.qualified(space, "type") for space in ns.INSTANCES)
+_NILS = frozenset(ns.qualified(space, name) for space in ns.INSTANCES for name in ("nil", "null"))
+_PLUMBING = (*(f"{{{space}}}" for space in (*ns.INSTANCES, *ns.ENVELOPES, *ns.ENCODINGS)), f"{{{ns.XML}}}space")
+_ROW_NUMBERS = frozenset({ns.qualified(ns.DIFFGRAM, "id"), ns.qualified(ns.MSDATA, "rowOrder")})
+_ROW_STATES = (f"{{{ns.DIFFGRAM}}}", f"{{{ns.MSDATA}}}")
+_SPARSE = frozenset(ns.qualified(ns.ENCODING_11, name) for name in ("position", "offset"))
+_SCHEMA = ns.qualified(ns.XS, "schema")
+_DIFFGRAM = ns.qualified(ns.DIFFGRAM, "diffgram")
+_INCLUDE = ns.qualified(ns.XOP, "Include")
+_RPC_RESULT = "{http://www.w3.org/2003/05/soap-rpc}result"
+_ARRAY = ns.qualified(ns.ENCODING_11, "Array")
+_SWA_REF = ns.qualified(ns.SWA_REF, "swaRef")
+_VAGUE = ("Struct", "anyType", "ur-type")
+_ASIDE = ""
+"""The key, which no element can have, of an `_Aside` in an object that is being filled."""
+
+
+@dataclass
+class _Aside:
+    text: list[str] = field(default_factory=list)
+    repeated: set[str] = field(default_factory=set)
+
+
+class Decoder:
+    """Decodes one reply. A large one is decoded while it is parsed (`drain`), so its tree never exists in full."""
+
+    def __init__(
+        self, envelope: Element, shapes: Shapes, attachments: Attachments, limits: SizeLimits, encoded: bool
+    ) -> None:
+        self.findings = Findings()
+        self.references = References(envelope, limits.reference_expansion)
+        self._shapes = shapes
+        self._attachments = attachments
+        self._nesting = limits.nesting
+        self._encoded = encoded
+        self._begun: dict[Element, Any] = {}
+        self._strays: dict[tuple[Shape, object], tuple[Entry, str]] = {}
+        self._tables: Shape | None = None
+        self._texts: dict[str, str] = {}
+
+    def value(self, element: Element, declared: Shape, depth: int) -> Json:
+        if depth > self.references.deepest:
+            self._reach(depth)
+        if attributes := element.items():
+            return self._with_attributes(element, declared, dict(attributes), depth)
+        return self._content(element, declared, None, depth)
+
+    def drain(self, element: Element, declared: Shape, depth: int) -> None:
+        """Decode and free what is complete below an element that is still being parsed: all but each last child."""
+        while len(element) and element.tag != _SCHEMA:
+            self._reach(depth)
+            shape = self._actual(element, declared)[0]
+            if shape.read or shape.text or any(name in _NILS for name in element.attrib):
+                return
+            if shape.item:
+                declared = self._item_shape(element, shape)
+                self._begun.setdefault(element, []).extend(
+                    [self.value(each, declared, depth + 1) for each in element[:-1]]
+                )
+            else:
+                self._fill(self._begun.setdefault(element, {}), shape, element[:-1], depth + 1)
+                declared = (shape.elements.get(element[-1].tag) or self._stray(shape, element[-1])[0]).shape
+            del element[:-1]
+            element, depth = element[-1], depth + 1
+        if len(self._texts) > 5000:
+            self._texts.clear()
+
+    def _reach(self, depth: int) -> None:
+        self.references.deepest = max(self.references.deepest, depth)
+        if depth > self._nesting:
+            raise ReplyTooLarge(f"The reply is nested more than {self._nesting} levels deep (limits.nesting).")
+
+    def _with_attributes(self, element: Element, declared: Shape, attributes: dict[str, str], depth: int) -> Json:
+        reference = attributes.get("href") or attributes.get(REF_12)
+        if reference and not len(element) and "href" not in declared.attributes:
+            if (attached := self._attachments.take(reference)) is not None:
+                return base64.b64encode(attached).decode()
+            if (reference[0] == "#" or REF_12 in attributes) and (
+                target := self.references.target(reference)
+            ) is not None:
+                return self._follow(element, target, declared, depth)
+        shape, label, surprise = self._actual(element, declared)
+        if surprise:
+            self.findings.at(
+                element, (declared, label), lambda: f"has the type {label or shape.local_name}, {surprise}"
+            )
+        members: dict[str, Json] = {keys.TYPE: label} if label else {}
+        nil = False
+        for name, text in attributes.items():
+            if name in _NILS:
+                nil = text.strip() in ("true", "1")
+            elif entry := shape.attributes.get(name):
+                members[entry.key] = self._simple(element, entry.shape, text, name)
+            elif name in _SPARSE and text != "[0]":
+                self.findings.at(element, _SPARSE, lambda: "is part of a sparse array; positions were not kept")
+            elif not name.startswith(_PLUMBING) and not self._is_bookkeeping(element, shape, name, attributes):
+                self._stray_attribute(element, shape, name, text, members)
+        if nil and (len(element) or (element.text or "").strip()):
+            self.findings.at(element, (shape, "nil"), lambda: "is marked nil but has content, which was kept")
+        elif nil:
+            return {**members, keys.VALUE: None} if members.keys() - {keys.TYPE} else None
+        return self._content(element, shape, members, depth)
+
+    def _is_bookkeeping(self, element: Element, shape: Shape, name: str, attributes: dict[str, str]) -> bool:
+        if name == "id":
+            return self._encoded or element in self.references.used
+        return name in _ROW_NUMBERS and not shape.is_open and attributes.keys() == _ROW_NUMBERS
+
+    def _stray_attribute(self, element: Element, shape: Shape, name: str, text: str, members: dict[str, Json]) -> None:
+        local = keys.local_name(name)
+        if (entry := shape.attributes.get(local)) and entry.key not in members:
+            members[entry.key] = self._simple(element, entry.shape, text, name)
+            return
+        declared = shape.record.by_key if shape.record else ()
+        members[keys.free_key(local, "_attr", {*declared, *members})] = text
+        if not (shape.is_open or (shape.record and shape.record.open_attributes) or name.startswith(_ROW_STATES)):
+            self.findings.at(element, (shape, name), lambda: f"its attribute {local} is not in the contract; kept")
+
+    def _follow(self, element: Element, target: Element, shape: Shape, depth: int) -> Json:
+        if target in self.references.open:
+            self.findings.at(element, (shape, "cycle"), lambda: "refers to a value that contains it; left as an href")
+            return {"href": element.get("href") or element.get(REF_12)}
+        value = self.references.follow(target, shape, depth, lambda: self.value(target, shape, depth + 1))
+        self._reach(self.references.deepest)
+        return value
+
+    def _actual(self, element: Element, declared: Shape) -> tuple[Shape, str, str]:
+        """The shape to read an element by, its `_type` if it needs one, and what is wrong with that type."""
+        stated, is_array = "", False
+        for name, text in element.items():
+            if name in _TYPES:
+                stated = str(text)
+            is_array = is_array or name in (arrays.ARRAY_TYPE, arrays.ITEM_TYPE, arrays.ARRAY_SIZE)
+        label = stated.rpartition(":")[2].strip()
+        if declared.item and isinstance(declared.type, ListOf) and label != "Map":
+            return declared, "", ""
+        if (
+            label == declared.local_name and not (label and declared.record and declared.record.subtypes)
+        ) or label in _VAGUE:
+            return self._shapes[_ARRAY] if is_array and declared.is_open else declared, "", ""
+        shape = declared.shapes.stated(element, stated) or (self._shapes[_ARRAY] if is_array else None)
+        if shape is declared or (shape is None and (not label or declared.read)):
+            return declared, "", ""
+        if shape is None:
+            if declared.is_open:
+                return declared, label if len(element) else "", ""
+            return declared, label, "which the contract does not define"
+        if declared.is_open or (declared.read and shape.text):
+            return shape, label if shape.record else "", ""
+        if shape.read or (
+            shape.item and declared.record and [each.repeats for each in declared.record.fields] == [True]
+        ):
+            return declared, "", ""
+        expected = declared.record is not None and shape.key in declared.record.subtypes
+        return shape, label if shape.record else "", "" if expected else "which the contract does not allow here"
+
+    def _content(self, element: Element, shape: Shape, members: dict[str, Json] | None, depth: int) -> Json:
+        """`members` holds the element's attributes."""
+        if shape.record and not shape.text:
+            return self._object(element, shape, members, depth)
+        if shape.item:
+            value = self._collection(element, shape, depth)
+        elif not len(element):
+            value = self._simple(element, shape.text or shape, element.text or "", element.tag)
+            if shape.is_open and members and not value:
+                return members
+        elif element[0].tag == _INCLUDE:
+            value = self._included(element[0])
+        elif shape.is_open:
+            return self._object(element, shape, members, depth)
+        else:
+            value = self._not_simple(element, shape, depth)
+        if not members and not shape.record:
+            return value
+        found = {(f"{key}_attr" if key == keys.VALUE else key): item for key, item in (members or {}).items()}
+        found[keys.VALUE] = value
+        if not shape.required <= found.keys():
+            self._report_missing(element, shape, found)
+        return found
+
+    def _simple(self, element: Element, shape: Shape, text: str, name: object) -> Json:
+        if shape.key == _SWA_REF and (attached := self._attachments.take(text.strip())) is not None:
+            return base64.b64encode(attached).decode()
+        try:
+            return shape.read(text) if shape.read else text
+        except Misfit:
+            return self._misfit(element, shape, text, name)
+
+    def _misfit(self, element: Element, shape: Shape, text: str, name: object) -> Json:
+        kind = shape.type.kind if isinstance(shape.type, Scalar) else None
+        if kind == "base64Binary" and (attached := self._attachments.take(text.strip())) is not None:
+            return base64.b64encode(attached).decode()
+        is_null = kind != "string" and not text.strip()
+
+        def problem() -> str:
+            subject = "" if name == element.tag else f"its attribute {keys.local_name(str(name))} "
+            form = scalars.form(shape.type, shape.shapes.contract.types)[:150]
+            outcome = "empty, so null was given" if is_null else f"{excerpt(text)}, which was kept as text"
+            return f"{subject}should be {form}, but is {outcome}"
+
+        self.findings.at(element, (shape, name, is_null), problem)
+        return None if is_null else text
+
+    def _included(self, include: Element) -> str:
+        return base64.b64encode(self._attachments.require(include.get("href", ""))).decode()
+
+    def _not_simple(self, element: Element, shape: Shape, depth: int) -> Json:
+        self.findings.at(
+            element, (shape, str(element.tag)), lambda: "should be a simple value, but holds elements; kept"
+        )
+        if not any(text and text.strip() for text in (element.text, *(each.tail for each in element))):
+            return self._object(element, self._shapes[UNTYPED], None, depth)
+        markup = etree.tostring(element, encoding="unicode", with_tail=False)
+        return markup[markup.index(">") + 1 : markup.rindex("<")]
+
+    def _collection(self, element: Element, shape: Shape, depth: int) -> Json:
+        items: list[Json] = self._begun.pop(element, [])
+        item = self._item_shape(element, shape)
+        items += [self.value(each, item, depth + 1) for each in element]
+        if (text := element.text) and not text.isspace():
+            self.findings.at(element, (shape, "text"), lambda: "should be a list, but holds text, which was kept")
+            return [text, *items] if items else text
+        if isinstance(shape.type, MapOf):
+            return arrays.as_map(items)
+        sizes = arrays.stated_sizes(element)
+        if sizes and (stated := math.prod(sizes[:32])) != len(items):
+            self.findings.at(element, (shape, "size"), lambda: f"announces {stated} items, but holds {len(items)}")
+        return arrays.in_rows(items, sizes)
+
+    def _item_shape(self, element: Element, shape: Shape) -> Shape:
+        if not isinstance(shape.type, ListOf):
+            return self._shapes[UNTYPED]
+        item = shape.shapes[shape.type.item]
+        for _ in range(shape.type.rank - 1):
+            item = shape.shapes[item.item or UNTYPED]
+        return (item.is_open and shape.shapes.stated(element, arrays.stated_item_type(element))) or item
+
+    def _object(self, element: Element, shape: Shape, members: dict[str, Json] | None, depth: int) -> Json:
+        found: dict[str, Any] = self._begun.pop(element, None) or {}
+        self._fill(found, shape, element, depth + 1)
+        text = element.text
+        if _ASIDE in found or (text and not text.isspace()):
+            self._keep_text(element, shape, found, [text or "", *found.pop(_ASIDE, _Aside()).text])
+        if members:
+            taken = found.keys() | members.keys()
+            found = {
+                keys.free_key(key, "_attr", taken) if key in found else key: members[key] for key in members
+            } | found
+        if shape.groups or not shape.required <= found.keys():
+            self._report_missing(element, shape, found)
+        return found
+
+    def _fill(self, found: dict[str, Any], shape: Shape, children: Iterable[Element], depth: int) -> None:
+        """The loop that a large reply spends its time in: plain text is read here, without a further call."""
+        entries, shared = shape.elements, self._texts.setdefault
+        for child in children:
+            entry = entries.get(child.tag) or self._undeclared(shape, child)
+            if entry is None:
+                continue
+            key, repeats, read, inner = entry
+            if read is None or len(child) or child.keys():
+                value = self.value(child, inner, depth)
+            else:
+                text = child.text or ""
+                try:
+                    # Rows repeat their codes and dates, and one copy of each is enough.
+                    value = shared(text, text) if read is str else read(shared(text, text))
+                except Misfit:
+                    value = self._misfit(child, inner, text, child.tag)
+            if key not in found:
+                found[key] = [value] if repeats else value
+            elif repeats:
+                found[key].append(value)
+            else:
+                self._again(child, shape, found, key, value)
+            if (tail := child.tail) and not tail.isspace():
+                found.setdefault(_ASIDE, _Aside()).text.append(tail)
+
+    def _undeclared(self, shape: Shape, child: Element) -> Entry | None:
+        """None for an element that is about the message, not part of it."""
+        tag = str(child.tag)
+        if tag == _SCHEMA and (tables := dataset_shape(child)):
+            self._tables = tables
+            self._strays.clear()
+            return None
+        if tag == _RPC_RESULT:
+            return None
+        entry, problem = self._stray(shape, child)
+        if problem:
+            self.findings.at(child, (shape, tag), lambda: problem)
+        return entry
+
+    def _stray(self, shape: Shape, child: Element) -> tuple[Entry, str]:
+        tag = str(child.tag)
+        if self._tables and not tag.startswith(_ROW_STATES) and getattr(child.getparent(), "tag", None) == _DIFFGRAM:
+            return Entry(tag_of(child), False, None, self._tables), ""
+        if (known := self._strays.get((shape, tag))) is None:
+            known = self._strays[shape, tag] = self._place_for(shape, tag)
+        return known
+
+    def _place_for(self, shape: Shape, tag: str) -> tuple[Entry, str]:
+        name, record = keys.local_name(tag), shape.record
+        invited = record is None or record.wildcard is not None
+        namesake = next((each for full, each in shape.elements.items() if keys.local_name(str(full)) == name), None)
+        if namesake and not (record and record.wildcard and name != tag and record.wildcard.allows(tag)):
+            return (
+                namesake,
+                "" if self._encoded else "is in another namespace than the contract says; read all the same",
+            )
+        if self._encoded and record and len(record.fields) == 1 and record.fields[0].repeats:
+            return shape.shapes.entry(record.fields[0]), ""  # the items of an encoded array may have any name
+        declared = shape.shapes.contract.elements.get(tag)
+        inner = shape.shapes[declared.type if declared else UNTYPED]
+        entry = Entry(keys.free_key(name, "_field", record.by_key if record else ()), False, inner.read, inner)
+        if inner.is_open:
+            entry = entry._replace(read=str)
+        if isinstance(shape.type, Undefined):
+            return entry, f"was read without its type, because {shape.type.reason}"
+        return entry, "" if invited else "is not in the contract; kept"
+
+    def _again(self, child: Element, shape: Shape, found: dict[str, Any], key: str, value: Json) -> None:
+        """A key that was not known to repeat becomes a list."""
+        declared = shape.record is not None and key in shape.record.by_key
+        if declared and shape.record and shape.record.wildcard and found[key] == value:
+            return  # Salesforce gives a record's Id in its own field, and again among the open ones
+        aside = found.get(_ASIDE) or found.setdefault(_ASIDE, _Aside())
+        if key not in aside.repeated:
+            aside.repeated.add(key)
+            found[key] = [found[key]]
+            if declared:
+                self.findings.at(child, (shape, key, "again"), lambda: "should occur once, but repeats; made a list")
+        found[key].append(value)
+
+    def _keep_text(self, element: Element, shape: Shape, found: dict[str, Any], pieces: list[str]) -> None:
+        if not (pieces := [piece for piece in pieces if piece.strip()]):
+            return
+        key = keys.free_key(keys.VALUE, "_text", found)
+        found[key] = pieces[0] if len(pieces) == 1 else " ".join(piece.strip() for piece in pieces)
+        if shape.record and not shape.record.text:
+            self.findings.at(element, (shape, "text"), lambda: f"holds text that is not in the contract; kept as {key}")
+
+    def _report_missing(self, element: Element, shape: Shape, found: dict[str, Any]) -> None:
+        missing = sorted(shape.required - found.keys())
+        for group, members in shape.groups:
+            if group.kind == "choice":
+                missing += [] if any(key in found for key in members) else [" or ".join(members[:5])]
+            elif len({len(found[key]) for key in members if key in found}) > 1:
+                self.findings.at(
+                    element,
+                    (shape, "rows"),
+                    lambda: (
+                        "its lists come from one repeated group, but differ in length, so they do not match by position"
+                    ),
+                )
+        if missing:
+            self.findings.at(element, (shape, *missing), lambda: f"lacks the required {', '.join(missing)[:300]}")

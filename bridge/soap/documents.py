@@ -1,0 +1,168 @@
+"""Parse a WSDL and follow its imports and includes."""
+
+import re
+from collections import deque
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from lxml import etree
+
+from bridge.contract.keys import local_name, namespace_of
+from bridge.errors import UsageError
+from bridge.soap import charsets, standard
+from bridge.soap import namespaces as ns
+from bridge.soap.sources import Source, Sources, Unreadable, is_remote, linked_location, shown
+
+Element: TypeAlias = "etree._Element"
+
+_PROLOG = re.compile(r"(?:[\s\ufeff]+|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
+_DOCUMENTATION_KEPT = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    root: Element
+    namespace: str
+    """Its target namespace, or that of its includer where it has none."""
+
+
+@dataclass
+class Documents:
+    definitions: list[tuple[Element, str]] = field(default_factory=list)
+    """Each WSDL with its location."""
+    schemas: list[Schema] = field(default_factory=list)
+    unread: list[tuple[str, str]] = field(default_factory=list)
+    """For each import that failed, its namespace and a clause that says so."""
+
+
+def load_documents(entry: str, sources: Sources) -> Documents:
+    try:
+        source = sources.read(entry)
+        root = _parse(source)
+    except Unreadable as error:
+        fix = "Check the address, or save the WSDL and name the file." if is_remote(entry) else "Check the file."
+        raise UsageError(f"Cannot read the WSDL {shown(entry)}: {error}. {fix}") from None
+    _require_wsdl_11(root, shown(entry))
+    return _Loader(sources).load(root, entry, source.base)
+
+
+def children(parent: Element, *names: str) -> list[Element]:
+    """The children with these local names, in whichever version of their namespace."""
+    return list(parent.iterchildren(*(f"{{*}}{name}" for name in names)))
+
+
+def child(parent: Element, *names: str) -> "etree._Element | None":
+    return next(parent.iterchildren(*(f"{{*}}{name}" for name in names)), None)
+
+
+def tag_of(element: Element) -> str:
+    return local_name(str(element.tag))
+
+
+def resolve(element: Element, reference: str) -> str:
+    """The full name that `prefix:local` stands for at this element."""
+    prefix, _, name = reference.strip().rpartition(":")
+    return ns.qualified(ns.XML if prefix == "xml" else element.nsmap.get(prefix or None), name)
+
+
+def documentation(element: Element) -> str:
+    """Its documentation as plain text on one line."""
+    holder = child(element, "annotation")
+    notes = children(element if holder is None else holder, "documentation")
+    text = " ".join(" ".join(str(piece) for note in notes for piece in note.itertext()).split())
+    markup = r"</?(?:a|b|i|p|u|br|em|li|ul|ol|div|span|code|font|strong|summary|para|h\d)(?:\s[^<>]*)?/?>"
+    return " ".join(re.sub(markup, " ", text, flags=re.IGNORECASE).split())[:_DOCUMENTATION_KEPT] if text else ""
+
+
+def standard_schema(namespace: str) -> Schema:
+    return Schema(etree.fromstring(standard.declarations(namespace)), namespace)
+
+
+class _Loader:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._documents = Documents()
+        self._links: deque[tuple[Element, str, str]] = deque()
+        self._seen: set[tuple[str, str]] = set()
+
+    def load(self, root: Element, entry: str, base: str) -> Documents:
+        self._seen.add((entry, ""))
+        self._add(root, base, "")
+        while self._links:
+            self._follow(*self._links.popleft())
+        return self._documents
+
+    def _add(self, root: Element, base: str, includer: str) -> None:
+        if tag_of(root) == "schema":
+            namespace = root.get("targetNamespace", "").strip() or includer
+            self._documents.schemas.append(Schema(root, namespace))
+            self._links += [(link, base, namespace) for link in children(root, "import", "include", "redefine")]
+            return
+        self._documents.definitions.append((root, base))
+        self._links += [(link, base, "") for link in children(root, "import")]
+        for types in children(root, "types"):
+            self._links += [(link, base, "") for link in children(types, "import", "include")]
+            for schema in children(types, "schema"):
+                self._add(schema, base, "")
+
+    def _follow(self, link: Element, base: str, includer: str) -> None:
+        is_import = tag_of(link) == "import"
+        namespace = link.get("namespace", "") if is_import else includer
+        target = (link.get("schemaLocation") or link.get("location") or "").strip()
+        is_standard = is_import and namespace in standard.DECLARED
+        if not target or target.startswith("#") or (is_import and namespace in standard.BUILT_IN):
+            return
+        if is_standard and is_remote(target):
+            return
+        try:
+            self._read(linked_location(target, base), "" if is_import else includer)
+        except Unreadable as error:
+            if not is_standard:
+                self._documents.unread.append((namespace, f"the import {shown(target)} could not be read ({error})"))
+
+    def _read(self, location: str, includer: str) -> None:
+        if (location, includer) in self._seen:
+            return
+        self._seen.add((location, includer))
+        source = self._sources.read(location)
+        root = _parse(source)
+        if tag_of(root) not in ("schema", "definitions"):
+            raise Unreadable(f"it holds <{tag_of(root)}>, not a WSDL or a schema")
+        self._add(root, source.base, includer)
+
+
+def _parse(source: Source) -> Element:
+    text, _ = charsets.decode(source.data, source.content_type)
+    start = _end_of_prolog(text, 0)
+    opening = text[start : start + 4000]
+    if not opening:
+        raise Unreadable("it is empty")
+    if charsets.is_html(opening) and not re.match(r"<(?:[\w.-]+:)?(?:definitions|schema|description)\b", opening):
+        title = charsets.html_title(text)
+        titled = f' titled "{title}"' if title else ""
+        raise Unreadable(f"it is an HTML page{titled}, perhaps a login page or an address that lacks ?wsdl")
+    if opening.startswith("<!DOCTYPE"):
+        raise Unreadable("it has a DTD (<!DOCTYPE>), and DTDs and entities are never read; remove it")
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+    try:
+        # The blank lines keep the line numbers of syntax errors true.
+        return etree.fromstring(("\n" * text.count("\n", 0, start) + text[start:]).encode(), parser)
+    except etree.XMLSyntaxError as error:
+        raise Unreadable(f"it is not well-formed XML ({' '.join(str(error.msg).split())})") from None
+
+
+def _end_of_prolog(text: str, start: int) -> int:
+    found = _PROLOG.match(text, start)
+    return found.end() if found else start
+
+
+def _require_wsdl_11(root: Element, location: str) -> None:
+    name, namespace = tag_of(root), namespace_of(str(root.tag))
+    if name == "description" or (namespace.startswith("http://www.w3.org/") and namespace.endswith("/wsdl")):
+        raise UsageError(
+            f"{location} is WSDL 2.0, and only WSDL 1.1 is supported. "
+            "Ask the service for its WSDL 1.1, often at ?wsdl in place of ?wsdl2."
+        )
+    if name != "definitions":
+        what = {"schema": "an XML schema", "Envelope": "a SOAP message"}.get(name, f"a <{name}> document")
+        raise UsageError(f"{location} is {what}, not a WSDL. Name the service's WSDL, often its address plus ?wsdl.")

@@ -1,0 +1,74 @@
+"""Read a SOAP 1.1 or 1.2 fault, whichever version was asked for."""
+
+from bridge.backend import Fault
+from bridge.contract import keys
+from bridge.contract.model import UNTYPED
+from bridge.errors import Json
+from bridge.soap import namespaces as ns
+from bridge.soap.decoder import Decoder
+from bridge.soap.documents import Element, child, children, tag_of
+from bridge.soap.shapes import Shapes
+
+_CALLERS_MISTAKE = frozenset(
+    {"client", "sender", "versionmismatch", "mustunderstand", "dataencodingunknown"}
+    # WS-Security and WS-Addressing put these in place of Client on SOAP 1.1. All come before the operation runs.
+    | {"failedauthentication", "invalidsecurity", "invalidsecuritytoken", "unsupportedsecuritytoken", "failedcheck"}
+    | {"unsupportedalgorithm", "securitytokenunavailable", "messageexpired", "actionnotsupported", "actionmismatch"}
+    | {"invalidaddressingheader", "messageaddressingheaderrequired"}
+)
+_KNOWN = ("faultcode", "code", "faultstring", "reason", "detail")
+
+
+def find_fault(body: Element) -> "Element | None":
+    """An operation's own reply may be called Fault too, so outside the envelope's namespace it needs a fault code."""
+    for fault in children(body, "Fault"):
+        namespace = keys.namespace_of(str(fault.tag))
+        if namespace in ("", *ns.ENVELOPES) or child(fault, "faultcode") is not None:
+            return fault
+    return None
+
+
+def read_fault(fault: Element, decoder: Decoder, shapes: Shapes) -> Fault:
+    parts = {tag_of(each).lower(): each for each in fault}
+    code, *subcodes = _codes(parts.get("faultcode", parts.get("code"))) or ["Server"]
+    detail = decoder.value(parts["detail"], shapes[UNTYPED], 1) if "detail" in parts else None
+    detail = None if isinstance(detail, str) and not detail.strip() else detail
+    others = {
+        tag_of(each): decoder.value(each, shapes[UNTYPED], 1) for name, each in parts.items() if name not in _KNOWN
+    }
+    return Fault(
+        code,
+        _reason(parts.get("faultstring", parts.get("reason"))),
+        blame="client" if code.partition(".")[0].lower() in _CALLERS_MISTAKE else "server",
+        subcodes=tuple(subcodes),
+        detail=_merged(detail, {name: value for name, value in others.items() if value}),
+    )
+
+
+def _codes(code: "Element | None") -> list[str]:
+    found = []
+    while code is not None:
+        value = child(code, "Value")
+        text = ((code if value is None else value).text or "").strip()
+        prefix, _, name = text.partition(":")
+        is_name = name and not any(mark in name for mark in " /:") and not prefix.isdigit()
+        found += [name if is_name else text] if text else []
+        code = child(code, "Subcode")
+    return found
+
+
+def _reason(reason: "Element | None") -> str:
+    if reason is None:
+        return ""
+    texts = children(reason, "Text")
+    english = (each for each in texts if each.get(ns.qualified(ns.XML, "lang"), "").lower().startswith("en"))
+    return "".join(map(str, next(english, texts[0] if texts else reason).itertext())).strip()
+
+
+def _merged(detail: Json, others: dict[str, Json]) -> Json:
+    """The actor, and whatever else a server adds to a fault, go with its detail."""
+    if not others:
+        return detail
+    if isinstance(detail, dict) and detail.keys().isdisjoint(others):
+        return detail | others
+    return others if detail is None else {keys.VALUE: detail, **others}

@@ -1,0 +1,100 @@
+"""Split an MTOM or SOAP-with-attachments reply into its envelope and its attachments, byte for byte."""
+
+import binascii
+import re
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from bridge.backend import BadReply, CutOff, ReplyTooLarge
+
+_HEADER = re.compile(r"^([\w-]+):[ \t]*(.*(?:\r?\n[ \t].*)*)", re.MULTILINE)
+_END_OF_HEADERS = re.compile(rb"\r?\n\r?\n")
+_OPENING = re.compile(rb"\s{0,100}--([!-~]{1,200})[ \t]*\r?\n(?i:content-)")
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    data: bytes
+    content_type: str
+    content_id: str = ""
+    location: str = ""
+
+
+class Attachments:
+    def __init__(self, parts: list[Part], most_bytes: int) -> None:
+        self._parts = parts
+        self._named = {name: part for part in parts for name in (f"cid:{part.content_id}", part.location) if name}
+        self._taken: set[int] = set()
+        self._bytes_left = most_bytes
+
+    def take(self, reference: str) -> bytes | None:
+        part = self._named.get(reference) or self._named.get(unquote(reference)) if self._named else None
+        if part is None:
+            return None
+        self._taken.add(id(part))
+        self._bytes_left -= len(part.data)
+        if self._bytes_left < 0:
+            raise ReplyTooLarge("The reply refers to its attachments so often that it passes limits.reply_bytes.")
+        return part.data
+
+    def require(self, reference: str) -> bytes:
+        if (data := self.take(reference)) is None:
+            raise BadReply(f"The reply refers to the attachment {reference[:100]}, which it does not contain.")
+        return data
+
+    def untaken(self) -> list[Part]:
+        return [part for part in self._parts if id(part) not in self._taken]
+
+
+def split(body: bytes, content_type: str) -> tuple[Part, list[Part]]:
+    """The part that holds the envelope, and the others. A reply that is not multipart is its own first part."""
+    boundary = _parameter(content_type, "boundary").encode("latin-1", "replace")
+    if not boundary or b"--" + boundary not in body:
+        if (opening := _OPENING.match(body)) is None:
+            return Part(body, content_type), []
+        boundary = opening[1]
+    parts = _parts(body, boundary)
+    start = _parameter(content_type, "start").strip("<>")
+    root = next((part for part in parts if start and part.content_id == start), parts[0])
+    return root, [part for part in parts if part is not root]
+
+
+def _parameter(content_type: str, name: str) -> str:
+    found = re.search(rf'[;\s]{name}\s*=\s*(?:"([^"]*)"|([^;\s]+))', content_type, re.IGNORECASE)
+    return found[1] or found[2] or "" if found else ""
+
+
+def _parts(body: bytes, boundary: bytes) -> list[Part]:
+    pattern = re.compile(re.escape(b"--" + boundary) + rb"(?:(--)|[ \t]*(?=(\r?\n))|\s*\Z)")
+    parts: list[Part] = []
+    start, line_end = None, b"\r\n"
+    for delimiter in pattern.finditer(body):
+        if start is not None:
+            if body[delimiter.start() - 1] != ord("\n"):
+                continue
+            # The line end before a delimiter belongs to it, and the byte before that to the data.
+            end = delimiter.start() - (len(line_end) if body.endswith(line_end, 0, delimiter.start()) else 1)
+            parts.append(_part(body, start, end))
+        if not delimiter[2]:
+            break
+        start, line_end = delimiter.end(), delimiter[2]
+    else:
+        if start is None or body[start:].strip():
+            parts = []
+    if not parts:
+        raise CutOff("The multipart reply ends before its last part does.")
+    return parts
+
+
+def _part(body: bytes, start: int, end: int) -> Part:
+    gap = _END_OF_HEADERS.search(body, start, end)
+    head, data = (body[start : gap.start()], body[gap.end() : end]) if gap else (body[start:end], b"")
+    headers = {name.lower(): value.strip() for name, value in _HEADER.findall(head.decode("latin-1"))}
+    encoding = headers.get("content-transfer-encoding", "").lower()
+    try:
+        if encoding in ("base64", "quoted-printable"):
+            data = binascii.a2b_base64(data) if encoding == "base64" else binascii.a2b_qp(data)
+    except binascii.Error:
+        raise BadReply("A part of the multipart reply is not valid base64.") from None
+    content_id = headers.get("content-id", "").strip("<>")
+    return Part(data, headers.get("content-type", ""), content_id, headers.get("content-location", ""))

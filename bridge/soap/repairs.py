@@ -1,0 +1,114 @@
+"""Find the envelope in a reply, and mend the ways in which old servers break its XML. Each repair gives a warning."""
+
+import html.entities
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from bridge.backend import BadReply, CutOff
+from bridge.soap import charsets
+from bridge.soap import namespaces as ns
+from bridge.soap.findings import excerpt
+
+_PROLOG = re.compile(rb"(?:\xef\xbb\xbf)?(?:<\?xml\s[^>]*>)?(?:\s+|<!--.*?-->|<\?(?!xml\s).*?\?>)*+", re.DOTALL)
+_OPENING = re.compile(rb"<((?:[\w.-]{1,100}:)?Envelope)[\s>/]")
+_EPILOGUE = re.compile(rb"(?:\s+|<!--.*?-->)*+", re.DOTALL)
+_PAGE = re.compile(rb"<(?:!doctype\s+html|html)[\s>]", re.IGNORECASE)
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_AMPERSAND = re.compile(
+    r"<!\[CDATA\[.*?(?:\]\]>|\Z)|((?:&#(?:\d{1,8}|[xX][0-9A-Fa-f]{1,8});)+)"
+    r"|&(?!(?:amp|lt|gt|quot|apos);)(?:(\w{1,32});)?|<(?=[\s\d=])|\]\]>",
+    re.DOTALL,
+)
+_USUAL_PREFIXES = {
+    "xsi": ns.XSI, "xsd": ns.XS, "xs": ns.XS, "soapenc": ns.ENCODING_11, "soap-enc": ns.ENCODING_11,
+    "soap": ns.ENVELOPE_11, "soapenv": ns.ENVELOPE_11, "soap-env": ns.ENVELOPE_11,
+}  # fmt: skip
+_CONTROLS = "The reply holds characters that XML forbids; each is shown as its control picture, such as \u241b."
+_MARKUP = "The reply holds an unescaped & or <, or an HTML entity; it was read as text."
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Where an envelope lies in UTF-8 data. What comes before it is never parsed, so no DTD is."""
+
+    data: bytes
+    start: int
+    end: int
+
+
+def find_envelope(data: bytes, status: int, warnings: list[str]) -> Span:
+    prolog = _PROLOG.match(data)
+    clean_start = prolog.end() if prolog else 0
+    opening = _OPENING.search(data, clean_start)
+    if opening is None or _PAGE.search(data, clean_start, opening.start()):
+        raise _not_soap(data, status)
+    start = opening.start()
+    if data.find(b"<!DOCTYPE", clean_start, start) >= 0:
+        raise BadReply("The reply has a DTD, which SOAP forbids and the bridge never reads.", status=status)
+    if start > clean_start:
+        noise = (
+            re.sub(rb"<\?xml\s[^>]*>", b"", data[: min(start, 2000)]).decode(errors="replace").strip("\ufeff \t\r\n")
+        )
+        warnings.append(f"Skipped before the envelope: {excerpt(noise, 200) if noise else 'blank lines'}.")
+    closing = data.rfind(b"</" + opening[1], start)
+    end = data.find(b">", closing) + 1 if closing > 0 else 0
+    if not end:
+        if re.compile(rb"[^<>]*/>").match(data, opening.end() - 1):
+            raise BadReply("The reply is an empty envelope.", status=status)
+        raise CutOff("The reply ends before its envelope does.")
+    if not _EPILOGUE.fullmatch(data, end):
+        warnings.append(f"Skipped after the envelope: {excerpt(data[end : end + 1000].decode(errors='replace'), 200)}.")
+    return Span(data, start, end)
+
+
+def mend(text: str, warnings: list[str]) -> str:
+    done: Counter[str] = Counter()
+
+    def picture(code: int) -> str:
+        done[_CONTROLS] += 1
+        return chr(0x2400 + code) if code < 0x20 else "\ufffd"
+
+    def references(run: str) -> str:
+        codes = [int(digits, 16 if base else 10) for base, digits in re.findall(r"#([xX]?)(\w+);", run)]
+        # Some Java stacks write a character beyond U+FFFF as its two UTF-16 halves.
+        halves = "".join(chr(code) if code < 0x110000 else "\uffff" for code in codes)
+        joined = halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if joined != halves or "X" in run:
+            done["The reply holds invalid character references, such as UTF-16 halves; they were mended."] += 1
+        return "".join(picture(ord(each)) if _FORBIDDEN.match(each) else f"&#{ord(each)};" for each in joined)
+
+    def escape(found: re.Match[str]) -> str:
+        if found[1]:
+            return references(found[1])
+        if found[0].startswith("<!["):
+            return found[0]
+        done[_MARKUP] += 1
+        return html.escape(html.entities.html5.get(f"{found[2]};", found[0]), quote=False)
+
+    text = _AMPERSAND.sub(escape, _FORBIDDEN.sub(lambda found: picture(ord(found[0])), text))
+    warnings += done
+    return _with_prefixes(text, warnings)
+
+
+def _with_prefixes(text: str, warnings: list[str]) -> str:
+    """Declare on the envelope each prefix that the reply uses and never declares."""
+    used = {*re.findall(r"<([A-Za-z_][\w.-]*):\w", text), *re.findall(r"\s([A-Za-z_][\w.-]*):[\w.-]+=[\"']", text)}
+    missing = sorted(used - {"xml", "xmlns", *re.findall(r"xmlns:([\w.-]+)\s*=", text)})[:100]
+    opening = re.search(r"<(?:[\w.-]{1,100}:)?Envelope(?=[\s>])", text)
+    if not missing or opening is None:
+        return text
+    warnings.append(f"The reply never declares the prefix {', '.join(missing[:10])}; it was read all the same.")
+    added = "".join(f' xmlns:{each}="{_USUAL_PREFIXES.get(each.lower(), "urn:undeclared")}"' for each in missing)
+    return text[: opening.end()] + added + text[opening.end() :]
+
+
+def _not_soap(data: bytes, status: int) -> Exception:
+    text = data[:100_000].decode(errors="replace")
+    if charsets.is_html(text):
+        title = charsets.html_title(text)
+        titled = f' titled "{title}"' if title else ""
+        return BadReply(f"The backend answered HTTP {status} with an HTML page{titled}.", status=status, title=title)
+    if re.fullmatch(r"\ufeff?\s*(?:<\?xml[^>]*>\s*)?(?:<[^>]*)?", text) and status == 200:
+        return CutOff("The reply ends before its envelope begins.")
+    return BadReply(f"The backend answered HTTP {status}, but not with SOAP: {excerpt(text, 200)}.", status=status)

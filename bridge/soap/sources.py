@@ -1,0 +1,141 @@
+"""The bytes of a WSDL and of what it imports: where they may come from, and how many there may be."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urljoin, urlsplit, urlunsplit
+
+from bridge.backend import CallError, ReplyTooLarge
+from bridge.errors import UsageError
+from bridge.limits import SizeLimits
+from bridge.soap.http import Http
+
+
+class Unreadable(Exception):
+    """One document could not be had. The message says why, without naming the document."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    data: bytes
+    base: str
+    """What its relative links start from: where the redirects ended."""
+    content_type: str = ""
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+
+class Sources:
+    """Reads each location once, and counts all of them against the limits."""
+
+    def __init__(self, http: Http, limits: SizeLimits, timeout: float, kept: Mapping[str, Source] | None = None):
+        """With `kept`, remote documents come from there and the network is not used."""
+        self._http = http
+        self._limits = limits
+        self._timeout = timeout
+        self._kept = kept
+        self._bytes_left = limits.wsdl_bytes
+        self.found: dict[str, Source] = {}
+        self.failed: dict[str, str] = {}
+
+    def read(self, location: str) -> Source:
+        if location not in self.found and location not in self.failed:
+            if len(self.found) + len(self.failed) > self._limits.imports:
+                raise UsageError(
+                    f"The WSDL imports more than {self._limits.imports} documents. "
+                    "If that is right, raise imports under [limits]."
+                )
+            try:
+                source = self._download(location) if is_remote(location) else self._open(location)
+            except Unreadable as error:
+                self.failed[location] = str(error)
+            else:
+                self._bytes_left -= len(source.data)
+                if self._bytes_left < 0:
+                    raise self._too_large()
+                self.found[location] = source
+        if location in self.failed:
+            raise Unreadable(self.failed[location])
+        return self.found[location]
+
+    def _open(self, location: str) -> Source:
+        path = Path(location)
+        try:
+            if path.exists() and not path.is_file():
+                raise Unreadable("it is not a file")
+            if path.stat().st_size > self._bytes_left:
+                raise self._too_large()
+            return Source(path.read_bytes(), location)
+        except (OSError, ValueError) as error:
+            raise Unreadable(str(getattr(error, "strerror", None) or error).lower()) from None
+
+    def _download(self, url: str) -> Source:
+        if self._kept is not None:
+            if url not in self._kept:
+                raise Unreadable("there is no copy of it in the cache")
+            return self._kept[url]
+        try:
+            response = self._http.get(url, self._timeout, max(self._bytes_left, 1))
+        except ReplyTooLarge:
+            raise self._too_large() from None
+        except CallError as error:
+            raise Unreadable(str(error).rstrip(".")) from None
+        if response.status != 200:
+            login = ", so it needs a login" if response.status in (401, 403, 407) else ""
+            raise Unreadable(f"the server answered HTTP {response.status}{login}")
+        return Source(response.body, shown(response.url), response.headers.get("content-type", ""))
+
+    def _too_large(self) -> UsageError:
+        return UsageError(
+            f"The WSDL and its imports are larger than {self._limits.wsdl_bytes:,} bytes. "
+            "If that is right, raise wsdl_bytes under [limits]."
+        )
+
+
+def is_remote(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
+def entry_location(wsdl: str) -> str:
+    """The URL or absolute path of what the user named."""
+    if is_remote(wsdl):
+        return wsdl
+    return _from_file_url(wsdl) if wsdl.lower().startswith("file:") else str(Path(wsdl).expanduser().absolute())
+
+
+def linked_location(link: str, base: str) -> str:
+    link = link.strip().replace("\\", "/")
+    try:
+        if is_remote(base) or is_remote(link):
+            if not is_remote(url := urljoin(base, link) if is_remote(base) else link):
+                raise Unreadable("a remote document may import only http and https addresses, never a local file")
+            return url.partition("#")[0]
+        if len(scheme := urlsplit(link).scheme) > 1 and scheme != "file":
+            raise Unreadable("only files and http or https addresses can be imported")
+    except ValueError:
+        raise Unreadable("it is not a valid address") from None
+    path = _from_file_url(link) if scheme == "file" else unquote(link)
+    if path.startswith(("//", "\\\\")):
+        raise Unreadable("an import may not name a network share")
+    return os.path.normpath(Path(base).parent / path)
+
+
+def shown(location: str) -> str:
+    """A location without the user name and password that a URL may carry."""
+    if not is_remote(location) or "@" not in location:
+        return location
+    try:
+        parts = urlsplit(location)
+    except ValueError:
+        return location.rpartition("@")[2]
+    return urlunsplit(parts._replace(netloc=parts.netloc.rpartition("@")[2]))
+
+
+def _from_file_url(url: str) -> str:
+    from urllib.request import url2pathname  # slow to import
+
+    return url2pathname(urlsplit(url).path)

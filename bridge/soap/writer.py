@@ -1,0 +1,225 @@
+"""Write checked values as XML, for a request or for a reply. It trusts them: `Checker` comes first."""
+
+from collections.abc import Iterable, Mapping
+
+from lxml import etree
+
+from bridge.contract import keys, layout
+from bridge.contract.fragments import parse_fragment
+from bridge.contract.lexical import to_text
+from bridge.contract.model import (
+    UNTYPED,
+    Contract,
+    Field,
+    ListOf,
+    MapOf,
+    Message,
+    Record,
+    Scalar,
+    Type,
+    subtype_labels,
+)
+from bridge.errors import Json
+from bridge.soap import namespaces as ns
+from bridge.soap.documents import Element
+from bridge.soap.service import Body
+
+_TYPE = ns.qualified(ns.XSI, "type")
+_NIL = ns.qualified(ns.XSI, "nil")
+_ANY_TYPE = ns.qualified(ns.XS, "anyType")
+_PREFIXES = {ns.XS: "xsd", ns.XSI: "xsi", ns.ENCODING_11: "soapenc", ns.ENCODING_12: "enc", ns.APACHE: "apache"}
+
+
+def write_message(contract: Contract, message: Message, body: Body, value: Json, envelope: Element) -> None:
+    """Fill an envelope that has an empty Body."""
+    version = keys.namespace_of(str(envelope.tag))
+    writer = _Writer(contract, body.encoded, ns.ENCODING_11 if version == ns.ENVELOPE_11 else ns.ENCODING_12)
+    holder = envelope[-1]
+    if message.headers and isinstance(value, Mapping) and keys.HEADERS in value:
+        if len(envelope) == 1:
+            envelope.insert(0, etree.SubElement(envelope, ns.qualified(version, "Header")))
+        header, headers = envelope[0], contract.record(message.headers)
+        given = {headers.by_key[key].name for key in value[keys.HEADERS]}
+        for added in [each for each in header if each.tag in given]:
+            header.remove(added)  # the caller's own WS-Addressing header wins
+        writer.fill(header, headers, value[keys.HEADERS])
+        value = {key: item for key, item in value.items() if key != keys.HEADERS}
+    if body.element is None:
+        writer.fill(holder, contract.record(message.type), value)
+    elif body.rpc:
+        writer.fill(writer.start(holder, body.element.name, ()), contract.record(message.type), value)
+    else:
+        writer.element(holder, body.element.name, body.element.type, value[keys.VALUE] if body.boxed else value)
+    for part in holder if body.encoded else ():
+        part.set(ns.qualified(version, "encodingStyle"), writer.encoding)
+
+
+class _Writer:
+    """Elements are made in place and never moved, since lxml would drop the prefixes that only `xsi:type` uses."""
+
+    def __init__(self, contract: Contract, encoded: bool, encoding: str) -> None:
+        self._contract = contract
+        self._types = contract.types
+        self._encoded = encoded
+        self.encoding = encoding
+        self._prefixes = dict(_PREFIXES)
+
+    def start(self, parent: Element, name: str, mentioned: Iterable[str]) -> Element:
+        """A new element, with prefixes in scope for its own name and for the names that it will mention."""
+        spaces = [keys.namespace_of(each) for each in (name, *mentioned)]
+        if self._encoded:
+            spaces += [ns.XS, ns.XSI, self.encoding]
+        declared = {self._prefix(space): space for space in spaces if space and space not in (ns.XML, *ns.ENVELOPES)}
+        return etree.SubElement(parent, name, nsmap=declared)
+
+    def element(self, parent: Element, name: str, key: str, value: Json) -> None:
+        type_ = self._types[key]
+        if value is None:
+            self.start(parent, name, [_NIL]).set(_NIL, "true")
+        elif key == UNTYPED:
+            self._untyped(parent, name, value, stated=True)
+        elif isinstance(type_, Record) and keys.TYPE in value:
+            self._typed(parent, name, self._types[subtype_labels(type_)[value[keys.TYPE]]], value, stated=True)
+        else:
+            self._typed(parent, name, type_, value, self._encoded or isinstance(type_, MapOf))
+
+    def _typed(self, parent: Element, name: str, type_: Type, value: Json, stated: bool) -> None:
+        """`stated` asks for an `xsi:type`."""
+        if isinstance(type_, ListOf) and not type_.packed:
+            self._array(parent, name, type_, value)
+            return
+        mentioned = [_TYPE, type_.name] if stated and type_.name else []
+        element = self.start(parent, name, [*mentioned, *self._names_in(type_, value)])
+        if mentioned:
+            element.set(_TYPE, self._prefixed(type_.name))
+        if isinstance(type_, Record):
+            self.fill(element, type_, value)
+        elif isinstance(type_, MapOf):
+            self._map(element, type_, value)
+        else:
+            element.text = self._text(type_, value)
+
+    def _untyped(self, parent: Element, name: str, value: Json, stated: bool) -> None:
+        """A value whose type the contract leaves open takes the one that `_type` or its JSON gives it."""
+        if isinstance(value, list):
+            self._array(parent, name, ListOf(UNTYPED), value)
+        elif not isinstance(value, Mapping):
+            self._typed(parent, name, self._types[ns.qualified(ns.XS, _built_in_for(value))], value, stated)
+        elif keys.TYPE in value:
+            type_ = self._types[self._contract.types_named(value[keys.TYPE])[0]]
+            self._typed(parent, name, type_, value if isinstance(type_, Record) else value[keys.VALUE], stated=True)
+        else:
+            element, home = self.start(parent, name, ()), "" if self._encoded else keys.namespace_of(name)
+            for key, item in value.items():
+                tag = key if key.startswith("{") else ns.qualified(home, key)
+                for extra in self._spread(Field(key, UNTYPED, tag), item):
+                    self._extra(element, extra)
+
+    def fill(self, element: Element, record: Record, value: Mapping[str, Json]) -> None:
+        held: dict[str, list[Json]] = {}
+        for member in record.fields:
+            if member.key not in value:
+                continue
+            item = value[member.key]
+            if member.place == "element":
+                held[member.key] = item if member.repeats else [item]
+            elif member.place == "attribute":
+                element.set(member.name, self._text(self._types[member.type], item))
+            elif item is None:
+                element.set(_NIL, "true")
+            else:
+                element.text = self._text(self._types[member.type], item)
+        if record.wildcard:
+            extras = [key for key in value if key != keys.TYPE and key not in record.by_key]
+            members = [self._contract.extra_field(record.wildcard, key) for key in extras]
+            held[keys.ANY] = [
+                each for key, member in zip(extras, members, strict=True) for each in self._spread(member, value[key])
+            ]
+        for key, item in _in_order(record, held):
+            if key == keys.ANY:
+                self._extra(element, item)
+            else:
+                self.element(element, record.by_key[key].name, record.by_key[key].type, item)
+
+    def _spread(self, member: Field, value: Json) -> "list[tuple[Field, Json] | Element]":
+        """One entry for each element that an undeclared key stands for."""
+        if member.key == keys.ANY:
+            return list(parse_fragment(value))
+        is_array = isinstance(self._types[member.type], ListOf) or (self._encoded and member.type == UNTYPED)
+        return [(member, each) for each in (value if isinstance(value, list) and not is_array else [value])]
+
+    def _extra(self, parent: Element, extra: "tuple[Field, Json] | Element") -> None:
+        if not isinstance(extra, tuple):
+            _copy(extra, parent)
+        elif extra[0].type == UNTYPED and extra[1] is not None:
+            self._untyped(parent, extra[0].name, extra[1], self._encoded)
+        else:
+            self.element(parent, extra[0].name, extra[0].type, extra[1])
+
+    def _array(self, parent: Element, name: str, array: ListOf, items: list[Json]) -> None:
+        sizes, item = [len(items)], array.item
+        for _ in range(array.rank - 1):
+            sizes.append(len(items[0]) if items else 0)
+            items, item = [each for row in items for each in row], getattr(self._types[item], "item", UNTYPED)
+        inner, brackets = self._types[item], ""
+        while isinstance(inner, ListOf) and not inner.name:
+            inner, brackets = self._types[inner.item], brackets + "[]"
+        own, held = array.name or ns.qualified(self.encoding, "Array"), inner.name or _ANY_TYPE
+        element = self.start(parent, name, [_TYPE, own, held] if self._encoded else [])
+        if self._encoded:
+            element.set(_TYPE, self._prefixed(own))
+            if self.encoding == ns.ENCODING_11:
+                shape = f"{brackets}[{','.join(map(str, sizes))}]"
+                element.set(ns.qualified(self.encoding, "arrayType"), self._prefixed(held) + shape)
+            else:
+                element.set(ns.qualified(self.encoding, "itemType"), self._prefixed(held))
+                element.set(ns.qualified(self.encoding, "arraySize"), " ".join(map(str, sizes)))
+        for each in items:
+            self.element(element, array.item_name, item, each)
+
+    def _map(self, element: Element, map_: MapOf, value: Mapping[str, Json]) -> None:
+        for key, item in value.items():
+            entry = etree.SubElement(element, "item")
+            self.element(entry, "key", UNTYPED, key)
+            self.element(entry, "value", map_.item, item)
+
+    def _names_in(self, type_: Type, value: Json) -> list[str]:
+        """The QNames among an element's text and attributes, each of which needs a prefix."""
+        if isinstance(type_, Record):
+            own = [each for each in type_.fields if each.place != "element" and value.get(each.key) is not None]
+            return [name for each in own for name in self._names_in(self._types[each.type], value[each.key])]
+        if isinstance(type_, ListOf):
+            return [name for item in value for name in self._names_in(self._types[type_.item], item)]
+        return [value] if isinstance(type_, Scalar) and type_.kind == "QName" else []
+
+    def _text(self, type_: Type, value: Json) -> str:
+        names = self._names_in(type_, value)
+        return " ".join(map(self._prefixed, names)) if names else to_text(value)
+
+    def _prefix(self, namespace: str) -> str:
+        return self._prefixes.setdefault(namespace, f"ns{len(self._prefixes) - len(_PREFIXES)}")
+
+    def _prefixed(self, name: str) -> str:
+        namespace = keys.namespace_of(name)
+        return f"{self._prefix(namespace)}:{keys.local_name(name)}" if namespace else name
+
+
+def _built_in_for(value: Json) -> str:
+    if isinstance(value, int) and not isinstance(value, bool):
+        return "int" if abs(value) < 2**31 else "long" if abs(value) < 2**63 else "integer"
+    return {bool: "boolean", float: "double"}.get(type(value), "string")
+
+
+def _in_order(record: Record, held: dict[str, list[Json]]) -> Iterable[tuple[str, Json]]:
+    if record.content is None:
+        return [(key, item) for key, items in held.items() for item in items]
+    order = layout.arrange(record.content, {key: len(items) for key, items in held.items()}).order
+    queues = {key: iter(items) for key, items in held.items()}
+    return [(key, next(queues[key])) for key in order]
+
+
+def _copy(source: Element, parent: Element) -> None:
+    made = etree.SubElement(parent, source.tag, dict(source.attrib), nsmap=source.nsmap)
+    made.text, made.tail = source.text, source.tail
+    for each in source:
+        _copy(each, made)

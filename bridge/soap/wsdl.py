@@ -1,0 +1,267 @@
+"""From the documents of a WSDL 1.1 to its operations. One that cannot be read is listed as broken."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from bridge.contract import keys
+from bridge.contract.examples import Unsatisfiable, example
+from bridge.contract.model import (
+    UNTYPED,
+    Anything,
+    Contract,
+    Field,
+    Message,
+    Operation,
+    Record,
+    Slot,
+    Undefined,
+    Wildcard,
+)
+from bridge.errors import UsageError
+from bridge.soap import namespaces as ns
+from bridge.soap.documents import Documents, Element, child, children, documentation, load_documents, resolve, tag_of
+from bridge.soap.service import Binding, Body, Service
+from bridge.soap.sources import Sources, shown
+from bridge.soap.wsdl_ports import Definitions, SoapBinding
+from bridge.soap.xsd import TypeReader
+from bridge.soap.xsd_index import Unresolved
+from bridge.soap.xsd_records import Content, record_of
+
+
+def read_service(entry: str, sources: Sources) -> Service:
+    """Raises `UsageError` unless at least one operation can be called."""
+    documents = load_documents(entry, sources)
+    try:
+        service = _Reader(documents).read()
+    except RecursionError:
+        raise UsageError(f"The schemas of {shown(entry)} are nested too deeply to read. Flatten them.") from None
+    contract = service.contract
+    if contract.operations:
+        return service
+    fix = "Put the missing document there, or correct the link." if documents.unread else "Correct the WSDL."
+    if contract.broken:
+        name, reason = next(iter(contract.broken.items()))
+        raise UsageError(f"No operation of {shown(entry)} can be called; for {name}, {reason}. {fix}")
+    if documents.unread:
+        raise UsageError(f"{shown(entry)} has no SOAP operations: {documents.unread[0][1]}. {fix}")
+    raise UsageError(f"{shown(entry)} has no operations with a SOAP binding. Name the WSDL that holds the binding.")
+
+
+class _Reader:
+    def __init__(self, documents: Documents) -> None:
+        self._documents = documents
+        self._definitions = Definitions(documents)
+        self._types = TypeReader(documents)
+        self._operations: dict[str, Operation] = {}
+        self._bindings: dict[str, Binding] = {}
+        self._broken: dict[str, str] = {}
+        self._ports: dict[str, str] = {}
+
+    def read(self) -> Service:
+        for twins in self._by_port_type():
+            self._port_type(twins)
+        types, elements = self._types.finish()
+        root = self._documents.definitions[0][0]
+        services = [each for wsdl, _ in self._documents.definitions for each in children(wsdl, "service")]
+        contract = Contract(
+            self._operations,
+            types,
+            name=next((each.get("name", "") for each in services), root.get("name", "")),
+            documentation=next(filter(None, map(documentation, (*services, root))), ""),
+            broken=self._broken,
+            notes=tuple(dict.fromkeys(f"T{failure[1:]}." for _, failure in self._documents.unread)),
+            elements=elements,
+            xml_text=True,
+        )
+        if any(isinstance(type_, Undefined) for type_ in types.values()):
+            self._retire_unsendable(contract)
+        return Service(contract, self._bindings, self._ports)
+
+    def _by_port_type(self) -> list[list[SoapBinding]]:
+        """Twin bindings together, the preferred one first."""
+        twins: dict[object, list[SoapBinding]] = {}
+        for binding in self._definitions.soap_bindings():
+            try:
+                twins.setdefault(self._definitions.find("portType", binding.node, "type"), []).append(binding)
+            except Unresolved as error:
+                self._broken |= {each.get("name", ""): str(error) for each in children(binding.node, "operation")}
+        return [
+            sorted(bindings, key=lambda each: (not each.over_http, not each.ports, each.envelope != ns.ENVELOPE_11))
+            for bindings in twins.values()
+        ]
+
+    def _port_type(self, twins: list[SoapBinding]) -> None:
+        port_type = self._definitions.find("portType", twins[0].node, "type")
+        declared: dict[str, list[Element]] = {}
+        for node in children(port_type, "operation"):
+            declared.setdefault(node.get("name", "").strip(), []).append(node)
+        done: set[tuple[str, int]] = set()
+        for binding in twins:
+            for own_name, number, node in _numbered(binding.node):
+                if (own_name, number) in done:
+                    continue
+                done.add((own_name, number))
+                name = self._free_name(own_name if number == 1 else f"{own_name}_{number}", port_type)
+                try:
+                    abstract = _overload(declared.get(own_name, []), node, number)
+                    self._operation(name, binding, node, abstract, port_type)
+                except Unresolved as error:
+                    self._broken[name] = str(error)
+
+    def _free_name(self, name: str, port_type: Element) -> str:
+        taken = self._operations.keys() | self._broken.keys() if name in self._operations else self._broken.keys()
+        return keys.free_key(f"{port_type.get('name')}.{name}", "_", taken) if name in taken else name
+
+    def _operation(self, name: str, binding: SoapBinding, node: Element, abstract: Element, port_type: Element) -> None:
+        if not binding.over_http:
+            raise Unresolved(f"its transport is {binding.transport}, and only HTTP is supported")
+        directions = children(abstract, "input", "output")
+        if not directions or tag_of(directions[0]) != "input":
+            raise Unresolved("the service starts this exchange, so it cannot be called")
+        soap = child(node, "operation")
+        action = "" if soap is None else soap.get("soapAction", "")
+        rpc = (binding.style if soap is None else soap.get("style", binding.style)).strip() == "rpc"
+        own_name = abstract.get("name", "").strip()
+        request, request_body = self._message(directions[0], child(node, "input"), own_name if rpc else "")
+        reply, reply_body = None, None
+        if len(directions) > 1:
+            reply, reply_body = self._message(directions[1], child(node, "output"), f"{own_name}Response" * rpc)
+        notes = documentation(abstract) or documentation(node) or self._notes_on(request_body)
+        self._operations[name] = Operation(name, request, reply, notes, "" if name == own_name else own_name)
+        stated = next((str(v) for k, v in directions[0].items() if keys.local_name(str(k)) == "Action"), "")
+        addressing = binding.addressing or (ns.ADDRESSING if stated else "")
+        self._bindings[name] = Binding(
+            binding.envelope,
+            action,
+            request_body,
+            reply_body,
+            address=next(iter(binding.ports.values()), ""),
+            ports=tuple(binding.ports),
+            addressing=addressing,
+            addressing_action=(stated or action or _default_action(port_type, abstract)) if addressing else "",
+        )
+        self._ports |= binding.ports
+
+    def _notes_on(self, body: Body) -> str:
+        if body.element is None:
+            return ""
+        return body.element.documentation or self._types.get(body.element.type).documentation
+
+    def _message(self, abstract: Element, concrete: "Element | None", wrapper: str) -> tuple[Message, Body]:
+        """`wrapper` names the element round the parts of an rpc message, and is empty for a document."""
+        outgoing = tag_of(abstract) == "input"
+        message = self._definitions.find("message", abstract, "message")
+        concrete = abstract if concrete is None else concrete
+        soap = next(concrete.iter("{*}body"), concrete)
+        encoded = soap.get("use", "").strip() == "encoded"
+        headers, in_headers = self._headers(concrete, message)
+        listed = soap.get("parts")
+        parts = [
+            self._part(part, encoded, outgoing)
+            for part in children(message, "part")
+            if (part.get("name") not in in_headers if listed is None else part.get("name") in listed.split())
+            and (outgoing or part.get("name") not in _attached(concrete))
+        ]
+        if outgoing and (attached := _attached(concrete)):
+            raise Unresolved(f"its part {attached[0]} must go as a MIME attachment, which is not supported in requests")
+        if wrapper:
+            home = next(message.iterancestors()).get("targetNamespace")
+            element = Field(wrapper, self._record(parts), ns.qualified(soap.get("namespace", home), wrapper))
+            return Message(element.type, headers), Body(element, rpc=True, encoded=encoded)
+        if len(parts) != 1:
+            return Message(self._record(parts), headers), Body(encoded=encoded)
+        if not outgoing or isinstance(content := self._types.get(parts[0].type), Record):
+            return Message(parts[0].type, headers), Body(parts[0], encoded=encoded)
+        if isinstance(content, Anything):
+            text = Field(keys.VALUE, ns.qualified(ns.XS, "string"), place="text", min=0)
+            opened = self._types.add(record_of(Content([Slot(keys.ANY, 0, None)], text=text, wildcard=Wildcard())))
+            return Message(opened, headers), Body(replace(parts[0], type=opened), encoded=encoded)
+        box = self._types.add(Record((replace(parts[0], key=keys.VALUE),)))
+        return Message(box, headers), Body(parts[0], encoded=encoded, boxed=True)
+
+    def _headers(self, concrete: Element, message: Element) -> tuple[str | None, set[str | None]]:
+        """The record of the declared headers, and the parts of the message that they take."""
+        members, taken = {}, set()
+        for header in concrete.iter("{*}header"):
+            with suppress(Unresolved):
+                holder = self._definitions.find("message", header, "message")
+                for part in children(holder, "part"):
+                    if part.get("name") == header.get("part"):
+                        member = replace(self._part(part, False, False), min=0)
+                        if part.get("type"):
+                            member = replace(member, name=ns.qualified(header.get("namespace"), member.name))
+                        members[member.name] = member
+                        taken |= {part.get("name")} if holder is message else set()
+        return self._record(list(members.values())) if members else None, taken
+
+    def _part(self, part: Element, encoded: bool, needed: bool) -> Field:
+        name = part.get("name", "").strip()
+        element, type_name = part.get("element"), part.get("type")
+        try:
+            if element:
+                return self._types.element(name := resolve(part, element))
+            key = self._types.type_key(resolve(part, type_name)) if type_name else UNTYPED
+        except Unresolved as error:
+            if (mistaken := self._mistaken_part(part)) is not None:
+                return mistaken
+            if needed:
+                raise
+            key = self._types.add(Undefined(str(error)))
+        return Field(keys.local_name(name), key, name, nillable=encoded, documentation=documentation(part))
+
+    def _mistaken_part(self, part: Element) -> Field | None:
+        """Hand-written WSDLs say `element` for a type, and `type` for an element."""
+        name = part.get("name", "").strip()
+        with suppress(Unresolved):
+            if element := part.get("element"):
+                return Field(name, self._types.type_key(resolve(part, element)), name)
+            return replace(self._types.element(resolve(part, part.get("type", ""))), key=name, name=name)
+        return None
+
+    def _record(self, members: list[Field]) -> str:
+        content = Content()
+        content.particles += map(content.add, members)
+        return self._types.add(record_of(content))
+
+    def _retire_unsendable(self, contract: Contract) -> None:
+        for name, operation in list(self._operations.items()):
+            try:
+                example(contract, operation.input)
+            except Unsatisfiable as error:
+                if error.undefined:
+                    self._broken[name] = str(error)
+                    del self._operations[name], self._bindings[name]
+
+
+def _numbered(binding: Element) -> Iterator[tuple[str, int, Element]]:
+    """Each operation with its name and, as Java services overload names, its number among its namesakes."""
+    seen: dict[str, int] = {}
+    for node in children(binding, "operation"):
+        name = node.get("name", "").strip()
+        seen[name] = seen.get(name, 0) + 1
+        yield name, seen[name], node
+
+
+def _overload(namesakes: list[Element], bound: Element, number: int) -> Element:
+    if not namesakes:
+        raise Unresolved("its binding has it, but its port type does not")
+
+    def input_name(operation: Element) -> str | None:
+        return next((each.get("name") for each in children(operation, "input")), None)
+
+    same = [each for each in namesakes if input_name(each) == input_name(bound)]
+    return same[0] if len(same) == 1 else namesakes[min(number, len(namesakes)) - 1]
+
+
+def _attached(concrete: Element) -> list[str]:
+    return [name for content in concrete.iter(f"{{{ns.WSDL_MIME}}}content") if (name := content.get("part"))]
+
+
+def _default_action(port_type: Element, operation: Element) -> str:
+    """The action that WS-Addressing gives to a request that states none."""
+    home = next(port_type.iterancestors()).get("targetNamespace", "")
+    suffix = "" if child(operation, "output") is None else "Request"
+    message = children(operation, "input")[0].get("name") or f"{operation.get('name')}{suffix}"
+    joint = ":" if home.startswith("urn:") else "/"
+    return joint.join([home.removesuffix("/"), port_type.get("name", ""), message])

@@ -1,0 +1,100 @@
+"""Which SOAP bindings of a WSDL to use, at which addresses, and whether they ask for WS-Addressing."""
+
+from dataclasses import dataclass
+from urllib.parse import urljoin, urlsplit
+
+from bridge.contract.keys import local_name, namespace_of
+from bridge.soap import namespaces as ns
+from bridge.soap.documents import Documents, Element, child, children, resolve, tag_of
+from bridge.soap.sources import is_remote
+from bridge.soap.xsd_index import Unresolved
+
+_ENVELOPES = {ns.WSDL_SOAP_11: ns.ENVELOPE_11, ns.WSDL_SOAP_12: ns.ENVELOPE_12}
+
+
+@dataclass(frozen=True)
+class SoapBinding:
+    node: Element
+    envelope: str
+    style: str
+    transport: str
+    ports: dict[str, str]
+    addressing: str
+
+    @property
+    def over_http(self) -> bool:
+        last = self.transport.rstrip("/").rpartition("/")[2].lower()
+        return not last or last.startswith("http")
+
+
+class Definitions:
+    """The named parts of a WSDL and of those that it imports."""
+
+    def __init__(self, documents: Documents) -> None:
+        self._documents = documents
+        self._named: dict[tuple[str, str], Element] = {}
+        self._policies: dict[str, Element] = {}
+        for root, _ in documents.definitions:
+            for node in children(root, "message", "portType", "binding"):
+                name = node.get("name", "").strip()
+                self._named.setdefault((tag_of(node), ns.qualified(root.get("targetNamespace"), name)), node)
+                self._named.setdefault((tag_of(node), name), node)
+            for policy in children(root, "Policy"):
+                self._policies |= {str(value): policy for value in policy.values()}
+
+    def find(self, kind: str, referrer: Element, attribute: str) -> Element:
+        """A wrong or missing prefix is forgiven. Raises `Unresolved`."""
+        name = resolve(referrer, referrer.get(attribute, ""))
+        for key in (name, local_name(name)):
+            if (kind, key) in self._named:
+                return self._named[kind, key]
+        cause = f": {self._documents.unread[0][1]}" if self._documents.unread else ""
+        raise Unresolved(f"the {kind} {local_name(name)} is not defined{cause}")
+
+    def soap_bindings(self) -> list[SoapBinding]:
+        ports = self._ports()
+        found = []
+        for root, _ in self._documents.definitions:
+            for node in children(root, "binding"):
+                for soap in children(node, "binding"):
+                    if envelope := _ENVELOPES.get(namespace_of(str(soap.tag))):
+                        style, transport = soap.get("style", "document"), soap.get("transport", "")
+                        addressing = self._addressing(node)
+                        found.append(SoapBinding(node, envelope, style, transport, ports.get(node, {}), addressing))
+        return found
+
+    def _ports(self) -> dict[Element, dict[str, str]]:
+        ports: dict[Element, dict[str, str]] = {}
+        for root, base in self._documents.definitions:
+            for port in (port for service in children(root, "service") for port in children(service, "port")):
+                try:
+                    binding = self.find("binding", port, "binding")
+                except Unresolved:
+                    continue
+                address = child(port, "address")
+                location = "" if address is None else address.get("location", "").strip()
+                ports.setdefault(binding, {})[port.get("name", "")] = _absolute(location, base)
+        return ports
+
+    def _addressing(self, binding: Element) -> str:
+        references = [each.get("URI", "").removeprefix("#") for each in binding.iter("{*}PolicyReference")]
+        for holder in (binding, *(self._policies[name] for name in references if name in self._policies)):
+            for assertion in holder.iter("{*}UsingAddressing", "{*}Addressing"):
+                return ns.ADDRESSING_2004 if "/2004/08/" in str(assertion.tag) else ns.ADDRESSING
+        return ""
+
+
+def _absolute(address: str, base: str) -> str:
+    if not address or not is_remote(base):
+        return address
+    try:
+        joined, home = urlsplit(urljoin(base, address)), urlsplit(base)
+        # Behind a proxy that ends TLS, a service names itself with http; never step down to that.
+        if (home.scheme, joined.scheme, joined.hostname) == ("https", "http", home.hostname) and joined.port in (
+            None,
+            80,
+        ):
+            joined = joined._replace(scheme="https", netloc=home.netloc)
+    except ValueError:
+        return address
+    return joined.geturl()
