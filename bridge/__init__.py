@@ -1,1 +1,59 @@
-"""The engine that puts a legacy system in front of an agent."""
+"""The engine that puts a legacy system in front of an agent. A toolset imports these names; all else is private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bridge.dictionary.codec import Record
+    from bridge.dictionary.entries import (
+        Dictionary,
+        Exchange,
+        FaultCode,
+        Field,
+        Landmine,
+        Pages,
+        Probe,
+        Procedure,
+        Table,
+    )
+    from bridge.dictionary.kinds import Codes, Kind, Money, PackedDate
+    from bridge.errors import ToolError
+    from bridge.legacy import Legacy
+    from bridge.toolset import Toolset
+    from bridge.writes.plans import Change, Draft, DraftState, Evidence
+    from bridge.writes.steps import OpenChange, OpenDraft
+else:
+    # On first use, so that the command line, which lives in this package, starts without the engine.
+    def __getattr__(name: str) -> object:
+        homes = "dictionary.codec dictionary.entries dictionary.kinds errors legacy toolset writes.plans writes.steps"
+        for home in homes.split() if name in __all__ else ():
+            if found := getattr(import_module(f"bridge.{home}"), name, None):
+                return found
+        raise AttributeError(f"module 'bridge' has no attribute {name!r}")
+
+
+__all__ = [
+    "Change",
+    "Codes",
+    "Dictionary",
+    "Draft",
+    "DraftState",
+    "Evidence",
+    "Exchange",
+    "FaultCode",
+    "Field",
+    "Kind",
+    "Landmine",
+    "Legacy",
+    "Money",
+    "OpenChange",
+    "OpenDraft",
+    "PackedDate",
+    "Pages",
+    "Probe",
+    "Procedure",
+    "Record",
+    "Table",
+    "ToolError",
+    "Toolset",
+]

@@ -1,10 +1,13 @@
 """What every kind of backend offers, and the ways in which a call to one can fail, split by phase."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from bridge.errors import Json
+
+if TYPE_CHECKING:
+    from bridge.contract.model import Contract
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +32,22 @@ class Backend(Protocol):
 
     async def call(self, operation: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
         """Send checked arguments exactly once, without blocking the event loop. Raises `CallError`."""
+
+
+class Source(Backend, Protocol):
+    """A backend as it is opened from the settings."""
+
+    @property
+    def contract(self) -> "Contract": ...
+
+    @property
+    def endpoint(self) -> str:
+        """Where calls go, and its identity in the store unless the settings name it."""
+
+    observer: Callable[[Literal["request", "reply"], bytes], None] | None
+    """If set, it is shown each request and reply as it travels, less any secret."""
+
+    def close(self) -> None: ...
 
 
 class CallError(Exception):

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, TypeAlias
 
+from bridge.plain import plain
+
 Json: TypeAlias = Any
 """Whatever `json.dumps` takes."""
 
@@ -32,7 +34,7 @@ class ToolError(Exception):
             "meaning": self.meaning,
             "remediation": self.remediation,
             "retry": self.retry,
-            **self.details,
+            **plain(self.details),
         }
 
 

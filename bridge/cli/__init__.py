@@ -1,1 +1,53 @@
-"""The commands."""
+"""The `legacy-bridge` command. Each subcommand is a module that is imported only when it runs."""
+
+import importlib
+from typing import Any
+
+import click
+
+from bridge.errors import UsageError
+
+_COMMANDS = {
+    "demo": "Tell the whole story through a real MCP client, then exit.",
+    "serve": "Offer the backend's tools to an MCP client.",
+    "inspect": "Show what an agent would see.",
+    "call": "Call one tool, by the same path as an agent.",
+    "writes": "See and settle the writes in the journal.",
+    "onboard": "Turn a WSDL or a Python repository into a validated server.",
+    "connect": "Print or write the settings that an MCP client needs.",
+    "mock": "Serve any WSDL with made-up replies, to rehearse on.",
+    "calibrate": "Find how many calls a second the backend takes.",
+    "check": "Run a file of scenarios through a real MCP client.",
+    "doctor": "Check the settings, WSDL, TLS, login and store.",
+}
+
+
+class _Mistake(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"bridge.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UsageError as error:
+            raise _Mistake(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="legacy-bridge")
+def main() -> None:
+    """Put a legacy system in front of an AI agent, safely."""

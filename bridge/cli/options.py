@@ -1,0 +1,70 @@
+"""The flags that every command with a backend shares."""
+
+import functools
+import getpass
+import logging
+import os
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+
+_KEYS = {
+    "wsdl": ("backend", "wsdl"),
+    "endpoint": ("backend", "endpoint"),
+    "timeout": ("backend", "timeout"),
+    "toolset": ("tools", "toolset"),
+    "read": ("tools", "read"),
+    "write": ("tools", "write"),
+    "surface": ("tools", "surface"),
+    "rate": ("limits", "rate"),
+    "state": ("state", "location"),
+}
+_FLAGS = [
+    click.option("--config", type=click.Path(path_type=Path), metavar="FILE", help="Settings; flags override them."),
+    click.option("--demo", is_flag=True, help="Use the built-in order desk, on a stand-in backend of its own."),
+    click.option("--wsdl", metavar="PATH_OR_URL", help="The backend's contract."),
+    click.option("--endpoint", metavar="URL", help="Call this address, not the one in the WSDL."),
+    click.option("--toolset", metavar="MODULE_OR_PATH", help="Curated tools, in place of generated ones."),
+    click.option("--read", multiple=True, metavar="GLOB", help="Open these operations as reads. Repeatable."),
+    click.option("--write", multiple=True, metavar="GLOB", help="Open these as writes; wins over --read. Repeatable."),
+    click.option("--surface", metavar="auto|operations|catalog", help="A tool for each operation, or a catalog."),
+    click.option("--rate", metavar="N/s|off", help="The backend's ceiling.  [default: 5/s]"),
+    click.option("--timeout", type=float, metavar="SECONDS", help="For one backend call.  [default: 20]"),
+    click.option("--state", metavar="DIR", help="Where the journal is kept.  [default: your state folder]"),
+]
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the shared flags, and hand the command their `Settings` as its first argument."""
+
+    @functools.wraps(command)
+    def run(config: Path | None, demo: bool, **given: Any) -> None:
+        from bridge.cli.stand_in import on_the_stand_in
+        from bridge.settings.file import load_settings
+
+        logging.basicConfig(format="legacy-bridge: %(message)s", level=logging.WARNING)
+        values = {name: given.pop(name) for name in _KEYS}
+        flags = {
+            f"--{name}": (*_KEYS[name], list(value) if isinstance(value, tuple) else value)
+            for name, value in values.items()
+            if value not in (None, ())
+        }
+        settings = load_settings(config, flags)
+        with on_the_stand_in(settings) if demo else nullcontext(settings) as settings:
+            command(settings, **given)
+
+    for flag in reversed(_FLAGS):
+        run = flag(run)
+    return run
+
+
+def os_user() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # a container's user may have no name
+        return f"uid-{os.getuid()}"

@@ -1,0 +1,28 @@
+"""The demo's backend, run as a process that cannot outlive this one."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bridge.errors import UsageError
+from bridge.settings import Settings
+from bridge.store.state import state_folder
+
+
+@contextmanager
+def on_the_stand_in(settings: Settings) -> Iterator[Settings]:
+    """Each copy of the bridge runs its own, on a free port. They share one database, journal and token bucket."""
+    if settings.backend.wsdl or settings.backend.endpoint:
+        raise UsageError("--demo brings its own backend: leave out the WSDL and the endpoint, or --demo")
+    database = state_folder(settings.state.location) / "demo-orders.db"
+    # -P keeps the working folder off the path. The stand-in ends when its input does, which even kill -9 brings about.
+    command = [sys.executable, "-P", "-m", "legacy_spyne_service", "--exit-with-stdin", "--port", "0", "--db", database]
+    pipe = subprocess.PIPE
+    with subprocess.Popen([str(word) for word in command], stdin=pipe, stdout=pipe, start_new_session=True) as process:
+        assert process.stdout
+        if not (ready := process.stdout.readline().decode().split()):
+            raise UsageError(f"the stand-in did not start: mend what it reports above, or remove {database}")
+        tools = settings.tools
+        toolset = tools.toolset or (None if tools.read or tools.write else "tools")
+        yield settings.but("backend", wsdl=ready[-1], name="demo").but("tools", toolset=toolset)

@@ -1,0 +1,79 @@
+"""The journal's rows as a person reads them."""
+
+import json
+from collections.abc import Sequence
+
+from bridge.cli.terminal import console, grid
+from bridge.errors import Json
+from bridge.writes.answers import timestamp
+from bridge.writes.journal import Entry
+from bridge.writes.state import Outcome, Phase, Write
+
+
+def summary(write: Write, backend: str, now: float) -> dict[str, Json]:
+    return {
+        "write_id": write.id,
+        "backend": backend,
+        "started": timestamp(write.started),
+        "caller": write.caller,
+        "tool": write.tool,
+        "outcome": write.outcome.value,
+        "cleanup": write.cleanup.value,
+        "next": _next_step(write, now),
+    }
+
+
+def details(write: Write, backend: str, history: Sequence[Entry], now: float) -> dict[str, Json]:
+    facts = {
+        "idempotency_key": write.key,
+        "arguments": write.arguments,
+        "draft_id": write.draft_id,
+        "result": write.result,
+        "failure": write.failure,
+        "note": write.note,
+    }
+    lines = [{"at": timestamp(e.at), "event": e.what, "operation": e.operation, "detail": e.detail} for e in history]
+    return {**summary(write, backend, now), **{k: v for k, v in facts.items() if v is not None}, "history": lines}
+
+
+def print_summaries(writes: Sequence[dict[str, Json]]) -> None:
+    if not writes:
+        console().print("No writes.")
+        return
+    columns = ["write_id", "started", "caller", "tool", "outcome", "cleanup"]
+    if len({write["backend"] for write in writes}) > 1:
+        columns.append("backend")
+    console().print(grid([[write[column] for column in columns] for write in writes], columns))
+    if steps := [[write["write_id"], write["next"]] for write in writes if write["next"]]:
+        console().print("\nUnresolved:", style="bold")
+        console().print(grid(steps))
+
+
+def print_details(write: dict[str, Json]) -> None:
+    facts = {key: value for key, value in write.items() if key != "history" and value is not None}
+    console().print(
+        grid([[k, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)] for k, v in facts.items()])
+    )
+    if write["history"]:
+        console().print()
+        console().print(
+            grid([[cell or "" for cell in e.values()] for e in write["history"]], list(write["history"][0]))
+        )
+
+
+def _next_step(write: Write, now: float) -> str | None:
+    if write.closed:
+        return None
+    if write.due is None:
+        task = "Look in the backend whether it was applied"
+        if write.outcome is Outcome.NOT_APPLIED:
+            task = f"Remove any draft with the {f'id {write.draft_id}' if write.draft_id else f'reference {write.id}'}"
+        outcomes = "not_applied" if write.outcome is Outcome.NOT_APPLIED else "applied|not_applied"
+        return f"{write.note} {task}, then run: legacy-bridge writes resolve {write.id} --outcome {outcomes}"
+    if write.due <= now:
+        return "No bridge is working on it. Start one, or run: legacy-bridge writes recover"
+    if write.owner:
+        return "Nothing: a bridge is working on it."
+    if write.phase is Phase.WATCHING:
+        return f"Nothing: no draft was made. A running bridge looks once more at {timestamp(write.due)}."
+    return f"{write.note} A running bridge looks again at {timestamp(write.due)}."

@@ -1,0 +1,42 @@
+"""A real MCP client on a bridge process, for the commands that must see what an agent sees."""
+
+import json
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+import mcp
+from mcp.types import TextContent
+
+from bridge.errors import Json
+
+BRIDGE = (sys.executable, "-P", "-m", "bridge")
+"""This installation's own command. -P keeps the working folder off the path."""
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    data: dict[str, Json]
+    is_error: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Agent:
+    client: mcp.Client
+
+    async def call(self, tool: str, arguments: dict[str, Json] | None = None) -> Heard:
+        """The answer as a model that sees only the text gets it."""
+        result = await self.client.call_tool(tool, arguments or {})
+        text = "".join(part.text for part in result.content if isinstance(part, TextContent))
+        return Heard(json.loads(text), result.is_error)
+
+
+@asynccontextmanager
+async def connect(*flags: str, mode: Literal["legacy", "auto"] = "legacy") -> AsyncIterator[Agent]:
+    """Start `legacy-bridge serve` with these flags. Most real clients use the handshake, which is `legacy`."""
+    server = mcp.StdioServerParameters(command=BRIDGE[0], args=[*BRIDGE[1:], "serve", *flags], env=dict(os.environ))
+    async with mcp.Client(server, mode=mode) as client:
+        yield Agent(client)

@@ -1,0 +1,1 @@
+"""What a backend's codes, numbers and procedures mean, as data."""

@@ -1,0 +1,74 @@
+"""What a failed call says about the backend's health, and about whether anything changed."""
+
+import enum
+import re
+from collections.abc import Sequence
+
+from bridge.backend import BadReply, CallError, Fault, NotSent, ReplyTooLarge
+from bridge.dictionary.entries import FaultCode
+
+
+class Ending(enum.StrEnum):
+    APPLIED = "applied"
+    REFUSED = "refused"
+    NOT_SENT = "not_sent"
+    UNKNOWN = "unknown"
+
+
+class FaultRules:
+    """The settings' patterns come first, then the dictionary, then the fault's own word on whose mistake it was.
+
+    A pattern matches whole words anywhere in a fault's code, subcodes or text, in any case; `*` stands for any text.
+    """
+
+    def __init__(
+        self,
+        known: Sequence[FaultCode] = (),
+        *,
+        busy: Sequence[str] = (),
+        refused: Sequence[str] = (),
+        infrastructure: Sequence[str] = (),
+    ) -> None:
+        # Infrastructure goes first: where patterns overlap, doubt is the safe answer.
+        effects = {"infrastructure": infrastructure, "busy": busy, "refused": refused}
+        self._patterns = [(_compile(pattern), effect) for effect, patterns in effects.items() for pattern in patterns]
+        self._known = [(_compile(entry.code), entry) for entry in known]
+
+    def entry(self, fault: Fault) -> FaultCode | None:
+        return next((entry for pattern, entry in self._known if _matches(pattern, fault)), None)
+
+    def effect(self, fault: Fault) -> str:
+        for pattern, effect in self._patterns:
+            if _matches(pattern, fault):
+                return effect
+        if entry := self.entry(fault):
+            return entry.effect
+        return "refused" if fault.blame == "client" else "unknown"
+
+    def ending(self, error: BaseException) -> Ending:
+        if isinstance(error, NotSent):
+            return Ending.NOT_SENT
+        if isinstance(error, Fault) and self.effect(error) in ("refused", "busy"):
+            return Ending.REFUSED
+        return Ending.UNKNOWN
+
+    def is_busy(self, error: BaseException | None) -> bool:
+        return isinstance(error, Fault) and self.effect(error) == "busy"
+
+    def is_infrastructure(self, error: BaseException | None) -> bool:
+        if isinstance(error, Fault):
+            return self.effect(error) == "infrastructure"
+        if isinstance(error, BadReply):
+            return not isinstance(error, ReplyTooLarge)
+        return isinstance(error, CallError)
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    core = pattern.strip("*")
+    start = r"(?<!\w)" if re.match(r"\w", pattern) else ""
+    end = r"(?!\w)" if re.search(r"\w$", pattern) else ""
+    return re.compile(start + ".*?".join(map(re.escape, core.split("*"))) + end, re.IGNORECASE | re.DOTALL)
+
+
+def _matches(pattern: re.Pattern[str], fault: Fault) -> bool:
+    return any(pattern.search(text) for text in (fault.code, *fault.subcodes, fault.text))

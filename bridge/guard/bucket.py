@@ -1,0 +1,100 @@
+"""The token bucket: it waits rather than sheds, and lives in the store so that all processes share it."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from bridge.clock import Clock
+from bridge.guard.errors import QueueTooLong
+from bridge.guard.ledger import MEMBERSHIP, Ledger
+from bridge.guard.line import Line, Waiter
+from bridge.guard.rate import Rate
+from bridge.store import Store, StoreError, update
+
+T = TypeVar("T")
+
+_KEY = "bucket/1"
+
+
+class Bucket:
+    """`hold` is how long the token of a call stays out when nobody reports the call's completion."""
+
+    def __init__(self, store: Store, rate: Rate | None, hold: float, member: str, clock: Clock) -> None:
+        self._store = store
+        self._rate = rate
+        self._hold = hold
+        self._member = member
+        self._clock = clock
+        self._line = Line()
+
+    async def take(self, caller: str, by: float, *, for_write: bool) -> str | None:
+        """Wait for a token and return its ticket: None if no live process has a rate."""
+        if not self._rate and not (await self._read()).rate:
+            return None
+        waiter = self._line.join(caller, for_write=for_write)
+        try:
+            return await self._wait(waiter, by)
+        finally:
+            self._line.leave(waiter)
+
+    async def complete(self, ticket: str, *, busy: bool) -> None:
+        def change(ledger: Ledger) -> None:
+            ledger.complete(ticket)
+            if busy:
+                ledger.slow_down()
+
+        await self._change(change)
+
+    async def abandon(self, ticket: str) -> None:
+        await self._change(lambda ledger: ledger.abandon(ticket))
+
+    async def refund(self, ticket: str) -> None:
+        await self._change(lambda ledger: ledger.refund(ticket))
+        self._line.wake()
+
+    async def stay_a_member(self) -> None:
+        """Keep this process's rate in force while it is idle. Runs until cancelled."""
+        while self._rate:
+            with suppress(StoreError):
+                await self._change(lambda ledger: None)
+            await asyncio.sleep(MEMBERSHIP / 3)
+
+    async def leave(self) -> None:
+        if self._rate:
+            await self._change(lambda ledger: ledger.members.pop(self._member))
+
+    async def _wait(self, waiter: Waiter, by: float) -> str:
+        ticket = f"{self._member}.{waiter.number}"
+        while True:
+            waiter.woken.clear()
+            if self._line.head is waiter:
+                wait = await self._change(lambda ledger: ledger.take(ticket, self._hold, for_write=waiter.for_write))
+                if not wait:
+                    return ticket
+                nap = wait
+            else:
+                wait = (await self._read()).wait(self._line.ahead_of(waiter))
+                nap = by - self._clock()
+            if self._clock() + wait >= by:
+                raise QueueTooLong("The backend's call rate is used up for longer than this call can wait.", wait)
+            if self._line.head is not waiter:
+                self._line.wake()  # the head may have changed with the write streak that we have just read
+            with suppress(TimeoutError):
+                async with asyncio.timeout(max(nap, 0.001)):
+                    await waiter.woken.wait()
+
+    async def _read(self) -> Ledger:
+        ledger = Ledger.load(await self._store.get(_KEY), self._clock())
+        ledger.join(self._member, self._rate)
+        return ledger
+
+    async def _change(self, change: Callable[[Ledger], T]) -> T:
+        def apply(stored: bytes | None) -> tuple[bytes, T]:
+            ledger = Ledger.load(stored, self._clock())
+            ledger.join(self._member, self._rate)
+            answer = change(ledger)
+            self._line.writes_go_first = ledger.writes_go_first
+            return ledger.dump(), answer
+
+        return await update(self._store, _KEY, apply)

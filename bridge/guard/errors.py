@@ -1,0 +1,23 @@
+"""The guard's reasons for holding a call back."""
+
+from bridge.backend import NotSent
+
+
+class HeldBack(NotSent):
+    """The guard did not let the call out, and trying again before `retry_after` seconds would not help."""
+
+    def __init__(self, message: str, retry_after: float) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class CircuitOpen(HeldBack):
+    """The backend has been failing, and is being left alone."""
+
+
+class QueueTooLong(HeldBack):
+    """No token can come before the caller's deadline."""
+
+
+class Unpaced(HeldBack):
+    """The store is down, so nobody knows how many calls other processes are making."""

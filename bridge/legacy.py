@@ -1,0 +1,90 @@
+"""The backend as a curated tool sees it: procedures that take and give business values."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Literal, TypeAlias
+
+from bridge.backend import CallError
+from bridge.clock import Clock
+from bridge.dictionary.codec import Record, decode, encode, find
+from bridge.dictionary.entries import Procedure
+from bridge.errors import Json, ToolError
+from bridge.explain import explain
+from bridge.guard.gate import Claim, Gate
+
+Authorship: TypeAlias = Literal["live", "ended", "foreign"]
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    gate: Gate
+    claim: Callable[[], Claim]
+    clock: Clock
+    authorship: Callable[[str], Awaitable[Authorship]]
+
+
+class Legacy:
+    """Reads for one tool call. Every failure is a `ToolError`, with the dictionary's `error` for a known fault."""
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self.warnings: list[str] = []
+        """These are added to the tool's result."""
+
+    async def call(self, procedure: Procedure, /, **values: Any) -> Record:
+        return decode(procedure.gives, await self._read(procedure, values), self.warnings)
+
+    async def rows(self, procedure: Procedure, /, **values: Any) -> list[Record]:
+        """Every row, through however many pages."""
+        return (await self.page(procedure, None, **values))[0]
+
+    async def page(self, procedure: Procedure, at_least: int | None, /, **values: Any) -> tuple[list[Record], bool]:
+        """Whole pages until there are `at_least` rows, and whether more follow."""
+        if not (pages := procedure.pages):
+            raise TypeError(f"{procedure.operation} gives no list: use call()")
+        rows: list[Record] = []
+        places = set()
+        while True:
+            reply = await self._read(procedure, values)
+            found = [decode(procedure.gives, row, self.warnings) for row in find(reply, pages.rows) or ()]
+            rows += found
+            if not (pages.more and pages.after) or not _has_more(procedure, find(reply, pages.more[0]), pages.more[1]):
+                return rows, False
+            if at_least is not None and len(rows) >= at_least:
+                return rows, True
+            if not found or (place := found[-1][pages.after[1]]) is None or place in places:
+                raise _broken_list(procedure, "promises more rows but does not move on to them")
+            places.add(place)
+            values = {**values, pages.after[0]: place}
+
+    async def authorship(self, reference: str) -> Authorship:
+        """Whether a draft's reference is that of a write that the bridge is still handling, of one that it is done
+        with, or of none that it knows."""
+        return await self._access.authorship(reference)
+
+    def today(self) -> date:
+        return date.fromtimestamp(self._access.clock())
+
+    async def _read(self, procedure: Procedure, values: Record) -> Json:
+        if procedure.writes:
+            raise TypeError(f"{procedure.operation} writes: send it through a Draft or a Change")
+        gate = self._access.gate
+        arguments = gate.check(procedure.operation, encode(procedure, values))
+        try:
+            reply = await gate.read(procedure.operation, arguments, self._access.claim())
+        except CallError as error:
+            raise explain(error, gate.faults) from error
+        self.warnings += reply.warnings
+        return reply.result
+
+
+def _has_more(procedure: Procedure, said: Json, yes: Json) -> bool:
+    if said is None:
+        raise _broken_list(procedure, "does not say whether more rows follow")
+    return bool(said == yes)
+
+
+def _broken_list(procedure: Procedure, flaw: str) -> ToolError:
+    meaning = f"The reply of {procedure.operation} {flaw}, so the list cannot be trusted to be whole."
+    return ToolError("bad_reply", meaning, "Tell whoever runs the backend.")

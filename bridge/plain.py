@@ -1,0 +1,43 @@
+"""Python values as plain JSON, with nothing rounded."""
+
+import dataclasses
+import enum
+from collections.abc import Mapping
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+
+_EXACT_IN_A_DOUBLE = 2**53
+
+
+def plain(value: object) -> Any:
+    match value:
+        case enum.Enum():
+            return plain(value.value)
+        case None | bool() | str() | float():
+            return value
+        case int():
+            return value if abs(value) <= _EXACT_IN_A_DOUBLE else str(value)
+        case Decimal():
+            return f"{value:f}"
+        case date() | time():
+            return value.isoformat()
+        case Mapping():
+            return {str(key): plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [plain(item) for item in value]
+    if dataclasses.is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if dump := getattr(value, "model_dump", None):  # a pydantic model, without importing pydantic
+        return plain(dump())
+    raise TypeError(f"a {type(value).__name__} has no form in JSON")
+
+
+def plain_result(value: object, warnings: list[str]) -> dict[str, Any]:
+    """A tool's return value as a JSON object, with each warning that arose on the way, once."""
+    result = plain(value)
+    if not isinstance(result, dict):
+        result = {"result": result}
+    if warnings := [*result.get("warnings", ()), *warnings]:
+        result["warnings"] = list(dict.fromkeys(warnings))
+    return dict(result)

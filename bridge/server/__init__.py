@@ -1,0 +1,1 @@
+"""Tools, and the MCP server that offers them."""

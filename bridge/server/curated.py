@@ -1,0 +1,74 @@
+"""A toolset's functions as tools."""
+
+import inspect
+import re
+
+from bridge.errors import Json, UsageError
+from bridge.legacy import Legacy
+from bridge.plain import plain, plain_result
+from bridge.request import Request
+from bridge.server.arguments import Signature
+from bridge.server.gateway import Gateway
+from bridge.server.tool import READ, Hints, Tool
+from bridge.server.write_options import WRITE_OPTIONS, take_write_options
+from bridge.toolset import Declared, Toolset, declared_in
+from bridge.writes.attempt import Attempt
+from bridge.writes.plans import Draft, Plan
+from bridge.writes.runner import Job
+from bridge.writes.steps import OpenChange, OpenDraft
+
+_ON_OUTCOMES = (
+    " Only outcome `applied` means that it happened. After `pending` or `unknown`, do not repeat it: "
+    "call get_write_status."
+)
+
+
+def curated_tools(toolset: Toolset, gateway: Gateway) -> list[Tool]:
+    tools = []
+    for name, declared in declared_in(toolset).items():
+        try:
+            signature = Signature(declared.function)
+        except (TypeError, NameError) as error:
+            raise UsageError(f"the tool {name} cannot be offered: {error}") from error
+        if declared.plan:
+            tools.append(_write_tool(name, declared, declared.plan, signature, gateway))
+        else:
+            tools.append(_read_tool(name, declared, signature, gateway))
+    return tools
+
+
+def _read_tool(name: str, declared: Declared, signature: Signature, gateway: Gateway) -> Tool:
+    async def run(arguments: dict[str, Json], request: Request) -> dict[str, Json]:
+        desk = Legacy(gateway.access(request))
+        return plain_result(await declared.function(desk, **signature.check(arguments)), desk.warnings)
+
+    return Tool(name, _title(name), _description(declared), signature.schema, READ, run)
+
+
+def _write_tool(name: str, declared: Declared, plan: Plan, signature: Signature, gateway: Gateway) -> Tool:
+    async def run(arguments: dict[str, Json], request: Request) -> dict[str, Json]:
+        arguments, options = take_write_options(arguments)
+        values = signature.check(arguments)
+
+        async def write(attempt: Attempt) -> dict[str, Json]:
+            steps = OpenDraft(attempt, plan) if isinstance(plan, Draft) else OpenChange(attempt, plan)
+            return plain_result(await declared.function(steps, **values), steps.warnings)
+
+        identity = plain(declared.identity(**values)) if declared.identity else None
+        return await gateway.runner.write(
+            Job(name, plain(values), write, identity, declared.repeatable), options, request
+        )
+
+    if taken := WRITE_OPTIONS.keys() & signature.schema["properties"].keys():
+        raise UsageError(f"the tool {name} cannot have a parameter named {min(taken)}: the bridge adds that one itself")
+    schema = {**signature.schema, "properties": {**signature.schema["properties"], **WRITE_OPTIONS}}
+    hints = Hints(read_only=False, destructive=declared.destructive, idempotent=declared.idempotent)
+    return Tool(name, _title(name), _description(declared) + _ON_OUTCOMES, schema, hints, run)
+
+
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _description(declared: Declared) -> str:
+    return re.sub(r"\s+", " ", inspect.getdoc(declared.function) or "")

@@ -1,0 +1,115 @@
+"""Cutting one JSON value into pieces of the same shape, each of which fits a page. No I/O.
+
+Lists are cut between items, objects between keys and strings between characters. An item is split only if it would
+not fit a page by itself. Joining the pieces in order gives back the whole.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bridge.errors import Json
+
+Path = tuple[str | int, ...]
+Position = Sequence[int]
+"""Where a piece starts: an index into each container on the way down."""
+
+_SMALL = 2000
+_MOST_KEYS_SORTED = 200
+_NOT_WORTH_SPLITTING = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The part of a list, object or string that a piece holds."""
+
+    path: Path
+    start: int
+    count: int
+    total: int
+
+
+@dataclass(slots=True)
+class Cutter:
+    """Cuts one piece of about `page` bytes at most."""
+
+    page: int
+    spans: list[Span] = field(default_factory=list)
+    """What was cut, innermost first."""
+    _used: int = 0
+    _has_content: bool = False
+
+    def cut(self, value: Json, start: Position, path: Path = ()) -> tuple[Json, Position | None]:
+        """The piece from `start`, and where the next begins."""
+        first = start[0] if start else 0
+        if isinstance(value, str):
+            piece, rest = self._cut_text(value, first)
+        elif isinstance(value, dict | list):
+            piece, rest = self._cut_container(value, first, start[1:], path)
+        else:
+            self._used += size(value, self.page)
+            return value, None
+        if (first or rest) and not isinstance(value, dict):
+            self.spans.append(Span(path, first, len(piece), len(value)))
+        return piece, rest
+
+    def _cut_text(self, text: str, first: int) -> tuple[Json, Position | None]:
+        room = count = max(self.page - self._used, 16)
+        while (needed := size(piece := text[first : first + count], room * 6 + 2)) > room:
+            count = max(1, min(len(piece) - 1, len(piece) * room // needed))
+        self._used += needed
+        self._has_content = True
+        return piece, [first + len(piece)] if first + len(piece) < len(text) else None
+
+    def _cut_container(
+        self, value: dict[str, Json] | list[Json], first: int, inner: Position, path: Path
+    ) -> tuple[Json, Position | None]:
+        keys, rest = steps(value), None
+        source: Json = value
+        taken: dict[str | int, Json] = {}
+        self._used += 2
+        for index in range(first, len(keys)):
+            key, begun = keys[index], inner if index == first else ()
+            label = size(key, self.page) + 2 if isinstance(key, str) else 1
+            room = self.page - self._used - label
+            needed = self.page + 1 if begun else size(source[key], self.page)
+            whole_up_to = self.page if isinstance(key, int) and taken else self.page // 2
+            if needed > room and self._has_content and (needed <= whole_up_to or room < _NOT_WORTH_SPLITTING):
+                rest = [index]
+                break
+            self._used += label
+            if needed <= room:
+                taken[key] = source[key]
+                self._used += needed
+                self._has_content = True
+                continue
+            taken[key], deeper = self.cut(source[key], begun, (*path, key))
+            if deeper is not None:
+                rest = [index, *deeper]
+                break
+        return (taken if isinstance(value, dict) else list(taken.values())), rest
+
+
+def steps(value: dict[str, Json] | list[Json]) -> Sequence[str | int]:
+    """The order in which a container is paged. Small members go first, so that totals and flags are on page one."""
+    if isinstance(value, list):
+        return range(len(value))
+    if len(value) > _MOST_KEYS_SORTED:
+        return list(value)
+    return sorted(value, key=lambda key: size(value[key], _SMALL) > _SMALL)
+
+
+def size(value: Json, enough: int) -> int:
+    """Bytes of compact JSON. It stops counting, with any larger figure, once past `enough`."""
+    total, left = 0, [value]
+    while left and total <= enough:
+        item = left.pop()
+        if isinstance(item, dict | list):
+            total += max(2, 1 + len(item) * (2 if isinstance(item, dict) else 1))
+            if total <= enough:
+                left += [*item, *item.values()] if isinstance(item, dict) else item
+        elif isinstance(item, str) and len(item) > enough:
+            total += len(item)
+        else:
+            total += len(json.dumps(item, ensure_ascii=False).encode(errors="replace"))
+    return total

@@ -1,0 +1,53 @@
+"""The way from any tool to the backend: reads through the guard, writes through the journal."""
+
+from collections.abc import Collection, Mapping
+
+from bridge.backend import CallError, Reply
+from bridge.errors import Json
+from bridge.explain import explain
+from bridge.guard.gate import Claim
+from bridge.legacy import Access
+from bridge.request import PATIENCE, Request
+from bridge.writes.attempt import Attempt, Means
+from bridge.writes.runner import Job, Runner, WriteOptions
+
+_LEAST_WAIT = 10.0
+
+
+class Gateway:
+    def __init__(self, means: Means, runner: Runner, declared_failures: Collection[str]) -> None:
+        self.runner = runner
+        self._means = means
+        self._declared_failures = declared_failures
+
+    def declares_failure(self, operation: str) -> bool:
+        return operation in self._declared_failures
+
+    def access(self, request: Request) -> Access:
+        """For one read tool. Its last call must start early enough to time out before the client gives up."""
+        means = self._means
+        claim = Claim(request.caller, means.clock() + max(PATIENCE - means.gate.timeout, _LEAST_WAIT))
+        return Access(means.gate, lambda: claim, means.clock, means.authorship)
+
+    async def read(self, operation: str, arguments: Mapping[str, Json], request: Request) -> dict[str, Json]:
+        gate = self._means.gate
+        try:
+            return _success(await gate.read(operation, gate.check(operation, arguments), self.access(request).claim()))
+        except CallError as error:
+            raise explain(error, gate.faults) from error
+
+    async def write(
+        self, operation: str, arguments: Mapping[str, Json], request: Request, options: WriteOptions
+    ) -> dict[str, Json]:
+        checked = self._means.gate.check(operation, arguments)
+
+        async def run(attempt: Attempt) -> dict[str, Json]:
+            reply = await attempt.change(operation, checked, remember={})
+            assert reply, "without a lookup, only a reply shows that a call took effect"
+            return _success(reply)
+
+        return await self.runner.write(Job(operation, checked, run), options, request)
+
+
+def _success(reply: Reply) -> dict[str, Json]:
+    return {"result": reply.result, "warnings": reply.warnings, **({"headers": reply.headers} if reply.headers else {})}

@@ -1,0 +1,225 @@
+"""Results too large for one answer: kept for their caller, and read page by page without calling again."""
+
+import base64
+import difflib
+import json
+import re
+import secrets
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import pydantic_core
+from pydantic import Field, TypeAdapter
+
+from bridge.errors import InvalidArguments, Json, ToolError
+from bridge.request import Request
+from bridge.server.arguments import Signature
+from bridge.server.cutting import Cutter, Path, steps
+from bridge.server.tool import READ, Tool
+from bridge.store import Shelf, StoreError
+from bridge.writes.journal import digest
+
+WHOLE = 29_000
+"""Bytes of JSON up to which a result is sent whole."""
+
+KEPT = 15 * 60.0
+
+_PAGE = 25_000  # leaves room for the cursor and the account of what was cut
+_DESCRIPTION = (
+    "Read on in a large result, without calling the backend again. Give the `next_cursor` of a result that has a "
+    "`page` key. Each page has the shape of the whole, and `page` says which part of each long list or text it holds. "
+    "To save room, name only the `fields` that you need, or jump with `path` and `offset`."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Cursor:
+    result: str
+    path: Path = ()
+    fields: tuple[str, ...] = ()
+    position: tuple[Annotated[int, Field(ge=0)], ...] = ()
+
+    def __str__(self) -> str:
+        text = json.dumps([self.result, self.path, self.fields, self.position], separators=(",", ":"))
+        return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
+
+    @classmethod
+    def parse(cls, text: str) -> "_Cursor":
+        try:
+            parts = json.loads(base64.urlsafe_b64decode(text.strip() + "=="))
+            return TypeAdapter(cls).validate_python(dict(zip(cls.__slots__, parts, strict=True)))
+        except (ValueError, TypeError) as error:
+            raise InvalidArguments(["cursor: needs the `next_cursor` of a paged result, exactly as given"]) from error
+
+
+class ResultPages:
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._last: tuple[str, Json] | None = None  # parsing a huge result anew for each page would be quadratic
+
+    async def first_page(self, whole: dict[str, Json], encoded: bytes, caller: str) -> dict[str, Json]:
+        cursor = _Cursor(secrets.token_urlsafe(12))
+        page = _page(whole, cursor)
+        try:
+            kept = await self._shelf.keep(_key(cursor, caller), encoded, KEPT)
+        except StoreError:
+            kept = False
+        if not kept:
+            page.pop("next_cursor", None)
+            page["warnings"] = [*page.get("warnings", ()), "The rest of this result could not be kept: ask for less."]
+        return page
+
+    def tool(self) -> Tool:
+        signature = Signature(self._read)
+        return Tool(
+            "read_result",
+            "Read result",
+            _DESCRIPTION,
+            signature.schema,
+            READ,
+            lambda arguments, request: self._read(request, **signature.check(arguments)),
+        )
+
+    async def _read(
+        self,
+        request: Request,
+        cursor: Annotated[str, Field(max_length=4000, description="Any `next_cursor` of the result.")],
+        path: Annotated[str, Field(max_length=500, description="Read only this part, like result.Rows[3].Notes.")] = "",
+        offset: Annotated[int | None, Field(ge=0, description="The item or character to start at, from 0.")] = None,
+        fields: Annotated[
+            list[str] | None,
+            Field(max_length=50, description="Keep only these keys of each row, like Id or Owner.Name."),
+        ] = None,
+    ) -> dict[str, Json]:
+        place = _Cursor.parse(cursor)
+        if sum(map(len, fields or ())) > 1000:
+            raise InvalidArguments(["fields: needs at most 1000 characters in all"])
+        whole = await self._fetch(place, request.caller)
+        try:
+            if path:
+                place = _Cursor(place.result, _resolve(whole, path))
+            elif fields is not None or offset is not None:
+                place = _at_its_list(whole, place)
+            if fields is not None:
+                place = replace(place, fields=tuple(fields))
+                _check_fields(_part(whole, place.path), fields)
+            if offset is not None:
+                place = replace(place, position=(_checked_offset(_part(whole, place.path), offset),))
+            return _page(whole, place)
+        except (LookupError, TypeError) as error:
+            raise InvalidArguments(["cursor: does not point into this result"]) from error
+
+    async def _fetch(self, cursor: _Cursor, caller: str) -> Json:
+        key = _key(cursor, caller)
+        try:
+            encoded = await self._shelf.fetch(key)
+        except StoreError as error:
+            raise ToolError(
+                "state_unavailable", f"The result is out of reach: {error}.", "Try again.", "later"
+            ) from error
+        if encoded is None:
+            raise ToolError(
+                "result_expired",
+                f"This result is not kept for you any more. Results stay for up to {KEPT / 60:.0f} minutes.",
+                "If it came from a read, make that call again. If it came from a write, call get_write_status.",
+                "after_fix",
+            )
+        if not self._last or self._last[0] != key:
+            self._last = None  # so that two huge results are never parsed in memory at once
+            self._last = (key, pydantic_core.from_json(encoded))
+        return self._last[1]
+
+
+def _key(cursor: _Cursor, caller: str) -> str:
+    return f"result/{digest([caller, cursor.result])}"
+
+
+def _page(whole: Json, cursor: _Cursor) -> dict[str, Json]:
+    part, cutter = _part(whole, cursor.path), Cutter(_PAGE - len(json.dumps([cursor.path, cursor.fields])))
+    piece, rest = cutter.cut(_select(part, cursor.fields) if cursor.fields else part, cursor.position, cursor.path)
+    for step in reversed(cursor.path):
+        piece = [piece] if isinstance(step, int) else {step: piece}
+    spans = [
+        {"path": _spell(span.path)[-300:], "from": span.start, "count": span.count, "total": span.total}
+        for span in reversed(cutter.spans[:3])
+    ]
+    more = {"next_cursor": str(replace(cursor, position=tuple(rest)))} if rest else {}
+    # A tool's own cursor, for the next call to the backend, must not be mistaken for ours or lost under it.
+    own = {"tool_cursor": piece.pop("next_cursor")} if "next_cursor" in piece else {}
+    return {**piece, **own, "page": spans, **more}
+
+
+def _part(whole: Json, path: Path) -> Json:
+    for step in path:
+        whole = whole[step]
+    return whole
+
+
+def _spell(path: Path) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")
+
+
+def _resolve(whole: Json, text: str) -> Path:
+    words = re.findall(r"[^.\[\]/]+", text)
+    if not words or (words[0] not in whole and "result" in whole):
+        words.insert(0, "result")
+    path: list[str | int] = []
+    while words:
+        part = _part(whole, tuple(path))
+        if isinstance(part, list) and re.fullmatch(r"[0-9]{1,9}", words[0]) and int(words[0]) < len(part):
+            path.append(int(words.pop(0)))
+            continue
+        # A key may itself hold dots.
+        lengths = [n for n in range(1, len(words) + 1) if isinstance(part, dict) and ".".join(words[:n]) in part]
+        if not lengths:
+            raise InvalidArguments([f"path: {_spell(tuple(path)) or 'the result'} has no {words[0]}; {_offers(part)}"])
+        path.append(".".join(words[: lengths[0]]))
+        del words[: lengths[0]]
+    return tuple(path)
+
+
+def _offers(part: Json) -> str:
+    if isinstance(part, dict):
+        return "its keys are " + ", ".join(list(part)[:40])
+    return f"it is a list of {len(part)}, counted from 0" if isinstance(part, list) else "it is a single value"
+
+
+def _at_its_list(whole: Json, cursor: _Cursor) -> _Cursor:
+    """The cursor narrowed to the outermost list or text that it is in the middle of."""
+    path, position = cursor.path, cursor.position
+    while isinstance(part := _part(whole, path), dict) and position:
+        path, position = (*path, steps(part)[position[0]]), position[1:]
+    return replace(cursor, path=path, position=position[:1])
+
+
+def _checked_offset(part: Json, offset: int) -> int:
+    if not isinstance(part, list | str):
+        raise InvalidArguments([f"offset: needs a path to a list or a text; {_offers(part)}"])
+    if offset >= max(len(part), 1):
+        raise InvalidArguments([f"offset: needs to be less than {len(part)}"])
+    return offset
+
+
+def _check_fields(part: Json, fields: list[str]) -> None:
+    rows = [row for row in (part if isinstance(part, list) else [part]) if isinstance(row, dict)]
+    for name in fields:
+        if not any(_select(row, (name,)) for row in rows):
+            known = list(dict.fromkeys(key for row in rows[:100] for key in row))
+            near = difflib.get_close_matches(name, known, 3) or known[:40]
+            raise InvalidArguments([f"fields: no row has {name}; there is {', '.join(near) or 'no key at all'}"])
+
+
+def _select(value: Json, fields: tuple[str, ...]) -> Json:
+    if isinstance(value, list):
+        return [_select(item, fields) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, item in value.items():
+        if key in fields:
+            kept[key] = item
+        elif isinstance(item, dict | list):
+            inner = tuple(name.removeprefix(f"{key}.") for name in fields if name.startswith(f"{key}."))
+            if inner and (chosen := _select(item, inner)):
+                kept[key] = chosen
+    return kept

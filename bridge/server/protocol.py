@@ -1,0 +1,83 @@
+"""The toolbox as an MCP server."""
+
+import logging
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+import mcp.types as types
+from mcp import MCPError
+from mcp.server import Server, ServerRequestContext
+
+from bridge.request import Request
+from bridge.server.tool import Tool
+from bridge.server.toolbox import Toolbox
+
+log = logging.getLogger(__name__)
+
+Context = ServerRequestContext[Any, Any]
+
+
+def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], str]) -> Server[Any]:
+    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_published(tool) for tool in toolbox.tools.values()])
+
+    async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
+        async def progress(done: float, total: float | None, message: str) -> None:
+            try:
+                await context.session.report_progress(done, total, message)
+            except Exception as error:  # a client that has gone must not turn a running write into a failure
+                log.debug("Progress was not delivered: %s", error)
+
+        wants_progress = context.meta and context.meta.get("progress_token") is not None
+        request = Request(caller_of(context), progress if wants_progress else None)
+        answer = await toolbox.call(call.name, call.arguments or {}, request)
+        content: list[types.ContentBlock] = [types.TextContent(type="text", text=answer.text)]
+        if answer.is_error:  # with structured content too, clients on the 1.x TypeScript SDK would hide the message
+            return types.CallToolResult(content=content, is_error=True)
+        return types.CallToolResult(content=content, structured_content=answer.data)
+
+    async def list_resources(context: Context, _: object) -> types.ListResourcesResult:
+        return types.ListResourcesResult(
+            resources=[
+                types.Resource(uri=page.uri, name=page.name, description=page.description, mime_type="text/markdown")
+                for page in toolbox.documents.values()
+            ]
+        )
+
+    async def read_resource(context: Context, wanted: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+        if not (page := toolbox.documents.get(wanted.uri)):
+            raise MCPError(types.INVALID_PARAMS, f"There is no resource {wanted.uri}")
+        contents = types.TextResourceContents(uri=page.uri, text=page.text(), mime_type="text/markdown")
+        return types.ReadResourceResult(contents=[contents])
+
+    async def list_prompts(context: Context, _: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[])  # some clients ask whether or not a server offers any
+
+    return Server(
+        "legacy-bridge",
+        version=version("legacy-bridge"),
+        instructions=toolbox.instructions or None,
+        get_tool_input_schema=lambda name: tool.input_schema if (tool := toolbox.tools.get(name)) else None,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_read_resource=read_resource,
+        on_list_prompts=list_prompts,
+    )
+
+
+def _published(tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(
+        read_only_hint=tool.hints.read_only,
+        destructive_hint=tool.hints.destructive,
+        idempotent_hint=tool.hints.idempotent,
+        open_world_hint=False,
+    )
+    return types.Tool(
+        name=tool.name,
+        title=tool.title,
+        description=tool.description,
+        input_schema=tool.input_schema,
+        annotations=hints,
+    )

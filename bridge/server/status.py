@@ -1,0 +1,38 @@
+"""The tool that tells what became of a write."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from bridge.errors import InvalidArguments, Json
+from bridge.request import Request
+from bridge.server.arguments import Signature
+from bridge.server.tool import READ, Tool
+from bridge.writes.runner import Runner
+
+_DESCRIPTION = (
+    "What became of an earlier write: `applied` (with its result), `not_applied` (safe to make again), `pending` or "
+    "`unknown` (ask again later; never repeat the write). Give the write_id or the idempotency_key."
+)
+
+
+def status_tool(runner: Runner) -> Tool:
+    async def status(
+        request: Request,
+        write_id: Annotated[str, Field(max_length=200, description="From the write's result or error.")] = "",
+        idempotency_key: Annotated[str, Field(max_length=200, description="The key that the write was given.")] = "",
+    ) -> dict[str, Json]:
+        write_id, idempotency_key = write_id.strip(), idempotency_key.strip()
+        if not write_id and not idempotency_key:
+            raise InvalidArguments(["write_id or idempotency_key: one of them is needed"])
+        return await runner.status(request.caller, write_id, idempotency_key)
+
+    signature = Signature(status)
+    return Tool(
+        "get_write_status",
+        "Get write status",
+        _DESCRIPTION,
+        signature.schema,
+        READ,
+        lambda arguments, request: status(request, **signature.check(arguments)),
+    )

@@ -1,0 +1,30 @@
+"""A tool as the bridge knows it, apart from any protocol."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from bridge.errors import Json
+from bridge.request import Request
+
+
+@dataclass(frozen=True, slots=True)
+class Hints:
+    read_only: bool
+    destructive: bool
+    idempotent: bool
+
+
+READ = Hints(read_only=True, destructive=False, idempotent=True)
+WRITE = Hints(read_only=False, destructive=True, idempotent=False)
+"""For a write of which nothing more is known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    title: str
+    description: str
+    input_schema: dict[str, Json]
+    hints: Hints
+    run: Callable[[dict[str, Json], Request], Awaitable[dict[str, Json]]]
+    """Takes the arguments as the client sent them, unchecked. Returns the result, or raises `ToolError`."""

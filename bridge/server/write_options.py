@@ -1,0 +1,41 @@
+"""The two arguments that every write tool takes."""
+
+from functools import cache
+from typing import Annotated
+
+from pydantic import Field
+
+from bridge.errors import Json
+from bridge.server.arguments import Signature
+from bridge.writes.runner import WriteOptions
+
+_LONGEST_KEY = 200
+
+WRITE_OPTIONS: dict[str, Json] = {
+    "idempotency_key": {
+        "type": "string",
+        "maxLength": _LONGEST_KEY,
+        "description": "Any text that is unique to this write. Send the same one when you retry, and it is made once.",
+    },
+    "allow_duplicate": {
+        "type": "boolean",
+        "description": "True only if the user wants a second write that is identical to a recent one.",
+    },
+}
+
+
+def take_write_options(arguments: dict[str, Json]) -> tuple[dict[str, Json], WriteOptions]:
+    """The tool's own arguments, and the options. Raises `InvalidArguments`."""
+    given = _signature().check({name: arguments[name] for name in WRITE_OPTIONS if name in arguments})
+    rest = {name: value for name, value in arguments.items() if name not in WRITE_OPTIONS}
+    return rest, WriteOptions(given["idempotency_key"].strip() or None, given["allow_duplicate"])
+
+
+@cache
+def _signature() -> Signature:
+    def options(
+        idempotency_key: Annotated[str, Field(max_length=_LONGEST_KEY)] = "", allow_duplicate: bool = False
+    ) -> None:
+        """Only its parameters matter."""
+
+    return Signature(options, skip=0)

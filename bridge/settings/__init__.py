@@ -1,0 +1,109 @@
+"""Everything that can be set, and its defaults."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+from bridge.guard.rate import parse_rate
+from bridge.limits import SizeLimits
+from bridge.settings.auth import AuthSettings
+from bridge.settings.kinds import Address, Count, Place, Seconds, Secret, Section, Text, Texts, beside_the_file
+from bridge.settings.python import PythonSettings
+
+FORMAT_VERSION = 1
+
+_SIZES = SizeLimits()
+
+
+def _toolset(place: str, info: ValidationInfo) -> str:
+    """A module's name stays as it is, unless it also names a file or folder beside the settings."""
+    path = beside_the_file(place, info)
+    is_name = all(part.isidentifier() for part in place.split(".")) and not place.endswith(".py")
+    if not is_name or not info.context:
+        return place if is_name else path
+    return next((found for found in (path, f"{path}.py") if Path(found).exists()), place)
+
+
+def _rate(text: str) -> str:
+    parse_rate(text)
+    return text
+
+
+def _version(number: int) -> int:
+    if number > FORMAT_VERSION:
+        raise ValueError(f"this file is for a newer legacy-bridge, and this one reads version {FORMAT_VERSION}")
+    return number
+
+
+class BackendSettings(Section):
+    wsdl: Place | None = None
+    live_wsdl: Place | None = None
+    """Where the backend publishes the contract of which `wsdl` is a pinned copy."""
+    endpoint: Address | None = None
+    endpoints: dict[str, Address] = {}
+    timeout: Seconds = 20.0
+    settle: Seconds | None = None
+    name: Text | None = None
+
+    @property
+    def settle_seconds(self) -> float:
+        return self.settle or max(60.0, 2 * self.timeout)
+
+
+class ToolSettings(Section):
+    toolset: Annotated[Text, AfterValidator(_toolset)] | None = None
+    read: Texts = []
+    write: Texts = []
+    surface: Literal["auto", "operations", "catalog"] = "auto"
+
+
+class LimitSettings(Section):
+    rate: Annotated[str, AfterValidator(_rate)] = "5/s"
+    breaker_failures: Count = 3
+    breaker_reset: Seconds = 15.0
+    reply_bytes: Count = _SIZES.reply_bytes
+    wsdl_bytes: Count = _SIZES.wsdl_bytes
+    imports: Count = _SIZES.imports
+    nesting: Annotated[int, Field(ge=1, le=_SIZES.nesting)] = _SIZES.nesting
+    reference_expansion: Count = _SIZES.reference_expansion
+
+    @property
+    def sizes(self) -> SizeLimits:
+        return SizeLimits(**{name: getattr(self, name) for name in SizeLimits.__slots__})
+
+
+class FaultSettings(Section):
+    busy: Texts = []
+    refused: Texts = []
+    infrastructure: Texts = []
+
+
+class FailureSettings(Section):
+    path: Text
+    values: Annotated[list[str | int | bool], Field(min_length=1)]
+
+
+class OperationSettings(Section):
+    failure_when: FailureSettings | None = None
+    hidden: dict[str, Secret] = {}
+
+
+class StateSettings(Section):
+    location: Place | None = None
+
+
+class Settings(Section):
+    version: Annotated[Count, AfterValidator(_version)] = FORMAT_VERSION
+    backend: BackendSettings = Field(default_factory=BackendSettings)
+    tools: ToolSettings = Field(default_factory=ToolSettings)
+    limits: LimitSettings = Field(default_factory=LimitSettings)
+    faults: FaultSettings = Field(default_factory=FaultSettings)
+    operations: dict[str, OperationSettings] = {}
+    auth: AuthSettings = Field(default_factory=AuthSettings)
+    python: PythonSettings | None = None
+    state: StateSettings = Field(default_factory=StateSettings)
+
+    def but(self, section: str, **values: object) -> "Settings":
+        """A copy with other values in one section, unchecked."""
+        return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})

@@ -1,0 +1,121 @@
+"""Reading settings from a file and from flags, and saying exactly where a mistake is."""
+
+import codecs
+import difflib
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from bridge.errors import UsageError
+from bridge.settings import Settings
+
+Keys = tuple[str | int, ...]
+
+_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+
+
+def load_settings(path: Path | None, flags: Mapping[str, tuple[str, str, Any]]) -> Settings:
+    """`flags` gives the section, key and value that each flag sets. They override the file."""
+    settings = _from_file(path) if path else Settings()
+    for flag, (section, key, value) in flags.items():
+        try:
+            checked = Settings.model_validate({section: {key: value}})
+        except ValidationError as error:
+            raise UsageError(f"{flag}: {_complaint(error.errors()[0])}") from error
+        settings = settings.but(section, **{key: getattr(getattr(checked, section), key)})
+    return settings
+
+
+def _from_file(path: Path) -> Settings:
+    text = _read(path)
+    try:
+        return Settings.model_validate(tomllib.loads(text), context={"folder": path.resolve().parent})
+    except tomllib.TOMLDecodeError as error:
+        hint = "; put a Windows path in 'single quotes'" if re.search(r"[Uu]nescaped|hex value", str(error)) else ""
+        raise UsageError(f"{path} is not valid TOML: {error}{hint}") from error
+    except ValidationError as error:
+        # A newer version explains every other complaint, and a misspelt key explains a missing one.
+        first = min(error.errors(), key=lambda e: (e["loc"] != ("version",), e["type"] != "extra_forbidden"))
+        keys = ".".join(key for key in first["loc"] if isinstance(key, str))
+        raise UsageError(f"{path}, line {_line(text, first['loc'])}: {keys}: {_complaint(first)}") from error
+
+
+def _read(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+        encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), "utf-8")
+        return re.sub(r"\r\n?", "\n", data.decode(encoding))
+    except OSError as error:
+        raise UsageError(f"cannot read the settings file {path}: {error.strerror}; check --config") from error
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise UsageError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from error
+
+
+def _complaint(error: ErrorDetails) -> str:
+    """Never quotes a value, which could be a secret in the wrong place."""
+    if error["type"] == "extra_forbidden":
+        return "unknown key; " + _nearest_key(error["loc"])
+    if error["type"] in ("model_type", "dict_type"):
+        return "needs a table"
+    if error["type"] == "missing":
+        return "is missing"
+    message = error["msg"].removeprefix("Value error, ").replace("Input should be", "needs to be")
+    if error["type"] == "literal_error":
+        choices = re.findall(r"'([^']*)'", message)
+        message += "".join(
+            f"; did you mean {near!r}?" for near in difflib.get_close_matches(str(error["input"]), choices, 1)
+        )
+    return message[0].lower() + message[1:]
+
+
+def _nearest_key(keys: Keys) -> str:
+    *parents, key = map(str, keys)
+    known = list(_known_keys(Settings, ()))
+
+    def is_sibling(other: tuple[str, ...]) -> bool:
+        return len(other) == len(keys) and all(
+            mine in (theirs, "NAME") for mine, theirs in zip(other, parents, strict=False)
+        )
+
+    siblings = [other[-1] for other in known if is_sibling(other)]
+    if near := difflib.get_close_matches(key.lower(), siblings, 1, cutoff=0.7):
+        return f"did you mean {near[0]}?"
+    if elsewhere := [other for other in known if other[-1] == key and len(other) > 1]:
+        return f"it belongs under [{'.'.join(elsewhere[0][:-1])}]"
+    return f"the keys here are {', '.join(siblings)}"
+
+
+def _known_keys(annotation: Any, within: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    if get_origin(annotation) is dict:
+        yield from _known_keys(get_args(annotation)[1], (*within, "NAME"))
+    elif get_origin(annotation):
+        for option in get_args(annotation):
+            yield from _known_keys(option, within)
+    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        for name, field in annotation.model_fields.items():
+            yield (*within, name)
+            yield from _known_keys(field.annotation, (*within, name))
+
+
+def _line(text: str, keys: Keys) -> int:
+    """The first line by which the file has defined as many of `keys` as it ever does. tomllib keeps no positions."""
+    lines = text.split("\n")
+    best, line, statement_starts = 0, 1, 1
+    for number in range(1, len(lines) + 1):
+        try:
+            value: Any = tomllib.loads("\n".join(lines[:number]))
+        except tomllib.TOMLDecodeError:
+            continue  # in the middle of a value of several lines
+        depth = 0
+        while depth < len(keys) and isinstance(value, dict) and keys[depth] in value:
+            value, depth = value[keys[depth]], depth + 1
+        if depth > best:
+            best, line = depth, statement_starts
+        statement_starts = number + 1
+    return line

@@ -1,0 +1,40 @@
+"""The one small interface through which bridge processes share what they know."""
+
+from collections.abc import Callable, Mapping
+from typing import Protocol, TypeVar
+
+T = TypeVar("T")
+
+
+class StoreError(Exception):
+    """The store cannot be used just now. The message names the cause and the fix."""
+
+
+class Store(Protocol):
+    """Ordered text keys with bytes as values, private to one backend's name. Every method may raise `StoreError`."""
+
+    async def get(self, key: str) -> bytes | None: ...
+
+    async def scan(self, prefix: str, limit: int, *, backwards: bool = False) -> list[tuple[str, bytes]]:
+        """The first entries under `prefix` in key order, at a cost that does not grow with the store."""
+
+    async def swap(self, expected: Mapping[str, bytes | None], changes: Mapping[str, bytes | None]) -> bool:
+        """Make all the changes, or none unless every expected key holds its value. None stands for no entry."""
+
+
+class Shelf(Protocol):
+    """Room for copies that expire, and that may be dropped sooner to stay within a size."""
+
+    async def fetch(self, key: str) -> bytes | None: ...
+
+    async def keep(self, key: str, value: bytes, seconds: float) -> bool:
+        """False if the value is too large to keep at all."""
+
+
+async def update(store: Store, key: str, change: Callable[[bytes | None], tuple[bytes | None, T]]) -> T:
+    """Apply `change`, which gives the new value and an answer, to one entry atomically. It may run more than once."""
+    while True:
+        old = await store.get(key)
+        new, answer = change(old)
+        if new == old or await store.swap({key: old}, {key: new}):
+            return answer

@@ -1,0 +1,89 @@
+"""A set of curated tools, as its author declares it."""
+
+import inspect
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from bridge.dictionary.entries import Dictionary
+from bridge.writes.plans import Plan
+
+Function = Callable[..., Awaitable[Any]]
+F = TypeVar("F", bound=Function)
+
+RESERVED = frozenset({"get_write_status", "read_result"})
+_MOST_TOOLS = 40 - len(RESERVED)  # what clients take
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    function: Function
+    plan: Plan | None = None
+    destructive: bool = False
+    idempotent: bool = False
+    repeatable: bool = False
+    identity: Callable[..., object] | None = None
+
+
+class Toolset:
+    """A tool is an async function. Its name, docstring and typed parameters, after the first, are what an agent sees.
+
+    `name` ties the journal's rows to the code that can recover them, so it must not change while any is unresolved.
+    """
+
+    def __init__(self, name: str, dictionary: Dictionary, *, instructions: str = "") -> None:
+        if not name:
+            raise ValueError("a toolset needs a name")
+        self.name = name
+        self.dictionary = dictionary
+        self.instructions = instructions
+        self._tools: dict[str, Declared] = {}
+
+    def read(self, function: F) -> F:
+        """Declare a tool that changes nothing. It is handed a `Legacy`."""
+        self._add(Declared(function))
+        return function
+
+    def write(
+        self,
+        plan: Plan,
+        *,
+        destructive: bool = True,
+        idempotent: bool = False,
+        repeatable: bool = False,
+        identity: Callable[..., object] | None = None,
+    ) -> Callable[[F], F]:
+        """Declare a tool that writes. It is handed an `OpenDraft` or an `OpenChange`, to suit its plan.
+
+        `destructive` is false for a write that only adds. An `idempotent` one changes nothing when made again; a
+        `repeatable` one is that, and is never held as a duplicate either. `identity` takes the tool's arguments and
+        returns what makes two calls the same.
+        """
+
+        def declare(function: F) -> F:
+            self._add(Declared(function, plan, destructive, idempotent or repeatable, repeatable, identity))
+            return function
+
+        return declare
+
+    def _add(self, tool: Declared) -> None:
+        name = tool.function.__name__
+        if not inspect.iscoroutinefunction(tool.function):
+            raise TypeError(f"the tool {name} must be an async function")
+        if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) or len(name) > 40:
+            raise ValueError(f"clients need a tool's name in snake_case, of up to 40 characters, unlike {name}")
+        if name in self._tools or name in RESERVED:
+            raise ValueError(f"there already is a tool named {name}")
+        if not 0 < len(inspect.getdoc(tool.function) or "") <= 700:
+            raise ValueError(
+                f"the tool {name} needs a docstring of up to 700 characters: it is all that an agent knows"
+            )
+        if len(self._tools) == _MOST_TOOLS:
+            raise ValueError(f"clients have room for {_MOST_TOOLS} curated tools, and {name} is one more")
+        self._tools[name] = tool
+
+
+def declared_in(toolset: Toolset) -> dict[str, Declared]:
+    """For the engine: kept off the class, whose attributes are public."""
+    return toolset._tools

@@ -1,0 +1,161 @@
+"""The one place where the bridge's objects are built and joined."""
+
+import asyncio
+import difflib
+import time
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
+from random import Random
+from urllib.parse import urlsplit
+
+from bridge.backend import Backend, Source
+from bridge.clock import Clock
+from bridge.declared_failures import DeclaredFailures, FailureWhen
+from bridge.dictionary.markdown import render
+from bridge.errors import UsageError
+from bridge.faults import FaultRules
+from bridge.guard.breaker import Breaker
+from bridge.guard.bucket import Bucket
+from bridge.guard.gate import Gate
+from bridge.guard.rate import parse_rate
+from bridge.server.curated import curated_tools
+from bridge.server.gateway import Gateway
+from bridge.server.pages import ResultPages
+from bridge.server.status import status_tool
+from bridge.server.tool import Tool
+from bridge.server.toolbox import Document, Toolbox
+from bridge.settings import Settings
+from bridge.soap.opening import open_service
+from bridge.store.state import State, open_state, state_folder
+from bridge.toolset import Toolset, declared_in
+from bridge.toolset_loader import load_toolset
+from bridge.writes.attempt import Means
+from bridge.writes.journal import Journal
+from bridge.writes.runner import Runner
+from bridge.writes.sender import SEND_WINDOW
+
+DRAIN = 8.0
+"""Seconds that writes under way get when the bridge is told to stop."""
+
+
+@dataclass(frozen=True, slots=True)
+class Engine:
+    """All that stands between a tool and a backend of any kind."""
+
+    gateway: Gateway
+    runner: Runner
+    journal: Journal
+    gate: Gate
+    bucket: Bucket
+    breaker: Breaker
+    clock: Clock
+
+    @asynccontextmanager
+    async def running(self, *, recovering: bool = True) -> AsyncIterator[None]:
+        chores = [asyncio.create_task(self.bucket.stay_a_member())]
+        if recovering:
+            chores.append(asyncio.create_task(self.runner.recovery.keep_sweeping()))
+        try:
+            yield
+        finally:
+            for chore in chores:
+                chore.cancel()
+            await asyncio.wait(chores)
+            await self.runner.drain(DRAIN)
+            await self.gate.close()
+
+
+@dataclass(frozen=True, slots=True)
+class Bridge:
+    toolbox: Toolbox
+    engine: Engine
+    backend: Source
+
+
+@asynccontextmanager
+async def open_bridge(settings: Settings, *, recovering: bool = True) -> AsyncIterator[Bridge]:
+    """Raises `UsageError`. Unless `recovering`, it sends nothing that it is not asked for."""
+    toolset = load_toolset(settings.tools.toolset) if settings.tools.toolset else None
+    with closing(open_backend(settings)) as backend:
+        _check_names(settings, toolset, backend.contract.operations)
+        async with open_state(settings.state.location, backend_name(settings, backend.endpoint), time.time) as state:
+            engine = build_engine(settings, backend, state, toolset, Random())
+            toolbox = _toolbox(settings, backend, engine, state, toolset)
+            async with engine.running(recovering=recovering):
+                yield Bridge(toolbox, engine, backend)
+
+
+def open_backend(settings: Settings) -> Source:
+    folder = state_folder(settings.state.location)
+    if settings.python:
+        from bridge.pyrepo.opening import open_repository
+
+        return open_repository(settings, folder)
+    if not settings.backend.wsdl:
+        raise UsageError("no backend is named: give --wsdl or --config, or try --demo")
+    return open_service(settings, settings.backend.wsdl, folder / "contracts")
+
+
+def backend_name(settings: Settings, endpoint: str) -> str:
+    """Its identity in the store."""
+    if settings.backend.name:
+        return settings.backend.name
+    url = urlsplit(endpoint)
+    return url._replace(netloc=url.netloc.rpartition("@")[2].lower(), path=url.path or "/").geturl()
+
+
+def build_engine(settings: Settings, backend: Backend, state: State, toolset: Toolset | None, random: Random) -> Engine:
+    clock, limits, timeout = state.clock, settings.limits, settings.backend.timeout
+    process = f"{random.getrandbits(48):012x}"
+    failures = {
+        name: FailureWhen(rule.path, rule.values)
+        for name, operation in settings.operations.items()
+        if (rule := operation.failure_when)
+    }
+    faults = FaultRules(toolset.dictionary.faults if toolset else (), **dict(settings.faults))
+    bucket = Bucket(state.pacing, parse_rate(limits.rate), 2 * timeout, process, clock)
+    breaker = Breaker(state.pacing, limits.breaker_failures, limits.breaker_reset, timeout + SEND_WINDOW, clock)
+    gate = Gate(DeclaredFailures(backend, failures), bucket, breaker, faults, timeout, clock, random)
+    means = Means(Journal(state.journal), gate, settings.backend.settle_seconds, process, clock)
+    plans = {name: tool.plan for name, tool in declared_in(toolset).items() if tool.plan} if toolset else {}
+    runner = Runner(means, toolset.name if toolset else "", plans, random)
+    return Engine(Gateway(means, runner, failures), runner, means.journal, gate, bucket, breaker, clock)
+
+
+def curated_toolbox(toolset: Toolset, engine: Engine, state: State) -> Toolbox:
+    uri, about = "legacy-bridge://data-dictionary", "What the backend's tables, codes, procedures and faults mean."
+    dictionary = Document(uri, "data-dictionary", about, lambda: render(toolset.dictionary))
+    return _with_engine_tools(curated_tools(toolset, engine.gateway), engine, state, toolset.instructions, dictionary)
+
+
+def _toolbox(settings: Settings, backend: Source, engine: Engine, state: State, toolset: Toolset | None) -> Toolbox:
+    if toolset:
+        return curated_toolbox(toolset, engine, state)
+    from bridge.server.generated import INSTRUCTIONS, generated_tools
+
+    opened = settings.tools
+    tools = generated_tools(
+        backend.contract, engine.gateway, read=opened.read, write=opened.write, surface=opened.surface
+    )
+    return _with_engine_tools(tools, engine, state, INSTRUCTIONS)
+
+
+def _with_engine_tools(
+    tools: list[Tool], engine: Engine, state: State, instructions: str, *documents: Document
+) -> Toolbox:
+    pages = ResultPages(state.shelf)
+    status = [status_tool(engine.runner)] if any(not tool.hints.read_only for tool in tools) else []
+    return Toolbox([*tools, *status, pages.tool()], pages, documents, instructions)
+
+
+def _check_names(settings: Settings, toolset: Toolset | None, operations: Collection[str]) -> None:
+    named = dict.fromkeys(settings.operations, "the settings name")
+    if toolset:
+        named |= {
+            procedure.operation: f"the toolset {toolset.name} needs" for procedure in toolset.dictionary.procedures
+        }
+    for name, who in named.items():
+        if name not in operations:
+            near = "".join(f"; did you mean {other}?" for other in difflib.get_close_matches(name, operations, 1))
+            raise UsageError(f"{who} the operation {name}, which the WSDL does not offer{near}")

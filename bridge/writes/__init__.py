@@ -1,0 +1,1 @@
+"""Writes that survive lost replies, retries and the death of the process."""

@@ -1,0 +1,179 @@
+"""The rows of writes, their histories and their indexes, on a durable store."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import TypeVar
+
+from bridge.errors import Json
+from bridge.store import Store, StoreError
+from bridge.writes.state import Outcome, Phase, Write
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+DUPLICATE_HOLD = 600.0
+
+_FIELDS = [field.name for field in fields(Write)]
+_ALL = 1_000_000
+_LARGEST_RESULT = 4_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    write: Write
+    stored: bytes
+    """Exactly what the store holds, to compare before a swap."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One line of a write's history."""
+
+    at: float
+    what: str
+    operation: str | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Precedents:
+    """The earlier writes that bear on a new one."""
+
+    same_key: Row | None
+    same_arguments: list[Row]
+    """Those that may still make the new one a duplicate."""
+    seen: dict[str, bytes | None]
+    """What was read to find them. The new write goes in only if none of it has changed."""
+
+
+class Journal:
+    """Every lookup is by key or by the head of an index, so none slows down as the journal grows."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def get(self, write_id: str) -> Row | None:
+        stored = await self._store.get(_row_key(write_id))
+        return _parse(_load, stored) if stored else None
+
+    async def by_key(self, caller: str, key: str) -> Row | None:
+        write_id = await self._store.get(_idempotency_key(caller, key))
+        return await self.get(write_id.decode()) if write_id else None
+
+    async def precedents(self, write: Write, now: float, *, repeatable: bool) -> Precedents:
+        seen: dict[str, bytes | None] = {}
+
+        async def follow(pointer: str) -> list[Row]:
+            seen[pointer] = ids = await self._store.get(pointer)
+            return [row for write_id in (ids or b"").decode().split() if (row := await self.get(write_id))]
+
+        same_key = await follow(_idempotency_key(write.caller, write.key)) if write.key else []
+        twins = [] if repeatable else await follow(_twins_key(write))
+        return Precedents(next(iter(same_key), None), [row for row in twins if _holds(row.write, now)], seen)
+
+    async def insert(self, write: Write, precedents: Precedents) -> Row | None:
+        """None if another process got in first."""
+        row = Row(write, _dump(write))
+        changes = {_row_key(write.id): row.stored, **_indexes(write)}
+        if write.key:
+            changes[_idempotency_key(write.caller, write.key)] = write.id.encode()
+        if _twins_key(write) in precedents.seen:
+            twins = [twin.write.id for twin in precedents.same_arguments]
+            changes[_twins_key(write)] = " ".join([*twins, write.id]).encode()
+        return row if await self._store.swap({**precedents.seen, _row_key(write.id): None}, changes) else None
+
+    async def replace(self, old: Row, new: Write, history: Sequence[Entry]) -> Row | None:
+        """None if the row is no longer `old`."""
+        row = Row(new, _dump(new))
+        changes = {**dict.fromkeys(_indexes(old.write)), **_indexes(new), _row_key(new.id): row.stored}
+        for number, entry in enumerate(history, old.write.entries):
+            line = [entry.at, entry.what, entry.operation, entry.detail]
+            changes[_history_key(new.id, number)] = json.dumps(line).encode()
+        return row if await self._store.swap({_row_key(new.id): old.stored}, changes) else None
+
+    async def forget(self, row: Row) -> None:
+        write = row.write
+        expected: dict[str, bytes | None] = {_row_key(write.id): row.stored}
+        history = (_history_key(write.id, number) for number in range(write.entries))
+        changes: dict[str, bytes | None] = dict.fromkeys([*expected, *_indexes(write), *history])
+        for pointer in (_twins_key(write), *([_idempotency_key(write.caller, write.key)] if write.key else [])):
+            expected[pointer] = ids = await self._store.get(pointer)
+            changes[pointer] = b" ".join(other for other in (ids or b"").split() if other != write.id.encode()) or None
+        await self._store.swap(expected, changes)
+
+    async def history(self, write_id: str) -> list[Entry]:
+        lines = await self._store.scan(f"history/{write_id}/", _ALL)
+        return [_parse(lambda stored: Entry(*json.loads(stored)), line) for _, line in lines]
+
+    async def due(self, toolset: str, now: float, limit: int) -> list[str]:
+        """The ids of rows whose time has come, longest overdue first."""
+        prefix = _due_prefix(toolset)
+        heads = (key.removeprefix(prefix).split("/") for key, _ in await self._store.scan(prefix, limit))
+        return [write_id for due, write_id in heads if float(due) <= now]
+
+    async def unresolved(self) -> list[Row]:
+        rows = [await self.get(key.removeprefix("open/")) for key, _ in await self._store.scan("open/", _ALL)]
+        return [row for row in rows if row]
+
+    async def latest(self, limit: int) -> list[Row]:
+        return [_parse(_load, stored) for _, stored in await self._store.scan(_row_key(""), limit, backwards=True)]
+
+
+def digest(value: Json) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _holds(write: Write, now: float) -> bool:
+    if write.outcome is Outcome.APPLIED:
+        return now < (write.ended or now) + DUPLICATE_HOLD
+    return write.outcome is not Outcome.NOT_APPLIED
+
+
+def _row_key(write_id: str) -> str:
+    return f"write/{write_id}"
+
+
+def _history_key(write_id: str, number: int) -> str:
+    return f"history/{write_id}/{number:06}"
+
+
+def _idempotency_key(caller: str, key: str) -> str:
+    return f"key/{digest([caller, key])}"
+
+
+def _twins_key(write: Write) -> str:
+    return f"twins/{digest([write.caller, write.fingerprint])}"
+
+
+def _due_prefix(toolset: str) -> str:
+    return f"due/{digest(toolset)[:12]}/"
+
+
+def _indexes(write: Write) -> dict[str, bytes | None]:
+    keys = [] if write.closed else [f"open/{write.id}"]
+    if write.due is not None:
+        keys.append(f"{_due_prefix(write.toolset)}{write.due:016.3f}/{write.id}")
+    return dict.fromkeys(keys, b"1")
+
+
+def _dump(write: Write) -> bytes:
+    values = {"format": FORMAT_VERSION, **{name: getattr(write, name) for name in _FIELDS}}
+    if write.result and len(json.dumps(write.result)) > _LARGEST_RESULT:
+        values["result"] = {"warnings": ["The result was too large to keep: only the first answer held it."]}
+    return json.dumps(values, separators=(",", ":")).encode()
+
+
+def _load(stored: bytes) -> Row:
+    values = json.loads(stored)
+    if (version := values.pop("format")) > FORMAT_VERSION:
+        raise StoreError(f"the journal holds a row from a newer version (format {version}): upgrade legacy-bridge")
+    return Row(Write(**{**values, "phase": Phase(values["phase"])}), stored)
+
+
+def _parse(parser: Callable[[bytes], T], stored: bytes) -> T:
+    try:
+        return parser(stored)
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise StoreError("the journal holds a corrupt row: restore it from a backup") from error

@@ -1,0 +1,97 @@
+"""One process's hold on one row of the journal."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+from bridge.clock import Clock
+from bridge.store import StoreError
+from bridge.writes.journal import Entry, Journal, Row
+from bridge.writes.state import Event
+
+LEASE = 10.0
+RETENTION = 7 * 24 * 3600.0
+
+
+class LeaseLost(Exception):
+    """Another process has taken the row over. Whatever this one was about to send, it must not."""
+
+
+class Lease:
+    """`write` is what this process knows, which may run ahead of the journal; `save` catches the journal up."""
+
+    def __init__(self, journal: Journal, row: Row, owner: str, clock: Clock) -> None:
+        self.write = row.write
+        self._journal = journal
+        self._row = row
+        self._owner = owner
+        self._clock = clock
+        self._unsaved: list[Entry] = []
+        self._saving = asyncio.Lock()
+
+    def advance(self, event: Event, **facts: Any) -> None:
+        self.write = self.write.after(event, **facts)
+
+    def learn(self, **facts: Any) -> None:
+        self.write = replace(self.write, **facts)
+
+    def log(self, what: str, operation: str | None = None, detail: str | None = None) -> None:
+        self._unsaved.append(Entry(self._clock(), what, operation, detail and detail[:500]))
+
+    async def save(self) -> None:
+        """Durably compare and swap, renewing the lease. Raises `LeaseLost` or `StoreError`."""
+        async with self._saving:
+            self.learn(owner=self._owner, due=self._clock() + LEASE)
+            await self._swap()
+
+    async def release(self, due: float | None) -> None:
+        """Save, and leave the row to whoever comes at `due`; a closed row is then only kept for reference."""
+        async with self._saving:
+            now = self._clock()
+            if self.write.closed:
+                self.learn(owner=None, due=now + RETENTION, ended=now)
+            else:
+                self.learn(owner=None, due=due)
+            await self._swap()
+
+    async def reclaim(self, event: Event, **facts: Any) -> None:
+        """Take a lost row back to record a reply that its new owner cannot know of, if that still matters."""
+        async with self._saving:
+            while (row := await self._journal.get(self.write.id)) and row.write.allows(event):
+                self._row = row
+                self.write = row.write.after(event, owner=self._owner, due=self._clock() + LEASE, **facts)
+                with suppress(LeaseLost):
+                    return await self._swap()
+        raise LeaseLost
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Renew the lease while the block runs."""
+
+        async def renew() -> None:
+            while True:
+                await asyncio.sleep(LEASE / 3)
+                await asyncio.shield(self._renew())  # a swap that was cut short might still land, unknown to us
+
+        renewal = asyncio.create_task(renew())
+        try:
+            yield
+        finally:
+            renewal.cancel()
+
+    async def _renew(self) -> None:
+        async with self._saving:
+            if self.write.owner == self._owner:  # not released in the meantime
+                self.learn(due=self._clock() + LEASE)
+                with suppress(LeaseLost, StoreError):  # the work finds out at its own next save
+                    await self._swap()
+
+    async def _swap(self) -> None:
+        old, history = self._row.write, list(self._unsaved)
+        new = replace(self.write, revision=old.revision + 1, entries=old.entries + len(history))
+        if not (row := await self._journal.replace(self._row, new, history)):
+            raise LeaseLost
+        self._row = row
+        del self._unsaved[: len(history)]

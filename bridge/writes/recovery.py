@@ -1,0 +1,84 @@
+"""Taking over writes that nobody is working on, on a timer or when asked."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+
+from bridge.guard.gate import Purpose
+from bridge.store import StoreError
+from bridge.writes.attempt import Attempt, Means
+from bridge.writes.journal import Row
+from bridge.writes.lease import LeaseLost
+from bridge.writes.plans import Plan
+from bridge.writes.state import Phase, Write
+from bridge.writes.tasks import Tasks
+
+log = logging.getLogger(__name__)
+
+SWEEP = 2.0
+_AT_ONCE = 20
+
+
+class Recovery:
+    def __init__(self, means: Means, toolset: str, plans: Mapping[str, Plan], tasks: Tasks) -> None:
+        self._means = means
+        self._toolset = toolset
+        self._plans = plans
+        self._tasks = tasks
+        self._looking: dict[str, asyncio.Task[None]] = {}
+
+    async def keep_sweeping(self) -> None:
+        """Runs until cancelled."""
+        complaint = None
+        while True:
+            try:
+                await self.sweep()
+                complaint = None
+            except StoreError as error:
+                if str(error) != complaint:
+                    log.warning("Writes are refused, and none can be recovered: %s", complaint := str(error))
+            await asyncio.sleep(SWEEP)
+
+    async def sweep(self) -> None:
+        """Start on the rows whose time has come, without waiting for them, and forget old closed ones."""
+        journal, now = self._means.journal, self._means.clock()
+        for write_id in await journal.due(self._toolset, now, 10 * _AT_ONCE):
+            row = await journal.get(write_id)
+            if not row or not row.write.is_due(now):
+                continue
+            if row.write.closed:
+                await journal.forget(row)
+            elif len(self._looking) < _AT_ONCE:
+                self._start(row, Purpose.RECOVERY)
+
+    def is_free(self, write: Write) -> bool:
+        """Whether this process could take the write further now."""
+        return not write.closed and write.toolset == self._toolset and not write.is_owned(self._means.clock())
+
+    async def look(self, row: Row, by: float | None) -> Row:
+        """The row after a fresh look at the backend, if it is open to one, or as it stands at `by`."""
+        write, now = row.write, self._means.clock()
+        resting = write.phase is Phase.WATCHING and write.due is not None and not write.is_due(now)
+        if write.id not in self._looking and (resting or not self.is_free(write)):
+            return row
+        await asyncio.wait([self._start(row, Purpose.ORDINARY)], timeout=None if by is None else max(by - now, 0))
+        return await self._means.journal.get(write.id) or row
+
+    def _start(self, row: Row, purpose: Purpose) -> asyncio.Task[None]:
+        write = row.write
+
+        async def recover() -> None:
+            attempt = Attempt(self._means, row, self._plans.get(write.tool), purpose)
+            try:
+                # Only the looks that fell due count towards giving up, however often an agent asks.
+                await attempt.recover(counts=write.is_due(self._means.clock()))
+            except LeaseLost:
+                pass
+            except StoreError as error:
+                log.warning("Write %s could not be recovered: %s", write.id, error)
+            finally:
+                del self._looking[write.id]
+
+        if write.id not in self._looking:
+            self._looking[write.id] = self._tasks.start(recover())
+        return self._looking[write.id]

@@ -1,0 +1,192 @@
+"""The life of one write, as a pure state machine: no I/O and no clock."""
+
+import enum
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bridge.errors import Json
+
+
+class Outcome(enum.StrEnum):
+    PENDING = "pending"
+    APPLIED = "applied"
+    NOT_APPLIED = "not_applied"
+    UNKNOWN = "unknown"
+
+
+class Cleanup(enum.StrEnum):
+    NONE = "none"
+    DONE = "done"
+    PENDING = "pending"
+    NEEDS_PERSON = "needs_person"
+
+
+class Phase(enum.StrEnum):
+    STARTED = "started"
+    SENDING = "sending"
+    IN_DOUBT = "in_doubt"
+    OPENING = "opening"
+    DRAFTING = "drafting"
+    ADDING = "adding"
+    COMMITTING = "committing"
+    COMMIT_IN_DOUBT = "commit_in_doubt"
+    CHANGED = "changed"
+    SEARCHING = "searching"
+    WATCHING = "watching"
+    DISCARDING = "discarding"
+    APPLIED = "applied"
+    NOT_APPLIED = "not_applied"
+    DISCARDED = "discarded"
+
+
+class Event(enum.StrEnum):
+    # Journalled before the call that they name is sent.
+    SEND = "send"
+    OPEN = "open"
+    ADD = "add"
+    COMMIT = "commit"
+    DISCARD = "discard"
+    # What came of a call, from its reply or from a later read.
+    TOOK_EFFECT = "took_effect"
+    NO_EFFECT = "no_effect"
+    DOUBT = "doubt"
+    FOUND = "found"
+    ABSENT = "absent"
+    GONE = "gone"
+    # The tool has returned, failed or died.
+    STOP = "stop"
+    # A reply reached a process after it had lost its lease.
+    LATE_EFFECT = "late_effect"
+    LATE_DRAFT = "late_draft"
+    # A person has looked at the backend.
+    RULED_APPLIED = "ruled_applied"
+    RULED_NOT_APPLIED = "ruled_not_applied"
+
+
+_RULINGS = {Event.RULED_APPLIED: Phase.APPLIED, Event.RULED_NOT_APPLIED: Phase.NOT_APPLIED}
+
+TRANSITIONS: dict[Phase, dict[Event, Phase]] = {
+    Phase.STARTED: {Event.SEND: Phase.SENDING, Event.OPEN: Phase.OPENING, Event.STOP: Phase.NOT_APPLIED},
+    Phase.SENDING: {Event.TOOK_EFFECT: Phase.CHANGED, Event.NO_EFFECT: Phase.STARTED, Event.DOUBT: Phase.IN_DOUBT},
+    Phase.IN_DOUBT: {
+        Event.TOOK_EFFECT: Phase.CHANGED,
+        Event.NO_EFFECT: Phase.STARTED,
+        Event.LATE_EFFECT: Phase.CHANGED,
+        **_RULINGS,
+    },
+    Phase.OPENING: {Event.TOOK_EFFECT: Phase.DRAFTING, Event.NO_EFFECT: Phase.STARTED, Event.DOUBT: Phase.SEARCHING},
+    Phase.DRAFTING: {Event.ADD: Phase.ADDING, Event.COMMIT: Phase.COMMITTING, Event.STOP: Phase.DISCARDING},
+    Phase.ADDING: {Event.TOOK_EFFECT: Phase.DRAFTING, Event.NO_EFFECT: Phase.DRAFTING, Event.DOUBT: Phase.DISCARDING},
+    Phase.COMMITTING: {
+        Event.TOOK_EFFECT: Phase.CHANGED,
+        Event.NO_EFFECT: Phase.DRAFTING,
+        Event.DOUBT: Phase.COMMIT_IN_DOUBT,
+    },
+    Phase.COMMIT_IN_DOUBT: {
+        Event.DISCARD: Phase.COMMIT_IN_DOUBT,
+        Event.TOOK_EFFECT: Phase.CHANGED,
+        Event.NO_EFFECT: Phase.DISCARDING,
+        Event.GONE: Phase.DISCARDED,
+        Event.LATE_EFFECT: Phase.CHANGED,
+        **_RULINGS,
+    },
+    Phase.CHANGED: {Event.SEND: Phase.SENDING, Event.STOP: Phase.APPLIED},
+    Phase.SEARCHING: {
+        Event.FOUND: Phase.DISCARDING,
+        Event.ABSENT: Phase.WATCHING,
+        Event.LATE_DRAFT: Phase.DISCARDING,
+        Event.RULED_NOT_APPLIED: Phase.NOT_APPLIED,
+    },
+    Phase.WATCHING: {
+        Event.FOUND: Phase.DISCARDING,
+        Event.ABSENT: Phase.NOT_APPLIED,
+        Event.LATE_DRAFT: Phase.DISCARDING,
+        Event.RULED_NOT_APPLIED: Phase.NOT_APPLIED,
+    },
+    Phase.DISCARDING: {Event.DISCARD: Phase.DISCARDING, Event.GONE: Phase.DISCARDED, **_RULINGS},
+    Phase.APPLIED: {},
+    Phase.NOT_APPLIED: {Event.LATE_EFFECT: Phase.CHANGED, Event.LATE_DRAFT: Phase.DISCARDING},
+    Phase.DISCARDED: {},
+}
+
+REPORTS: dict[Phase, tuple[Outcome, Cleanup]] = {
+    **dict.fromkeys(Phase, (Outcome.PENDING, Cleanup.NONE)),
+    Phase.IN_DOUBT: (Outcome.UNKNOWN, Cleanup.PENDING),
+    Phase.COMMIT_IN_DOUBT: (Outcome.UNKNOWN, Cleanup.PENDING),
+    Phase.SEARCHING: (Outcome.NOT_APPLIED, Cleanup.PENDING),
+    Phase.WATCHING: (Outcome.NOT_APPLIED, Cleanup.NONE),
+    Phase.DISCARDING: (Outcome.NOT_APPLIED, Cleanup.PENDING),
+    Phase.APPLIED: (Outcome.APPLIED, Cleanup.NONE),
+    Phase.NOT_APPLIED: (Outcome.NOT_APPLIED, Cleanup.NONE),
+    Phase.DISCARDED: (Outcome.NOT_APPLIED, Cleanup.DONE),
+}
+
+CLOSED = frozenset({Phase.APPLIED, Phase.NOT_APPLIED, Phase.DISCARDED})
+
+
+class IllegalStep(RuntimeError):
+    """A toolset took the steps of a write out of order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """One attempt at one write. Its id is also the reference that its draft carries."""
+
+    id: str
+    caller: str
+    toolset: str
+    tool: str
+    arguments: dict[str, Json]
+    fingerprint: str
+    key: str | None
+    started: float
+    phase: Phase = Phase.STARTED
+    owner: str | None = None
+    due: float | None = None
+    """When the owner's lease runs out; without an owner, when to look again or, once closed, to forget the row.
+    None when only a person can take it further."""
+    revision: int = 0
+    entries: int = 0
+    """The length of its history."""
+    draft_id: Json = None
+    sent: dict[str, Json] | None = None
+    """The arguments of the last single call, for its lookup."""
+    done: list[dict[str, Json]] = field(default_factory=list)
+    """The arguments of the single calls that took effect."""
+    settled_at: float = 0.0
+    """From when a read that finds no trace of the doubtful call proves that it never landed."""
+    looks: int = 0
+    ended: float | None = None
+    result: dict[str, Json] | None = None
+    failure: dict[str, Json] | None = None
+    note: str | None = None
+    """Why it is not closed yet, or what a person said on closing it."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return REPORTS[self.phase][0]
+
+    @property
+    def cleanup(self) -> Cleanup:
+        return Cleanup.NEEDS_PERSON if self.due is None else REPORTS[self.phase][1]
+
+    @property
+    def closed(self) -> bool:
+        return self.phase in CLOSED
+
+    def is_due(self, now: float) -> bool:
+        return self.due is not None and self.due <= now
+
+    def is_owned(self, now: float) -> bool:
+        return self.owner is not None and not self.is_due(now)
+
+    def allows(self, event: Event) -> bool:
+        return event in TRANSITIONS[self.phase]
+
+    def after(self, event: Event, **facts: Any) -> "Write":
+        if not self.allows(event):
+            raise IllegalStep(f"{event} cannot follow {self.phase}")
+        phase = TRANSITIONS[self.phase][event]
+        if phase is Phase.STARTED and self.done:  # this call had no effect, but an earlier one did
+            phase = Phase.CHANGED
+        return replace(self, phase=phase, **facts)

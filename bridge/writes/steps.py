@@ -1,0 +1,77 @@
+"""What a curated write tool is handed: the reads of `Legacy`, and the steps of its plan."""
+
+from typing import Any, Generic, TypeVar
+
+from bridge.backend import Reply
+from bridge.dictionary.codec import Record, decode, encode
+from bridge.dictionary.entries import Procedure
+from bridge.legacy import Legacy
+from bridge.plain import plain
+from bridge.writes.attempt import Attempt
+from bridge.writes.plans import Change, Draft
+from bridge.writes.state import IllegalStep
+
+R = TypeVar("R")
+
+
+class _Steps(Legacy):
+    def __init__(self, attempt: Attempt) -> None:
+        super().__init__(attempt.access)
+        self._attempt = attempt
+
+    def expect(self, calls: int) -> None:
+        """Say how many writing calls there will be, so that progress can be shown against a total."""
+        self._attempt.calls_expected = calls
+
+    def _given(self, procedure: Procedure, reply: Reply) -> Record:
+        self.warnings += reply.warnings
+        return decode(procedure.gives, reply.result, self.warnings)
+
+
+class OpenDraft(_Steps, Generic[R]):
+    """If the tool fails or dies before `commit` has taken effect, the draft is deleted."""
+
+    def __init__(self, attempt: Attempt, plan: Draft[R]) -> None:
+        super().__init__(attempt)
+        self._plan = plan
+
+    async def open(self, **values: Any) -> Any:
+        """Make the draft, and return its id."""
+        plan, write = self._plan, self._attempt.lease.write
+        if plan.takes_reference:
+            values = {**values, "reference": write.id}
+        await self._attempt.open(
+            plan.open.operation,
+            encode(plan.open, values),
+            lambda reply: plain(self._given(plan.open, reply)[plan.id_field]),
+        )
+        return self._attempt.lease.write.draft_id
+
+    async def add(self, procedure: Procedure, /, **values: Any) -> Record:
+        """Make a call that changes nothing but the draft."""
+        return self._given(procedure, await self._attempt.add(procedure.operation, encode(procedure, values)))
+
+    async def commit(self, **values: Any) -> R:
+        """Commit, and return the plan's report."""
+        plan, write = self._plan, self._attempt.lease.write
+        if write.draft_id is None:
+            raise IllegalStep("there is no draft to commit")
+        await self._attempt.commit(
+            plan.commit.operation, encode(plan.commit, {**values, plan.id_field: write.draft_id})
+        )
+        return await plan.report(self, write.draft_id)
+
+
+class OpenChange(_Steps):
+    """Once a call has taken effect, the write is applied whatever the tool goes on to do."""
+
+    def __init__(self, attempt: Attempt, plan: Change) -> None:
+        super().__init__(attempt)
+        self._plan = plan
+
+    async def send(self, **values: Any) -> Record | None:
+        """Make the plan's call. None if its reply was lost, but the lookup proved that it took effect."""
+        procedure = self._plan.send
+        arguments = encode(procedure, values)
+        reply = await self._attempt.change(procedure.operation, arguments, remember=arguments)
+        return self._given(procedure, reply) if reply else None

@@ -1,0 +1,91 @@
+"""One bridge process, which can stall or die between any two of its dealings with the store or the backend."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from random import Random
+from typing import Any, TypeVar
+
+from bridge.backend import Backend, Deadline, Reply
+from bridge.settings import Settings
+from bridge.store import Store
+from bridge.store.memory import MemoryShelf
+from bridge.store.state import State
+from bridge.toolset import Toolset
+from bridge.wiring import build_engine
+from experiments.virtual.loop import now
+
+T = TypeVar("T")
+
+
+class Host:
+    """`hazard` is called at each such moment, and may call `stall` or `kill`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        toolset: Toolset | None,
+        backend: Backend,
+        stores: tuple[Store, Store],
+        random: Random,
+        hazard: Callable[["Host"], None] = lambda host: None,
+    ) -> None:
+        self.death: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._hazard = hazard
+        self._wakes = 0.0
+        journal, pacing = stores
+        self.state = State(_StoreOf(self, journal), _StoreOf(self, pacing, risky=False), MemoryShelf(2**24, now), now)
+        self.engine = build_engine(settings, _BackendOf(self, backend), self.state, toolset, random)
+        self._sweeping = asyncio.create_task(self.engine.runner.recovery.keep_sweeping())
+
+    def kill(self) -> None:
+        if not self.death.done():
+            self.death.set_result(None)
+        self.stop_sweeping()
+
+    def stall(self, seconds: float) -> None:
+        self._wakes = max(self._wakes, now() + seconds)
+
+    def stop_sweeping(self) -> None:
+        self._sweeping.cancel()
+
+    async def around(self, dealing: Callable[[], Awaitable[T]], *, risky: bool = True) -> T:
+        await self._moment(risky)
+        try:
+            return await dealing()
+        finally:
+            await self._moment(risky)
+
+    async def _moment(self, risky: bool) -> None:
+        if risky:
+            self._hazard(self)
+        while self._wakes and self._wakes > now() and not self.death.done():
+            await asyncio.sleep(self._wakes - now())
+        if self.death.done():
+            raise asyncio.CancelledError  # the same again for whatever it tries on the way out
+
+
+class _StoreOf:
+    def __init__(self, host: Host, store: Store, *, risky: bool = True) -> None:
+        self._host, self._store, self._risky = host, store, risky
+
+    async def get(self, key: str) -> bytes | None:
+        return await self._host.around(lambda: self._store.get(key), risky=False)
+
+    async def scan(self, prefix: str, limit: int, *, backwards: bool = False) -> list[tuple[str, bytes]]:
+        return await self._host.around(lambda: self._store.scan(prefix, limit, backwards=backwards), risky=False)
+
+    async def swap(self, expected: Mapping[str, bytes | None], changes: Mapping[str, bytes | None]) -> bool:
+        if self._risky:
+            await asyncio.sleep(0.001)  # the disk, during which other processes get their turn
+        return await self._host.around(lambda: self._store.swap(expected, changes), risky=self._risky)
+
+
+class _BackendOf:
+    def __init__(self, host: Host, backend: Backend) -> None:
+        self._host, self._backend = host, backend
+
+    def check(self, operation: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return self._backend.check(operation, arguments)
+
+    async def call(self, operation: str, arguments: Mapping[str, Any], deadline: Deadline) -> Reply:
+        return await self._host.around(lambda: self._backend.call(operation, arguments, deadline))

@@ -1,0 +1,44 @@
+"""An event loop whose time jumps to the next timer instead of waiting for it."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+EPOCH = 1_900_000_000.0
+
+
+class VirtualLoop(asyncio.BaseEventLoop):
+    """It has no sockets and no threads, so a run depends on nothing but its inputs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._now = 0.0
+        self._selector = self
+
+    def time(self) -> float:
+        return self._now
+
+    def select(self, timeout: float | None) -> list[object]:
+        if timeout is None:
+            raise RuntimeError("every task is waiting, and no timer is left to wake one")
+        # As on a real clock, a timer is never early. The epoch's magnitude would round a tinier step away.
+        self._now += timeout + 1e-6 if timeout else 0.0
+        return []
+
+    def _process_events(self, events: object) -> None:
+        pass
+
+    def _write_to_self(self) -> None:
+        pass
+
+
+def now() -> float:
+    """The wall clock of the running loop."""
+    return EPOCH + asyncio.get_running_loop().time()
+
+
+def run(work: Coroutine[Any, Any, T]) -> T:
+    with asyncio.Runner(loop_factory=VirtualLoop) as runner:
+        return runner.run(work)

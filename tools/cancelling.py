@@ -1,0 +1,71 @@
+"""Cancelling an order, and reading back that its stock returned."""
+
+from collections import Counter
+from itertools import islice
+
+from bridge import Change, Evidence, Legacy, OpenChange, Record, ToolError
+from tools.desk import OrderId, toolset
+from tools.semantics import CANCEL_ORDER, GET_ITEM, GET_ORDER, LIST_LINES, WRONG_STATUS
+
+_ITEMS_READ_BACK = 20
+
+_WHY_NOT = {
+    "cancelled": "Nothing needs doing: its stock went back when it was cancelled.",
+    "incomplete": "It is a draft that took no stock. Remove it with cleanup_incomplete_orders.",
+    "shipped": "The goods have left, so a person must arrange a return.",
+    "closed": "It is delivered and paid, so a person must arrange a return.",
+}
+
+
+async def was_cancelled(desk: Legacy, sent: Record) -> Evidence:
+    """Nothing brings a cancelled order back, so any other known status proves that the call did not land."""
+    status = (await desk.call(GET_ORDER, **sent))["status"]
+    if status == "cancelled":
+        return Evidence.APPLIED
+    return Evidence.NOT_APPLIED if status in ("open", "shipped", "closed") else Evidence.INCONCLUSIVE
+
+
+async def cancelled(desk: Legacy, sent: list[Record]) -> Record:
+    order_id = sent[0]["order_id"]
+    return await _read_back(desk, order_id, await _ordered(desk, order_id), before={})
+
+
+@toolset.write(Change(CANCEL_ORDER, lookup=was_cancelled, report=cancelled), idempotent=True)
+async def cancel_order(change: OpenChange, order_id: OrderId) -> Record:
+    """Cancel an open order for good, and put its stock back. The result has each item's stock before and after,
+    as read from the order system."""
+    status = (await change.call(GET_ORDER, order_id=order_id))["status"]
+    if status != "open":
+        meaning = f"Order {order_id} is {status}, and only an open order can be cancelled."
+        advice = _WHY_NOT.get(status, "Ask whoever runs the order system what this status means.")
+        raise ToolError(WRONG_STATUS.error, meaning, advice, status=status)
+    ordered = await _ordered(change, order_id)
+    before = await _stock(change, ordered)
+    await change.send(order_id=order_id)
+    return await _read_back(change, order_id, ordered, before)
+
+
+async def _ordered(desk: Legacy, order_id: int) -> Counter[str]:
+    ordered: Counter[str] = Counter()
+    for line in await desk.rows(LIST_LINES, order_id=order_id):
+        ordered[line["item_id"]] += line["quantity"]
+    return ordered
+
+
+async def _stock(desk: Legacy, ordered: Counter[str]) -> dict[str, int]:
+    return {item: (await desk.call(GET_ITEM, item_id=item))["stock"] for item in islice(ordered, _ITEMS_READ_BACK)}
+
+
+async def _read_back(desk: Legacy, order_id: int, ordered: Counter[str], before: dict[str, int]) -> Record:
+    order, after = await desk.call(GET_ORDER, order_id=order_id), await _stock(desk, ordered)
+    if len(after) < len(ordered):
+        desk.warnings.append(f"Stock was read back for the first {len(after)} of {len(ordered)} items only.")
+    if moved := [item for item in before if after[item] != before[item] + ordered[item]]:
+        desk.warnings.append(
+            f"The stock of {', '.join(moved)} did not rise by just the quantity: others may be ordering."
+        )
+    restocked = [
+        {"item_id": item, "quantity": quantity, "stock_before": before.get(item), "stock_after": after.get(item)}
+        for item, quantity in ordered.items()
+    ]
+    return {**order, "restocked": restocked}

@@ -1,0 +1,135 @@
+"""Placing an order: header, lines and finalize, as one write."""
+
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import Field
+
+from bridge import Draft, DraftState, Legacy, OpenDraft, Record, ToolError
+from tools.credit import amount, get_customer_credit
+from tools.desk import CustomerId, toolset
+from tools.lookups import order_if_any
+from tools.semantics import (
+    ADD_HEADER,
+    ADD_LINE,
+    DELETE_DRAFT,
+    FINALIZE,
+    GET_ITEM,
+    GET_ORDER,
+    LIST_LINES,
+    LIST_ORDERS,
+    NO_CREDIT,
+    NO_ITEM,
+    NO_STOCK,
+)
+
+_SHORTAGES_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Line:
+    """One item of the order."""
+
+    item_id: Annotated[str, Field(min_length=1, max_length=100, description="Exactly as find_items gives it.")]
+    quantity: Annotated[int, Field(ge=1, le=999_999, description="Whole units, from 1 to 999999.")]
+
+
+async def by_reference(desk: Legacy, reference: str) -> list[int]:
+    return [order["order_id"] for order in await desk.rows(LIST_ORDERS, reference=reference)]
+
+
+async def order_state(desk: Legacy, order_id: int) -> DraftState:
+    if not (order := await order_if_any(desk, order_id)):
+        return DraftState.GONE
+    if order["status"] == "incomplete":
+        return DraftState.DRAFT
+    if order["status"] in ("open", "shipped", "closed", "cancelled"):
+        return DraftState.COMMITTED
+    raise ToolError("bad_reply", f"The status of order {order_id} is {order['status']}.", "Ask what this code means.")
+
+
+async def placed(desk: Legacy, order_id: int) -> Record:
+    return await desk.call(GET_ORDER, order_id=order_id)
+
+
+def quantities(lines: list[Line]) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for line in lines:
+        totals[line.item_id] += line.quantity
+    return totals
+
+
+ORDER = Draft(
+    open=ADD_HEADER,
+    commit=FINALIZE,
+    discard=DELETE_DRAFT,
+    discard_is_guarded=True,
+    find=by_reference,
+    state=order_state,
+    report=placed,
+)
+
+
+# A model that retries may list the lines in another order.
+@toolset.write(ORDER, destructive=False, identity=lambda customer_id, lines: [customer_id, quantities(lines)])
+async def place_order(
+    draft: OpenDraft[Record],
+    customer_id: CustomerId,
+    lines: Annotated[list[Line], Field(min_length=1, max_length=1000, description="From 1 to 1000 lines.")],
+) -> Record:
+    """Place an order at today's prices, and take its stock. It is placed whole or not at all: if anything fails,
+    nothing is left behind and the error says why."""
+    draft.expect(len(lines) + 2)
+    order_id = await draft.open(customer_id=customer_id)
+    for line in lines:
+        try:
+            await draft.add(ADD_LINE, order_id=order_id, item_id=line.item_id, quantity=line.quantity)
+        except ToolError as refusal:
+            if refusal.error == NO_ITEM.error:
+                refusal.meaning = f"There is no item with the id {line.item_id!r}."
+            raise
+    try:
+        return await draft.commit()
+    except ToolError as refusal:
+        try:
+            if refusal.error == NO_CREDIT.error:
+                await _explain_credit(draft, refusal, customer_id, order_id)
+            elif refusal.error == NO_STOCK.error:
+                await _explain_stock(draft, refusal, lines)
+        except ToolError as error:  # the refusal stands, in the dictionary's general words
+            refusal.meaning += f" The details could not be read: {error.meaning}"
+        raise
+
+
+async def _explain_credit(desk: Legacy, refusal: ToolError, customer_id: int, order_id: int) -> None:
+    credit = await get_customer_credit(desk, customer_id)
+    lines = await desk.rows(LIST_LINES, order_id=order_id)
+    total = sum((amount(line["unit_price"]) * line["quantity"] for line in lines), Decimal("0.00"))
+    too_large = total > credit.headroom > 0
+    excess = f"The order of {total} is {total - credit.headroom} more than the {credit.headroom} of credit left."
+    smaller = f"Order at most {credit.headroom}, or have open or shipped orders paid or cancelled first."
+    refusal.details |= {"order_total": total, "credit": credit}
+    if credit.reasons:
+        refusal.meaning = f"{credit.standing} {excess}" if too_large else credit.standing
+        refusal.remediation = f"{credit.advice} {smaller}" if too_large and credit.release_would_help else credit.advice
+    elif too_large:
+        refusal.error, refusal.meaning, refusal.remediation = "credit_limit_exceeded", excess, smaller
+    else:
+        refusal.meaning = f"Credit was refused, but has changed since: {credit.standing}"
+        refusal.remediation, refusal.retry = "Call again.", "later"
+
+
+async def _explain_stock(desk: Legacy, refusal: ToolError, lines: list[Line]) -> None:
+    short = []
+    for item_id, quantity in quantities(lines).items():
+        item = await desk.call(GET_ITEM, item_id=item_id)
+        if isinstance(item["stock"], int) and item["stock"] < quantity:
+            short.append({"item_id": item_id, "quantity": quantity, "stock": item["stock"]})
+        if len(short) == _SHORTAGES_NAMED:
+            break
+    if short:
+        each = "; ".join("{item_id} has {stock} in stock, and {quantity} were ordered".format(**s) for s in short)
+        refusal.meaning, refusal.remediation = f"Not enough stock: {each}.", "Order no more than is in stock."
+        refusal.details["short"] = short
