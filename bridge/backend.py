@@ -55,11 +55,19 @@ class CallError(Exception):
 
 
 class NotSent(CallError):
-    """No byte of the request left this process."""
+    """The request never reached the backend's logic; unless a subclass says otherwise, no byte of it left."""
 
 
 class SentTooLate(NotSent):
     """The send-by time had passed once the connection was up, so the request was held back."""
+
+
+class LoginRefused(NotSent):
+    """The backend would not let the bridge in, and so did nothing. Trying again could lock the account."""
+
+
+class CallAgain(NotSent):
+    """The backend turned the call away untouched because a session had expired. The next call has a new one."""
 
 
 class TimedOut(CallError):

@@ -3,7 +3,7 @@
 import logging
 import math
 
-from bridge.backend import BadReply, CutOff, Fault, NotSent, ReplyTooLarge, TimedOut
+from bridge.backend import BadReply, CallAgain, CutOff, Fault, LoginRefused, NotSent, ReplyTooLarge, TimedOut
 from bridge.errors import Json, ToolError
 from bridge.faults import FaultRules
 from bridge.guard.errors import CircuitOpen, HeldBack, QueueTooLong
@@ -22,6 +22,8 @@ def explain(error: Exception, rules: FaultRules) -> ToolError:
             return _fault(error, rules)
         case HeldBack():
             return _held_back(error)
+        case LoginRefused() | CallAgain():
+            return ToolError("login_failed", str(error), "Tell whoever runs the bridge: `legacy-bridge doctor` helps.")
         case NotSent() | CutOff():
             return ToolError("backend_unreachable", str(error), _LATER, "later")
         case TimedOut():

@@ -4,7 +4,7 @@ import enum
 import re
 from collections.abc import Sequence
 
-from bridge.backend import BadReply, CallError, Fault, NotSent, ReplyTooLarge
+from bridge.backend import BadReply, CallAgain, CallError, Fault, LoginRefused, NotSent, ReplyTooLarge
 from bridge.dictionary.entries import FaultCode
 
 
@@ -60,7 +60,7 @@ class FaultRules:
             return self.effect(error) == "infrastructure"
         if isinstance(error, BadReply):
             return not isinstance(error, ReplyTooLarge)
-        return isinstance(error, CallError)
+        return isinstance(error, CallError) and not isinstance(error, LoginRefused | CallAgain)
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

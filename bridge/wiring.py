@@ -21,6 +21,7 @@ from bridge.guard.gate import Gate
 from bridge.guard.rate import parse_rate
 from bridge.server.curated import curated_tools
 from bridge.server.gateway import Gateway
+from bridge.server.generated import generated_tools
 from bridge.server.pages import ResultPages
 from bridge.server.status import status_tool
 from bridge.server.tool import Tool
@@ -132,7 +133,7 @@ def curated_toolbox(toolset: Toolset, engine: Engine, state: State) -> Toolbox:
 def _toolbox(settings: Settings, backend: Source, engine: Engine, state: State, toolset: Toolset | None) -> Toolbox:
     if toolset:
         return curated_toolbox(toolset, engine, state)
-    from bridge.server.generated import INSTRUCTIONS, generated_tools
+    from bridge.server.generated import INSTRUCTIONS
 
     opened = settings.tools
     tools = generated_tools(

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import tenacity
 
-from bridge.backend import Backend, CallError, CutOff, Deadline, NotSent, Reply, SentTooLate, TimedOut
+from bridge.backend import Backend, CallError, CutOff, Deadline, LoginRefused, NotSent, Reply, SentTooLate, TimedOut
 from bridge.clock import Clock
 from bridge.errors import Json
 from bridge.faults import FaultRules
@@ -80,7 +80,9 @@ class Gate:
         """Repeat `once` while it fails in a way that is known to be harmless: not sent, busy, or `also`."""
 
         def harmless(error: BaseException) -> bool:
-            return self.faults.is_busy(error) or (isinstance(error, NotSent | also) and not isinstance(error, HeldBack))
+            return self.faults.is_busy(error) or (
+                isinstance(error, NotSent | also) and not isinstance(error, HeldBack | LoginRefused)
+            )
 
         def was_busy(state: tenacity.RetryCallState) -> bool:
             return self.faults.is_busy(state.outcome.exception() if state.outcome else None)
