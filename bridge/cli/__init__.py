@@ -11,7 +11,6 @@ _COMMANDS = {
     "demo": "Tell the whole story through a real MCP client, then exit.",
     "serve": "Offer the backend's tools to an MCP client.",
     "inspect": "Show what an agent would see.",
-    "inspect": "Show the tools and operations as an agent would see them.",
     "call": "Call one tool, by the same path as an agent.",
     "writes": "See and settle the writes in the journal.",
     "onboard": "Turn a WSDL or a Python repository into a validated server.",

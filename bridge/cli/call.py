@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     "--args", "text", default="{}", metavar="JSON", help="The arguments as an object; - reads them from input."
 )
 @click.option("--envelopes", is_flag=True, help="Also show each request and reply, on standard error.")
-@click.option("--envelopes", is_flag=True, help="Also print each request and reply as XML, to standard error.")
 @json_flag
 @with_settings
 def command(settings: "Settings", tool: str, text: str, envelopes: bool, as_json: bool) -> None:
@@ -40,7 +39,6 @@ async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], env
     from bridge.wiring import open_bridge
 
     async with open_bridge(settings, recovering=False) as bridge:
-        bridge.backend.observer = print_envelope if envelopes else None
         bridge.backend.observer = _show if envelopes else None
         answer = await bridge.toolbox.call(tool, arguments, Request(os_user(), in_person=True))
     if answer.is_error and answer.data["error"] == "unknown_tool":
