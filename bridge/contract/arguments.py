@@ -89,7 +89,7 @@ class _Walk:
             case Record():
                 return self._record(key, type_, value, path, depth)
             case ListOf():
-                return self._list(type_, value, path, depth)
+                return self._list(key, type_, value, path, depth)
             case MapOf():
                 return self._map(type_, value, path, depth)
             case Anything():
@@ -254,7 +254,7 @@ class _Walk:
         except Misfit:
             return member.fixed
 
-    def _list(self, list_: ListOf, value: Json, path: str, depth: int) -> Json:
+    def _list(self, key: str, list_: ListOf, value: Json, path: str, depth: int) -> Json:
         items = self._as_items(list_.item, value)
         if list_.packed and isinstance(value, str) and items == [value]:
             items = list(value.split())
@@ -262,11 +262,19 @@ class _Walk:
             self._refuse(path, f"must be a list of {scalars.span(list_.min_length, list_.max_length)} items")
         member = Field("", list_.item, nillable=not list_.packed)
         normal = [self._occurrence(member, item, f"{path}[{index}]", depth) for index, item in enumerate(items)]
-        if list_.packed and any(len(to_text(item).split()) != 1 for item in normal):
-            self._refuse(path, "its items travel with spaces between them, so none may be empty or hold a space")
+        if list_.packed and None not in normal:
+            self._packed(key, list_, normal, path)
         if list_.rank > 1 and not _is_rectangular(normal, list_.rank):
             self._refuse(path, "must be a list of lists that all have the same length")
         return normal
+
+    def _packed(self, key: str, list_: ListOf, items: list[Json], path: str) -> None:
+        if any(to_text(item).split() != [to_text(item)] for item in items):
+            self._refuse(path, "its items travel with spaces between them, so none may be empty or hold a space")
+        try:
+            self._checker.reader(key)(to_text(items))
+        except Misfit:
+            self._refuse(path, f"must be {scalars.form(list_, self._types)}")
 
     def _map(self, map_: MapOf, value: Json, path: str, depth: int) -> Json:
         if not isinstance(given := _unquoted(value, dict), Mapping):

@@ -136,6 +136,9 @@ class _Builder:
         yield ""
 
     def _list(self, key: str, list_: ListOf) -> list[Json]:
+        for text in chain(list_.choices, *(patterns.samples(each, 0) for each in list_.patterns)):
+            with suppress(Misfit):
+                return list(scalars.reader(list_, self._contract.types)(text))
         least = list_.min_length or 0
         if list_.max_length == 0 or (key in self._open and not least):
             return []
@@ -193,15 +196,13 @@ class _Builder:
         ]
         content = Group("sequence", (*loose, *([record.content] if record.content else [])))
         names = keys.published(record.by_key)
-        value: dict[str, Json] = {}
+        held: dict[str, list[Json]] = {}
         for key, item in self._particle(record, content):
-            if key == keys.ANY:
-                value[key] = value.get(key, "") + item
-            elif key in record.by_key and not record.by_key[key].repeats:
-                value[names[key]] = item
-            else:
-                value.setdefault(names.get(key, key), []).append(item)
-        return value
+            held.setdefault(key, []).append(item)
+        lists = {member.key for member in record.fields if member.repeats}
+        return {
+            names.get(key, key): items if key in lists or len(items) > 1 else items[0] for key, items in held.items()
+        }
 
     def _particle(self, record: Record, particle: Slot | Group) -> list[tuple[str, Json]]:
         if particle.min:

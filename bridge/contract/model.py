@@ -61,6 +61,9 @@ class ListOf:
     max_length: int | None = None
     packed: bool = False
     """Whether the items travel as one text, with spaces between them."""
+    choices: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+    """Like `choices`, these limit the one text of a packed list."""
     item_name: str = "item"
     rank: int = 1
     """How many levels of lists travel as one rectangular array."""
@@ -186,6 +189,8 @@ class Operation:
     documentation: str = ""
     alias: str = ""
     """The backend's own name for it, where `name` had to differ to be unique."""
+    group: str = ""
+    """What it belongs to, such as a port type."""
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ def accept(type_: Scalar | OneOf, read: Reader, value: Json) -> Json:
 
 def form(type_: Type, types: Mapping[str, Type]) -> str:
     """What a value must look like, to follow "must be"."""
-    if isinstance(type_, Scalar | OneOf) and type_.choices:
+    if is_simple(type_) and type_.choices:
         more = len(type_.choices) - _CHOICES_SHOWN
         shown = ", ".join(choice or '""' for choice in type_.choices[:_CHOICES_SHOWN])
         return f"one of {shown}" + (f" and {more} more" if more > 0 else "")
@@ -90,7 +90,7 @@ def form(type_: Type, types: Mapping[str, Type]) -> str:
             either = "; or ".join(dict.fromkeys(form(types[member], types) for member in type_.members))
             return ", ".join([either, *(f"matching {pattern}" for pattern in type_.patterns)])
         case ListOf():
-            return "a list"
+            return ", ".join(["a list", *(f"matching {pattern}" for pattern in type_.patterns)])
     return "an object"
 
 
@@ -232,11 +232,15 @@ def _digits_fit(scalar: Scalar, text: str) -> bool:
     return not scalar.total_digits or len(whole.lstrip("0")) + places <= scalar.total_digits
 
 
+def _check_spelling(type_: OneOf | ListOf, text: str) -> None:
+    if (type_.choices and text not in type_.choices) or not all(matches(each, text) for each in type_.patterns):
+        raise Misfit
+
+
 def _union_reader(union: OneOf, members: list[Reader]) -> Reader:
     def read(text: str) -> Json:
         bare = text.strip(BLANKS)
-        if (union.choices and bare not in union.choices) or not all(matches(each, bare) for each in union.patterns):
-            raise Misfit
+        _check_spelling(union, bare)
         for member in members:
             with suppress(Misfit):
                 value = member(text)
@@ -250,6 +254,7 @@ def _union_reader(union: OneOf, members: list[Reader]) -> Reader:
 def _list_reader(list_: ListOf, item: Reader) -> Reader:
     def read(text: str) -> Json:
         words = _words(text)
+        _check_spelling(list_, " ".join(words))
         if len(words) < (list_.min_length or 0) or (list_.max_length is not None and len(words) > list_.max_length):
             raise Misfit
         return [item(word) for word in words]

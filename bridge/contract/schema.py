@@ -4,7 +4,6 @@ What does not fit is left closed, and says which `path` opens it.
 """
 
 import json
-import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -26,7 +25,8 @@ from bridge.contract.model import (
     Undefined,
     subtype_labels,
 )
-from bridge.errors import InvalidArguments, Json
+from bridge.contract.paths import locate
+from bridge.errors import Json
 
 MOST_BYTES = 4500
 MOST_DESCRIPTION = 1000
@@ -37,7 +37,6 @@ _CHOICES_INLINE = 120
 """Bytes of enumeration that a field always shows."""
 _SUBTYPE_FIELDS_MERGED = 12
 _FOOTNOTE = 200
-_PAGE = re.compile(r"#([1-9]\d{0,5})")
 
 
 @dataclass(frozen=True)
@@ -58,11 +57,11 @@ class _Place:
 
 
 def json_schema(contract: Contract, message: Message, path: str = "", *, most_bytes: int = MOST_BYTES) -> Schema:
-    """Of a message, or of the part at `path`: keys and subtypes joined by dots, then `#2` for a second page."""
-    place, page = _locate(contract, message, path)
-    headers = message.headers if not place.path else None
+    """Of a message, or of the part at `path`. Raises `InvalidArguments` for a path that leads nowhere."""
+    part = locate(contract, message, path)
+    place = _Place(replace(part.field, type=part.message.type, max=1), part.path)
     for length in _NOTE_LENGTHS:
-        if (schema := _Drawing(contract, length, most_bytes, headers).of(place, page)).complete:
+        if (schema := _Drawing(contract, length, most_bytes, part.message.headers).of(place, part.page)).complete:
             break
     return schema
 
@@ -72,43 +71,6 @@ def shortened(text: str, length: int) -> str:
         return text
     cut = text[: max(length - 3, 0)]
     return f"{cut.rpartition(' ')[0] or cut}..." if cut else ""
-
-
-def _locate(contract: Contract, message: Message, path: str) -> tuple[_Place, int]:
-    steps = [step for step in re.sub(r"\[\d*\]", "", path).strip().split(".") if step]
-    page = int(steps.pop()[1:]) if steps and _PAGE.fullmatch(steps[-1]) else 1
-    member, walked = Field("", message.type), list[str]()
-    while steps:
-        options = _ways_on(contract, member.type)
-        if message.headers and not walked:
-            options[keys.HEADERS] = Field(keys.HEADERS, message.headers)
-        # An XML name may hold dots itself.
-        count = next((n for n in range(len(steps), 0, -1) if ".".join(steps[:n]) in options), 0)
-        if not count:
-            known = shortened(", ".join(options), 600) or "nothing"
-            raise InvalidArguments(
-                [f"path: there is no {steps[0][:100]} in {'.'.join(walked) or 'the top level'}, which has {known}"]
-            )
-        walked, member, steps = [*walked, *steps[:count]], options[".".join(steps[:count])], steps[count:]
-    return _Place(replace(member, max=1), ".".join(walked)), page
-
-
-def _ways_on(contract: Contract, key: str) -> dict[str, Field]:
-    record = contract.types[_innermost(contract, key)]
-    if not isinstance(record, Record):
-        return {}
-    ways = {label: Field(label, subtype) for label, subtype in subtype_labels(record).items()}
-    for each in (*(contract.record(subtype) for subtype in record.subtypes[:_SUBTYPE_FIELDS_MERGED]), record):
-        ways |= each.by_key | {safe: each.by_key[name] for name, safe in keys.published(each.by_key).items()}
-    return ways
-
-
-def _innermost(contract: Contract, key: str) -> str:
-    seen = set()
-    while isinstance(type_ := contract.types[key], ListOf) and key not in seen:
-        seen.add(key)
-        key = type_.item
-    return key
 
 
 class _Drawing:
@@ -123,7 +85,6 @@ class _Drawing:
         self._complete = True
 
     def of(self, place: _Place, page: int) -> Schema:
-        place = replace(place, field=replace(place.field, type=_innermost(self._contract, place.field.type)))
         root = self._root(place, page)
         self._room -= _size(root)
         while self._closed:
@@ -175,6 +136,8 @@ class _Drawing:
             return self._described(kind, place, [f"Has the same form as the {name} that holds it."])
         if isinstance(type_, ListOf):
             inner = _Place(Field("", type_.item), place.path, (*place.above, member.type))
+            if type_.choices or type_.patterns:
+                place = replace(place, remark=shortened(f"Must be {scalars.form(type_, self._contract.types)}.", 190))
             return self._array(place, self._node(inner), type_.min_length, type_.max_length)
         is_long = isinstance(type_, Scalar | OneOf) and _size(type_.choices) > _CHOICES_INLINE
         if not is_long and not (isinstance(type_, Record) and (type_.fields or type_.subtypes)):

@@ -27,7 +27,13 @@ _THREADS = 128
 
 class SoapBackend:
     def __init__(
-        self, service: Service, addresses: "_Addresses", http: Http, limits: SizeLimits, release: Callable[[], None]
+        self,
+        service: Service,
+        addresses: "_Addresses",
+        http: Http,
+        limits: SizeLimits,
+        release: Callable[[], None],
+        wsse: object,
     ) -> None:
         self.contract = service.contract
         self.endpoint = addresses.default
@@ -39,6 +45,7 @@ class SoapBackend:
         self._http = http
         self._limits = limits
         self._release = release
+        self._wsse = wsse
         self._checker = Checker(service.contract, limits.nesting)
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="soap")
         self._loading = threading.Lock()
@@ -48,13 +55,14 @@ class SoapBackend:
         checked: dict[str, Json] = self._checker.check(self.contract.operations[operation].input, arguments)
         return checked
 
-    async def prepare(self) -> None:
-        """Load what a call needs. `call` does so itself; await this first to keep that time out of a deadline."""
-        if self._codec is None:
-            await asyncio.get_running_loop().run_in_executor(self._threads, self._load)
+    def envelope(self, operation: str, arguments: Mapping[str, Json]) -> bytes:
+        """What a call with these checked arguments would send, before any login is added."""
+        from bridge.soap.codec import Codec
+
+        codec, binding = Codec(self.contract, self._limits), self._bindings[operation]
+        return codec.request(self.contract.operations[operation], binding, self.endpoint, arguments).body
 
     async def call(self, operation: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
-        await self.prepare()
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._threads, copy_context().run, self._call, operation, arguments, deadline)
 
@@ -67,11 +75,11 @@ class SoapBackend:
             if self._codec is None:
                 from bridge.soap.codec import Codec  # zeep takes a third of a second to import
 
-                self._codec = Codec(self.contract, self._limits)
+                self._codec = Codec(self.contract, self._limits, self._wsse)
             return self._codec
 
     def _call(self, name: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
-        codec = self._codec or self._load()
+        codec = self._codec or self._load()  # the time-out starts later, in `post`
         operation, binding = self.contract.operations[name], self._bindings[name]
         address = self._addresses.of(binding)
         request = codec.request(operation, binding, shown(address), arguments)
@@ -117,8 +125,12 @@ def open_soap(
     limits: SizeLimits,
     timeout: float,
     http: Http | None = None,
+    wsse: object = None,
 ) -> SoapBackend:
-    """Read a WSDL from a path or URL. Blocks; raises `UsageError`. An `http` that is passed in is not closed."""
+    """Read a WSDL from a path or URL. Blocks; raises `UsageError`.
+
+    An `http` that is passed in is not closed. `wsse` is what zeep takes under that name, for each request.
+    """
     for address in filter(None, (endpoint, *endpoints.values())):
         if not is_remote(address):
             raise UsageError(f"The endpoint {address} is not an http or https URL. Write it as https://host/path.")
@@ -132,7 +144,9 @@ def open_soap(
 
     try:
         service = loader.load()
-        return SoapBackend(service, _Addresses(service, loader.entry, endpoint, endpoints), client, limits, release)
+        return SoapBackend(
+            service, _Addresses(service, loader.entry, endpoint, endpoints), client, limits, release, wsse
+        )
     except BaseException:
         release()
         raise

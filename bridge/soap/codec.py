@@ -16,11 +16,11 @@ from bridge.soap.writer import write_message
 
 
 class Codec:
-    def __init__(self, contract: Contract, limits: SizeLimits) -> None:
+    def __init__(self, contract: Contract, limits: SizeLimits, wsse: object = None) -> None:
         self._contract = contract
         self._limits = limits
         self._shapes = Shapes(contract)
-        self._framer = Framer()
+        self._framer = Framer(wsse)
 
     def request(self, operation: Operation, binding: Binding, address: str, arguments: Mapping[str, Json]) -> Request:
         fill = partial(write_message, self._contract, operation.input, binding.input, arguments)

@@ -128,7 +128,8 @@ class _Reader:
         if len(directions) > 1:
             reply, reply_body = self._message(directions[1], child(node, "output"), f"{own_name}Response" * rpc)
         notes = documentation(abstract) or documentation(node) or self._notes_on(request_body)
-        self._operations[name] = Operation(name, request, reply, notes, "" if name == own_name else own_name)
+        alias = "" if name == own_name else own_name
+        self._operations[name] = Operation(name, request, reply, notes, alias, port_type.get("name", ""))
         stated = next((str(v) for k, v in directions[0].items() if keys.local_name(str(k)) == "Action"), "")
         addressing = binding.addressing or (ns.ADDRESSING if stated else "")
         self._bindings[name] = Binding(

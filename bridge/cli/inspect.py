@@ -1,0 +1,127 @@
+"""`legacy-bridge inspect`"""
+
+import asyncio
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from bridge.cli.options import json_flag, with_settings
+from bridge.errors import Json, ToolError, UsageError
+
+if TYPE_CHECKING:
+    from bridge.server.catalog import Catalog
+    from bridge.server.tool import Tool
+    from bridge.settings import Settings
+    from bridge.wiring import Bridge
+
+
+@click.command("inspect")
+@click.argument("operation", required=False)
+@click.option("--path", default="", metavar="PATH", help="Show only this part of the arguments, like Order.Lines.")
+@click.option("--full", is_flag=True, help="Put the optional fields in the example too.")
+@click.option("--envelopes", is_flag=True, help="Show the request that the example would make.")
+@json_flag
+@with_settings
+def command(settings: "Settings", operation: str | None, path: str, full: bool, envelopes: bool, as_json: bool) -> None:
+    """List the tools that an agent would see, and the backend's operations. Nothing is called.
+
+    With OPERATION, or the name of a tool, show its documentation, schema and an example.
+    """
+    if not operation and (path or full or envelopes):
+        raise UsageError(
+            "--path, --full and --envelopes are about one operation: name it, as in inspect GetOrder --full"
+        )
+    try:
+        report = asyncio.run(_report(settings, operation, path, full, envelopes))
+    except ToolError as error:
+        raise UsageError(error.meaning.removeprefix("operation: ").removeprefix("path: ")) from error
+    if as_json:
+        click.echo(json.dumps(report))
+    elif operation:
+        _print_one(report)
+    else:
+        _print_all(report)
+
+
+async def _report(settings: "Settings", name: str | None, path: str, full: bool, envelopes: bool) -> dict[str, Json]:
+    from bridge.server.access import opened
+    from bridge.server.catalog import Catalog
+    from bridge.wiring import open_bridge
+
+    async with open_bridge(settings, recovering=False) as bridge:
+        contract, tools = bridge.backend.contract, bridge.toolbox.tools
+        access = {} if settings.tools.toolset else opened(contract, settings.tools.read, settings.tools.write)
+        catalog = Catalog(contract, access, bridge.engine.gateway)
+        if not name:
+            return _overview(bridge, catalog)
+        if name in tools and name not in contract.operations:
+            if tools[name].title not in access:
+                return _tool(tools[name])
+            name = tools[name].title
+        report = catalog.describe(name, path, full)
+        if envelopes:
+            report["envelope"] = _envelope(bridge, catalog.describe(name, full=full))
+        return report
+
+
+def _envelope(bridge: "Bridge", described: dict[str, Json]) -> str:
+    from lxml import etree
+
+    from bridge.soap.backend import SoapBackend
+
+    backend, operation = bridge.backend, described["operation"]
+    if not isinstance(backend, SoapBackend) or described["example"] is None:
+        raise UsageError(f"{operation} has no example that travels in an envelope: leave out --envelopes")
+    body = backend.envelope(operation, backend.check(operation, described["example"]))
+    return etree.tostring(etree.fromstring(body), encoding="unicode", pretty_print=True)
+
+
+def _overview(bridge: "Bridge", catalog: "Catalog") -> dict[str, Json]:
+    contract = bridge.backend.contract
+    return {
+        "service": contract.name,
+        "endpoint": bridge.backend.endpoint,
+        "tools": [_tool(tool) for tool in bridge.toolbox.tools.values()],
+        "operations": [catalog.summary(name) for name in (*contract.operations, *contract.broken)],
+        "warnings": list(contract.notes),
+    }
+
+
+def _tool(tool: "Tool") -> dict[str, Json]:
+    about = {"name": tool.name, "title": tool.title, "description": tool.description}
+    return {**about, **asdict(tool.hints), "input_schema": tool.input_schema}
+
+
+def _print_all(report: dict[str, Json]) -> None:
+    from bridge.cli.terminal import console, grid, harmless
+    from bridge.contract.schema import shortened
+
+    out, operations = console(), report["operations"]
+    out.print(harmless(f"{report['service'] or 'The service'} at {report['endpoint']}\n"))
+    tools = [
+        (each["name"], "read" if each["read_only"] else "write", shortened(each["description"], 100))
+        for each in report["tools"]
+    ]
+    out.print(grid(tools, ("Tool", "Kind", "Description")), "")
+    rows = [
+        (each["operation"], each["access"], each.get("reason") or shortened(each.get("documentation", ""), 100))
+        for each in operations
+    ]
+    out.print(grid(rows, ("Operation", "Access", "Notes")))
+    if closed := sum(each["access"] == "closed" for each in operations):
+        out.print(
+            f"\n{closed} of {len(operations)} operations are closed to generated tools: --read and --write open them."
+        )
+
+
+def _print_one(report: dict[str, Json]) -> None:
+    from bridge.cli.terminal import harmless
+
+    for key, value in report.items():
+        if value in ("", []):
+            continue
+        text = value.rstrip() if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+        label = key.replace("_", " ").capitalize()
+        click.echo(harmless(f"{label}:\n{text}" if "\n" in text else f"{label}: {text}"))

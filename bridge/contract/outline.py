@@ -1,0 +1,25 @@
+"""The fields of a message at a glance."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from bridge.contract.model import Contract, Field, ListOf, Message, Record
+
+
+def outline(contract: Contract, message: Message | None) -> Iterator[tuple[str, Field]]:
+    """Each field with its path, such as `Orders[].Total`, the shallow ones first. A type is opened only once."""
+    waiting = deque([("", message.type)] if message else [])
+    seen = set()
+    while waiting:
+        path, key = waiting.popleft()
+        type_ = contract.types[key]
+        if key in seen or not isinstance(type_, Record | ListOf):
+            continue
+        seen.add(key)
+        if isinstance(type_, ListOf):
+            waiting.append((f"{path}[]", type_.item))
+            continue
+        for member in type_.fields:
+            inner = f"{path}{'.' * bool(path)}{member.key}{'[]' * member.repeats}"
+            waiting.append((inner, member.type))
+            yield inner, member

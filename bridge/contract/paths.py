@@ -1,0 +1,67 @@
+"""Find the part of a message that a `path` names: keys and subtypes joined by dots, then `#2` for a second page."""
+
+import re
+from dataclasses import dataclass
+
+from bridge.contract import keys
+from bridge.contract.model import Contract, Field, ListOf, Message, Record, subtype_labels
+from bridge.errors import InvalidArguments
+
+_PAGE = re.compile(r"#[1-9]\d{0,5}")
+_NAMES_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Part:
+    message: Message
+    """The part as if it were a message. For a list, it is one item."""
+    field: Field
+    path: str
+    page: int
+    subtype: str
+    """The `_type` that the last step chose, if it chose one."""
+
+
+def locate(contract: Contract, message: Message, path: str) -> Part:
+    """Raises `InvalidArguments`."""
+    steps = [step for step in re.sub(r"\[\d*\]", "", path).strip().split(".") if step]
+    page = int(steps.pop()[1:]) if steps and _PAGE.fullmatch(steps[-1]) else 1
+    member, walked, subtype = Field("", message.type), list[str](), ""
+    while steps:
+        fields, subtypes = _ways_on(contract, member.type)
+        if message.headers and not walked:
+            fields[keys.HEADERS] = Field(keys.HEADERS, message.headers)
+        ways = subtypes | fields
+        # An XML name may hold dots itself.
+        count = next((n for n in range(len(steps), 0, -1) if ".".join(steps[:n]) in ways), 0)
+        if not count:
+            where, known = ".".join(walked) or "the top level", ", ".join(list(ways)[:_NAMES_SHOWN]) or "no fields"
+            raise InvalidArguments([f"path: there is no {steps[0][:100]} in {where}, which has {known}"])
+        step, steps = ".".join(steps[:count]), steps[count:]
+        member, subtype = ways[step], "" if step in fields else step
+        walked.append(step)
+    inner = Message(_innermost(contract, member.type)) if walked else message
+    return Part(inner, member, ".".join(walked), page, subtype)
+
+
+def _ways_on(contract: Contract, key: str) -> tuple[dict[str, Field], dict[str, Field]]:
+    """The fields, those of subtypes included, and the subtypes."""
+    record = contract.types[_innermost(contract, key)]
+    if not isinstance(record, Record):
+        return {}, {}
+    subtypes = {label: Field(label, subtype) for label, subtype in subtype_labels(record).items()}
+    fields: dict[str, Field] = {}
+    for owner in (record, *map(contract.record, record.subtypes)):
+        for name, safe in keys.published(owner.by_key).items():
+            if owner is record or name not in subtypes:
+                fields.setdefault(safe, owner.by_key[name])
+                fields.setdefault(name, owner.by_key[name])
+    return fields, subtypes
+
+
+def _innermost(contract: Contract, key: str) -> str:
+    seen = set()
+    while isinstance(type_ := contract.types[key], ListOf) and key not in seen:
+        seen.add(key)
+        key = type_.item
+    return key

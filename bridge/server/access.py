@@ -1,0 +1,55 @@
+"""Which operations are open, and as what. All are closed until a glob opens them: a name is no evidence."""
+
+import difflib
+import fnmatch
+import logging
+import re
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from bridge.contract.model import Contract, Operation
+
+Access: TypeAlias = Literal["read", "write"]
+
+_log = logging.getLogger(__name__)
+
+
+def opened(contract: Contract, read: Sequence[str], write: Sequence[str]) -> dict[str, Access]:
+    """In the order of the contract. Write wins."""
+    writes = {name for glob in write for name in _matching(contract, glob)}
+    reads = {name for glob in read for name in _matching(contract, glob)}
+    return {
+        name: "write" if name in writes else "read" for name in contract.operations if name in writes or name in reads
+    }
+
+
+def warn_of_mistakes(contract: Contract, read: Sequence[str], write: Sequence[str]) -> None:
+    for glob in (*read, *write):
+        if not _matching(contract, glob):
+            hint = "".join(f" Did you mean {name}?" for name in nearest(re.sub(r"[*?]", "", glob), contract)[:1])
+            _log.warning("%s matches no operation that can be called.%s", glob, hint)
+
+
+def nearest(name: str, contract: Contract) -> list[str]:
+    names = {each.lower(): each for each in reversed(list(contract.operations))}
+    wanted = name[:200].lower()
+    close = difflib.get_close_matches(wanted, names) or [each for each in names if wanted and wanted in each][:3]
+    return [names[each] for each in close]
+
+
+def full_name(operation: Operation) -> str:
+    return f"{operation.group}.{operation.alias or operation.name}"
+
+
+def _matching(contract: Contract, glob: str) -> list[str]:
+    if glob == "*":
+        return list(contract.operations)
+    matches = re.compile(fnmatch.translate(glob)).match
+    return [name for name, operation in contract.operations.items() if any(map(matches, _names(operation, glob)))]
+
+
+def _names(operation: Operation, glob: str) -> list[str]:
+    if "." in glob:
+        return [operation.name, full_name(operation)]
+    # `Get*` must not open GetterService.Delete.
+    return [operation.alias] if operation.alias and "." in operation.name else [operation.name, operation.alias]

@@ -1,0 +1,172 @@
+"""Four tools that stand for any number of operations: search, describe, and a call for reads and for writes."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from functools import cached_property
+from itertools import islice
+from typing import Annotated
+
+from pydantic import Field
+
+from bridge.contract import keys
+from bridge.contract.examples import Unsatisfiable, example
+from bridge.contract.model import Contract, Operation
+from bridge.contract.outline import outline
+from bridge.contract.paths import locate
+from bridge.contract.schema import json_schema, shortened
+from bridge.errors import InvalidArguments, Json, ToolError
+from bridge.request import Request
+from bridge.server.access import Access, full_name, nearest
+from bridge.server.arguments import Signature
+from bridge.server.gateway import Gateway
+from bridge.server.search import Index
+from bridge.server.tool import READ, WRITE, Hints, Tool
+from bridge.server.write_options import WRITE_OPTIONS, take_write_options
+
+DESCRIBE = "describe_operation"
+APPLIED = (
+    "`applied` means that the backend answered without a fault: read the result, which may still report a failure."
+)
+
+_PAGE = 20
+_EXAMPLE_CHARACTERS = 14_000
+_RETURNS_SHOWN = 40
+_SEARCH = (
+    "Find the backend's operations by a few words, matched against their names, documentation and fields; best first. "
+    "An empty query lists them all. Then use describe_operation. One whose `access` is `closed` cannot be called."
+)
+_DESCRIBE = (
+    "The documentation of one operation, the `input_schema` of its arguments, a valid `example` with made-up values, "
+    'and the fields that it returns. Where a schema says path "X", give that `path` to see inside.'
+)
+_CALL = "Call an operation whose `access` is `{}`, with `arguments` as describe_operation gives them."
+
+_Name = Annotated[str, Field(max_length=500, description="The operation's name.")]
+_Arguments = Annotated[dict[str, Json], Field(description="An object that fits the operation's input_schema.")]
+
+
+class Catalog:
+    def __init__(self, contract: Contract, access: Mapping[str, Access], gateway: Gateway) -> None:
+        self._contract = contract
+        self._access = access
+        self._gateway = gateway
+
+    def tools(self) -> list[Tool]:
+        return [
+            _tool("search_operations", _SEARCH, READ, self._search),
+            self.describe_tool(),
+            _tool("call_read_operation", _CALL.format("read"), READ, self._read),
+            self._write_tool(),
+        ]
+
+    def describe_tool(self) -> Tool:
+        return _tool(DESCRIBE, _DESCRIBE, READ, self._describe)
+
+    def describe(self, name: str, path: str = "", full: bool = False) -> dict[str, Json]:
+        """Raises `ToolError`."""
+        operation = self.find(name)
+        schema = json_schema(self._contract, operation.input, path)
+        described = self.summary(operation.name) | {
+            "documentation": operation.documentation,
+            "input_schema": schema.json,
+        }
+        part = locate(self._contract, operation.input, path)
+        try:
+            value = example(self._contract, part.message, full=full, size=_EXAMPLE_CHARACTERS)
+            described["example"] = {keys.TYPE: part.subtype, **value} if part.subtype else value
+        except Unsatisfiable as error:
+            described |= {"example": None, "warnings": [f"There is no example: {error}."]}
+        if part.path:
+            return described | {"path": part.path}
+        fields = islice(outline(self._contract, operation.output), _RETURNS_SHOWN)
+        return described | {"returns": [shortened(field_path, 120) for field_path, _ in fields]}
+
+    def summary(self, name: str) -> dict[str, Json]:
+        if name in self._contract.broken:
+            return {"operation": name, "access": "broken", "reason": self._contract.broken[name]}
+        notes = shortened(self._contract.operations[name].documentation, 200)
+        return {"operation": name, "access": self._access.get(name, "closed")} | (
+            {"documentation": notes} if notes else {}
+        )
+
+    def find(self, name: str) -> Operation:
+        """By its name, or as `PortType.Operation`. Raises `ToolError`."""
+        operations = self._contract.operations
+        if name in operations:
+            return operations[name]
+        if name in self._contract.broken:
+            meaning = f"{name} cannot be called: {self._contract.broken[name]}."
+            raise ToolError("not_allowed", meaning, "Tell the user: the backend's contract needs mending.")
+        if found := next((each for each in operations.values() if full_name(each) == name), None):
+            return found
+        near = nearest(name, self._contract)
+        hint = f"did you mean {' or '.join(near)}?" if near else "search for its name first"
+        raise InvalidArguments([f"operation: there is no {name[:100]}; {hint}"])
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self._contract)
+
+    async def _search(
+        self,
+        request: Request,
+        query: Annotated[str, Field(max_length=500, description="Such as: unpaid invoices of a customer.")] = "",
+        cursor: Annotated[str, Field(max_length=600, description="The `next_cursor` of the page before.")] = "",
+    ) -> dict[str, Json]:
+        start = 0
+        if cursor:
+            offset, colon, query = cursor.partition(":")
+            if not colon or not (offset.isascii() and offset.isdigit()):
+                raise InvalidArguments(["cursor: needs the `next_cursor` of a search, exactly as given"])
+            start = int(offset)
+        names = await asyncio.to_thread(lambda: self._index.search(query))
+        names += [name for name in self._contract.broken if query.strip().lower() in name.lower()]
+        if not query.strip():
+            names.sort(key=lambda name: name not in self._access)
+        found = {"operations": [self.summary(name) for name in names[start : start + _PAGE]], "total": len(names)}
+        return found | ({"next_cursor": f"{start + _PAGE}:{query}"} if start + _PAGE < len(names) else {})
+
+    async def _describe(
+        self,
+        request: Request,
+        operation: _Name,
+        path: Annotated[str, Field(max_length=2000, description="Describe only this part, like Order.Lines.")] = "",
+        full: Annotated[bool, Field(description="Put the optional fields in the example too.")] = False,
+    ) -> dict[str, Json]:
+        return await asyncio.to_thread(self.describe, operation, path, full)
+
+    async def _read(self, request: Request, operation: _Name, arguments: _Arguments = {}) -> dict[str, Json]:  # noqa: B006
+        return await self._gateway.read(self._allowed(operation, "read"), arguments, request)
+
+    def _write_tool(self) -> Tool:
+        signature = Signature(self._read)
+
+        async def write(given: dict[str, Json], request: Request) -> dict[str, Json]:
+            given, options = take_write_options(given)
+            call = signature.check(given)
+            return await self._gateway.write(
+                self._allowed(call["operation"], "write"), call["arguments"], request, options
+            )
+
+        schema = signature.schema | {"properties": signature.schema["properties"] | WRITE_OPTIONS}
+        return Tool(
+            "call_write_operation", "Call write operation", f"{_CALL.format('write')} {APPLIED}", schema, WRITE, write
+        )
+
+    def _allowed(self, name: str, wanted: Access) -> str:
+        name = self.find(name).name
+        if (access := self._access.get(name)) is None:
+            fix = "Ask the user to open it, by starting the bridge with --read or --write and its name."
+            raise ToolError("not_allowed", f"{name} is closed.", fix)
+        if access != wanted:
+            raise ToolError(
+                "not_allowed", f"{name} is open as a {access}.", f"Use call_{access}_operation.", "after_fix"
+            )
+        return name
+
+
+def _tool(name: str, description: str, hints: Hints, run: Callable[..., Awaitable[dict[str, Json]]]) -> Tool:
+    signature, title = Signature(run), name.replace("_", " ").capitalize()
+    return Tool(
+        name, title, description, signature.schema, hints, lambda given, request: run(request, **signature.check(given))
+    )
