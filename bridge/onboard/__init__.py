@@ -1,0 +1,1 @@
+"""From a source to a validated server, its client settings and its deployment files."""

@@ -1,0 +1,43 @@
+"""A bridge process, called by operation through a real MCP client, whichever tools it offers for that."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import mcp
+
+from bridge.client import Agent, Heard, connect
+from bridge.errors import Json
+from bridge.onboard.kind import StageFailed
+from bridge.server.access import Access
+
+
+@dataclass(frozen=True, slots=True)
+class Driver:
+    agent: Agent
+    tools: Mapping[str, str]
+    """The title of each tool, by its name."""
+
+    async def call(self, operation: str, arguments: Mapping[str, Json], access: Access = "read") -> Heard:
+        if "search_operations" in self.tools and f"call_{access}_operation" in self.tools:
+            return await self.agent.call(f"call_{access}_operation", {"operation": operation, "arguments": arguments})
+        name = next((name for name, title in self.tools.items() if title == operation), None)
+        if name is None:
+            return Heard({"error": "not_allowed", "meaning": f"The server has no tool for {operation}."}, True)
+        return await self.agent.call(name, dict(arguments))
+
+
+@asynccontextmanager
+async def drive(*flags: str) -> AsyncIterator[Driver]:
+    """Run `serve` with these flags. Raises `StageFailed` if it does not start, or dies."""
+    try:
+        async with connect(*flags) as agent:
+            listed = await agent.client.list_tools()
+            yield Driver(agent, {tool.name: tool.title or "" for tool in listed.tools})
+    except (ExceptionGroup, mcp.MCPError) as group:
+        error: Exception = group
+        while isinstance(error, ExceptionGroup):  # the client's task groups wrap whatever passes through them
+            error = error.exceptions[0]
+        if isinstance(error, mcp.MCPError):
+            raise StageFailed(f"The server stopped ({error}). Its own message is on standard error.") from error
+        raise error from None
