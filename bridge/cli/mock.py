@@ -1,0 +1,47 @@
+"""`legacy-bridge mock`"""
+
+import math
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from bridge.errors import UsageError
+
+
+@click.command("mock")
+@click.option("--wsdl", metavar="PATH_OR_URL", help="The contract to serve.")
+@click.option("--config", type=click.Path(path_type=Path), metavar="FILE", help="Serve the contract of these settings.")
+@click.option("--port", default=0, type=click.IntRange(0, 65535), metavar="N", help="By default, a free one.")
+@click.option("--latency", default=0.0, type=click.FloatRange(0, 86_400), metavar="SECONDS", help="Be this slow.")
+@click.option(
+    "--ceiling", default=0, type=click.IntRange(0, 10**6), metavar="N", help="Be busy above N calls a second."
+)
+@click.option("--drop", default=0, type=click.IntRange(0), metavar="N", help="Lose the reply to every Nth call.")
+def command(wsdl: str | None, config: Path | None, port: int, latency: float, ceiling: int, drop: int) -> None:
+    """Serve any WSDL on 127.0.0.1 with made-up replies, until Ctrl-C. It never calls the real service."""
+    from bridge.cli.terminal import harmless
+    from bridge.settings.file import load_settings
+    from bridge.soap.mock import MockServer, Trouble
+
+    def tell(line: str) -> None:
+        click.echo(harmless(line), err=True)
+
+    if math.isnan(latency):
+        raise UsageError("--latency needs a number of seconds")
+    settings = load_settings(config, {"--wsdl": ("backend", "wsdl", wsdl)} if wsdl is not None else {})
+    if not settings.backend.wsdl:
+        raise UsageError("no contract is named: give --wsdl, or --config with a wsdl under [backend]")
+    trouble = Trouble(latency, ceiling, drop)
+    mock = MockServer(settings.backend.wsdl, port=port, trouble=trouble, limits=settings.limits.sizes, log=tell)
+    for note in mock.contract.notes:
+        tell(note)
+    for name, reason in mock.contract.broken.items():
+        tell(f"{name} is not served: {reason}.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), mock:
+        click.echo(f"The mock is ready at {mock.endpoint} and its WSDL is at {mock.wsdl}")
+        while True:
+            time.sleep(0.2)  # a signal that another thread receives does not end a longer wait

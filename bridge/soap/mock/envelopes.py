@@ -1,0 +1,140 @@
+"""The envelopes that the mock reads and writes, apart from any contract."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import unquote
+
+from lxml import etree
+
+from bridge.backend import CallError
+from bridge.contract.keys import namespace_of
+from bridge.soap import charsets, mime
+from bridge.soap import namespaces as ns
+from bridge.soap.documents import Element, tag_of
+
+_MEDIA_TYPES = {ns.ENVELOPE_11: "text/xml; charset=utf-8", ns.ENVELOPE_12: "application/soap+xml; charset=utf-8"}
+_CODES_12 = {"Client": "Sender", "Server": "Receiver"}
+
+
+@dataclass(frozen=True, slots=True)
+class Posted:
+    body: bytes
+    content_type: str = ""
+    soap_action: str = ""
+
+    @property
+    def version(self) -> str:
+        """The SOAP version that its media type implies."""
+        return ns.ENVELOPE_12 if "application/soap+xml" in self.content_type.lower() else ns.ENVELOPE_11
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    status: int
+    body: bytes = b""
+    content_type: str = _MEDIA_TYPES[ns.ENVELOPE_11]
+    summary: str = ""
+    """For a log."""
+
+
+class Refusal(Exception):
+    """A request that is answered with a fault."""
+
+    def __init__(self, reason: str, code: Literal["Client", "Server", "VersionMismatch"] = "Client") -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    version: str
+    first: str | None
+    """The name of the first element in the Body."""
+    action: str
+    message_id: "Element | None"
+
+
+def read_call(posted: Posted) -> Call:
+    """Raises `Refusal`."""
+    envelope = _parse(posted)
+    version = namespace_of(str(envelope.tag))
+    if tag_of(envelope) != "Envelope":
+        raise Refusal(f"The request is a <{tag_of(envelope)}>, not a SOAP envelope.")
+    if version not in ns.ENVELOPES:
+        raise Refusal("The envelope is in the namespace of neither SOAP 1.1 nor SOAP 1.2.", "VersionMismatch")
+    if (body := envelope.find(ns.qualified(version, "Body"))) is None:
+        raise Refusal("The envelope has no Body.")
+    addressing = {
+        tag_of(header): header
+        for header in envelope.iterfind(f"{{{version}}}Header/*")
+        if namespace_of(str(header.tag)) in (ns.ADDRESSING, ns.ADDRESSING_2004)
+    }
+    stated = (addressing["Action"].text or "").strip() if "Action" in addressing else ""
+    in_media_type = re.search(r'\baction="?([^";]*)', posted.content_type)
+    action = stated or posted.soap_action.strip('" ') or (in_media_type[1] if in_media_type else "")
+    return Call(version, str(body[0].tag) if len(body) else None, unquote(action), addressing.get("MessageID"))
+
+
+def empty_reply(call: Call) -> Element:
+    envelope = _envelope(call.version)
+    if call.message_id is not None:
+        space = namespace_of(str(call.message_id.tag))
+        header = etree.Element(ns.qualified(call.version, "Header"), nsmap={"wsa": space})
+        action = f"{call.action.removesuffix('Request')}Response"
+        etree.SubElement(header, ns.qualified(space, "Action")).text = _printable(action)
+        etree.SubElement(header, ns.qualified(space, "RelatesTo")).text = call.message_id.text
+        envelope.insert(0, header)
+    return envelope
+
+
+def sealed(envelope: Element, summary: str, status: int = 200) -> Answer:
+    data = etree.tostring(envelope, xml_declaration=True, encoding="utf-8")
+    return Answer(status, data, _MEDIA_TYPES[namespace_of(str(envelope.tag))], summary)
+
+
+def fault(version: str, refusal: Refusal) -> Answer:
+    envelope, reason = _envelope(version), _printable(str(refusal))
+    holder = etree.SubElement(envelope[0], ns.qualified(version, "Fault"))
+    if version == ns.ENVELOPE_11:
+        etree.SubElement(holder, "faultcode").text = f"soap:{refusal.code}"
+        etree.SubElement(holder, "faultstring").text = reason
+        return sealed(envelope, reason, 500)
+    _nested(holder, "Code", "Value").text = f"soap:{_CODES_12.get(refusal.code, refusal.code)}"
+    text = _nested(holder, "Reason", "Text")
+    text.set(ns.qualified(ns.XML, "lang"), "en")
+    text.text = reason
+    return sealed(envelope, reason, 400 if refusal.code == "Client" else 500)
+
+
+def _parse(posted: Posted) -> Element:
+    try:
+        root, _ = mime.split(posted.body, posted.content_type)
+    except CallError:
+        raise Refusal("The request is not a whole MIME message.") from None
+    text, _ = charsets.decode(root.data, root.content_type)
+    parser = etree.XMLParser(
+        encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True, huge_tree=True
+    )
+    if re.match(r"[^<]*(?:<[?!].*?)?<!DOCTYPE", text[: text.find("Envelope")], re.DOTALL):
+        raise Refusal("The request has a DTD, which SOAP forbids.")
+    try:
+        return etree.fromstring(text.encode(errors="replace"), parser)
+    except etree.XMLSyntaxError as error:
+        raise Refusal(f"The request is not well-formed XML: {error.msg}.") from None
+
+
+def _envelope(version: str) -> Element:
+    envelope = etree.Element(ns.qualified(version, "Envelope"), nsmap={"soap": version})
+    etree.SubElement(envelope, ns.qualified(version, "Body"))
+    return envelope
+
+
+def _nested(parent: Element, *names: str) -> Element:
+    for name in names:
+        parent = etree.SubElement(parent, ns.qualified(ns.ENVELOPE_12, name))
+    return parent
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text[:2000])

@@ -1,0 +1,63 @@
+"""The WSDL and its imports as the mock publishes them: every link and address leads back to the mock."""
+
+from contextlib import suppress
+
+from lxml import etree
+
+from bridge.soap import namespaces as ns
+from bridge.soap.documents import Element, _parse
+from bridge.soap.sources import Source, Sources, Unreadable, linked_location
+from bridge.soap.wsdl_ports import SoapBinding
+
+
+def publish(entry: str, sources: Sources, bindings: list[SoapBinding], endpoint: str) -> dict[str, bytes]:
+    """Each document under the query that fetches it. `sources` has read them all."""
+    queries = {location: f"import={number}" for number, location in enumerate(sources.found)} | {entry: "wsdl"}
+    links = {location: f"{endpoint}?{query}" for location, query in queries.items()}
+    pages = {}
+    for location, source in sources.found.items():
+        with suppress(Unreadable):
+            root = _parse(source)
+            _relink(root, source, links)
+            _readdress(root, endpoint)
+            if location == entry:
+                _add_ports(root, _unreachable(bindings), endpoint)
+            pages[queries[location]] = etree.tostring(root, xml_declaration=True, encoding="utf-8")
+    return pages
+
+
+def _relink(root: Element, source: Source, links: dict[str, str]) -> None:
+    for link in root.iter("{*}import", "{*}include", "{*}redefine"):
+        for attribute in ("schemaLocation", "location"):
+            if target := link.get(attribute, "").strip():
+                with suppress(Unreadable):
+                    link.set(attribute, links.get(linked_location(target, source.base), target))
+
+
+def _readdress(root: Element, endpoint: str) -> None:
+    for port in root.iterfind("{*}service/{*}port"):
+        for address in port.iterfind("{*}address"):
+            address.set("location", endpoint)
+        for address in port.iterfind("{*}EndpointReference/{*}Address"):
+            address.text = endpoint
+
+
+def _unreachable(bindings: list[SoapBinding]) -> list[SoapBinding]:
+    """Those whose port type has no port at all, as in the contracts that standards bodies publish."""
+    reachable = {each.node.get("type") for each in bindings if each.ports}
+    return [each for each in bindings if each.over_http and each.node.get("type") not in reachable]
+
+
+def _add_ports(root: Element, bindings: list[SoapBinding], endpoint: str) -> None:
+    if not bindings:
+        return
+    if (service := root.find("{*}service")) is None:
+        service = etree.SubElement(root, ns.qualified(ns.WSDL, "service"), name=root.get("name", "Mock"))
+    for binding in bindings:
+        name, home = binding.node.get("name", ""), next(binding.node.iterancestors()).get("targetNamespace")
+        # lxml reuses a prefix that is in scope, so the one to write is looked up afterwards.
+        port = etree.SubElement(service, ns.qualified(ns.WSDL, "port"), nsmap={"bound": home} if home else None)
+        prefix = next((f"{prefix}:" for prefix, space in port.nsmap.items() if prefix and space == home), "")
+        port.attrib.update({"name": f"{name}Mock", "binding": prefix + name})
+        soap = ns.WSDL_SOAP_11 if binding.envelope == ns.ENVELOPE_11 else ns.WSDL_SOAP_12
+        etree.SubElement(port, ns.qualified(soap, "address"), location=endpoint)
