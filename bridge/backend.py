@@ -24,6 +24,8 @@ class Reply:
     result: Json
     warnings: list[str] = field(default_factory=list)
     headers: dict[str, Json] = field(default_factory=dict)
+    age: float | None = None
+    """Seconds since the backend was asked, if it comes from the cache."""
 
 
 class Backend(Protocol):

@@ -1,7 +1,12 @@
 """Time as the engine sees it."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
 from typing import TypeAlias
 
 Clock: TypeAlias = Callable[[], float]
 """Seconds since the epoch: the only time that processes can compare. Waiting is left to the event loop."""
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -14,6 +14,16 @@ class FailureWhen:
     """Keys of the result with dots between them. A list on the way stands for each of its items."""
     values: Sequence[str | int | bool]
 
+    def fault(self, reply: Reply) -> Fault | None:
+        failing = set(map(_spelling, self.values))
+        found = [None if value is None else _spelling(value) for value in _values(reply.result, self.path)]
+        if not (failed := [value for value in found if value in failing]):
+            return None
+        # Where only some items of a batch failed, the rest may have been applied: that is no clean refusal.
+        partly = "" if len(failed) == len(found) else f" in {len(failed)} of {len(found)} places"
+        text = f"{self.path} is {failed[0]}{partly}"
+        return Fault(str(failed[0]), text, blame="server" if partly else "client", detail=reply.result)
+
 
 class DeclaredFailures:
     def __init__(self, backend: Backend, rules: Mapping[str, FailureWhen]) -> None:
@@ -25,16 +35,9 @@ class DeclaredFailures:
 
     async def call(self, operation: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
         reply = await self._backend.call(operation, arguments, deadline)
-        if not (rule := self._rules.get(operation)):
-            return reply
-        failing = set(map(_spelling, rule.values))
-        found = [None if value is None else _spelling(value) for value in _values(reply.result, rule.path)]
-        if not (failed := [value for value in found if value in failing]):
-            return reply
-        # Where only some items of a batch failed, the rest may have been applied: that is no clean refusal.
-        partly = "" if len(failed) == len(found) else f" in {len(failed)} of {len(found)} places"
-        text = f"{rule.path} is {failed[0]}{partly}"
-        raise Fault(str(failed[0]), text, blame="server" if partly else "client", detail=reply.result)
+        if (rule := self._rules.get(operation)) and (fault := rule.fault(reply)):
+            raise fault
+        return reply
 
 
 def _spelling(value: Json) -> str:

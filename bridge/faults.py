@@ -63,6 +63,10 @@ class FaultRules:
         return isinstance(error, CallError) and not isinstance(error, LoginRefused | CallAgain)
 
 
+def matches(patterns: Sequence[str], fault: Fault) -> bool:
+    return any(_matches(_compile(pattern), fault) for pattern in patterns)
+
+
 def _compile(pattern: str) -> re.Pattern[str]:
     core = pattern.strip("*")
     start = r"(?<!\w)" if re.match(r"\w", pattern) else ""

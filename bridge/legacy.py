@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, TypeAlias
 
-from bridge.backend import CallError
+from bridge.backend import CallError, Reply
 from bridge.clock import Clock
 from bridge.dictionary.codec import Record, decode, encode, find
 from bridge.dictionary.entries import Procedure
@@ -19,6 +19,8 @@ Authorship: TypeAlias = Literal["live", "ended", "foreign"]
 @dataclass(frozen=True, slots=True)
 class Access:
     gate: Gate
+    read: Callable[[str, dict[str, Json], Claim], Awaitable[Reply]]
+    """The gate's own for a write, whose reads must be fresh."""
     claim: Callable[[], Claim]
     clock: Clock
     authorship: Callable[[str], Awaitable[Authorship]]
@@ -29,6 +31,7 @@ class Legacy:
 
     def __init__(self, access: Access) -> None:
         self._access = access
+        self._age: float | None = None
         self.warnings: list[str] = []
         """These are added to the tool's result."""
 
@@ -72,11 +75,18 @@ class Legacy:
         gate = self._access.gate
         arguments = gate.check(procedure.operation, encode(procedure, values))
         try:
-            reply = await gate.read(procedure.operation, arguments, self._access.claim())
+            reply = await self._access.read(procedure.operation, arguments, self._access.claim())
         except CallError as error:
             raise explain(error, gate.faults) from error
         self.warnings += reply.warnings
+        if reply.age is not None:
+            self._age = max(self._age or 0.0, reply.age)
         return reply.result
+
+
+def cache_age(desk: Legacy) -> float | None:
+    """Of the oldest cached reply that it used. For the engine: kept off the class, whose attributes are public."""
+    return desk._age
 
 
 def _has_more(procedure: Procedure, said: Json, yes: Json) -> bool:

@@ -2,13 +2,15 @@
 
 import asyncio
 import difflib
-import time
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
 from random import Random
 from urllib.parse import urlsplit
 
+from bridge.audit import AuditLog
 from bridge.backend import Backend, Source
 from bridge.clock import Clock
 from bridge.declared_failures import DeclaredFailures, FailureWhen
@@ -17,11 +19,15 @@ from bridge.errors import UsageError
 from bridge.faults import FaultRules
 from bridge.guard.breaker import Breaker
 from bridge.guard.bucket import Bucket
+from bridge.guard.epochs import Epochs
 from bridge.guard.gate import Gate
 from bridge.guard.rate import parse_rate
+from bridge.guard.reads import SharedReads
+from bridge.guard.traced import Traced
+from bridge.server.access import opened
 from bridge.server.curated import curated_tools
 from bridge.server.gateway import Gateway
-from bridge.server.generated import generated_tools
+from bridge.server.generated import INSTRUCTIONS, generated_tools
 from bridge.server.pages import ResultPages
 from bridge.server.status import status_tool
 from bridge.server.tool import Tool
@@ -31,9 +37,10 @@ from bridge.soap.opening import open_service
 from bridge.store.state import State, open_state, state_folder
 from bridge.toolset import Toolset, declared_in
 from bridge.toolset_loader import load_toolset
+from bridge.watch import Watcher, Watchers
 from bridge.writes.attempt import Means
 from bridge.writes.journal import Journal
-from bridge.writes.runner import Runner
+from bridge.writes.runner import Approvals, Runner
 from bridge.writes.sender import SEND_WINDOW
 
 DRAIN = 8.0
@@ -51,6 +58,7 @@ class Engine:
     bucket: Bucket
     breaker: Breaker
     clock: Clock
+    watcher: Watcher
 
     @asynccontextmanager
     async def running(self, *, recovering: bool = True) -> AsyncIterator[None]:
@@ -75,13 +83,17 @@ class Bridge:
 
 
 @asynccontextmanager
-async def open_bridge(settings: Settings, *, recovering: bool = True) -> AsyncIterator[Bridge]:
+async def open_bridge(settings: Settings, *watchers: Watcher, recovering: bool = True) -> AsyncIterator[Bridge]:
     """Raises `UsageError`. Unless `recovering`, it sends nothing that it is not asked for."""
     toolset = load_toolset(settings.tools.toolset) if settings.tools.toolset else None
+    if settings.audit.enabled:
+        file = Path(settings.audit.file or state_folder(settings.state.location) / "audit.jsonl")
+        watchers += (AuditLog(file, settings.audit.redact),)
     with closing(open_backend(settings)) as backend:
         _check_names(settings, toolset, backend.contract.operations)
-        async with open_state(settings.state.location, backend_name(settings, backend.endpoint), time.time) as state:
-            engine = build_engine(settings, backend, state, toolset, Random())
+        approve = _needing_approval(settings, toolset, backend)
+        async with open_state(settings.state, backend_name(settings, backend.endpoint)) as state:
+            engine = build_engine(settings, Traced(backend), state, toolset, Random(), approve, Watchers(*watchers))
             toolbox = _toolbox(settings, backend, engine, state, toolset)
             async with engine.running(recovering=recovering):
                 yield Bridge(toolbox, engine, backend)
@@ -106,8 +118,17 @@ def backend_name(settings: Settings, endpoint: str) -> str:
     return url._replace(netloc=url.netloc.rpartition("@")[2].lower(), path=url.path or "/").geturl()
 
 
-def build_engine(settings: Settings, backend: Backend, state: State, toolset: Toolset | None, random: Random) -> Engine:
-    clock, limits, timeout = state.clock, settings.limits, settings.backend.timeout
+def build_engine(
+    settings: Settings,
+    backend: Backend,
+    state: State,
+    toolset: Toolset | None,
+    random: Random,
+    approve: Collection[str] = (),
+    watcher: Watcher | None = None,
+) -> Engine:
+    clock, limits, watcher = state.clock, settings.limits, watcher or Watcher()
+    timeout, settle = settings.backend.timeout, settings.backend.settle_seconds
     process = f"{random.getrandbits(48):012x}"
     failures = {
         name: FailureWhen(rule.path, rule.values)
@@ -117,11 +138,16 @@ def build_engine(settings: Settings, backend: Backend, state: State, toolset: To
     faults = FaultRules(toolset.dictionary.faults if toolset else (), **dict(settings.faults))
     bucket = Bucket(state.pacing, parse_rate(limits.rate), 2 * timeout, process, clock)
     breaker = Breaker(state.pacing, limits.breaker_failures, limits.breaker_reset, timeout + SEND_WINDOW, clock)
-    gate = Gate(DeclaredFailures(backend, failures), bucket, breaker, faults, timeout, clock, random)
-    means = Means(Journal(state.journal), gate, settings.backend.settle_seconds, process, clock)
+    epochs = Epochs(state.pacing, SEND_WINDOW + max(settle, timeout), clock, random)
+    backend = DeclaredFailures(backend, failures)
+    gate = Gate(backend, bucket, breaker, epochs, faults, watcher, timeout, clock, state.skew, random)
+    lifetimes = {name: operation.cache for name, operation in settings.operations.items()}
+    reads = SharedReads(gate, epochs, state.shelf, lifetimes, clock)
+    means = Means(Journal(state.journal), gate, settle, process, clock, watcher)
     plans = {name: tool.plan for name, tool in declared_in(toolset).items() if tool.plan} if toolset else {}
-    runner = Runner(means, toolset.name if toolset else "", plans, random)
-    return Engine(Gateway(means, runner, failures), runner, means.journal, gate, bucket, breaker, clock)
+    approvals = Approvals(approve, settings.tools.approve_within, settings.tools.approve_in_client)
+    runner = Runner(means, toolset.name if toolset else "", plans, approvals, random)
+    return Engine(Gateway(means, reads, runner, failures), runner, means.journal, gate, bucket, breaker, clock, watcher)
 
 
 def curated_toolbox(toolset: Toolset, engine: Engine, state: State) -> Toolbox:
@@ -133,11 +159,9 @@ def curated_toolbox(toolset: Toolset, engine: Engine, state: State) -> Toolbox:
 def _toolbox(settings: Settings, backend: Source, engine: Engine, state: State, toolset: Toolset | None) -> Toolbox:
     if toolset:
         return curated_toolbox(toolset, engine, state)
-    from bridge.server.generated import INSTRUCTIONS
-
-    opened = settings.tools
+    chosen = settings.tools
     tools = generated_tools(
-        backend.contract, engine.gateway, read=opened.read, write=opened.write, surface=opened.surface
+        backend.contract, engine.gateway, read=chosen.read, write=chosen.write, surface=chosen.surface
     )
     return _with_engine_tools(tools, engine, state, INSTRUCTIONS)
 
@@ -147,11 +171,29 @@ def _with_engine_tools(
 ) -> Toolbox:
     pages = ResultPages(state.shelf)
     status = [status_tool(engine.runner)] if any(not tool.hints.read_only for tool in tools) else []
-    return Toolbox([*tools, *status, pages.tool()], pages, documents, instructions)
+    return Toolbox([*tools, *status, pages.tool()], pages, documents, instructions, engine.watcher, engine.clock)
+
+
+def _needing_approval(settings: Settings, toolset: Toolset | None, backend: Source) -> set[str]:
+    """A glob that matches no write is refused: a slip of the pen must not let a write out unapproved."""
+    chosen, needing = settings.tools, set()
+    for glob in chosen.approve:
+        if toolset:
+            writes = [name for name, tool in declared_in(toolset).items() if tool.plan]
+            matching = {name for name in writes if fnmatchcase(name, glob)}
+        else:
+            writes = list(opened(backend.contract, (), chosen.write))
+            matching = set(opened(backend.contract, (), [glob])).intersection(writes)
+        if not matching:
+            near = difflib.get_close_matches(glob, writes, 3, cutoff=0.4) or writes[:10]
+            raise UsageError(f"approve lists {glob}, which matches no open write; there is {', '.join(near) or 'none'}")
+        needing |= matching
+    return needing
 
 
 def _check_names(settings: Settings, toolset: Toolset | None, operations: Collection[str]) -> None:
-    named = dict.fromkeys(settings.operations, "the settings name")
+    login = getattr(settings.auth, "login", None)  # its operation is kept from agents, but may still have settings
+    named = {name: "the settings name" for name in settings.operations if not login or name != login.operation}
     if toolset:
         named |= {
             procedure.operation: f"the toolset {toolset.name} needs" for procedure in toolset.dictionary.procedures

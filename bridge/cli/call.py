@@ -35,21 +35,16 @@ def command(settings: "Settings", tool: str, text: str, envelopes: bool, as_json
 
 
 async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], envelopes: bool) -> "Answer":
+    from bridge.cli.envelopes import print_envelope
     from bridge.request import Request
     from bridge.wiring import open_bridge
 
     async with open_bridge(settings, recovering=False) as bridge:
-        bridge.backend.observer = _show if envelopes else None
+        bridge.backend.observer = print_envelope if envelopes else None
         answer = await bridge.toolbox.call(tool, arguments, Request(os_user(), in_person=True))
     if answer.is_error and answer.data["error"] == "unknown_tool":
         raise UsageError(f"{answer.data['meaning']} {answer.data['remediation']}")
     return answer
-
-
-def _show(direction: str, body: bytes) -> None:
-    from bridge.cli.terminal import harmless
-
-    click.echo(f"--- {direction}\n" + harmless(body.decode(errors="backslashreplace").replace("\r\n", "\n")), err=True)
 
 
 def _arguments(text: str) -> dict[str, Json]:

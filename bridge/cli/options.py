@@ -33,7 +33,7 @@ _FLAGS = [
     click.option("--surface", metavar="auto|operations|catalog", help="A tool for each operation, or a catalog."),
     click.option("--rate", metavar="N/s|off", help="The backend's ceiling.  [default: 5/s]"),
     click.option("--timeout", type=float, metavar="SECONDS", help="For one backend call.  [default: 20]"),
-    click.option("--state", metavar="DIR", help="Where the journal is kept.  [default: your state folder]"),
+    click.option("--state", metavar="DIR|redis://...", help="Where the journal is kept.  [default: your state folder]"),
 ]
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -4,7 +4,8 @@ import asyncio
 import os
 import signal
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Coroutine
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,37 +14,73 @@ from bridge.cli.options import os_user, with_settings
 if TYPE_CHECKING:
     from bridge.settings import Settings
 
+_HTTP_DRAIN = 15.0
+
 
 @click.command("serve")
+@click.option("--http", "address", metavar="HOST:PORT", help="Serve Streamable HTTP at /mcp. Port 0 takes a free one.")
+@click.option("--allow-host", multiple=True, metavar="NAME", help="Also answer to this Host header. Repeatable.")
 @with_settings
-def command(settings: "Settings") -> None:
-    """Offer the backend's tools to an MCP client, over standard input and output."""
+def command(settings: "Settings", address: str | None, allow_host: tuple[str, ...]) -> None:
+    """Offer the backend's tools to MCP clients: over standard input and output, unless --http is given."""
+    settings = settings.but("http", hosts=[*settings.http.hosts, *allow_host])
     # Not asyncio.run, which would wait for a thread that is still reading our input or a dead backend's reply.
-    asyncio.new_event_loop().run_until_complete(_serve(settings))
+    asyncio.new_event_loop().run_until_complete(_over_http(settings, address) if address else _over_stdio(settings))
     click.get_current_context().find_root().call_on_close(_exit_now)
 
 
-async def _serve(settings: "Settings") -> None:
+async def _over_stdio(settings: "Settings") -> None:
     from bridge.wiring import open_bridge
 
     async with open_bridge(settings) as bridge:
         from bridge.server.stdio import serve_stdio
 
-        stop, loop = asyncio.Event(), asyncio.get_running_loop()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            try:
-                loop.add_signal_handler(number, stop.set)
-            except NotImplementedError:  # Windows
-                signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-        serving = asyncio.create_task(serve_stdio(bridge.toolbox, os_user()))
-        serving.add_done_callback(lambda _: stop.set())
-        await stop.wait()
+        serving = await _until_stopped(serve_stdio(bridge.toolbox, os_user()))
+    await _finish(serving)
+
+
+async def _over_http(settings: "Settings", address: str) -> None:
+    from bridge.server.http import HttpServer, Vitals
+    from bridge.server.metrics import Metrics
+    from bridge.store.state import is_redis
+    from bridge.wiring import open_bridge
+
+    server, metrics = HttpServer(address, settings.http), Metrics()
+    async with open_bridge(settings, metrics) as bridge:
+        engine = bridge.engine
+        vitals = Vitals(engine.breaker.circuit, lambda: metrics.scrape(engine.breaker, engine.journal))
+        click.echo(f"legacy-bridge: serving MCP at {server.url}", err=True)
+        replicated = is_redis(settings.state.location)
+        serving = await _until_stopped(server.serve(bridge.toolbox, vitals, os_user(), replicated=replicated))
+        await server.drain(_HTTP_DRAIN)
+    await _finish(serving)
+
+
+async def _until_stopped(serve: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    """Returns when serving ends or a signal comes. It then goes on, so that calls under way can still be answered."""
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        try:
+            loop.add_signal_handler(number, stop.set)
+        except NotImplementedError:  # Windows
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    serving = asyncio.create_task(serve)
+    serving.add_done_callback(lambda _: stop.set())
+    await stop.wait()
+    return serving
+
+
+async def _finish(serving: asyncio.Task[None]) -> None:
     if serving.done():
         serving.result()
     else:
-        await asyncio.sleep(0.1)  # for the answers to writes that have just ended
+        await asyncio.sleep(0.2)  # for the answers to calls that have just ended
 
 
 def _exit_now() -> None:
+    from opentelemetry import trace
+
+    if flush := getattr(trace.get_tracer_provider(), "force_flush", None):
+        flush(2000)
     sys.stderr.flush()
     os._exit(0)

@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 
 from bridge.cli.terminal import console, grid
+from bridge.clock import timestamp
 from bridge.errors import Json
-from bridge.writes.answers import timestamp
 from bridge.writes.journal import Entry
 from bridge.writes.state import Outcome, Phase, Write
 
@@ -27,6 +27,7 @@ def details(write: Write, backend: str, history: Sequence[Entry], now: float) ->
     facts = {
         "idempotency_key": write.key,
         "arguments": write.arguments,
+        "approved_by": write.approved_by,
         "draft_id": write.draft_id,
         "result": write.result,
         "failure": write.failure,
@@ -72,6 +73,10 @@ def _next_step(write: Write, now: float) -> str | None:
         return f"{write.note} {task}, then run: legacy-bridge writes resolve {write.id} --outcome {outcomes}"
     if write.due <= now:
         return "No bridge is working on it. Start one, or run: legacy-bridge writes recover"
+    if write.phase is Phase.AWAITING_APPROVAL:
+        return f"By {timestamp(write.due)}, run: legacy-bridge writes approve {write.id} (or deny)"
+    if write.phase is Phase.APPROVED:
+        return "Nothing: it is approved. If the bridge that took it has stopped, the agent must call again."
     if write.owner:
         return "Nothing: a bridge is working on it."
     if write.phase is Phase.WATCHING:

@@ -4,8 +4,9 @@ import asyncio
 import json
 import sys
 import time
-from collections.abc import AsyncGenerator, Coroutine
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from contextlib import aclosing, closing
+from functools import partial
 from typing import Any, TypeVar
 
 import click
@@ -17,10 +18,11 @@ from bridge.settings import Settings
 from bridge.store import StoreError
 from bridge.store.state import backends_with_writes, open_state
 from bridge.wiring import backend_name, open_backend, open_bridge
+from bridge.writes.approval import decide, preview
 from bridge.writes.journal import Journal, Row
 from bridge.writes.lease import LEASE
 from bridge.writes.rulings import rule
-from bridge.writes.state import Outcome
+from bridge.writes.state import Outcome, Write
 
 T = TypeVar("T")
 
@@ -91,15 +93,53 @@ def recover(settings: Settings, as_json: bool) -> None:
 @with_settings
 def resolve(settings: Settings, write_id: str, outcome: str, note: str, as_json: bool) -> None:
     """Close a write that you have checked in the backend, having removed any draft that it left. Sends nothing."""
-    _print_one(_run(_one(settings, write_id, (Outcome(outcome), note))), as_json)
+    _print_one(
+        _run(
+            _one(
+                settings,
+                write_id,
+                lambda journal, row: rule(journal, row, Outcome(outcome), os_user(), note, time.time),
+            )
+        ),
+        as_json,
+    )
 
 
-async def _one(settings: Settings, write_id: str, ruling: tuple[Outcome, str] | None = None) -> dict[str, Json]:
+@command.command("approve")
+@click.argument("write_id")
+@json_flag
+@with_settings
+def approve(settings: Settings, write_id: str, as_json: bool) -> None:
+    """Let a waiting write be sent, once. At a terminal it first shows the write, and asks."""
+    _print_one(_run(_one(settings, write_id, partial(_decide, approved=True))), as_json)
+
+
+@command.command("deny")
+@click.argument("write_id")
+@json_flag
+@with_settings
+def deny(settings: Settings, write_id: str, as_json: bool) -> None:
+    """Refuse a waiting write, or withdraw an approval that has not been used."""
+    _print_one(_run(_one(settings, write_id, partial(_decide, approved=False))), as_json)
+
+
+async def _decide(journal: Journal, row: Row, *, approved: bool) -> Write:
+    if approved and row.write.is_unstarted and sys.stdin.isatty():
+        click.confirm(f"{preview(row.write)}\nApprove?", abort=True, err=True)
+    if write := await decide(journal, row, approved, os_user(), time.time):
+        return write
+    state = "has expired" if row.write.is_unstarted and row.write.is_due(time.time()) else "does not wait for that"
+    raise UsageError(f"write {row.write.id} {state}: `legacy-bridge writes show {row.write.id}` tells where it stands")
+
+
+async def _one(
+    settings: Settings, write_id: str, act: Callable[[Journal, Row], Awaitable[Write]] | None = None
+) -> dict[str, Json]:
     write_id = write_id.strip().upper()
     async with aclosing(_journals(settings)) as journals:
         async for backend, journal in journals:
             if row := await journal.get(write_id):
-                write = await rule(journal, row, ruling[0], os_user(), ruling[1], time.time) if ruling else row.write
+                write = await act(journal, row) if act else row.write
                 return details(write, backend, await journal.history(write_id), time.time())
     raise UsageError(f"the journal has no write {write_id}: `legacy-bridge writes list` shows those that it has")
 
@@ -111,9 +151,9 @@ async def _journals(settings: Settings) -> AsyncGenerator[tuple[str, Journal], N
         with closing(open_backend(settings)) as backend:
             names = [backend_name(settings, backend.endpoint)]
     else:
-        names = await backends_with_writes(settings.state.location)
+        names = await backends_with_writes(settings.state)
     for name in names:
-        async with open_state(settings.state.location, name, time.time) as state:
+        async with open_state(settings.state, name) as state:
             yield name, Journal(state.journal)
 
 

@@ -3,27 +3,42 @@
 import asyncio
 import enum
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass, field
 from random import Random
 from typing import TypeVar
 
 import tenacity
 
-from bridge.backend import Backend, CallError, CutOff, Deadline, LoginRefused, NotSent, Reply, SentTooLate, TimedOut
+from bridge.backend import (
+    Backend,
+    BadReply,
+    CallError,
+    CutOff,
+    Deadline,
+    Fault,
+    LoginRefused,
+    NotSent,
+    Reply,
+    SentTooLate,
+    TimedOut,
+)
 from bridge.clock import Clock
 from bridge.errors import Json
 from bridge.faults import FaultRules
 from bridge.guard.breaker import Breaker, Circuit
 from bridge.guard.bucket import Bucket
+from bridge.guard.epochs import Epochs
 from bridge.guard.errors import HeldBack, Unpaced
 from bridge.store import StoreError
+from bridge.watch import BackendCall, Watcher
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
+_ENDINGS = {Fault: "fault", TimedOut: "timeout", CutOff: "cut_off", BadReply: "bad_reply", NotSent: "not_sent"}
 _TRIES = 3
 _TRIES_WHEN_BUSY = 6
 
@@ -42,10 +57,23 @@ class Claim:
     by: float
     """The latest time at which the call may start."""
     purpose: Purpose = Purpose.ORDINARY
+    calls: list[BackendCall] = field(default_factory=list)
+    """Where each call that is made gets noted."""
 
 
 Permit = Callable[[str, Mapping[str, Json], float | None], Awaitable[Reply]]
 """The right to make one call now. It takes the operation, its checked arguments and, for a write, the send-by time."""
+
+
+@dataclass(slots=True)
+class _Passage:
+    """What one call holds on its way through."""
+
+    claim: Claim
+    ticket: str | None = None
+    admitted: Circuit | None = None
+    waited: float = 0.0
+    used: bool = False
 
 
 class Gate:
@@ -54,9 +82,12 @@ class Gate:
         backend: Backend,
         bucket: Bucket,
         breaker: Breaker,
+        epochs: Epochs,
         faults: FaultRules,
+        watcher: Watcher,
         timeout: float,
         clock: Clock,
+        skew: Callable[[], float],
         random: Random,
     ) -> None:
         self.check = backend.check
@@ -65,7 +96,10 @@ class Gate:
         self._backend = backend
         self._bucket = bucket
         self._breaker = breaker
+        self._epochs = epochs
+        self._watcher = watcher
         self._clock = clock
+        self._skew = skew
         self._random = random
         self._calls: set[asyncio.Task[Reply]] = set()
 
@@ -101,34 +135,25 @@ class Gate:
     @asynccontextmanager
     async def permit(self, claim: Claim) -> AsyncIterator[Permit]:
         """Raises `HeldBack`. A permit that is not used costs nothing."""
-        ticket, admitted, used = None, None, False
+        passage = _Passage(claim)
 
         def call(operation: str, arguments: Mapping[str, Json], send_by: float | None) -> Awaitable[Reply]:
-            nonlocal used
-            used = True
+            passage.used = True
+            deadline = Deadline(self.timeout, None if send_by is None else send_by - self._skew())
             # Cancelling a caller does not stop the backend's work, so it must not stop our account of it either.
-            task = asyncio.create_task(
-                self._call(operation, arguments, Deadline(self.timeout, send_by), ticket, admitted)
-            )
+            task = asyncio.create_task(self._call(operation, arguments, deadline, passage))
             self._calls.add(task)
             task.add_done_callback(self._forget)
             return asyncio.shield(task)
 
         try:
-            try:
-                for_recovery = claim.purpose is Purpose.RECOVERY
-                await self._breaker.check(for_recovery=for_recovery)
-                for_write = claim.purpose is Purpose.WRITE_UNDER_WAY
-                ticket = await self._bucket.take(claim.caller, claim.by, for_write=for_write)
-                admitted = await self._breaker.admit(for_recovery=for_recovery)
-            except StoreError as error:
-                raise Unpaced(f"Calls cannot be paced because {error}.", 5.0) from error
+            await self._admit(passage)
             yield call
         finally:
-            if ticket and not used:
-                await _report(self._bucket.refund(ticket))
-            if admitted and not used:
-                await _report(self._breaker.record(admitted, failed=None))
+            if passage.ticket and not passage.used:
+                await _report(self._bucket.refund(passage.ticket))
+            if passage.admitted and not passage.used:
+                await _report(self._breaker.record(passage.admitted, failed=None))
 
     async def close(self) -> None:
         """Stop waiting for calls whose callers have gone. Their tokens return as those of a dead process do."""
@@ -137,37 +162,65 @@ class Gate:
         await asyncio.gather(*self._calls, return_exceptions=True)
         await _report(self._bucket.leave())
 
+    async def _admit(self, passage: _Passage) -> None:
+        claim, began = passage.claim, self._clock()
+        for_recovery, for_write = claim.purpose is Purpose.RECOVERY, claim.purpose is Purpose.WRITE_UNDER_WAY
+        with _needing_the_store():
+            await self._breaker.check(for_recovery=for_recovery)
+            passage.ticket = await self._bucket.take(claim.caller, claim.by, for_write=for_write)
+            passage.admitted = await self._breaker.admit(for_recovery=for_recovery)
+        passage.waited = self._clock() - began
+
     async def _call(
-        self,
-        operation: str,
-        arguments: Mapping[str, Json],
-        deadline: Deadline,
-        ticket: str | None,
-        admitted: Circuit | None,
+        self, operation: str, arguments: Mapping[str, Json], deadline: Deadline, passage: _Passage
     ) -> Reply:
+        began, write, failure = self._clock(), None, None
         try:
+            if deadline.send_by is not None:
+                with _needing_the_store():
+                    write = await self._epochs.write_begins()
             reply = await self._backend.call(operation, arguments, deadline)
         except Exception as error:
-            await self._account(error, ticket, admitted)
-            raise
-        await self._account(None, ticket, admitted)
+            failure = error
+        call = BackendCall(operation, self._ending(failure), passage.waited, self._clock() - began)
+        passage.claim.calls.append(call)
+        self._watcher.backend_call(call)
+        await self._account(failure, passage)
+        if write and (not failure or isinstance(failure, NotSent | Fault)):  # any other may be landing still
+            await _report(self._epochs.write_ended(write))
+        if failure:
+            raise failure
         return reply
 
-    async def _account(self, error: Exception | None, ticket: str | None, admitted: Circuit | None) -> None:
-        if ticket and isinstance(error, TimedOut):
-            await _report(self._bucket.abandon(ticket))
-        elif ticket:
-            await _report(self._bucket.complete(ticket, busy=self.faults.is_busy(error)))
-        our_own = isinstance(error, SentTooLate) or not isinstance(error, CallError | None)
-        if admitted:
-            await _report(
-                self._breaker.record(admitted, failed=None if our_own else self.faults.is_infrastructure(error))
-            )
+    async def _account(self, error: Exception | None, passage: _Passage) -> None:
+        if passage.ticket and isinstance(error, TimedOut):
+            await _report(self._bucket.abandon(passage.ticket))
+        elif passage.ticket:
+            await _report(self._bucket.complete(passage.ticket, busy=self.faults.is_busy(error)))
+        our_own = isinstance(error, SentTooLate | HeldBack) or not isinstance(error, CallError | None)
+        failed = None if our_own else self.faults.is_infrastructure(error)
+        if passage.admitted:
+            await _report(self._breaker.record(passage.admitted, failed=failed))
+
+    def _ending(self, error: Exception | None) -> str:
+        if error is None:
+            return "ok"
+        if self.faults.is_busy(error):
+            return "busy"
+        return next((name for kind, name in _ENDINGS.items() if isinstance(error, kind)), "error")
 
     def _forget(self, task: asyncio.Task[Reply]) -> None:
         self._calls.discard(task)
         if not task.cancelled():
             task.exception()  # its caller may be gone, and asyncio would log the error as never retrieved
+
+
+@contextmanager
+def _needing_the_store() -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        raise Unpaced(f"Calls cannot be paced because {error}.", 5.0) from error
 
 
 async def _report(update: Awaitable[None]) -> None:

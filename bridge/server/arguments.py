@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, get_type_hints
 
 import pydantic
@@ -22,19 +23,8 @@ class Signature:
     """Reads the parameters of `function` after the first `skip`."""
 
     def __init__(self, function: Callable[..., Any], skip: int = 1) -> None:
-        hints = get_type_hints(function, include_extras=True)
-        parameters = list(inspect.signature(function).parameters.values())[skip:]
-        if untyped := [parameter.name for parameter in parameters if parameter.name not in hints]:
-            raise TypeError(f"{function.__name__} needs a type for {', '.join(untyped)}")
-        self._names = [parameter.name for parameter in parameters]
-        # Under aliases, as a parameter may be named like an attribute of pydantic's own.
-        fields: dict[str, Any] = {
-            f"field{number}": (hints[p.name], pydantic.Field(... if p.default is p.empty else p.default, alias=p.name))
-            for number, p in enumerate(parameters)
-        }
-        self._model = pydantic.create_model(function.__name__, **fields)
-        full = self._model.model_json_schema()
-        self.schema = _profile(full, full.get("$defs", {}), ())
+        bound = inspect.ismethod(function)
+        self._names, self._model, self.schema = _compile(getattr(function, "__func__", function), skip + bound)
 
     def check(self, arguments: Mapping[str, Json]) -> dict[str, Any]:
         """The Python values, defaults included. Raises `InvalidArguments`."""
@@ -51,6 +41,22 @@ class Signature:
         if problems:
             raise InvalidArguments(problems)
         return {name: value for name, (_, value) in zip(self._names, checked, strict=True)}
+
+
+@lru_cache(maxsize=256)
+def _compile(function: Callable[..., Any], skip: int) -> tuple[list[str], type[pydantic.BaseModel], dict[str, Json]]:
+    hints = get_type_hints(function, include_extras=True)
+    parameters = list(inspect.signature(function).parameters.values())[skip:]
+    if untyped := [parameter.name for parameter in parameters if parameter.name not in hints]:
+        raise TypeError(f"{function.__name__} needs a type for {', '.join(untyped)}")
+    # Under aliases, as a parameter may be named like an attribute of pydantic's own.
+    fields: dict[str, Any] = {
+        f"field{number}": (hints[p.name], pydantic.Field(... if p.default is p.empty else p.default, alias=p.name))
+        for number, p in enumerate(parameters)
+    }
+    model = pydantic.create_model(function.__name__, **fields)
+    full = model.model_json_schema()
+    return [parameter.name for parameter in parameters], model, _profile(full, full.get("$defs", {}), ())
 
 
 def _profile(node: dict[str, Json], definitions: dict[str, Json], within: tuple[str, ...]) -> dict[str, Json]:

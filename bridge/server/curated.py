@@ -4,17 +4,17 @@ import inspect
 import re
 
 from bridge.errors import Json, UsageError
-from bridge.legacy import Legacy
+from bridge.legacy import Legacy, cache_age
 from bridge.plain import plain, plain_result
 from bridge.request import Request
 from bridge.server.arguments import Signature
-from bridge.server.gateway import Gateway
+from bridge.server.gateway import Gateway, age_of
 from bridge.server.tool import READ, Hints, Tool
 from bridge.server.write_options import WRITE_OPTIONS, take_write_options
 from bridge.toolset import Declared, Toolset, declared_in
+from bridge.writes.admission import Job
 from bridge.writes.attempt import Attempt
 from bridge.writes.plans import Draft, Plan
-from bridge.writes.runner import Job
 from bridge.writes.steps import OpenChange, OpenDraft
 
 _ON_OUTCOMES = (
@@ -40,7 +40,8 @@ def curated_tools(toolset: Toolset, gateway: Gateway) -> list[Tool]:
 def _read_tool(name: str, declared: Declared, signature: Signature, gateway: Gateway) -> Tool:
     async def run(arguments: dict[str, Json], request: Request) -> dict[str, Json]:
         desk = Legacy(gateway.access(request))
-        return plain_result(await declared.function(desk, **signature.check(arguments)), desk.warnings)
+        result = plain_result(await declared.function(desk, **signature.check(arguments)), desk.warnings)
+        return result | age_of(cache_age(desk))
 
     return Tool(name, _title(name), _description(declared), signature.schema, READ, run)
 

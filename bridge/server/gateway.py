@@ -6,18 +6,21 @@ from bridge.backend import CallError, Reply
 from bridge.errors import Json
 from bridge.explain import explain
 from bridge.guard.gate import Claim
+from bridge.guard.reads import SharedReads
 from bridge.legacy import Access
 from bridge.request import PATIENCE, Request
+from bridge.writes.admission import Job, WriteOptions
 from bridge.writes.attempt import Attempt, Means
-from bridge.writes.runner import Job, Runner, WriteOptions
+from bridge.writes.runner import Runner
 
 _LEAST_WAIT = 10.0
 
 
 class Gateway:
-    def __init__(self, means: Means, runner: Runner, declared_failures: Collection[str]) -> None:
+    def __init__(self, means: Means, reads: SharedReads, runner: Runner, declared_failures: Collection[str]) -> None:
         self.runner = runner
         self._means = means
+        self._reads = reads
         self._declared_failures = declared_failures
 
     def declares_failure(self, operation: str) -> bool:
@@ -26,13 +29,17 @@ class Gateway:
     def access(self, request: Request) -> Access:
         """For one read tool. Its last call must start early enough to time out before the client gives up."""
         means = self._means
-        claim = Claim(request.caller, means.clock() + max(PATIENCE - means.gate.timeout, _LEAST_WAIT))
-        return Access(means.gate, lambda: claim, means.clock, means.authorship)
+        claim = Claim(
+            request.caller, means.clock() + max(PATIENCE - means.gate.timeout, _LEAST_WAIT), calls=request.calls
+        )
+        return Access(means.gate, self._reads.read, lambda: claim, means.clock, means.authorship)
 
     async def read(self, operation: str, arguments: Mapping[str, Json], request: Request) -> dict[str, Json]:
         gate = self._means.gate
         try:
-            return _success(await gate.read(operation, gate.check(operation, arguments), self.access(request).claim()))
+            return _success(
+                await self._reads.read(operation, gate.check(operation, arguments), self.access(request).claim())
+            )
         except CallError as error:
             raise explain(error, gate.faults) from error
 
@@ -49,5 +56,10 @@ class Gateway:
         return await self.runner.write(Job(operation, checked, run), options, request)
 
 
+def age_of(age: float | None) -> dict[str, Json]:
+    return {} if age is None else {"cache_age_s": age}
+
+
 def _success(reply: Reply) -> dict[str, Json]:
-    return {"result": reply.result, "warnings": reply.warnings, **({"headers": reply.headers} if reply.headers else {})}
+    headers = {"headers": reply.headers} if reply.headers else {}
+    return {"result": reply.result, "warnings": reply.warnings, **headers, **age_of(reply.age)}

@@ -16,8 +16,7 @@ from bridge.request import Request
 from bridge.server.arguments import Signature
 from bridge.server.cutting import Cutter, Path, steps
 from bridge.server.tool import READ, Tool
-from bridge.store import Shelf, StoreError
-from bridge.writes.journal import digest
+from bridge.store import Shelf, StoreError, digest
 
 WHOLE = 29_000
 """Bytes of JSON up to which a result is sent whole."""

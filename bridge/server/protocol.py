@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -9,7 +10,8 @@ import mcp.types as types
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 
-from bridge.request import Request
+from bridge.request import AskFirst, Request
+from bridge.server.confirmation import asking, confirmer
 from bridge.server.tool import Tool
 from bridge.server.toolbox import Toolbox
 
@@ -18,11 +20,21 @@ log = logging.getLogger(__name__)
 Context = ServerRequestContext[Any, Any]
 
 
-def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], str]) -> Server[Any]:
-    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_published(tool) for tool in toolbox.tools.values()])
+@dataclass(frozen=True, slots=True)
+class Caller:
+    name: str
+    may_write: bool = True
 
-    async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
+
+def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], Caller]) -> Server[Any]:
+    async def list_tools(context: Context, _: object) -> types.ListToolsResult:
+        may_write = caller_of(context).may_write
+        offered = (tool for tool in toolbox.tools.values() if may_write or tool.hints.read_only)
+        return types.ListToolsResult(tools=list(map(_published, offered)))
+
+    async def call_tool(
+        context: Context, call: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         async def progress(done: float, total: float | None, message: str) -> None:
             try:
                 await context.session.report_progress(done, total, message)
@@ -30,8 +42,12 @@ def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], str]) -> Server[
                 log.debug("Progress was not delivered: %s", error)
 
         wants_progress = context.meta and context.meta.get("progress_token") is not None
-        request = Request(caller_of(context), progress if wants_progress else None)
-        answer = await toolbox.call(call.name, call.arguments or {}, request)
+        caller = caller_of(context)
+        request = Request(caller.name, progress if wants_progress else None, confirmer(context, call), caller.may_write)
+        try:
+            answer = await toolbox.call(call.name, call.arguments or {}, request)
+        except AskFirst as asked:
+            return asking(asked.question)
         content: list[types.ContentBlock] = [types.TextContent(type="text", text=answer.text)]
         if answer.is_error:  # with structured content too, clients on the 1.x TypeScript SDK would hide the message
             return types.CallToolResult(content=content, is_error=True)

@@ -17,22 +17,24 @@ _DESCRIPTION = (
 
 
 def status_tool(runner: Runner) -> Tool:
-    async def status(
-        request: Request,
-        write_id: Annotated[str, Field(max_length=200, description="From the write's result or error.")] = "",
-        idempotency_key: Annotated[str, Field(max_length=200, description="The key that the write was given.")] = "",
-    ) -> dict[str, Json]:
-        write_id, idempotency_key = write_id.strip(), idempotency_key.strip()
-        if not write_id and not idempotency_key:
-            raise InvalidArguments(["write_id or idempotency_key: one of them is needed"])
-        return await runner.status(request.caller, write_id, idempotency_key)
-
-    signature = Signature(status)
+    signature = Signature(_status, skip=2)
     return Tool(
         "get_write_status",
         "Get write status",
         _DESCRIPTION,
         signature.schema,
         READ,
-        lambda arguments, request: status(request, **signature.check(arguments)),
+        lambda arguments, request: _status(runner, request, **signature.check(arguments)),
     )
+
+
+async def _status(
+    runner: Runner,
+    request: Request,
+    write_id: Annotated[str, Field(max_length=200, description="From the write's result or error.")] = "",
+    idempotency_key: Annotated[str, Field(max_length=200, description="The key that the write was given.")] = "",
+) -> dict[str, Json]:
+    write_id, idempotency_key = write_id.strip(), idempotency_key.strip()
+    if not write_id and not idempotency_key:
+        raise InvalidArguments(["write_id or idempotency_key: one of them is needed"])
+    return await runner.status(request, write_id, idempotency_key)

@@ -1,13 +1,12 @@
 """The two arguments that every write tool takes."""
 
-from functools import cache
 from typing import Annotated
 
 from pydantic import Field
 
 from bridge.errors import Json
 from bridge.server.arguments import Signature
-from bridge.writes.runner import WriteOptions
+from bridge.writes.admission import WriteOptions
 
 _LONGEST_KEY = 200
 
@@ -26,16 +25,12 @@ WRITE_OPTIONS: dict[str, Json] = {
 
 def take_write_options(arguments: dict[str, Json]) -> tuple[dict[str, Json], WriteOptions]:
     """The tool's own arguments, and the options. Raises `InvalidArguments`."""
-    given = _signature().check({name: arguments[name] for name in WRITE_OPTIONS if name in arguments})
+    given = Signature(_options, skip=0).check({name: arguments[name] for name in WRITE_OPTIONS if name in arguments})
     rest = {name: value for name, value in arguments.items() if name not in WRITE_OPTIONS}
     return rest, WriteOptions(given["idempotency_key"].strip() or None, given["allow_duplicate"])
 
 
-@cache
-def _signature() -> Signature:
-    def options(
-        idempotency_key: Annotated[str, Field(max_length=_LONGEST_KEY)] = "", allow_duplicate: bool = False
-    ) -> None:
-        """Only its parameters matter."""
-
-    return Signature(options, skip=0)
+def _options(
+    idempotency_key: Annotated[str, Field(max_length=_LONGEST_KEY)] = "", allow_duplicate: bool = False
+) -> None:
+    """Only its parameters matter."""

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, ValidationInfo
 from bridge.guard.rate import parse_rate
 from bridge.limits import SizeLimits
 from bridge.settings.auth import AuthSettings
+from bridge.settings.http import HttpSettings
 from bridge.settings.kinds import Address, Count, Place, Seconds, Secret, Section, Text, Texts, beside_the_file
 from bridge.settings.python import PythonSettings
 
@@ -55,6 +56,9 @@ class ToolSettings(Section):
     toolset: Annotated[Text, AfterValidator(_toolset)] | None = None
     read: Texts = []
     write: Texts = []
+    approve: Texts = []
+    approve_within: Seconds = 900.0
+    approve_in_client: bool = True
     surface: Literal["auto", "operations", "catalog"] = "auto"
 
 
@@ -85,12 +89,21 @@ class FailureSettings(Section):
 
 
 class OperationSettings(Section):
+    cache: Annotated[float, Field(ge=0, le=86_400)] = 0.0
     failure_when: FailureSettings | None = None
     hidden: dict[str, Secret] = {}
 
 
 class StateSettings(Section):
     location: Place | None = None
+    password: Secret | None = None
+    assume_durable: bool = False
+
+
+class AuditSettings(Section):
+    enabled: bool = True
+    file: Place | None = None
+    redact: Texts = []
 
 
 class Settings(Section):
@@ -102,6 +115,8 @@ class Settings(Section):
     operations: dict[str, OperationSettings] = {}
     auth: AuthSettings = Field(default_factory=AuthSettings)
     python: PythonSettings | None = None
+    http: HttpSettings = Field(default_factory=HttpSettings)
+    audit: AuditSettings = Field(default_factory=AuditSettings)
     state: StateSettings = Field(default_factory=StateSettings)
 
     def but(self, section: str, **values: object) -> "Settings":

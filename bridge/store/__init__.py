@@ -1,5 +1,7 @@
 """The one small interface through which bridge processes share what they know."""
 
+import hashlib
+import json
 from collections.abc import Callable, Mapping
 from typing import Protocol, TypeVar
 
@@ -29,6 +31,11 @@ class Shelf(Protocol):
 
     async def keep(self, key: str, value: bytes, seconds: float) -> bool:
         """False if the value is too large to keep at all."""
+
+
+def digest(value: object) -> str:
+    """Any JSON value as a short text that is safe in a key."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
 async def update(store: Store, key: str, change: Callable[[bytes | None], tuple[bytes | None, T]]) -> T:

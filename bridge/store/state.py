@@ -1,18 +1,27 @@
-"""Where the bridge keeps what it knows, as the setting `state.location` names it."""
+"""Where the bridge keeps what it knows, as the settings under `[state]` name it."""
 
-from collections.abc import AsyncIterator
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
 from bridge.clock import Clock
 from bridge.errors import UsageError
 from bridge.limits import MIB
-from bridge.store import Shelf, Store
+from bridge.settings import StateSettings
+from bridge.store import Shelf, Store, StoreError
 from bridge.store.memory import MemoryShelf
 from bridge.store.sqlite import SqliteStore
+
+if TYPE_CHECKING:
+    from bridge.store.redis import Link
+
+log = logging.getLogger(__name__)
 
 _SHELF_BYTES = 256 * MIB
 
@@ -26,12 +35,22 @@ class State:
     """Apart from the journal, so that reads go on when that is full or damaged, and never wait for its disk."""
     shelf: Shelf
     clock: Clock
+    """The time that all who share the state go by."""
+    skew: Callable[[], float] = lambda: 0.0
+    """How far that is ahead of this machine's."""
+
+
+def is_redis(location: str | None) -> bool:
+    return (location or "").startswith(("redis://", "rediss://"))
 
 
 def state_folder(location: str | None) -> Path:
-    folder = Path(location) if location else platformdirs.user_state_path("legacy-bridge", appauthor=False)
-    if location and "://" in location:
-        raise UsageError("the state location must be a folder: change --state")
+    """For the files that stay on this machine even with Redis, it is the user's own."""
+    folder = platformdirs.user_state_path("legacy-bridge", appauthor=False)
+    if location and not is_redis(location):
+        if "://" in location:
+            raise UsageError("the state location must be a folder, or a redis:// or rediss:// URL: change --state")
+        folder = Path(location)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
@@ -40,16 +59,44 @@ def state_folder(location: str | None) -> Path:
 
 
 @asynccontextmanager
-async def open_state(location: str | None, backend: str, clock: Clock) -> AsyncIterator[State]:
-    pacing = SqliteStore(state_folder(location) / "pacing.db", backend, durable=False)
-    async with aclosing(_journal(location, backend)) as journal, aclosing(pacing):
-        yield State(journal, pacing, MemoryShelf(_SHELF_BYTES, clock), clock)
+async def open_state(settings: StateSettings, backend: str) -> AsyncIterator[State]:
+    if not is_redis(settings.location):
+        pacing = SqliteStore(state_folder(settings.location) / "pacing.db", backend, durable=False)
+        async with aclosing(_journal_file(settings, backend)) as journal, aclosing(pacing):
+            yield State(journal, pacing, MemoryShelf(_SHELF_BYTES, time.time), time.time)
+        return
+    async with aclosing(_link(settings)) as link:
+        from bridge.store.redis import RedisShelf, RedisStore
+
+        try:
+            await link.require_durability()
+        except StoreError as error:
+            log.warning("Writes are refused while %s", error)
+        yield State(
+            RedisStore(link, backend, "journal", durable=True),
+            RedisStore(link, backend, "pacing", durable=False),
+            RedisShelf(link, backend, _SHELF_BYTES),
+            link.clock,
+            lambda: link.skew,
+        )
 
 
-async def backends_with_writes(location: str | None) -> list[str]:
-    async with aclosing(_journal(location, "")) as journal:
+async def backends_with_writes(settings: StateSettings) -> list[str]:
+    if is_redis(settings.location):
+        async with aclosing(_link(settings)) as link:
+            return await link.backends()
+    async with aclosing(_journal_file(settings, "")) as journal:
         return await journal.spaces()
 
 
-def _journal(location: str | None, backend: str) -> SqliteStore:
-    return SqliteStore(state_folder(location) / "journal.db", backend, durable=True)
+def _journal_file(settings: StateSettings, backend: str) -> SqliteStore:
+    return SqliteStore(state_folder(settings.location) / "journal.db", backend, durable=True)
+
+
+def _link(settings: StateSettings) -> "Link":
+    try:
+        from bridge.store.redis import Link
+    except ModuleNotFoundError as error:
+        raise UsageError("a state on Redis needs the extra `redis`: in a clone, run pip install '.[redis]'") from error
+    password = settings.password.reveal() if settings.password else None
+    return Link(settings.location or "", password, assume_durable=settings.assume_durable)

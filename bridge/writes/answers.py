@@ -1,7 +1,6 @@
 """What an agent or a person is told about a write."""
 
-from datetime import UTC, datetime
-
+from bridge.clock import timestamp
 from bridge.errors import Json, ToolError
 from bridge.writes.state import Cleanup, Outcome, Phase, Write
 
@@ -38,10 +37,6 @@ def status(write: Write) -> dict[str, Json]:
         return {**report, "result": write.result or {}}
     error = _error(write).to_json()
     return {**report, "cause" if write.outcome is Outcome.NOT_APPLIED else "state": error.pop("error"), **error}
-
-
-def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def possible_duplicate(first: Write) -> ToolError:
@@ -85,11 +80,27 @@ def no_journal_no_write(error: Exception) -> ToolError:
 
 
 def _standing(write: Write) -> dict[str, Json]:
-    return {"outcome": write.outcome.value, "cleanup": write.cleanup.value, "write_id": write.id}
+    approval = {"approved_by": write.approved_by} if write.approved_by else {}
+    return {"outcome": write.outcome.value, "cleanup": write.cleanup.value, "write_id": write.id, **approval}
+
+
+def _unstarted(write: Write) -> ToolError:
+    meaning = f"Nothing has been sent. A person must approve this write by {timestamp(write.due or 0)}."
+    advice = (
+        f"Tell the user, and give them this write_id: someone with access to the bridge approves it with "
+        f"`legacy-bridge writes approve {write.id}`. Never run that yourself. Then call again with the same arguments "
+        "and idempotency_key, or call get_write_status."
+    )
+    if write.phase is Phase.APPROVED:
+        meaning = "This write is approved, and has not started yet."
+        advice = "Call again with the same arguments and idempotency_key."
+    return ToolError("write_pending", meaning, advice, "check_status", **_standing(write), reason=write.phase.value)
 
 
 def _error(write: Write) -> ToolError:
     failure = write.failure or {}
+    if write.is_unstarted:
+        return _unstarted(write)
     if write.outcome is Outcome.PENDING:
         meaning = "The write is still running, and will go on in the background."
         if write.phase is Phase.CHANGED:

@@ -13,13 +13,15 @@ from bridge.guard.gate import Claim, Gate, Purpose
 from bridge.legacy import Access, Authorship, Legacy
 from bridge.request import PATIENCE
 from bridge.store import StoreError
+from bridge.watch import BackendCall, ToolCall, Watcher
 from bridge.writes.answers import INTERRUPTED, journal_unavailable
+from bridge.writes.approval import expiry
 from bridge.writes.journal import Journal, Row
 from bridge.writes.lease import Lease, LeaseLost
 from bridge.writes.plans import Plan
 from bridge.writes.sender import Sender
 from bridge.writes.settler import Settler
-from bridge.writes.state import Event, Phase
+from bridge.writes.state import Event, Outcome, Phase
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,7 @@ class Means:
     settle: float
     process: str
     clock: Clock
+    watcher: Watcher
 
     async def authorship(self, reference: str) -> Authorship:
         try:
@@ -43,16 +46,51 @@ class Means:
 
 
 class Attempt:
-    def __init__(self, means: Means, row: Row, plan: Plan | None, purpose: Purpose) -> None:
+    def __init__(self, means: Means, row: Row, plan: Plan | None, purpose: Purpose, calls: list[BackendCall]) -> None:
         self.lease = Lease(means.journal, row, means.process, means.clock)
         self.calls_made = 0
         self.calls_expected: int | None = None
         self.told_to_stop = False
-        self.access = Access(means.gate, self._claim, means.clock, means.authorship)
+        self.attended = False
+        """Whether a request is waiting to report the outcome."""
+        self._calls = calls
+        self.access = Access(means.gate, means.gate.read, self._claim, means.clock, means.authorship)
         self._means = means
         self._purpose = purpose
         self._sender = Sender(self.lease, means.gate, self._claim, means.settle, means.clock)
         self._settler = Settler(self.lease, plan, Legacy(self.access), self._sender, means.clock)
+
+    async def use_approval(self) -> bool:
+        """False if another process has used it, or the journal cannot tell."""
+        approved = self.lease.write
+        self.lease.advance(Event.START)
+        try:
+            await self.lease.save()
+        except (LeaseLost, StoreError):
+            self.lease.write = approved
+            return False
+        return True
+
+    def report(self) -> None:
+        """Tell the watchers of an outcome that no answer carries."""
+        write, error = self.lease.write, None
+        if write.failure and write.outcome is not Outcome.APPLIED:
+            error = write.failure["error"]
+        self._means.watcher.tool_call(
+            ToolCall(
+                started=write.started,
+                seconds=self._means.clock() - write.started,
+                caller=write.caller,
+                tool=write.tool,
+                arguments=write.arguments,
+                calls=self._calls,
+                outcome=write.outcome.value,
+                error=error,
+                write_id=write.id,
+                approved_by=write.approved_by,
+                unattended=True,
+            )
+        )
 
     async def run(self, tool: Callable[["Attempt"], Awaitable[dict[str, Json]]]) -> None:
         """Run the tool on a row that this process has just inserted. Raises `LeaseLost` or `StoreError`."""
@@ -73,6 +111,10 @@ class Attempt:
     async def recover(self, *, counts: bool) -> None:
         """Take over a row whose lease has run out. Raises `LeaseLost` or `StoreError`."""
         lease = self.lease
+        before = lease.write
+        if before.is_unstarted:
+            lease.log("expired")
+            lease.advance(Event.EXPIRE, failure=expiry(before).to_json())
         if lease.write.allows(Event.DOUBT) or lease.write.allows(Event.STOP):
             lease.log("taken_over", detail="the process that ran it has stopped")
             lease.learn(failure=INTERRUPTED.to_json())
@@ -81,6 +123,8 @@ class Attempt:
         await lease.save()
         with lease.kept():
             await self._settler.conclude(counts=counts)
+        if (lease.write.outcome, lease.write.cleanup) != (before.outcome, before.cleanup):
+            self.report()
 
     async def open(self, operation: str, arguments: Mapping[str, Json], id_in: Callable[[Reply], Json]) -> Reply:
         reply = await self._send(Event.OPEN, operation, arguments)
@@ -156,4 +200,4 @@ class Attempt:
             lease.advance(Event.DOUBT)
 
     def _claim(self) -> Claim:
-        return Claim(self.lease.write.caller, self._means.clock() + PATIENCE, self._purpose)
+        return Claim(self.lease.write.caller, self._means.clock() + PATIENCE, self._purpose, self._calls)

@@ -1,13 +1,11 @@
 """The rows of writes, their histories and their indexes, on a durable store."""
 
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import TypeVar
 
-from bridge.errors import Json
-from bridge.store import Store, StoreError
+from bridge.store import Store, StoreError, digest
 from bridge.writes.state import Outcome, Phase, Write
 
 T = TypeVar("T")
@@ -62,7 +60,7 @@ class Journal:
         write_id = await self._store.get(_idempotency_key(caller, key))
         return await self.get(write_id.decode()) if write_id else None
 
-    async def precedents(self, write: Write, now: float, *, repeatable: bool) -> Precedents:
+    async def precedents(self, write: Write, now: float, *, twins: bool) -> Precedents:
         seen: dict[str, bytes | None] = {}
 
         async def follow(pointer: str) -> list[Row]:
@@ -70,8 +68,8 @@ class Journal:
             return [row for write_id in (ids or b"").decode().split() if (row := await self.get(write_id))]
 
         same_key = await follow(_idempotency_key(write.caller, write.key)) if write.key else []
-        twins = [] if repeatable else await follow(_twins_key(write))
-        return Precedents(next(iter(same_key), None), [row for row in twins if _holds(row.write, now)], seen)
+        alike = await follow(_twins_key(write)) if twins else []
+        return Precedents(next(iter(same_key), None), [row for row in alike if _holds(row.write, now)], seen)
 
     async def insert(self, write: Write, precedents: Precedents) -> Row | None:
         """None if another process got in first."""
@@ -119,10 +117,6 @@ class Journal:
 
     async def latest(self, limit: int) -> list[Row]:
         return [_parse(_load, stored) for _, stored in await self._store.scan(_row_key(""), limit, backwards=True)]
-
-
-def digest(value: Json) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _holds(write: Write, now: float) -> bool:

@@ -10,12 +10,13 @@ from bridge.writes.attempt import Attempt, Means
 from bridge.writes.journal import Row
 from bridge.writes.lease import LeaseLost
 from bridge.writes.plans import Plan
-from bridge.writes.state import Phase, Write
+from bridge.writes.state import Outcome, Phase, Write
 from bridge.writes.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
 SWEEP = 2.0
+POLL = 0.25
 _AT_ONCE = 20
 
 
@@ -53,7 +54,9 @@ class Recovery:
 
     def is_free(self, write: Write) -> bool:
         """Whether this process could take the write further now."""
-        return not write.closed and write.toolset == self._toolset and not write.is_owned(self._means.clock())
+        now = self._means.clock()
+        in_hand = write.is_owned(now) or (write.is_unstarted and not write.is_due(now))
+        return not write.closed and not in_hand and write.toolset == self._toolset
 
     async def look(self, row: Row, by: float | None) -> Row:
         """The row after a fresh look at the backend, if it is open to one, or as it stands at `by`."""
@@ -64,11 +67,22 @@ class Recovery:
         await asyncio.wait([self._start(row, Purpose.ORDINARY)], timeout=None if by is None else max(by - now, 0))
         return await self._means.journal.get(write.id) or row
 
+    async def await_outcome(self, row: Row, by: float) -> Write:
+        """Wait for as long as some process is working towards an outcome, and try once ourselves if none is."""
+        while row.write.outcome in (Outcome.PENDING, Outcome.UNKNOWN) and self._means.clock() < by:
+            if self.is_free(row.write):
+                row = await self.look(row, by)
+            if row.write.owner is None:
+                break
+            await asyncio.sleep(POLL)
+            row = await self._means.journal.get(row.write.id) or row
+        return row.write
+
     def _start(self, row: Row, purpose: Purpose) -> asyncio.Task[None]:
         write = row.write
 
         async def recover() -> None:
-            attempt = Attempt(self._means, row, self._plans.get(write.tool), purpose)
+            attempt = Attempt(self._means, row, self._plans.get(write.tool), purpose, [])
             try:
                 # Only the looks that fell due count towards giving up, however often an agent asks.
                 await attempt.recover(counts=write.is_due(self._means.clock()))

@@ -25,6 +25,8 @@ async def rule(journal: Journal, row: Row, outcome: Outcome, person: str, note: 
 def _objection(write: Write, event: Event, now: float) -> str | None:
     if write.closed:
         return f"is already closed as {write.outcome}: there is nothing to resolve"
+    if write.is_unstarted:
+        return "has sent nothing: to drop it, run `legacy-bridge writes deny`"
     if write.is_owned(now) or write.outcome is Outcome.PENDING:
         return "is still in hand: run `legacy-bridge writes recover`, then look again"
     if not write.allows(event):

@@ -1,74 +1,77 @@
-"""From a request to a write: replay it, hold it as a duplicate, or run it; and answer in time either way."""
+"""Running a write in a task that no request owns, once it may run, and answering in time either way."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 
 from bridge.errors import Json, ToolError
 from bridge.guard.gate import Purpose
-from bridge.request import PATIENCE, Request
+from bridge.request import PATIENCE, Question, Request
 from bridge.store import StoreError
+from bridge.watch import BackendCall
 from bridge.writes import answers
+from bridge.writes.admission import Admission, Job, WriteOptions
+from bridge.writes.approval import decide, preview
 from bridge.writes.attempt import Attempt, Means
-from bridge.writes.journal import Row, digest
-from bridge.writes.lease import LEASE, LeaseLost
+from bridge.writes.journal import Row
+from bridge.writes.lease import LeaseLost
 from bridge.writes.plans import Plan
-from bridge.writes.recovery import Recovery
-from bridge.writes.state import Event, Outcome, Write
+from bridge.writes.recovery import POLL, Recovery
+from bridge.writes.state import Event, Phase, Write
 from bridge.writes.tasks import Tasks
 
-_POLL = 0.25
 _A_DAY = 86_400.0
-_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # upper case only, as old systems like it
+_APPROVAL_POLL = 1.0
 
 
 @dataclass(frozen=True, slots=True)
-class WriteOptions:
-    idempotency_key: str | None = None
-    allow_duplicate: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Job:
-    """A write that an agent has asked for."""
-
-    tool: str
-    arguments: dict[str, Json]
-    run: Callable[[Attempt], Awaitable[dict[str, Json]]]
-    identity: Json = None
-    """What makes two calls the same write, if not simply their arguments."""
-    repeatable: bool = False
+class Approvals:
+    tools: Collection[str] = ()
+    """The writes that need one."""
+    within: float = 0.0
+    in_client: bool = False
+    """Whether the person at the client may give it, or only someone with the journal."""
 
 
 class Runner:
-    def __init__(self, means: Means, toolset: str, plans: Mapping[str, Plan], random: Random) -> None:
+    def __init__(
+        self, means: Means, toolset: str, plans: Mapping[str, Plan], approvals: Approvals, random: Random
+    ) -> None:
         self._means = means
-        self._toolset = toolset
         self._plans = plans
-        self._random = random
+        self._approvals = approvals
         self._tasks = Tasks()
         self._attempts: set[Attempt] = set()
+        self._vigils: dict[str, asyncio.Task[None]] = {}
         self._draining = False
         self.recovery = Recovery(means, toolset, plans, self._tasks)
+        self._admission = Admission(means, toolset, self.recovery, random)
 
     async def write(self, job: Job, options: WriteOptions, request: Request) -> dict[str, Json]:
         """The result if the write was applied; otherwise a `ToolError` with the outcome."""
         by = self._means.clock() + (_A_DAY if request.in_person else PATIENCE)
+        within = self._approvals.within if job.tool in self._approvals.tools else None
         try:
-            admitted = await self._admit(job, options, request.caller, by)
+            row = await self._admission.admit(job, options, request.caller, by, within)
         except StoreError as error:
             raise answers.no_journal_no_write(error) from error
-        if isinstance(admitted, Write):
-            return {**answers.answer(admitted), "replayed": True}
-        return answers.answer(await self._follow(*admitted, request, by))
+        if isinstance(row, Write):
+            return {**answers.answer(row), "replayed": True}
+        if row.write.is_unstarted:
+            row = await self._seek_approval(row, job, request, by)
+            if row.write.phase is not Phase.APPROVED:
+                with suppress(StoreError):  # it may have been approved and started elsewhere
+                    return answers.answer(await self.recovery.await_outcome(row, by))
+                return answers.answer(row.write)
+        return answers.answer(await self._follow(*self._start(row, job, request.calls), request, by))
 
-    async def status(self, caller: str, write_id: str | None, key: str | None) -> dict[str, Json]:
+    async def status(self, request: Request, write_id: str | None, key: str | None) -> dict[str, Json]:
         journal = self._means.journal
         try:
-            row = await journal.get(write_id) if write_id else await journal.by_key(caller, key or "")
-            if row and row.write.caller == caller:
+            row = await journal.get(write_id) if write_id else await journal.by_key(request.caller, key or "")
+            if row and row.write.caller == request.caller:
                 return answers.status((await self.recovery.look(row, self._means.clock() + PATIENCE)).write)
         except StoreError as error:
             raise answers.journal_unavailable(error) from error
@@ -82,58 +85,52 @@ class Runner:
     async def drain(self, seconds: float) -> None:
         """Let writes finish for half of the time, have the rest delete their drafts, then leave them to recovery."""
         self._draining = True
+        for vigil in self._vigils.values():
+            vigil.cancel()
         await self._tasks.wait(seconds / 2)
         for attempt in self._attempts:
             attempt.told_to_stop = True
         await self._tasks.wait(seconds / 2)
         await self._tasks.cancel()
 
-    async def _admit(
-        self, job: Job, options: WriteOptions, caller: str, by: float
-    ) -> Write | tuple[Attempt, asyncio.Task[bool]]:
-        """The earlier write under the same key, or a new one, started."""
-        means, looked_at = self._means, set()
-        fingerprint = digest([job.tool, job.arguments if job.identity is None else job.identity])
+    async def _seek_approval(self, row: Row, job: Job, request: Request, by: float) -> Row:
+        journal, write = self._means.journal, row.write
+        if write.id not in self._vigils:
+            self._vigils[write.id] = vigil = asyncio.create_task(self._start_once_approved(write.id, job))
+            vigil.add_done_callback(lambda _: self._vigils.pop(write.id))
+        if write.phase is Phase.APPROVED or not (request.confirm and self._approvals.in_client):
+            return row
+        with suppress(TimeoutError, StoreError):  # it then goes on waiting for the command line
+            async with asyncio.timeout(by - self._means.clock()):
+                approved = await request.confirm(Question(write.id, preview(write)))
+            if approved is not None:
+                await decide(journal, row, approved, f"the person at the client of {write.caller}", self._means.clock)
+        with suppress(StoreError):
+            return await journal.get(write.id) or row
+        return row
+
+    async def _start_once_approved(self, write_id: str, job: Job) -> None:
         while True:
-            now = means.clock()
-            write = Write(
-                id=self._new_id(now),
-                caller=caller,
-                toolset=self._toolset,
-                tool=job.tool,
-                arguments=job.arguments,
-                fingerprint=fingerprint,
-                key=options.idempotency_key,
-                started=now,
-                owner=means.process,
-                due=now + LEASE,
-            )
-            earlier = await means.journal.precedents(write, now, repeatable=job.repeatable)
-            twins = [] if options.allow_duplicate else earlier.same_arguments
-            if (first := earlier.same_key) and first.write.outcome is not Outcome.NOT_APPLIED:
-                same = first.write.fingerprint == fingerprint
-                known = await self._await_outcome(first, by) if same else (await self.recovery.look(first, by)).write
-                if known.outcome is not Outcome.NOT_APPLIED:
-                    if same:
-                        return known
-                    raise answers.key_reused(known)
-            elif twins:
-                twin = twins[-1]
-                if twin.write.id in looked_at or not self.recovery.is_free(twin.write):
-                    raise answers.possible_duplicate(twin.write)
-                looked_at.add(twin.write.id)
-                await self.recovery.look(twin, by)
-            elif row := await means.journal.insert(write, earlier):
-                # If the request is cancelled during the insert, the row has sent nothing, and recovery closes it.
-                attempt = Attempt(means, row, self._plans.get(job.tool), Purpose.ORDINARY)
-                return attempt, self._tasks.start(self._run(attempt, job))
+            await asyncio.sleep(_APPROVAL_POLL)
+            with suppress(StoreError):
+                row = await self._means.journal.get(write_id)
+                if not row or not row.write.is_unstarted or row.write.is_due(self._means.clock()):
+                    return
+                if row.write.phase is Phase.APPROVED:
+                    await asyncio.wait([self._start(row, job, [])[1]])
+
+    def _start(self, row: Row, job: Job, calls: list[BackendCall]) -> tuple[Attempt, asyncio.Task[bool]]:
+        attempt = Attempt(self._means, row, self._plans.get(job.tool), Purpose.ORDINARY, calls)
+        attempt.told_to_stop = self._draining
+        return attempt, self._tasks.start(self._run(attempt, job))
 
     async def _run(self, attempt: Attempt, job: Job) -> bool:
-        """False if another process took the write over."""
+        """False if the write is another process's to finish."""
         self._attempts.add(attempt)
-        attempt.told_to_stop = self._draining
         lease = attempt.lease
         try:
+            if lease.write.phase is Phase.APPROVED and not await attempt.use_approval():
+                return False
             await attempt.run(job.run)
         except LeaseLost:
             return False
@@ -146,37 +143,24 @@ class Runner:
             raise
         finally:
             self._attempts.discard(attempt)
+        if not attempt.attended:
+            attempt.report()
         return True
 
     async def _follow(self, attempt: Attempt, task: asyncio.Task[bool], request: Request, by: float) -> Write:
         """The write when it ends or at `by`. Cancelling this leaves the write running."""
-        reported = 0
-        while not task.done() and (left := by - self._means.clock()) > 0:
-            await asyncio.wait([task], timeout=min(left, _POLL) if request.progress else left)
-            if request.progress and not task.done() and attempt.calls_made > reported:
-                reported = attempt.calls_made
-                await request.progress(reported, attempt.calls_expected, f"{reported} calls to the backend made")
+        reported, attempt.attended = 0, True
+        try:
+            while not task.done() and (left := by - self._means.clock()) > 0:
+                await asyncio.wait([task], timeout=min(left, POLL) if request.progress else left)
+                if request.progress and not task.done() and attempt.calls_made > reported:
+                    reported = attempt.calls_made
+                    await request.progress(reported, attempt.calls_expected, f"{reported} calls to the backend made")
+        finally:
+            attempt.attended = False
         write = attempt.lease.write
         if task.done() and not task.cancelled() and not task.result():
             with suppress(StoreError):
                 if row := await self._means.journal.get(write.id):
-                    return await self._await_outcome(row, by)
+                    return await self.recovery.await_outcome(row, by)
         return write
-
-    async def _await_outcome(self, row: Row, by: float) -> Write:
-        """Wait for as long as someone is working towards an outcome, and try once ourselves if nobody is."""
-        while row.write.outcome in (Outcome.PENDING, Outcome.UNKNOWN) and self._means.clock() < by:
-            if self.recovery.is_free(row.write):
-                row = await self.recovery.look(row, by)
-                if row.write.owner is None:
-                    break
-            elif row.write.owner is None:
-                break
-            await asyncio.sleep(_POLL)
-            row = await self._means.journal.get(row.write.id) or row
-        return row.write
-
-    def _new_id(self, now: float) -> str:
-        """20 characters that sort by time."""
-        number = int(now * 1000) << 50 | self._random.getrandbits(50)
-        return "W" + "".join(_DIGITS[number >> shift & 31] for shift in range(90, -1, -5))

@@ -22,6 +22,8 @@ class Cleanup(enum.StrEnum):
 
 
 class Phase(enum.StrEnum):
+    AWAITING_APPROVAL = "awaiting_approval"
+    APPROVED = "approved"
     STARTED = "started"
     SENDING = "sending"
     IN_DOUBT = "in_doubt"
@@ -40,6 +42,11 @@ class Phase(enum.StrEnum):
 
 
 class Event(enum.StrEnum):
+    # For a write that needs approval.
+    APPROVE = "approve"
+    DENY = "deny"
+    EXPIRE = "expire"
+    START = "start"
     # Journalled before the call that they name is sent.
     SEND = "send"
     OPEN = "open"
@@ -63,9 +70,12 @@ class Event(enum.StrEnum):
     RULED_NOT_APPLIED = "ruled_not_applied"
 
 
+_WITHDRAWALS = {Event.DENY: Phase.NOT_APPLIED, Event.EXPIRE: Phase.NOT_APPLIED}
 _RULINGS = {Event.RULED_APPLIED: Phase.APPLIED, Event.RULED_NOT_APPLIED: Phase.NOT_APPLIED}
 
 TRANSITIONS: dict[Phase, dict[Event, Phase]] = {
+    Phase.AWAITING_APPROVAL: {Event.APPROVE: Phase.APPROVED, **_WITHDRAWALS},
+    Phase.APPROVED: {Event.START: Phase.STARTED, **_WITHDRAWALS},
     Phase.STARTED: {Event.SEND: Phase.SENDING, Event.OPEN: Phase.OPENING, Event.STOP: Phase.NOT_APPLIED},
     Phase.SENDING: {Event.TOOK_EFFECT: Phase.CHANGED, Event.NO_EFFECT: Phase.STARTED, Event.DOUBT: Phase.IN_DOUBT},
     Phase.IN_DOUBT: {
@@ -143,11 +153,12 @@ class Write:
     phase: Phase = Phase.STARTED
     owner: str | None = None
     due: float | None = None
-    """When the owner's lease runs out; without an owner, when to look again or, once closed, to forget the row.
-    None when only a person can take it further."""
+    """When the owner's lease runs out; without an owner, when to look again, to let an approval expire or, once
+    closed, to forget the row. None when only a person can take it further."""
     revision: int = 0
     entries: int = 0
     """The length of its history."""
+    approved_by: str | None = None
     draft_id: Json = None
     sent: dict[str, Json] | None = None
     """The arguments of the last single call, for its lookup."""
@@ -173,6 +184,10 @@ class Write:
     @property
     def closed(self) -> bool:
         return self.phase in CLOSED
+
+    @property
+    def is_unstarted(self) -> bool:
+        return self.phase in (Phase.AWAITING_APPROVAL, Phase.APPROVED)
 
     def is_due(self, now: float) -> bool:
         return self.due is not None and self.due <= now

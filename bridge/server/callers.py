@@ -1,0 +1,94 @@
+"""Telling who is behind a bearer token, and what they may do."""
+
+import asyncio
+import hashlib
+import logging
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import jwt
+from cryptography.hazmat.primitives.serialization import load_pem_public_key
+from mcp.server.auth.provider import AccessToken
+
+from bridge.errors import UsageError
+from bridge.settings.http import HttpSettings, JwtSettings
+
+log = logging.getLogger(__name__)
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+# Only those with a public key: with a shared secret, whoever can verify a token can also forge one.
+_ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+_SHORTEST_TOKEN = 16
+_LEEWAY = 30.0
+
+
+class Callers:
+    """A caller is `token:NAME` or `jwt:SUBJECT`, so that neither kind can pass for the other or for a local user."""
+
+    def __init__(self, settings: HttpSettings) -> None:
+        self._jwts = _Jwts(settings.jwt) if settings.jwt else None
+        self._static: dict[bytes, AccessToken] = {}
+        for name, token in settings.tokens.items():
+            secret = token.secret.reveal().strip()
+            if len(secret) < _SHORTEST_TOKEN:
+                log.warning("The token of %s is easy to guess: give it %d characters or more.", name, _SHORTEST_TOKEN)
+            if _hash(secret) in self._static:
+                raise UsageError(f"the token of {name} is also another caller's: give each its own")
+            self._static[_hash(secret)] = _access(f"token:{name}", reads=True, writes="write" in token.scopes)
+
+    async def verify_token(self, token: str) -> AccessToken | None:
+        if known := self._static.get(_hash(token.strip())):  # by hash, so the time taken tells nothing of a token
+            return known
+        return await self._jwts.verify(token.strip()) if self._jwts else None
+
+
+class _Jwts:
+    def __init__(self, settings: JwtSettings) -> None:
+        self._settings = settings
+        self._key: Any = _public_key(settings.public_key) if settings.public_key else None
+        self._keys = None
+        if url := settings.jwks_url:
+            if urlsplit(url).scheme != "https" and urlsplit(url).hostname not in LOOPBACK:
+                raise UsageError("jwks_url must be https: anyone on the way could otherwise swap the keys")
+            self._keys = jwt.PyJWKClient(url, timeout=5)
+
+    async def verify(self, token: str) -> AccessToken | None:
+        settings = self._settings
+        try:
+            key = await asyncio.to_thread(self._keys.get_signing_key_from_jwt, token) if self._keys else self._key
+            claims = jwt.decode(
+                token,
+                key,
+                _ALGORITHMS,
+                {"require": ["exp", "iss", "aud", "sub"]},
+                issuer=settings.issuer,
+                audience=settings.audience,
+                leeway=_LEEWAY,
+            )
+        except (jwt.PyJWTError, TypeError, ValueError) as error:  # the last two: a key of another kind than it claims
+            level = logging.WARNING if isinstance(error, jwt.PyJWKClientConnectionError) else logging.INFO
+            log.log(level, "A token was refused: %s", type(error).__name__)
+            return None
+        granted = claims.get("scope") or claims.get("scp") or []
+        scopes = granted.split() if isinstance(granted, str) else granted if isinstance(granted, list) else []
+        writes = settings.write_scope in scopes
+        return _access(f"jwt:{claims['sub']}", reads=writes or settings.read_scope in scopes, writes=writes)
+
+
+def _access(caller: str, *, reads: bool, writes: bool) -> AccessToken:
+    return AccessToken(token="", client_id=caller, scopes=["read"] * reads + ["write"] * writes)
+
+
+def _hash(token: str) -> bytes:
+    return hashlib.sha256(token.encode()).digest()
+
+
+def _public_key(path: str) -> Any:
+    try:
+        return load_pem_public_key(Path(path).read_bytes())
+    except OSError as error:
+        raise UsageError(f"cannot read the public key {path} ({error.strerror}): check [http.jwt]") from error
+    except ValueError as error:
+        raise UsageError(f"{path} is no public key: it must start with -----BEGIN PUBLIC KEY-----") from error

@@ -1,0 +1,176 @@
+"""Serving many clients over Streamable HTTP, with the routes that an operations team expects."""
+
+import asyncio
+import ipaddress
+import socket
+import ssl
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import uvicorn
+from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
+from mcp.server.auth.routes import build_resource_metadata_url
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp, StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import AnyHttpUrl
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.authentication import AuthenticationMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route, request_response
+from starlette.types import ASGIApp
+
+from bridge.errors import UsageError
+from bridge.server.callers import Callers
+from bridge.server.protocol import Caller, Context, mcp_server
+from bridge.server.toolbox import Toolbox
+from bridge.settings.http import HttpSettings
+from bridge.store import StoreError
+
+_LOCAL_HOSTS = [f"{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")]
+
+
+@dataclass(frozen=True, slots=True)
+class Vitals:
+    check_store: Callable[[], Awaitable[object]]
+    """Raises `StoreError`."""
+    scrape: Callable[[], Awaitable[bytes]]
+
+
+class HttpServer:
+    """Making one takes the port, and raises `UsageError` if the address is unusable or would be unsafe."""
+
+    def __init__(self, address: str, settings: HttpSettings) -> None:
+        self._settings = settings
+        self._callers = Callers(settings) if settings.tokens or settings.jwt else None
+        self._tls = _tls(settings)
+        self._host, self._socket = _listen(address, authenticated=bool(self._callers))
+        self._ready = True
+        self._server: uvicorn.Server | None = None
+        self._toolbox: Toolbox | None = None
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if self._tls else 'http'}://{self._host}:{self._socket.getsockname()[1]}/mcp"
+
+    async def serve(self, toolbox: Toolbox, vitals: Vitals, local_user: str, *, replicated: bool) -> None:
+        """A replica keeps no sessions, so that any other can take a client's next request."""
+
+        def caller_of(context: Context) -> Caller:
+            if not self._callers:
+                return Caller(local_user)
+            token = context.request.user.access_token  # type: ignore[union-attr]
+            return Caller(token.client_id, may_write="write" in token.scopes)
+
+        sessions = StreamableHTTPSessionManager(
+            mcp_server(toolbox, caller_of), stateless=replicated, security_settings=self._security()
+        )
+        config = uvicorn.Config(
+            self._application(StreamableHTTPASGIApp(sessions), vitals),
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            server_header=False,
+            proxy_headers=False,
+            timeout_keep_alive=75,  # longer than a load balancer's, which would otherwise send into a closed connection
+        )
+        config.load()
+        config.ssl = self._tls
+        self._server, self._toolbox = _Uvicorn(config), toolbox
+        async with sessions.run():
+            await self._server.serve([self._socket])
+
+    async def drain(self, seconds: float) -> None:
+        """Take no new connection, and give the tool calls under way time to answer."""
+        self._ready = False
+        if self._server and self._toolbox:
+            for listener in getattr(self._server, "servers", ()):
+                listener.close()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._toolbox.idle()
+
+    def _application(self, mcp: ASGIApp, vitals: Vitals) -> Starlette:
+        async def health(request: Request) -> Response:
+            return JSONResponse({"status": "ok"})
+
+        async def readiness(request: Request) -> Response:
+            """Not the backend's health: with that down, a replica still gives agents the best answer there is."""
+            try:
+                await vitals.check_store()
+            except StoreError:
+                return JSONResponse({"status": "store unavailable"}, 503)
+            return JSONResponse({"status": "ok"}) if self._ready else JSONResponse({"status": "stopping"}, 503)
+
+        async def metrics(request: Request) -> Response:
+            return Response(await vitals.scrape(), media_type=CONTENT_TYPE_LATEST)
+
+        routes, middleware = [Route("/healthz", health), Route("/readyz", readiness)], []
+        if not self._callers:
+            return Starlette(routes=[*routes, Route("/mcp", mcp), Route("/metrics", metrics)])
+        where = None
+        if jwt := self._settings.jwt:
+            resource, scopes = self._settings.url or self.url, [jwt.read_scope, jwt.write_scope]
+            where = build_resource_metadata_url(AnyHttpUrl(resource))
+            about = {"resource": resource, "authorization_servers": [jwt.issuer], "scopes_supported": scopes}
+            routes.append(Route(urlsplit(str(where)).path, lambda request: JSONResponse(about)))
+        for path, guarded in {"/mcp": mcp, "/metrics": request_response(metrics)}.items():
+            routes.append(Route(path, RequireAuthMiddleware(guarded, ["read"], where)))
+        middleware.append(Middleware(AuthenticationMiddleware, backend=BearerAuthBackend(self._callers)))
+        return Starlette(routes=routes, middleware=middleware)
+
+    def _security(self) -> TransportSecuritySettings:
+        """Always given: without it the SDK checks neither header on an address beyond loopback."""
+        settings = self._settings
+        hosts = [*_LOCAL_HOSTS, urlsplit(self.url).netloc, *([urlsplit(settings.url).netloc] if settings.url else [])]
+        for host in settings.hosts:
+            hosts += [host, f"{host}:*"]
+        origins = [f"{scheme}://{host}" for scheme in ("http", "https") for host in _LOCAL_HOSTS]
+        return TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=[*origins, *settings.origins])
+
+
+class _Uvicorn(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Left to the command: uvicorn's own handling would cut the streams of calls under way."""
+        yield
+
+
+def _listen(address: str, *, authenticated: bool) -> tuple[str, socket.socket]:
+    host, _, port = address.rpartition(":")
+    host = host or "127.0.0.1"
+    if not (port.isascii() and port.isdigit() and int(port) < 65536):
+        raise UsageError(f"--http {address} is no address: write it as HOST:PORT, like 127.0.0.1:8000")
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), int(port), type=socket.SOCK_STREAM)
+        family, *_, place = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        if not authenticated and not ipaddress.ip_address(place[0]).is_loopback:
+            raise UsageError(
+                f"{host} is beyond loopback, so callers need authentication: set [http.tokens] or [http.jwt], "
+                "or listen on 127.0.0.1"
+            )
+        listener = socket.create_server(place[:2], family=family, backlog=512)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise UsageError(f"cannot listen on {address} ({cause}): change --http") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio does not, on a socket made this way
+    return host, listener
+
+
+def _tls(settings: HttpSettings) -> ssl.SSLContext | None:
+    if not settings.certificate:
+        if settings.private_key:
+            raise UsageError("[http] private_key is set without a certificate: set both, or neither")
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(settings.certificate, settings.private_key, password="")
+    except OSError as error:
+        raise UsageError(
+            f"cannot load [http] certificate and private_key ({error}): give unencrypted PEM files"
+        ) from error
+    return context

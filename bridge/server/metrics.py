@@ -1,0 +1,68 @@
+"""What Prometheus is told. No label holds a caller, an argument or a name that a client made up."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+
+from bridge.guard.breaker import Breaker
+from bridge.store import StoreError
+from bridge.watch import BackendCall, ToolCall, Watcher
+from bridge.writes.journal import Journal
+from bridge.writes.state import Cleanup, Outcome
+
+_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 45)
+
+
+class Metrics(Watcher):
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def counter(name: str, about: str, *labels: str) -> Counter:
+            return Counter(f"legacy_bridge_{name}", about, labels, registry=registry)
+
+        def seconds(name: str, about: str) -> Histogram:
+            return Histogram(f"legacy_bridge_{name}_seconds", about, buckets=_SECONDS, registry=registry)
+
+        def gauge(name: str, about: str, *labels: str) -> Gauge:
+            return Gauge(f"legacy_bridge_{name}", about, labels, registry=registry)
+
+        self._tool_calls = counter("tool_calls", "Tool calls answered.", "tool", "outcome", "error")
+        self._backend_calls = counter("backend_calls", "Calls made to the backend.", "operation", "ending")
+        self._tool_seconds = seconds("tool_call", "Time to answer a tool call.")
+        self._backend_seconds = seconds("backend_call", "Time that a backend call took.")
+        self._waits = seconds("token_wait", "Time that a backend call waited for its token.")
+        self._breaker = gauge("breaker_state", "1 for the state that the circuit is in.", "state")
+        self._unresolved = gauge("unresolved_writes", "Writes that are not closed, on all replicas.", "state")
+        self._store_up = gauge("store_up", "Whether the store answered during this scrape.")
+
+    def backend_call(self, call: BackendCall) -> None:
+        self._backend_calls.labels(call.operation, call.ending).inc()
+        self._backend_seconds.observe(call.seconds)
+        self._waits.observe(call.waited)
+
+    def tool_call(self, call: ToolCall) -> None:
+        if not call.unattended:
+            tool = "unknown" if call.error == "unknown_tool" else call.tool
+            self._tool_calls.labels(tool, call.outcome, call.error or "").inc()
+            self._tool_seconds.observe(call.seconds)
+
+    async def scrape(self, breaker: Breaker, journal: Journal) -> bytes:
+        try:
+            circuit, rows = await breaker.circuit(), await journal.unresolved()
+        except StoreError:
+            self._store_up.set(0)
+            self._breaker.clear()
+            self._unresolved.clear()
+        else:
+            self._store_up.set(1)
+            for state in ("closed", "open", "half-open"):
+                self._breaker.labels(state).set(state == circuit.state)
+            states = [_state(row.write.outcome, row.write.cleanup) for row in rows]
+            for state in ("pending", "unknown", "cleaning_up", "needs_person"):
+                self._unresolved.labels(state).set(states.count(state))
+        return generate_latest(self._registry)
+
+
+def _state(outcome: Outcome, cleanup: Cleanup) -> str:
+    if cleanup is Cleanup.NEEDS_PERSON:
+        return cleanup
+    return "cleaning_up" if outcome is Outcome.NOT_APPLIED else outcome

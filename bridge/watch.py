@@ -1,0 +1,57 @@
+"""What the bridge reports of its work, for the audit log and the metrics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bridge.errors import Json
+
+
+@dataclass(frozen=True, slots=True)
+class BackendCall:
+    operation: str
+    ending: str
+    """`ok`, `fault`, `busy`, `timeout`, `cut_off`, `bad_reply` or `not_sent`."""
+    waited: float
+    """Seconds spent waiting for a token."""
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """One answer to an agent or, if `unattended`, the outcome of a write that came with no agent waiting for it."""
+
+    started: float
+    seconds: float
+    caller: str
+    tool: str
+    arguments: dict[str, Json]
+    calls: Sequence[BackendCall]
+    outcome: str
+    """A write's outcome; otherwise `ok`, `error` or `cancelled`."""
+    error: str | None = None
+    write_id: str | None = None
+    approved_by: str | None = None
+    unattended: bool = False
+
+
+class Watcher:
+    """Hears nothing, until it is subclassed. A watcher must be quick, and must not raise."""
+
+    def backend_call(self, call: BackendCall) -> None:
+        pass
+
+    def tool_call(self, call: ToolCall) -> None:
+        pass
+
+
+class Watchers(Watcher):
+    def __init__(self, *watchers: Watcher) -> None:
+        self._watchers = watchers
+
+    def backend_call(self, call: BackendCall) -> None:
+        for watcher in self._watchers:
+            watcher.backend_call(call)
+
+    def tool_call(self, call: ToolCall) -> None:
+        for watcher in self._watchers:
+            watcher.tool_call(call)

@@ -1,0 +1,98 @@
+"""Whether a request is a new write, a repeat of an earlier one, or a likely duplicate."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from random import Random
+
+from bridge.errors import Json
+from bridge.store import digest
+from bridge.writes import answers
+from bridge.writes.attempt import Attempt, Means
+from bridge.writes.journal import Row
+from bridge.writes.lease import LEASE
+from bridge.writes.recovery import Recovery
+from bridge.writes.state import Outcome, Phase, Write
+
+_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # upper case only, as old systems like it
+
+
+@dataclass(frozen=True, slots=True)
+class WriteOptions:
+    idempotency_key: str | None = None
+    allow_duplicate: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A write that an agent has asked for."""
+
+    tool: str
+    arguments: dict[str, Json]
+    run: Callable[[Attempt], Awaitable[dict[str, Json]]]
+    identity: Json = None
+    """What makes two calls the same write, if not simply their arguments."""
+    repeatable: bool = False
+
+
+class Admission:
+    def __init__(self, means: Means, toolset: str, recovery: Recovery, random: Random) -> None:
+        self._means = means
+        self._toolset = toolset
+        self._recovery = recovery
+        self._random = random
+
+    async def admit(
+        self, job: Job, options: WriteOptions, caller: str, by: float, approval_within: float | None
+    ) -> Row | Write:
+        """The row to go on with, or else the earlier write under the same key. Raises a refusal as `ToolError`."""
+        journal, looked_at = self._means.journal, set()
+        while True:
+            write = self._new(job, options.idempotency_key, caller, approval_within)
+            earlier = await journal.precedents(write, write.started, twins=not job.repeatable or bool(approval_within))
+            first, twins = earlier.same_key, earlier.same_arguments
+            if waiting := next((row for row in (first, *twins) if row and _asks_again(write, row.write)), None):
+                return waiting
+            if first and first.write.outcome is not Outcome.NOT_APPLIED:
+                if known := await self._under_the_key(first, write, by):
+                    return known
+            elif twins and not options.allow_duplicate and not job.repeatable:
+                twin = twins[-1]
+                if twin.write.id in looked_at or not self._recovery.is_free(twin.write):
+                    raise answers.possible_duplicate(twin.write)
+                looked_at.add(twin.write.id)
+                await self._recovery.look(twin, by)
+            elif row := await journal.insert(write, earlier):
+                return row  # if the request was cancelled meanwhile, the row has sent nothing, and recovery closes it
+
+    async def _under_the_key(self, first: Row, write: Write, by: float) -> Write | None:
+        """None if it turns out not to have been applied, which frees the key."""
+        same = first.write.fingerprint == write.fingerprint
+        known = await self._recovery.await_outcome(first, by) if same else (await self._recovery.look(first, by)).write
+        if known.outcome is Outcome.NOT_APPLIED:
+            return None
+        if not same:
+            raise answers.key_reused(known)
+        return known
+
+    def _new(self, job: Job, key: str | None, caller: str, approval_within: float | None) -> Write:
+        now = self._means.clock()
+        number = int(now * 1000) << 50 | self._random.getrandbits(50)
+        write = Write(
+            id="W" + "".join(_DIGITS[number >> shift & 31] for shift in range(90, -1, -5)),  # 20 long, sorts by time
+            caller=caller,
+            toolset=self._toolset,
+            tool=job.tool,
+            arguments=job.arguments,
+            fingerprint=digest([job.tool, job.arguments if job.identity is None else job.identity]),
+            key=key,
+            started=now,
+        )
+        if approval_within:
+            return replace(write, phase=Phase.AWAITING_APPROVAL, due=now + approval_within)
+        return replace(write, owner=self._means.process, due=now + LEASE)
+
+
+def _asks_again(write: Write, earlier: Write) -> bool:
+    """Whether `earlier` waits on an approval that covers exactly `write`."""
+    same = (earlier.tool, earlier.arguments) == (write.tool, write.arguments) and write.key in (None, earlier.key)
+    return same and earlier.is_unstarted and not earlier.is_due(write.started)

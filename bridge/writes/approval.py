@@ -1,0 +1,46 @@
+"""Writes that wait for a person's word: what the person is shown, and recording what they say."""
+
+import json
+import unicodedata
+
+from bridge.clock import Clock
+from bridge.errors import ToolError
+from bridge.writes.journal import Journal, Row
+from bridge.writes.lease import Lease, LeaseLost
+from bridge.writes.state import Event, Phase, Write
+
+_INVISIBLE = {"Cc", "Cf", "Co", "Cn", "Cs", "Zl", "Zp"}
+
+
+def preview(write: Write) -> str:
+    """The whole of the arguments, as JSON, so that nothing in them can pass for the bridge's own words."""
+    arguments = json.dumps(write.arguments, indent=2, ensure_ascii=False)
+    shown = "".join(
+        json.dumps(c)[1:-1] if c != "\n" and unicodedata.category(c) in _INVISIBLE else c for c in arguments
+    )
+    return f"The agent of {write.caller} wants to run {write.tool} once, with exactly these arguments:\n{shown}"
+
+
+async def decide(journal: Journal, row: Row, approved: bool, person: str, clock: Clock) -> Write | None:
+    """None if the write no longer waits for this decision. An approval lasts until the request would have expired."""
+    write, event = row.write, Event.APPROVE if approved else Event.DENY
+    if not write.allows(event) or write.is_due(clock()):
+        return None
+    lease = Lease(journal, row, person, clock)
+    lease.log("approved" if approved else "denied", detail=f"by {person}")
+    if approved:
+        lease.advance(event, approved_by=person)
+    else:
+        refusal = ToolError("approval_denied", f"{person} denied this write.", "Do not try again unless asked to.")
+        lease.advance(event, failure=refusal.to_json())
+    try:
+        await lease.release(write.due)
+    except LeaseLost:
+        newer = await journal.get(write.id)
+        return await decide(journal, newer, approved, person, clock) if newer else None
+    return lease.write
+
+
+def expiry(write: Write) -> ToolError:
+    what = "The approval was not used" if write.phase is Phase.APPROVED else "Nobody approved this write"
+    return ToolError("approval_expired", f"{what} in time.", "If it is still wanted, call again to ask anew.", "later")

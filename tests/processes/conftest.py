@@ -1,0 +1,37 @@
+from contextlib import ExitStack
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+
+from experiments.chaos.subjects import Bridge
+from experiments.stand_in import StandIn
+from tests.processes.session import Session
+
+
+@pytest.fixture(scope="package")
+def running_backend(tmp_path_factory):
+    with StandIn(tmp_path_factory.mktemp("stand-in")) as stand_in:
+        yield stand_in
+
+
+@pytest.fixture(scope="package")
+def portal():
+    with start_blocking_portal() as running:
+        yield running
+
+
+@pytest.fixture
+def backend(running_backend):
+    running_backend.reset()
+    return running_backend
+
+
+@pytest.fixture
+def bridge(backend, tmp_path):
+    return Bridge(backend, tmp_path)
+
+
+@pytest.fixture
+def serve(portal):
+    with ExitStack() as stack:
+        yield lambda *command, **options: stack.enter_context(Session.of(portal, *command, **options))
