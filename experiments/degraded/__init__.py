@@ -1,0 +1,1 @@
+"""A backend that answers too slowly, and how few calls it gets."""
