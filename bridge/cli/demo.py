@@ -1,0 +1,65 @@
+"""`legacy-bridge demo`"""
+
+import asyncio
+import signal
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+
+@click.command("demo")
+def command() -> None:
+    """Tell the whole story through a real MCP client, then exit. It runs on a stand-in backend in a temporary folder,
+    and leaves nothing behind. Exits with 1 if a step does not go as told."""
+    from bridge.cli.story import WentWrong
+
+    with TemporaryDirectory(prefix="legacy-bridge-demo-") as folder:
+        try:
+            asyncio.run(_tell(Path(folder)))
+        except WentWrong as error:
+            raise click.ClickException(f"the demo did not go as told: {error}") from error
+        except asyncio.CancelledError as error:
+            raise click.Abort from error
+
+
+async def _tell(folder: Path) -> None:
+    from bridge.cli import story
+    from bridge.cli.stand_in import on_the_stand_in
+    from bridge.settings import Settings
+
+    def first_scene() -> None:
+        """On a copy of its own, so that its draft and its burst do not spill into the other scenes."""
+        with on_the_stand_in(Settings().but("state", location=str(folder / "raw"))) as raw:
+            assert raw.backend.wsdl
+            story.without_the_bridge(narrator, raw.backend.wsdl)
+
+    _cancel_on_sigterm()
+    narrator = story.Narrator()
+    # It plays while the client is imported and the bridge starts, which takes as long.
+    playing = asyncio.get_running_loop().run_in_executor(None, first_scene)
+
+    from mcp import MCPError
+
+    from bridge.client import connect
+
+    try:
+        async with connect("--demo", "--state", str(folder / "bridged")) as agent:
+            await playing
+            await story.with_the_bridge(narrator, agent)
+    except BaseExceptionGroup as group:  # the client's task groups wrap whatever is raised inside them
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, MCPError):
+            raise story.WentWrong(f"the bridge stopped answering ({error})") from group
+        raise error from None
+
+
+def _cancel_on_sigterm() -> None:
+    """End as Ctrl-C does, so that the processes and the folder go too."""
+    task = asyncio.current_task()
+    assert task
+    with suppress(NotImplementedError):  # Windows
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
