@@ -33,7 +33,8 @@ class Remote:
 
 def this_installation(*flags: str, settings: BaseModel | None = None) -> Local:
     """`serve` with these flags, whatever the client's folder and PATH. Paths among the flags must be absolute."""
-    variables = tuple(dict.fromkeys(_variables(settings)))
+    sections = [section for name, section in settings or () if name != "http"]  # whose tokens stdio has no use for
+    variables = tuple(dict.fromkeys(_variables(sections)))
     scripts = sysconfig.get_path("scripts")
     # On Windows, `which` looks in the working folder first.
     if (script := shutil.which("legacy-bridge", path=scripts)) and script.startswith(scripts):

@@ -1,0 +1,149 @@
+"""`legacy-bridge connect`"""
+
+import asyncio
+import json
+import re
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from bridge.cli.options import json_flag
+from bridge.cli.terminal import harmless
+from bridge.errors import Json, UsageError
+from bridge.onboard.clients import Local, Remote, cursor_link, jsonc, server_name, this_installation
+from bridge.onboard.clients.entries import obstacle
+from bridge.onboard.clients.files import rewrite
+from bridge.onboard.clients.known import CLIENTS, Client, Syntax
+from bridge.onboard.clients.merging import merge
+from bridge.onboard.clients.places import Machine
+from bridge.onboard.clients.servers import LONGEST_NAME
+from bridge.onboard.clients.texts import snippet
+from bridge.onboard.clients.vetting import probe, require_sound_url, require_validated
+from bridge.settings.file import load_settings
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command("connect", epilog=f"CLIENT is one of: {', '.join(CLIENTS)}.")
+@click.argument("key", metavar="CLIENT", type=click.Choice(list(CLIENTS), case_sensitive=False))
+@click.option("--config", type=_FILE, metavar="FILE", help="The settings of a bridge that the client is to start.")
+@click.option("--demo", is_flag=True, help="Have the client start the built-in order desk.")
+@click.option("--state", metavar="DIR", help="Where that bridge keeps its journal.")
+@click.option("--url", metavar="URL", help="The address of a bridge that is running, like https://host/mcp.")
+@click.option("--token-env", metavar="NAME", help="The environment variable that holds the token for --url.")
+@click.option("--name", help="What the client calls the server. Replaces any other of that name.")
+@click.option("--write", is_flag=True, help="Merge into the client's file, after a backup.")
+@click.option("--file", type=_FILE, metavar="FILE", help="The client's file, if it is not in the usual place.")
+@click.option("--allow-unvalidated", is_flag=True, help="Go ahead although onboarding has not validated the server.")
+@json_flag
+def command(
+    key: str,
+    config: Path | None,
+    demo: bool,
+    state: str | None,
+    url: str | None,
+    token_env: str | None,
+    name: str | None,
+    write: bool,
+    file: Path | None,
+    allow_unvalidated: bool,
+    as_json: bool,
+) -> None:
+    """Print the settings that CLIENT needs in order to use a bridge, or write them into its file."""
+    client, machine = CLIENTS[key], Machine.this()
+    config = config.expanduser().resolve() if config else None
+    server = _server(config, demo, state, url, token_env)
+    if reason := obstacle(client, server):
+        raise UsageError(reason)
+    if config and not allow_unvalidated:
+        require_validated(config)
+    called = _name(name, config, demo)
+    shown = snippet(key, called, server, machine)
+    has_file = client.file is not None and (isinstance(server, Local) or client.url_key is not None)
+    if (write or file) and not has_file:
+        raise UsageError(f"{client.title} keeps no remote server in a file: leave out --write and --file")
+    place = str((file or Path(shown.file)).expanduser().absolute()) if has_file else shown.file
+    report: dict[str, Json] = {
+        "client": key,
+        "name": called,
+        "file": place,
+        "text": shown.text,
+        "notes": [*shown.notes],
+    }
+    if isinstance(server, Remote):
+        report["tools"] = asyncio.run(probe(server))
+    if key == "cursor":
+        report["link"] = cursor_link(called, server)
+    if write:
+        _write(report, client, server, replacing=name is not None)
+    if as_json:
+        click.echo(json.dumps(report))
+    else:
+        _print(report, client)
+
+
+def _server(config: Path | None, demo: bool, state: str | None, url: str | None, token: str | None) -> Local | Remote:
+    if demo == bool(config or url):
+        raise UsageError("name one server: give --config FILE, --url URL or --demo")
+    if url:
+        if state:
+            raise UsageError("--state is for a bridge that the client starts: leave it out with --url")
+        if token is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", token):
+            raise UsageError("--token-env needs the name of an environment variable, not the token itself")
+        require_sound_url(remote := Remote(url, token))
+        return remote
+    if token is not None:
+        raise UsageError("--token-env is for a remote bridge: give --url too, or leave it out")
+    flags = ["--config", str(config)] if config else ["--demo"]
+    if state:
+        flags += ["--state", _state(state)]
+    return this_installation(*flags, settings=load_settings(config, {}))
+
+
+def _state(location: str) -> str:
+    if "://" in location:
+        raise UsageError("a URL in --state would be stored in the client's file: set it under [state] in the settings")
+    return str(Path(location).expanduser().absolute())
+
+
+def _name(given: str | None, config: Path | None, demo: bool) -> str:
+    if given is None:
+        return server_name("order desk" if demo else config.parent.name if config else "")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", given) or len(given) > LONGEST_NAME:
+        rule = f"up to {LONGEST_NAME} letters, digits, - and _"
+        raise UsageError(f"clients need a --name of {rule}, such as {server_name(given)}")
+    return given
+
+
+def _write(report: dict[str, Json], client: Client, server: Local | Remote, replacing: bool) -> None:
+    def change(text: str) -> str:
+        return merge(text, client, report["name"], server, replacing=replacing)
+
+    written = rewrite(Path(report["file"]), change, datetime.now())
+    report |= {"changed": written.changed, "backup": str(written.backup) if written.backup else None}
+    if client.syntax is Syntax.JSON and jsonc.has_comments(written.text):
+        report["notes"].append(f"The file's comments were kept. If {client.title} rejects it, take them out.")
+
+
+def _print(report: dict[str, Json], client: Client) -> None:
+    """Only the text to copy goes to standard output."""
+
+    def tell(line: str) -> None:
+        click.echo(harmless(line), err="changed" not in report)
+
+    if "tools" in report:
+        tell(f"The server answers, with {report['tools']} tools.")
+    if "changed" not in report:
+        tell(f"For {client.title}, add this to {report['file']}:")
+        click.echo(report["text"])
+        if "link" in report:
+            tell(f"Or open this link: {report['link']}")
+    elif report["changed"]:
+        tell(f"Wrote {report['name']} to {report['file']}. Restart {client.title} to use it.")
+        if report["backup"]:
+            tell(f"The file as it was: {report['backup']}")
+    else:
+        tell(f"{report['file']} already has these settings for {report['name']}.")
+    for note in report["notes"]:
+        tell(note)
