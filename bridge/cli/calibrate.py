@@ -53,7 +53,7 @@ def command(settings: "Settings", operation: str | None, text: str, most: int, h
         rate = f"{found.rate}/s" if found.rate else None
         click.echo(json.dumps({"operation": read.operation, "rate": rate, "distress": distress, "steps": steps}))
     else:
-        click.echo(_advice(found))
+        click.echo(advice(found))
     sys.exit(0 if found.rate else 1)
 
 
@@ -66,7 +66,7 @@ def _tell_step(step: Step) -> None:
     _tell(f"{step.rate:>4}/s {step.latency * 1000:>7.0f} ms  {verdict}")
 
 
-def _advice(found: Calibration) -> str:
+def advice(found: Calibration) -> str:
     """Valid TOML, so that it can be pasted whole."""
     if found.rate is None:
         return '# The backend did not take even one call a second. If it is healthy, try rate = "10/min".'

@@ -40,8 +40,8 @@ def command(wsdl: str | None, config: Path | None, port: int, latency: float, ce
         tell(note)
     for name, reason in mock.contract.broken.items():
         tell(f"{name} is not served: {reason}.")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), mock:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         click.echo(f"The mock is ready at {mock.endpoint} and its WSDL is at {mock.wsdl}")
         while True:
             time.sleep(0.2)  # a signal that another thread receives does not end a longer wait

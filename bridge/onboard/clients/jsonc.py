@@ -22,7 +22,7 @@ class _Node:
 
 
 def load(text: str, *, trailing_commas: bool = True) -> Json:
-    """Raises `json.JSONDecodeError`, with a position that is true of `text`."""
+    """Raises `ValueError`, whose line and column are true of `text`."""
     bare = _without_comments(text)
     if trailing_commas:
         tokens, letters = list(_TOKEN.finditer(bare)), list(bare)
@@ -30,7 +30,7 @@ def load(text: str, *, trailing_commas: bool = True) -> Json:
             if token[0] == "," and after[0] in "]}" and before[0] not in "[{":
                 letters[token.start()] = " "
         bare = "".join(letters)
-    return json.loads(bare)
+    return json.loads(bare, parse_constant=_refuse)
 
 
 def has_comments(text: str) -> bool:
@@ -67,6 +67,10 @@ def remove(text: str, path: Sequence[str]) -> str:
                 start, end = line_start, rest.end()
             text = text[:start] + text[end:]
     return text
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
 
 
 def _without_comments(text: str) -> str:

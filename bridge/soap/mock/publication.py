@@ -55,9 +55,7 @@ def _add_ports(root: Element, bindings: list[SoapBinding], endpoint: str) -> Non
         service = etree.SubElement(root, ns.qualified(ns.WSDL, "service"), name=root.get("name", "Mock"))
     for binding in bindings:
         name, home = binding.node.get("name", ""), next(binding.node.iterancestors()).get("targetNamespace")
-        # lxml reuses a prefix that is in scope, so the one to write is looked up afterwards.
-        port = etree.SubElement(service, ns.qualified(ns.WSDL, "port"), nsmap={"bound": home} if home else None)
-        prefix = next((f"{prefix}:" for prefix, space in port.nsmap.items() if prefix and space == home), "")
-        port.attrib.update({"name": f"{name}Mock", "binding": prefix + name})
+        names = {"name": f"{name}Mock", "binding": f"bound:{name}" if home else name}
+        port = etree.SubElement(service, ns.qualified(ns.WSDL, "port"), names, {"bound": home} if home else None)
         soap = ns.WSDL_SOAP_11 if binding.envelope == ns.ENVELOPE_11 else ns.WSDL_SOAP_12
         etree.SubElement(port, ns.qualified(soap, "address"), location=endpoint)
