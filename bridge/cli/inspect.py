@@ -67,15 +67,14 @@ async def _report(settings: "Settings", name: str | None, path: str, full: bool,
 
 
 def _envelope(bridge: "Bridge", described: dict[str, Json]) -> str:
-    from lxml import etree
-
+    from bridge.cli.envelopes import readable
     from bridge.soap.backend import SoapBackend
 
     backend, operation = bridge.backend, described["operation"]
     if not isinstance(backend, SoapBackend) or described["example"] is None:
         raise UsageError(f"{operation} has no example that travels in an envelope: leave out --envelopes")
     body = backend.envelope(operation, backend.check(operation, described["example"]))
-    return etree.tostring(etree.fromstring(body), encoding="unicode", pretty_print=True)
+    return readable(body)
 
 
 def _overview(bridge: "Bridge", catalog: "Catalog") -> dict[str, Json]:

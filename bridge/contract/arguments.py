@@ -4,12 +4,13 @@ import difflib
 import json
 import math
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from bridge.contract import keys, layout, scalars
 from bridge.contract.fragments import parse_fragment
-from bridge.contract.lexical import Misfit, spelling, to_text
+from bridge.contract.lexical import Misfit, parser, spelling, to_text
 from bridge.contract.model import (
     UNTYPED,
     Anything,
@@ -39,6 +40,8 @@ class Checker:
     def __init__(self, contract: Contract, nesting: int) -> None:
         self.contract = contract
         self.nesting = nesting
+        # Checking, writing and decoding each take up to ten Python frames for one level of a value.
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + 10 * nesting))
         self.reader = lru_cache(maxsize=None)(self._reader)
         self.spellings = lru_cache(maxsize=None)(self._spellings)
 
@@ -161,7 +164,7 @@ class _Walk:
         for name, value in given.items():
             here = _join(path, name)
             if (member := spellings.get(name)) is None:
-                if record.wildcard and not _differs_by_case(name, spellings):
+                if record.wildcard and not _differs_by_case(name, spellings.keys() - given.keys()):
                     normal[name], count = self._extra(record.wildcard, name, value, here, depth)
                     counts[keys.ANY] += count
                 else:
@@ -181,6 +184,8 @@ class _Walk:
             if member.min and member.key not in normal:
                 if member.fixed is not None and not member.repeats:
                     normal[member.key], counts[member.key] = self._fixed(member), 1
+                elif member.place == "text" and self._checker.reader(member.type) is str:
+                    normal[member.key] = ""
                 else:
                     needed = "a list" if member.repeats else scalars.form(self._types[member.type], self._types)
                     self._refuse(_join(path, member.key), f"is required: {needed}{', or null' * member.nillable}")
@@ -349,7 +354,7 @@ def _unquoted(value: Json, wanted: type) -> Json:
     """Some clients send an object or a list as a string of JSON."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
         try:
-            parsed = json.loads(value)
+            parsed = json.loads(value, parse_float=parser("float"))
         except ValueError:
             return value
         return parsed if isinstance(parsed, wanted) else value

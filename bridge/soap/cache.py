@@ -65,7 +65,7 @@ class Cache:
         documents = {
             self._masked(location): (base64.b64encode(source.data).decode(), source.base, source.content_type)
             for location, source in sources.found.items()
-            if is_remote(location)
+            if is_remote(location) and location not in sources.unusable
         }
         try:
             if documents:

@@ -36,6 +36,12 @@ def stated_encodings(data: bytes, content_type: str) -> list[str]:
     return list(dict.fromkeys(_codec(name) for name in names if name))
 
 
+def passes_for_utf8(data: bytes, content_type: str) -> bool:
+    """Whether reading it as UTF-8 agrees with its labels. Whether it is valid is for the parser to find."""
+    stated = set(stated_encodings(data, content_type))
+    return not wide_encoding(data) and (stated <= {"utf-8"} or (stated <= {"utf-8", *_WESTERN} and data.isascii()))
+
+
 def decode(data: bytes, content_type: str = "") -> tuple[str, str | None]:
     """The text, and a warning if its encoding had to be guessed."""
     if wide := wide_encoding(data):
@@ -54,8 +60,13 @@ def decode(data: bytes, content_type: str = "") -> tuple[str, str | None]:
             continue
         if encoding == "iso8859-1" and re.search("[\x80-\x9f]", text):
             text, encoding = text.translate(_CP1252), "cp1252"
-        agreed = stated == [encoding] or text.isascii()
-        return text, None if agreed else f"The reply is labelled {' and '.join(stated)}, but was read as {encoding}."
+        agreed = stated == [encoding] or (text.isascii() and narrow == stated)
+        return (
+            text,
+            None
+            if agreed
+            else f"The reply is labelled {' and '.join(stated).replace('?', '')}, but was read as {encoding}.",
+        )
     text = data.decode("utf-8", "surrogateescape").translate(_STRAY_BYTES).removeprefix("\ufeff")
     return text, f"The reply is not valid {stated[0]}; the bytes that do not fit UTF-8 were read as Windows-1252."
 

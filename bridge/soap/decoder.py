@@ -1,10 +1,9 @@
 """From the elements of a reply to JSON: tolerant, and never silent about what it tolerated."""
 
-import base64
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from lxml import etree
 
@@ -19,7 +18,7 @@ from bridge.soap import namespaces as ns
 from bridge.soap.documents import Element, tag_of
 from bridge.soap.findings import Findings, excerpt
 from bridge.soap.mime import Attachments
-from bridge.soap.references import REF_12, References
+from bridge.soap.references import IDS, References, reference_of
 from bridge.soap.shapes import Entry, Shape, Shapes, dataset_shape
 
 _TYPES = frozenset(ns.qualified(space, "type") for space in ns.INSTANCES)
@@ -33,10 +32,14 @@ _DIFFGRAM = ns.qualified(ns.DIFFGRAM, "diffgram")
 _INCLUDE = ns.qualified(ns.XOP, "Include")
 _RPC_RESULT = "{http://www.w3.org/2003/05/soap-rpc}result"
 _ARRAY = ns.qualified(ns.ENCODING_11, "Array")
-_SWA_REF = ns.qualified(ns.SWA_REF, "swaRef")
-_VAGUE = ("Struct", "anyType", "ur-type")
+_VAGUE = ("Struct", "SOAPStruct", "anyType", "ur-type")
+_MOST_REMEMBERED = 2000
 _ASIDE = ""
 """The key, which no element can have, of an `_Aside` in an object that is being filled."""
+
+
+_Column: TypeAlias = tuple[str, bool, scalars.Reader | None, Shape, dict[str, Json]]
+"""An `Entry`, and the values lately read for it: rows repeat their codes and dates, and one copy of each is enough."""
 
 
 @dataclass
@@ -60,7 +63,7 @@ class Decoder:
         self._begun: dict[Element, Any] = {}
         self._strays: dict[tuple[Shape, object], tuple[Entry, str]] = {}
         self._tables: Shape | None = None
-        self._texts: dict[str, str] = {}
+        self._columns: dict[Shape, dict[object, _Column]] = {}
 
     def value(self, element: Element, declared: Shape, depth: int) -> Json:
         if depth > self.references.deepest:
@@ -69,13 +72,18 @@ class Decoder:
             return self._with_attributes(element, declared, dict(attributes), depth)
         return self._content(element, declared, None, depth)
 
-    def drain(self, element: Element, declared: Shape, depth: int) -> None:
-        """Decode and free what is complete below an element that is still being parsed: all but each last child."""
+    def drain(self, element: Element, declared: Shape, depth: int) -> int:
+        """Decode and free what is complete below an element that is still being parsed, and count those children."""
+        freed = 0
+        for columns in self._columns.values():
+            for *_, seen in columns.values():
+                if len(seen) > _MOST_REMEMBERED:
+                    seen.clear()
         while len(element) and element.tag != _SCHEMA:
             self._reach(depth)
             shape = self._actual(element, declared)[0]
             if shape.read or shape.text or any(name in _NILS for name in element.attrib):
-                return
+                break
             if shape.item:
                 declared = self._item_shape(element, shape)
                 self._begun.setdefault(element, []).extend(
@@ -84,10 +92,22 @@ class Decoder:
             else:
                 self._fill(self._begun.setdefault(element, {}), shape, element[:-1], depth + 1)
                 declared = (shape.elements.get(element[-1].tag) or self._stray(shape, element[-1])[0]).shape
+            freed += len(element) - 1
             del element[:-1]
             element, depth = element[-1], depth + 1
-        if len(self._texts) > 5000:
-            self._texts.clear()
+        return freed
+
+    def is_beside_the_point(self, element: Element) -> bool:
+        """SOAP 1.2 points at its return value, and Delphi puts what it refers to among the fields."""
+        tag = str(element.tag)
+        return tag == _RPC_RESULT or (self._encoded and tag.startswith("{") and self.references.is_target(element))
+
+    def has_begun(self, element: Element) -> bool:
+        return bool(self._begun.get(element))
+
+    def read_as(self, shape: Shape, element: Element, entry: Entry) -> None:
+        """Take an undeclared child of this shape for a declared one."""
+        self._strays[shape, str(element.tag)] = entry, f"is called {entry.key} in the contract, and is given so"
 
     def _reach(self, depth: int) -> None:
         self.references.deepest = max(self.references.deepest, depth)
@@ -95,13 +115,10 @@ class Decoder:
             raise ReplyTooLarge(f"The reply is nested more than {self._nesting} levels deep (limits.nesting).")
 
     def _with_attributes(self, element: Element, declared: Shape, attributes: dict[str, str], depth: int) -> Json:
-        reference = attributes.get("href") or attributes.get(REF_12)
-        if reference and not len(element) and "href" not in declared.attributes:
-            if (attached := self._attachments.take(reference)) is not None:
-                return base64.b64encode(attached).decode()
-            if (reference[0] == "#" or REF_12 in attributes) and (
-                target := self.references.target(reference)
-            ) is not None:
+        if not ((element.text or "").strip() or len(element) or "href" in declared.attributes):
+            if (attached := self._attachments.take(attributes.get("href", ""))) is not None:
+                return attached
+            if (target := self.references.target(element)) is not None:
                 return self._follow(element, target, declared, depth)
         shape, label, surprise = self._actual(element, declared)
         if surprise:
@@ -126,8 +143,8 @@ class Decoder:
         return self._content(element, shape, members, depth)
 
     def _is_bookkeeping(self, element: Element, shape: Shape, name: str, attributes: dict[str, str]) -> bool:
-        if name == "id":
-            return self._encoded or element in self.references.used
+        if name in IDS:
+            return name != "id" or self._encoded or element in self.references.used
         return name in _ROW_NUMBERS and not shape.is_open and attributes.keys() == _ROW_NUMBERS
 
     def _stray_attribute(self, element: Element, shape: Shape, name: str, text: str, members: dict[str, Json]) -> None:
@@ -143,7 +160,7 @@ class Decoder:
     def _follow(self, element: Element, target: Element, shape: Shape, depth: int) -> Json:
         if target in self.references.open:
             self.findings.at(element, (shape, "cycle"), lambda: "refers to a value that contains it; left as an href")
-            return {"href": element.get("href") or element.get(REF_12)}
+            return {"href": f"#{reference_of(element)}"}
         value = self.references.follow(target, shape, depth, lambda: self.value(target, shape, depth + 1))
         self._reach(self.references.deepest)
         return value
@@ -180,7 +197,7 @@ class Decoder:
 
     def _content(self, element: Element, shape: Shape, members: dict[str, Json] | None, depth: int) -> Json:
         """`members` holds the element's attributes."""
-        if shape.record and not shape.text:
+        if shape.is_object:
             return self._object(element, shape, members, depth)
         if shape.item:
             value = self._collection(element, shape, depth)
@@ -189,7 +206,7 @@ class Decoder:
             if shape.is_open and members and not value:
                 return members
         elif element[0].tag == _INCLUDE:
-            value = self._included(element[0])
+            value = self._attachments.require(element[0].get("href", ""))
         elif shape.is_open:
             return self._object(element, shape, members, depth)
         else:
@@ -203,8 +220,8 @@ class Decoder:
         return found
 
     def _simple(self, element: Element, shape: Shape, text: str, name: object) -> Json:
-        if shape.key == _SWA_REF and (attached := self._attachments.take(text.strip())) is not None:
-            return base64.b64encode(attached).decode()
+        if shape.names_attachment and (attached := self._attachments.take(text.strip())) is not None:
+            return attached
         try:
             return shape.read(text) if shape.read else text
         except Misfit:
@@ -213,7 +230,7 @@ class Decoder:
     def _misfit(self, element: Element, shape: Shape, text: str, name: object) -> Json:
         kind = shape.type.kind if isinstance(shape.type, Scalar) else None
         if kind == "base64Binary" and (attached := self._attachments.take(text.strip())) is not None:
-            return base64.b64encode(attached).decode()
+            return attached
         is_null = kind != "string" and not text.strip()
 
         def problem() -> str:
@@ -224,9 +241,6 @@ class Decoder:
 
         self.findings.at(element, (shape, name, is_null), problem)
         return None if is_null else text
-
-    def _included(self, include: Element) -> str:
-        return base64.b64encode(self._attachments.require(include.get("href", ""))).decode()
 
     def _not_simple(self, element: Element, shape: Shape, depth: int) -> Json:
         self.findings.at(
@@ -260,7 +274,7 @@ class Decoder:
         return (item.is_open and shape.shapes.stated(element, arrays.stated_item_type(element))) or item
 
     def _object(self, element: Element, shape: Shape, members: dict[str, Json] | None, depth: int) -> Json:
-        found: dict[str, Any] = self._begun.pop(element, None) or {}
+        found: dict[str, Any] = self._begun.pop(element, None) or shape.new_object().__dict__
         self._fill(found, shape, element, depth + 1)
         text = element.text
         if _ASIDE in found or (text and not text.isspace()):
@@ -275,20 +289,23 @@ class Decoder:
         return found
 
     def _fill(self, found: dict[str, Any], shape: Shape, children: Iterable[Element], depth: int) -> None:
-        """The loop that a large reply spends its time in: plain text is read here, without a further call."""
-        entries, shared = shape.elements, self._texts.setdefault
+        """The loop that a large reply spends its time in: plain text and plain rows take the shortest way."""
+        columns = self._columns.get(shape) or self._new_columns(shape)
         for child in children:
-            entry = entries.get(child.tag) or self._undeclared(shape, child)
-            if entry is None:
-                continue
-            key, repeats, read, inner = entry
-            if read is None or len(child) or child.keys():
+            try:
+                key, repeats, read, inner, seen = columns[child.tag]
+            except KeyError:
+                if (entry := self._undeclared(shape, child)) is None:
+                    continue
+                (key, repeats, read, inner), seen = entry, {}
+            if (attributes := child.items()) and not _restates(attributes, inner):
                 value = self.value(child, inner, depth)
-            else:
-                text = child.text or ""
+            elif read is None or len(child):
+                is_row = inner.is_object and depth <= self.references.deepest
+                value = self._object(child, inner, None, depth) if is_row else self.value(child, inner, depth)
+            elif (value := seen.get(text := child.text or "")) is None:
                 try:
-                    # Rows repeat their codes and dates, and one copy of each is enough.
-                    value = shared(text, text) if read is str else read(shared(text, text))
+                    value = seen[text] = read(text)
                 except Misfit:
                     value = self._misfit(child, inner, text, child.tag)
             if key not in found:
@@ -300,14 +317,17 @@ class Decoder:
             if (tail := child.tail) and not tail.isspace():
                 found.setdefault(_ASIDE, _Aside()).text.append(tail)
 
+    def _new_columns(self, shape: Shape) -> dict[object, _Column]:
+        columns = self._columns[shape] = {tag: (*entry, {}) for tag, entry in shape.elements.items()}
+        return columns
+
     def _undeclared(self, shape: Shape, child: Element) -> Entry | None:
         """None for an element that is about the message, not part of it."""
         tag = str(child.tag)
         if tag == _SCHEMA and (tables := dataset_shape(child)):
             self._tables = tables
-            self._strays.clear()
             return None
-        if tag == _RPC_RESULT:
+        if self.is_beside_the_point(child):
             return None
         entry, problem = self._stray(shape, child)
         if problem:
@@ -378,3 +398,9 @@ class Decoder:
                 )
         if missing:
             self.findings.at(element, (shape, *missing), lambda: f"lacks the required {', '.join(missing)[:300]}")
+
+
+def _restates(attributes: list[tuple[str, str]], shape: Shape) -> bool:
+    """Whether they are only an `xsi:type` that says what the contract does, as on every value of an encoded reply."""
+    name, stated = attributes[0]
+    return len(attributes) == 1 and name in _TYPES and bool(shape.read) and stated.endswith(f":{shape.local_name}")

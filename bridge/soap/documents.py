@@ -125,9 +125,12 @@ class _Loader:
             return
         self._seen.add((location, includer))
         source = self._sources.read(location)
-        root = _parse(source)
-        if tag_of(root) not in ("schema", "definitions"):
-            raise Unreadable(f"it holds <{tag_of(root)}>, not a WSDL or a schema")
+        try:
+            if tag_of(root := _parse(source)) not in ("schema", "definitions"):
+                raise Unreadable(f"it holds <{tag_of(root)}>, not a WSDL or a schema")
+        except Unreadable:
+            self._sources.unusable.add(location)
+            raise
         self._add(root, source.base, includer)
 
 

@@ -50,17 +50,17 @@ class Loader:
             self._check.join(_PARTING)
 
     def _cold(self) -> Service:
-        kept = self._cache.documents() if self._cache else {}
+        kept = self._kept()
         sources = self._sources(None)
         try:
             service = _read(self.entry, sources)
-            if kept.keys().isdisjoint(sources.failed):
+            if kept.keys().isdisjoint(sources.unusable):
                 return self._saved(service, sources)
         except UsageError:
-            if kept.keys().isdisjoint(sources.failed) and self.entry not in kept:
+            if kept.keys().isdisjoint(sources.unusable) and self.entry not in kept:
                 raise
         _log.warning("The WSDL %s cannot be read in full just now, so its cached copy is used.", shown(self.entry))
-        sources = self._sources({**kept, **sources.found} if self.entry not in kept else kept)
+        sources = self._sources(sources.found | kept)
         return self._saved(_read(self.entry, sources), sources)
 
     def _refresh(self, cached: Cached) -> None:
@@ -72,7 +72,7 @@ class Loader:
                 self._compared.set()
             service = _read(self.entry, sources)
             # A host that is half down must not replace a whole contract with a part of one.
-            if not any(cached.digests.get(location) for location in sources.failed):
+            if not sources.unusable or sources.unusable.isdisjoint(self._kept()):
                 self._newer = self._saved(service, sources)
                 if self._started.is_set():
                     _log.warning("The WSDL %s has changed. Restart to use the new one.", shown(self.entry))
@@ -80,6 +80,9 @@ class Loader:
             _log.warning("The cached WSDL is used. %s", error)
         finally:
             self._compared.set()
+
+    def _kept(self) -> dict[str, Source]:
+        return self._cache.documents() if self._cache else {}
 
     def _saved(self, service: Service, sources: Sources) -> Service:
         if self._cache:

@@ -19,6 +19,10 @@ class Part:
     content_id: str = ""
     location: str = ""
 
+    @property
+    def base64(self) -> str:
+        return binascii.b2a_base64(self.data, newline=False).decode()
+
 
 class Attachments:
     def __init__(self, parts: list[Part], most_bytes: int) -> None:
@@ -27,7 +31,8 @@ class Attachments:
         self._taken: set[int] = set()
         self._bytes_left = most_bytes
 
-    def take(self, reference: str) -> bytes | None:
+    def take(self, reference: str) -> str | None:
+        """The attachment that a reference names, in base64."""
         part = self._named.get(reference) or self._named.get(unquote(reference)) if self._named else None
         if part is None:
             return None
@@ -35,9 +40,9 @@ class Attachments:
         self._bytes_left -= len(part.data)
         if self._bytes_left < 0:
             raise ReplyTooLarge("The reply refers to its attachments so often that it passes limits.reply_bytes.")
-        return part.data
+        return part.base64
 
-    def require(self, reference: str) -> bytes:
+    def require(self, reference: str) -> str:
         if (data := self.take(reference)) is None:
             raise BadReply(f"The reply refers to the attachment {reference[:100]}, which it does not contain.")
         return data

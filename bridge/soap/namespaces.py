@@ -27,6 +27,7 @@ SECURITY = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-s
 XOP = "http://www.w3.org/2004/08/xop/include"
 SWA_REF = "http://ws-i.org/profiles/basic/1.1/xsd"
 APACHE = "http://xml.apache.org/xml-soap"
+SERIALIZATION = "http://schemas.microsoft.com/2003/10/Serialization/"
 DIFFGRAM = "urn:schemas-microsoft-com:xml-diffgram-v1"
 MSDATA = "urn:schemas-microsoft-com:xml-msdata"
 

@@ -1,5 +1,6 @@
-"""Resolve the `href` references of a SOAP-encoded reply, within a limit on what they may expand to."""
+"""Resolve the references of SOAP encoding and of WCF, within a limit on what they may expand to."""
 
+import re
 from collections.abc import Callable, Hashable
 from functools import cached_property
 
@@ -8,10 +9,26 @@ from bridge.errors import Json
 from bridge.soap import namespaces as ns
 from bridge.soap.documents import Element
 
-ID_12 = ns.qualified(ns.ENCODING_12, "id")
-REF_12 = ns.qualified(ns.ENCODING_12, "ref")
+IDS = ("id", ns.qualified(ns.ENCODING_12, "id"), ns.qualified(ns.SERIALIZATION, "Id"))
+_REFS = (ns.qualified(ns.ENCODING_12, "ref"), ns.qualified(ns.SERIALIZATION, "Ref"))
+_ANY_REFERENCE = re.compile(rb"""ef(?:(?<=href)\s*=\s*["']#|(?<=:[Rr]ef)\s*=)""")
 
 _CHARACTERS_PER_VALUE = 100
+
+
+def may_have_references(data: bytes) -> bool:
+    return _ANY_REFERENCE.search(data) is not None
+
+
+def id_of(element: Element) -> str | None:
+    return next(filter(None, map(element.get, IDS)), None)
+
+
+def reference_of(element: Element) -> str | None:
+    """The id that an element refers to."""
+    if (href := element.get("href", "")).startswith("#"):
+        return href[1:]
+    return next((name.removeprefix("#") for name in map(element.get, _REFS) if name), None)
 
 
 class References:
@@ -26,8 +43,13 @@ class References:
         self.used: set[Element] = set()
         self.deepest = 0
 
-    def target(self, reference: str) -> "Element | None":
-        return self._targets.get(reference.removeprefix("#"))
+    def target(self, element: Element) -> "Element | None":
+        name = reference_of(element)
+        return self._targets.get(name) if name else None
+
+    def is_target(self, element: Element) -> bool:
+        name = id_of(element)
+        return name is not None and name in self._referred
 
     def follow(self, target: Element, shape: Hashable, depth: int, decode: Callable[[], Json]) -> Json:
         """Each target is decoded once and then shared, so a reply that would explode is refused at once."""
@@ -53,4 +75,8 @@ class References:
 
     @cached_property
     def _targets(self) -> dict[str, Element]:
-        return {name: each for each in self._envelope.iter("*") if (name := each.get("id") or each.get(ID_12))}
+        return {name: each for each in self._envelope.iter("*") if each.keys() and (name := id_of(each))}
+
+    @cached_property
+    def _referred(self) -> set[str | None]:
+        return {reference_of(each) for each in self._envelope.iter("*") if each.keys()}

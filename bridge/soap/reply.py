@@ -1,7 +1,6 @@
 """From an HTTP response to a result, a fault, or the reason why it is neither."""
 
-import base64
-import re
+from itertools import chain
 from typing import Any
 
 from lxml import etree
@@ -18,12 +17,12 @@ from bridge.soap.documents import Element, child, tag_of
 from bridge.soap.faults import find_fault, read_fault
 from bridge.soap.findings import excerpt
 from bridge.soap.http import Response
-from bridge.soap.references import ID_12
+from bridge.soap.references import id_of, may_have_references
 from bridge.soap.service import Body
 from bridge.soap.shapes import Shapes
+from bridge.soap.sources import shown
 
 _CHUNK = 64 * 1024
-_REFERENCE = re.compile(rb"""ref\s*=\s*["']#|:ref\s*=""")
 _PROTOCOL_HEADERS = (ns.ADDRESSING, ns.ADDRESSING_2004, ns.SECURITY)
 _PARSING: dict[str, Any] = {
     "resolve_entities": False, "no_network": True, "huge_tree": True, "collect_ids": False,
@@ -37,8 +36,7 @@ def read_reply(
 ) -> Reply:
     """`message` and `body` are None for a one-way operation. Raises `CallError`."""
     status = response.status
-    if 300 <= status < 400:
-        target = response.headers.get("location", "another address").partition("?")[0]
+    if 300 <= status < 400 and (target := shown(response.headers.get("location", "").partition("?")[0])):
         raise BadReply(
             f"The backend answered HTTP {status}, a redirect to {target[:200]}. A call never follows a redirect: "
             "set the endpoint to the final address.",
@@ -46,6 +44,10 @@ def read_reply(
         )
     if not response.body or response.body.isspace():
         return _without_content(status, message, shapes)
+    if message is None and 200 <= status < 300 and b"<" not in response.body:
+        return Reply(
+            {}, [f"The backend answered with text, not SOAP: {excerpt(response.body[:999].decode('latin-1'))}."]
+        )
     root, parts = mime.split(response.body, response.headers.get("content-type", ""))
     expected = (message, body) if message and body else _ONE_WAY
     reading = _Reading(status, *expected, shapes, limits, parts)
@@ -80,8 +82,7 @@ class _Reading:
     def of(self, root: mime.Part) -> Reply:
         """Nearly every reply is sound UTF-8, and is parsed where it lies. Only the others are copied and mended."""
         data, warnings = root.data, list[str]()
-        stated = charsets.stated_encodings(data, root.content_type)
-        if charsets.wide_encoding(data) or (stated not in ([], ["utf-8"]) and not _is_plain(data)):
+        if not charsets.passes_for_utf8(data, root.content_type):
             data = self._text(root, warnings).encode(errors="replace")
         try:
             return self._read(data, warnings)
@@ -120,20 +121,29 @@ class _Reading:
     def _parse(self, span: repairs.Span) -> tuple[Element, Decoder]:
         data, start, end = span.data, span.start, span.end
         # A reference may point anywhere, so a reply that has one is kept whole.
-        if end - start <= _CHUNK or (b"ref" in data and _REFERENCE.search(data, start, end)):
+        if end - start <= _CHUNK or may_have_references(data):
             envelope = etree.fromstring(data[start:end], etree.XMLParser(**_PARSING))
             return envelope, self._decoder(envelope)
         parser = etree.XMLPullParser(["start"], tag="{*}Envelope", **_PARSING)
-        decoder = None
+        decoder, due = None, start
         for at in range(start, end, _CHUNK):
             parser.feed(data[at : min(at + _CHUNK, end)])
             for _, element in parser.read_events():
                 if decoder is None:
                     envelope, decoder = element, self._decoder(element)
-            if decoder and (content := self._content(child(envelope, "Body"))) is not None:
-                decoder.drain(content, self._shape, 1)
+            # Looking at a tree that only grows, once for each chunk, would take quadratic time.
+            if decoder and at >= due:
+                due = at + (0 if self._drain(envelope, decoder) else (at - start) // 16)
         envelope = parser.close()
         return envelope, decoder or self._decoder(envelope)
+
+    def _drain(self, envelope: Element, decoder: Decoder) -> int:
+        if (content := self._content(child(envelope, "Body"))) is None:
+            return 0
+        if not self._body.rpc and self._body.element and tag_of(content) != keys.local_name(self._body.element.name):
+            return 0  # the element that the contract names may yet come
+        self._name_return_value(content, decoder)
+        return decoder.drain(content, self._shape, 1)
 
     def _decoder(self, envelope: Element) -> Decoder:
         return Decoder(envelope, self._shapes, self._attachments, self._limits, self._body.encoded)
@@ -144,7 +154,9 @@ class _Reading:
             return None
         if self._body.element is None:
             return body
-        return next((each for each in body if not _is_independent(each)), body[0])
+        wanted = keys.local_name(self._body.element.name)
+        named = () if self._body.rpc else (each for each in body if tag_of(each) == wanted)
+        return next(chain(named, (each for each in body if not _is_independent(each))), body[0])
 
     def _result(self, body: Element, decoder: Decoder) -> Json:
         expected, content = self._body.element, self._content(body)
@@ -154,9 +166,8 @@ class _Reading:
             return {}
         if expected is None:
             return decoder.value(body, self._shape, 1)
-        if self._body.rpc:
-            self._name_return_value(content, decoder)
-        elif content.tag != expected.name:
+        self._name_return_value(content, decoder)
+        if not self._body.rpc and content.tag != expected.name:
             decoder.findings.note(f"The reply holds {content.tag!s}, where the contract says {expected.name}.")
         result = decoder.value(content, self._shape, 1)
         others = [each for each in body if each is not content and each not in decoder.references.used]
@@ -173,10 +184,12 @@ class _Reading:
 
     def _name_return_value(self, wrapper: Element, decoder: Decoder) -> None:
         """In rpc, the name of the return value means nothing, and many servers use another than their WSDL."""
-        fields = self._shape.record.fields if self._shape.record else ()
-        if len(fields) == len(wrapper) == 1 and tag_of(wrapper[0]) != keys.local_name(fields[0].name):
-            decoder.findings.note(f"The return value is called {tag_of(wrapper[0])}; it is given as {fields[0].key}.")
-            wrapper[0].tag = fields[0].name
+        if not self._body.rpc or len(self._shape.elements) != 1 or decoder.has_begun(wrapper):
+            return
+        (entry,) = self._shape.elements.values()
+        values = [each for each in wrapper if not decoder.is_beside_the_point(each)]
+        if len(values) == 1 and tag_of(values[0]) != entry.key:
+            decoder.read_as(self._shape, values[0], entry)
 
     def _with_attachments(self, result: Json, decoder: Decoder) -> Json:
         if not (parts := self._attachments.untaken()):
@@ -186,7 +199,7 @@ class _Reading:
             {
                 "content_id": part.content_id,
                 "content_type": part.content_type,
-                "data": base64.b64encode(part.data).decode(),
+                "data": part.base64,
             }
             for part in parts
         ]
@@ -206,12 +219,7 @@ class _Reading:
         return found
 
 
-def _is_plain(data: bytes) -> bool:
-    """ASCII, and without the escapes by which ISO-2022 spells other scripts in it."""
-    return data.isascii() and b"\x1b" not in data
-
-
 def _is_independent(element: Element) -> bool:
     """Whether a child of the Body is there only to be referred to."""
     root = element.get(ns.qualified(ns.ENCODING_11, "root"))
-    return root == "0" or (root is None and ("id" in element.attrib or ID_12 in element.attrib))
+    return root == "0" or (root is None and id_of(element) is not None)

@@ -8,6 +8,7 @@ from bridge.contract.model import UNTYPED, Contract, Field, Group, ListOf, MapOf
 from bridge.soap import namespaces as ns
 from bridge.soap.documents import Documents, Element, Schema, children
 
+_SWA_REF = ns.qualified(ns.SWA_REF, "swaRef")
 _BUILT_IN = (ns.XS, *ns.ENCODINGS)
 
 
@@ -29,7 +30,15 @@ class Shape:
         self.item = type_.item if isinstance(type_, ListOf | MapOf) and not self.read else None
         self.is_open = not (self.read or self.record or self.item)
         """Whether the contract says nothing of its content."""
+        self.is_object = bool(self.record and not (self.record.text and self.record.text.min))
+        """Whether it is a record of elements, as opposed to a value with attributes."""
+        self.names_attachment = key == _SWA_REF
         self._fields = self.record.fields if self.record else ()
+
+    @cached_property
+    def new_object(self) -> type:
+        """The `__dict__`s of one class share their keys, which halves the memory that rows take."""
+        return type("Row", (), {})
 
     @cached_property
     def elements(self) -> dict[object, Entry]:
@@ -73,7 +82,7 @@ class Shapes(dict[str, Shape]):
 
     def entry(self, member: Field) -> Entry:
         shape = self[member.type]
-        return Entry(member.key, member.repeats, shape.read, shape)
+        return Entry(member.key, member.repeats, None if shape.names_attachment else shape.read, shape)
 
     def stated(self, element: Element, reference: str) -> Shape | None:
         """The type that an `xsi:type` or `arrayType` names. Its prefix is looked up only if it must be."""

@@ -41,6 +41,8 @@ class Sources:
         self._bytes_left = limits.wsdl_bytes
         self.found: dict[str, Source] = {}
         self.failed: dict[str, str] = {}
+        self.unusable: set[str] = set()
+        """What failed, or was found and is no WSDL or schema."""
 
     def read(self, location: str) -> Source:
         if location not in self.found and location not in self.failed:
@@ -53,6 +55,7 @@ class Sources:
                 source = self._download(location) if is_remote(location) else self._open(location)
             except Unreadable as error:
                 self.failed[location] = str(error)
+                self.unusable.add(location)
             else:
                 self._bytes_left -= len(source.data)
                 if self._bytes_left < 0:

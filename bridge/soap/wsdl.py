@@ -120,7 +120,7 @@ class _Reader:
         if not directions or tag_of(directions[0]) != "input":
             raise Unresolved("the service starts this exchange, so it cannot be called")
         soap = child(node, "operation")
-        action = "" if soap is None else soap.get("soapAction", "")
+        action = "" if soap is None else soap.get("soapAction", "").strip('"')
         rpc = (binding.style if soap is None else soap.get("style", binding.style)).strip() == "rpc"
         own_name = abstract.get("name", "").strip()
         request, request_body = self._message(directions[0], child(node, "input"), own_name if rpc else "")
@@ -128,6 +128,10 @@ class _Reader:
         if len(directions) > 1:
             reply, reply_body = self._message(directions[1], child(node, "output"), f"{own_name}Response" * rpc)
         notes = documentation(abstract) or documentation(node) or self._notes_on(request_body)
+        if attached := [name for each in children(node, "input") for name in _attached(each)]:
+            notes = (
+                f"It is sent without its MIME attachment {', '.join(attached)}, which is not supported. {notes}".strip()
+            )
         alias = "" if name == own_name else own_name
         self._operations[name] = Operation(name, request, reply, notes, alias, port_type.get("name", ""))
         stated = next((str(v) for k, v in directions[0].items() if keys.local_name(str(k)) == "Action"), "")
@@ -162,10 +166,8 @@ class _Reader:
             self._part(part, encoded, outgoing)
             for part in children(message, "part")
             if (part.get("name") not in in_headers if listed is None else part.get("name") in listed.split())
-            and (outgoing or part.get("name") not in _attached(concrete))
+            and part.get("name") not in _attached(concrete)
         ]
-        if outgoing and (attached := _attached(concrete)):
-            raise Unresolved(f"its part {attached[0]} must go as a MIME attachment, which is not supported in requests")
         if wrapper:
             home = next(message.iterancestors()).get("targetNamespace")
             element = Field(wrapper, self._record(parts), ns.qualified(soap.get("namespace", home), wrapper))
