@@ -37,25 +37,23 @@ class Index:
 
     def search(self, query: str) -> list[str]:
         """The names of the operations that match any word, best first. Without words, all of them."""
+        return [name for name, _ in self.ranked(query)] if _terms(query) else list(self._names)
+
+    def ranked(self, query: str) -> list[tuple[str, float]]:
+        """The operations that match any word, best first, each with its score. An exact name scores infinity."""
         terms = list(dict.fromkeys(_terms(query)))
-        terms = [term for term in terms if term not in _FILLERS] or terms
-        if not terms:
-            return list(self._names)
         scores: dict[str, float] = {}
         matched: set[str] = set()
-        for term in terms[:30]:
+        for term in ([term for term in terms if term not in _FILLERS] or terms)[:30]:
             forms = self._forms(term)
             matched.update(forms)
             for name, score in self._scores(forms).items():
                 scores[name] = scores.get(name, 0) + score
-        wanted = query.strip().lower()
-
-        def rank(name: str) -> tuple[bool, float]:
+        for name in scores:
             # Of two names that hold the words, the one that says less besides is the likelier.
-            covered = len(self._names[name] & matched) / max(len(self._names[name]), 1)
-            return name.lower() != wanted, -scores[name] * (1 + covered / 2)
-
-        return sorted(scores, key=lambda name: (*rank(name), name))
+            scores[name] *= 1 + len(self._names[name] & matched) / max(len(self._names[name]), 1) / 2
+        scores |= {name: math.inf for name in self._names if name.lower() == query.strip().lower()}
+        return sorted(scores.items(), key=lambda each: (-each[1], each[0]))
 
     def _forms(self, term: str) -> dict[str, float]:
         """The indexed terms that a word of the query may stand for, each with how surely."""

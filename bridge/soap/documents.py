@@ -38,7 +38,7 @@ class Documents:
 def load_documents(entry: str, sources: Sources) -> Documents:
     try:
         source = sources.read(entry)
-        root = _parse(source)
+        root = parse_document(source)
     except Unreadable as error:
         fix = "Check the address, or save the WSDL and name the file." if is_remote(entry) else "Check the file."
         raise UsageError(f"Cannot read the WSDL {shown(entry)}: {error}. {fix}") from None
@@ -126,7 +126,7 @@ class _Loader:
         self._seen.add((location, includer))
         source = self._sources.read(location)
         try:
-            if tag_of(root := _parse(source)) not in ("schema", "definitions"):
+            if tag_of(root := parse_document(source)) not in ("schema", "definitions"):
                 raise Unreadable(f"it holds <{tag_of(root)}>, not a WSDL or a schema")
         except Unreadable:
             self._sources.unusable.add(location)
@@ -134,7 +134,8 @@ class _Loader:
         self._add(root, source.base, includer)
 
 
-def _parse(source: Source) -> Element:
+def parse_document(source: Source) -> Element:
+    """Raises `Unreadable`."""
     text, _ = charsets.decode(source.data, source.content_type)
     start = _end_of_prolog(text, 0)
     opening = text[start : start + 4000]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from lxml import etree
 
 from bridge.soap import namespaces as ns
-from bridge.soap.documents import Element, _parse
+from bridge.soap.documents import Element, parse_document
 from bridge.soap.sources import Source, Sources, Unreadable, linked_location
 from bridge.soap.wsdl_ports import SoapBinding
 
@@ -17,7 +17,7 @@ def publish(entry: str, sources: Sources, bindings: list[SoapBinding], endpoint:
     pages = {}
     for location, source in sources.found.items():
         with suppress(Unreadable):
-            root = _parse(source)
+            root = parse_document(source)
             _relink(root, source, links)
             _readdress(root, endpoint)
             if location == entry:
