@@ -1,0 +1,102 @@
+"""`legacy-bridge onboard`"""
+
+import logging
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bridge.cli.options import json_flag
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+    from bridge.onboard.report import Report, Stage
+
+_FILE = click.Path(path_type=Path)
+_COLOURS = {"validated": "green", "done": "green", "generated": "yellow", "skipped": "dim", "failed": "red"}
+_SHOWN = 10
+
+
+@click.command("onboard")
+@click.argument("source")
+@click.option("--out", type=_FILE, required=True, metavar="DIR", help="Where to write. Your edits there are kept.")
+@click.option("--read", multiple=True, metavar="GLOB", help="Open these as reads, and call them for real. Repeatable.")
+@click.option("--write", multiple=True, metavar="GLOB", help="Open these as writes; wins over --read. Repeatable.")
+@click.option("--examples", type=_FILE, metavar="FILE", help='Your own arguments, as {"GetOrder": {"id": 7}}.')
+@click.option("--endpoint", metavar="URL", help="Call this address, not the one in the WSDL.")
+@click.option("--config", type=_FILE, metavar="FILE", help="Settings to start from, such as a login.")
+@click.option("--rate", metavar="N/s|off", help="The backend's ceiling; this run keeps to half.  [default: 5/s]")
+@click.option("--timeout", type=float, metavar="SECONDS", help="For one backend call.  [default: 20]")
+@click.option("--state", metavar="DIR|URL", help="The store for this run.  [default: your state folder]")
+@click.option("--python", metavar="EXECUTABLE", help="The interpreter for a Python repository.")
+@click.option("--generate-only", is_flag=True, help="Write the files, and call nothing.")
+@click.option("--target", type=click.Choice(["hf"]), help="Also write the files of a Hugging Face Space.")
+@json_flag
+def command(as_json: bool, **given: Any) -> None:
+    """Turn SOURCE into a validated MCP server in DIR, with a report and deployment files. Exits with 1 if that fails.
+
+    SOURCE is the path or URL of a WSDL, or the folder or git URL of a Python repository.
+    """
+    from bridge.onboard.pipeline import onboard
+    from bridge.onboard.wishes import Wishes
+
+    logging.basicConfig(format="legacy-bridge: %(message)s", level=logging.WARNING)
+    wishes = Wishes(**given)
+    if as_json:
+        click.echo((report := onboard(wishes)).to_json(), nl=False)
+    else:
+        with _Screen() as screen:
+            report = onboard(wishes, screen)
+        screen.conclude(report, wishes.out)
+    sys.exit(1 if report.status == "failed" else 0)
+
+
+class _Screen:
+    def __init__(self) -> None:
+        from bridge.cli.terminal import console
+
+        self._console = console()
+        self._spinner: Status = self._console.status("")
+        self._number = 0
+
+    def __enter__(self) -> "_Screen":
+        self._spinner.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._spinner.stop()
+
+    def began(self, stage: str) -> None:
+        self._number += 1
+        self._spinner.update(stage)
+
+    def ended(self, stage: "Stage") -> None:
+        said = {"done": stage.summary, "skipped": "skipped", "failed": "failed"}[stage.status]
+        self._say(f"{self._number}/7 {stage.name:<12}", f"{stage.seconds:5.1f} s  {said}", stage.status)
+
+    def conclude(self, report: "Report", out: Path) -> None:
+        troubled = [each for each in report.operations if each.status in ("left_out", "failed", "broken")]
+        self._console.print()
+        for finding in troubled[:_SHOWN]:
+            self._say(f"{finding.status.replace('_', ' ')}: ", f"{finding.name}. {finding.reason}", "generated")
+        if len(troubled) > _SHOWN:
+            self._say("", f"The report has {len(troubled) - _SHOWN} more.")
+        for note in report.notes:
+            self._say("note: ", note, "skipped")
+        self._say(f"{report.status}: ", report.reason, report.status)
+        self._say("report: ", str(out / "report.html"))
+        if report.status == "validated":
+            words = ["legacy-bridge", "connect", "cursor", "--config", str(out / "legacy-bridge.toml")]
+            self._say("next: ", subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words))
+
+    def _say(self, label: str, text: str, mood: str = "") -> None:
+        from rich.text import Text
+
+        from bridge.cli.terminal import harmless
+
+        self._console.print(Text.assemble((label, _COLOURS.get(mood, "")), harmless(text)), soft_wrap=True)

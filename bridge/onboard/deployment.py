@@ -1,0 +1,78 @@
+"""The files that run the server in a container: with Redis under compose, or as a Hugging Face Space."""
+
+import posixpath
+import sys
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from urllib.parse import urlsplit
+
+from bridge.onboard.clients import server_name
+from bridge.onboard.folder import Folder
+from bridge.onboard.kind import Image
+from bridge.onboard.settings_file import NAME, Flat, flatten
+from bridge.onboard.templates import render
+from bridge.onboard.wheel import own_wheel
+from bridge.settings import Settings
+
+_PORT = 8000
+_FILE_KEYS = ("ca", "certificate", "key", "private_key", "public_key")
+_FREE_KEYS = ("headers", "hidden", "arguments")
+
+
+def http_settings() -> Flat:
+    """A container listens beyond loopback, so its callers need a token."""
+    token = ("http", "tokens", "agent")
+    return {
+        ("http", "hosts"): [],
+        (*token, "secret"): {"env": "LEGACY_BRIDGE_TOKEN"},
+        (*token, "scopes"): ["read", "write"],
+    }
+
+
+def write_deployment(folder: Folder, settings: Settings, image: Image, target: str | None) -> list[str]:
+    """Returns notes for the report. Secrets and keys are mounted or passed in, and never copied into the image."""
+    written = flatten(tomllib.loads((folder.path / NAME).read_text("utf-8-sig")))
+    variables = list(dict.fromkeys(value["env"] for value in written.values() if _is_secret(value, "env")))
+    files = list(dict.fromkeys(_files(written)))
+    mounts = {posixpath.join(".", file): posixpath.join("/app", file) for file in files if _is_portable(file)}
+    toolset = Path(settings.tools.toolset or folder.path)
+    own = [toolset.relative_to(folder.path).parts[0]] if folder.path in toolset.parents else []
+    name, content = own_wheel()
+    folder.write_tree("image", {name: content})
+    values = {"port": _PORT, "space": target == "hf", "variables": variables}
+    paths = dict.fromkeys([*image.paths, *own, NAME])
+    python = "{}.{}".format(*sys.version_info)
+    folder.write(
+        "Dockerfile", render("Dockerfile", python=python, wheel=f"image/{name}", paths=paths, image=image, **values)
+    )
+    folder.write("compose.yaml", render("compose.yaml", mounts=mounts, **values))
+    if target == "hf":
+        folder.write("README.md", render("space.md", name=server_name(folder.path.name), **values))
+        folder.write(".gitattributes", "*.whl filter=lfs diff=lfs merge=lfs -text\n")
+    return list(_notes(settings, [file for file in files if target or not _is_portable(file)], bool(own)))
+
+
+def _files(written: Flat) -> Iterator[str]:
+    for keys, value in written.items():
+        if _is_secret(value, "file"):
+            yield value["file"]
+        elif keys[0] in ("auth", "http") and keys[-1] in _FILE_KEYS and keys[-2] not in _FREE_KEYS:
+            yield value
+
+
+def _is_secret(value: object, source: str) -> bool:
+    return isinstance(value, dict) and source in value
+
+
+def _is_portable(file: str) -> bool:
+    return not (PureWindowsPath(file).drive or "\\" in file or file.startswith("~"))
+
+
+def _notes(settings: Settings, unmounted: list[str], toolset_is_copied: bool) -> Iterator[str]:
+    if urlsplit(settings.backend.endpoint or "").hostname in ("127.0.0.1", "localhost", "::1"):
+        yield "The endpoint is on loopback, which a container cannot reach: change it before you build the image."
+    if unmounted:
+        yield f"The settings name files that a container may not have: {', '.join(unmounted)}."
+    if settings.tools.toolset and not toolset_is_copied:
+        yield "The toolset is outside this folder, so the image lacks it."

@@ -1,0 +1,44 @@
+"""The report as one HTML page that needs nothing else."""
+
+import base64
+import hashlib
+from pathlib import Path
+
+from bridge.onboard.clients import cursor_link, server_name, snippets, this_installation
+from bridge.onboard.report import Report
+from bridge.onboard.templates import render
+from bridge.settings import Settings
+
+_ORDER = ("failed", "left_out", "broken", "value_checked", "ran", "rehearsed", "untested")
+_SCRIPT = """
+for (const button of document.querySelectorAll("button")) button.onclick = async () => {
+  const text = button.parentElement.querySelector("pre");
+  getSelection().selectAllChildren(text);
+  try {
+    await navigator.clipboard.writeText(text.textContent);
+    button.textContent = "Copied";
+  } catch {
+    button.textContent = "Selected: copy it with your keyboard";
+  }
+};
+document.querySelector("input")?.addEventListener("input", ({target}) => {
+  for (const row of document.querySelectorAll("#operations > tr"))
+    row.hidden = !row.textContent.toLowerCase().includes(target.value.toLowerCase());
+});
+"""
+
+
+def report_page(report: Report, config: Path, settings: Settings | None) -> str:
+    """Without settings there is no server, and so nothing to connect."""
+    name = server_name(config.parent.name)
+    server = this_installation("--config", str(config), settings=settings)
+    return render(
+        "report.html",
+        name=name,
+        report=report,
+        findings=sorted(report.operations, key=lambda each: (_ORDER.index(each.status), each.access == "closed")),
+        clients=snippets(name, server) if settings else [],
+        cursor_link=cursor_link(name, server),
+        script=_SCRIPT,
+        script_digest=base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode(),
+    )

@@ -1,0 +1,77 @@
+"""Whether a SOAP operation seems to read or to write, going by its name, its documentation and its reply."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal, TypeAlias
+
+from bridge.contract.model import Contract, Operation, Record
+from bridge.contract.outline import outline
+from bridge.onboard.kind import Proposal
+from bridge.server.search import words
+
+_Sign: TypeAlias = tuple[Literal["read", "write"], str]
+
+_READING = """
+    browse calc calculate check compare consult consulta convert count describe download echo enquire enquiry estimate
+    exist exists fetch find get has info inq inquire inquiry is list lookup ping preview qry query read retrieve return
+    search select show status track validate verify view
+"""
+_WRITING = """
+    abort accept activate add append apply approve archive assign attach authenticate authorize book buy cancel capture
+    change charge checkin checkout clear clone close commit confirm copy create deactivate del delete destroy detach
+    disable disconnect edit enable erase execute generate grant import ins insert issue lock login logoff logon logout
+    mark merge modify move pay place post publish purge put reboot refund register reject release remove rename renew
+    replace reserve reset restore resume revoke run save send set start stop store submit subscribe suspend transfer
+    unlock unsubscribe upd update upgrade upload upsert void write
+"""
+_VERBS: dict[str, Literal["read", "write"]] = {
+    **dict.fromkeys(_READING.split(), "read"),
+    **dict.fromkeys(_WRITING.split(), "write"),
+}
+_NOUNS_TOO = frozenset({"count", "info", "list", "return", "status", "track", "view", "is", "has", "check"})
+_CONSUMING = frozenset({"next", "new", "token", "session"})
+_OPENING_WORDS = 6
+
+
+def propose(contract: Contract, operation: Operation) -> Proposal:
+    signs = [*_in_name(operation), *_in_documentation(operation), *_in_reply(contract, operation)]
+    sides = {side for side, _ in signs}
+    evidence = tuple(clause for _, clause in signs)
+    if len(sides) == 1:
+        return Proposal(sides.pop(), evidence)
+    if sides:
+        return Proposal("unsure", (*evidence, "these signs disagree"))
+    lists = [path for path, member in islice(outline(contract, operation.output), 20) if member.repeats]
+    shape = [f"its reply holds a list, {lists[0]}, which a write's may too"] if lists else []
+    return Proposal("unsure", ("neither its name nor its documentation has a verb that tells", *shape))
+
+
+def _in_name(operation: Operation) -> Iterator[_Sign]:
+    said = " ".join(words(operation.alias or operation.name))
+    for split in ("check in", "check out", "log in", "log on", "log off", "log out", "look up"):
+        said = f" {said} ".replace(f" {split} ", f" {split.replace(' ', '')} ")
+    parts = said.split()
+    verbs = [word for word in dict.fromkeys(parts) if word in _VERBS]
+    if any(_VERBS[word] == "write" for word in verbs) and _VERBS[verbs[0]] == "write":
+        verbs = [word for word in verbs if word not in _NOUNS_TOO]  # UpdateStatus, DeleteList
+    sides = {_VERBS[word]: word for word in reversed(verbs)}
+    for side, word in reversed(sides.items()):
+        yield side, f'its name has "{word}"'
+    if list(sides) == ["read"] and (hint := next((word for word in parts if word in _CONSUMING), None)):
+        yield "write", f'its name has "{hint}", so it may make or use up something'
+
+
+def _in_documentation(operation: Operation) -> Iterator[_Sign]:
+    for word in words(operation.documentation[:200])[:_OPENING_WORDS]:
+        forms = (word, word.removesuffix("s"), word.removesuffix("es"), f"{word.removesuffix('ies')}y")
+        verb = next((form for form in forms if form in _VERBS), None)
+        if verb and (verb not in _NOUNS_TOO or word in ("returns", "lists", "checks")):
+            yield _VERBS[verb], f'its documentation opens with "{word}"'
+            return
+
+
+def _in_reply(contract: Contract, operation: Operation) -> Iterator[_Sign]:
+    if operation.output is None:
+        yield "write", "it has no reply, so it is called for its effect"
+    elif isinstance(reply := contract.types[operation.output.type], Record) and not (reply.fields or reply.wildcard):
+        yield "write", "its reply is empty, so it is called for its effect"

@@ -1,0 +1,72 @@
+"""What a run of onboarding found, as it is stored in report.json."""
+
+import dataclasses
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from bridge.errors import Json
+from bridge.onboard.kind import Attempt, Check
+from bridge.onboard.verdicts import Status
+
+STAGES = ("fetch", "analyse", "environment", "generate", "run", "review", "finalize")
+VERSION = 1
+
+Progress: TypeAlias = Literal["done", "skipped", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    name: str
+    status: Progress
+    summary: str
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """It holds nothing of a result, so that the report can be passed round."""
+
+    origin: str
+    arguments: Json
+    error: str | None
+    matched: bool | None
+    warnings: int
+
+    @classmethod
+    def of(cls, attempt: Attempt) -> "Call":
+        trial, error = attempt.trial, attempt.error["error"] if attempt.error else None
+        arguments = None if trial.private else dict(trial.arguments)
+        return cls(trial.origin, arguments, error, attempt.matched, len(attempt.warnings))
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    name: str
+    status: Status
+    reason: str
+    access: Literal["read", "write", "closed"] = "closed"
+    proposed: Literal["read", "write", "unsure"] = "unsure"
+    evidence: tuple[str, ...] = ()
+    calls: tuple[Call, ...] = ()
+
+
+@dataclass(slots=True, kw_only=True)
+class Report:
+    version: int = VERSION
+    status: Literal["validated", "generated", "failed"] = "failed"
+    reason: str = "The run did not finish."
+    kind: str
+    source: str
+    started: str
+    stages: list[Stage] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    operations: list[Finding] = field(default_factory=list)
+
+    def tally(self) -> dict[str, int]:
+        return dict(Counter(finding.status for finding in self.operations).most_common())
+
+    def to_json(self) -> str:
+        return json.dumps(dataclasses.asdict(self), indent=2) + "\n"

@@ -1,0 +1,174 @@
+"""A SOAP service as a kind of backend to onboard."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bridge.contract.examples import Unsatisfiable, example
+from bridge.contract.model import Contract
+from bridge.errors import InvalidArguments, Json
+from bridge.onboard.borrowing import borrowed
+from bridge.onboard.clients import server_name
+from bridge.onboard.driver import Driver, drive
+from bridge.onboard.kind import Analysis, Attempt, Check, Environment, Image, Job, Opened, Results, StageFailed, Trial
+from bridge.onboard.pinning import ENTRY, pin
+from bridge.onboard.proposals import propose
+from bridge.onboard.settings_text import as_toml, exact_globs
+from bridge.onboard.starter import StarterTool, starter_files, starter_tools
+from bridge.onboard.verdicts import complaint
+from bridge.soap.auth.access import Access
+from bridge.soap.documents import load_documents
+from bridge.soap.mock import MockServer
+from bridge.soap.opening import open_http, open_service
+from bridge.soap.sources import Sources, entry_location, is_remote, shown
+
+if TYPE_CHECKING:
+    from bridge.backend import Source
+
+CONTRACT, TOOLSET = "contract", "toolset"
+
+_MOST_REPAIRS = 4
+
+
+class SoapKind:
+    label = "soap"
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._entry = entry_location(job.source)
+        self._pinned = str(job.folder.path / CONTRACT / ENTRY)
+        self._backend: Source
+        self._analysis: Analysis
+        self._starter: list[StarterTool] = []
+
+    def fetch(self) -> str:
+        settings = self._job.settings
+        fetching = settings.but("backend", wsdl=self._entry)
+        with closing(open_http(fetching)) as http:
+            sources = Sources(http, settings.limits.sizes, settings.backend.timeout)
+            load_documents(self._entry, sources)
+        files = pin(self._entry, sources)
+        self._job.folder.write_tree(CONTRACT, files)
+        size = sum(map(len, files.values()))
+        return f"{len(files)} document{'s' * (len(files) != 1)}, {size:,} bytes, pinned in {CONTRACT}/"
+
+    def analyse(self) -> Analysis:
+        # Closed at once: from here on it only checks arguments, and every call goes through a server process.
+        with closing(open_service(self._job.settings, self._pinned, None)) as self._backend:
+            contract = self._backend.contract
+        self._analysis = Analysis(contract, {name: propose(contract, op) for name, op in contract.operations.items()})
+        return self._analysis
+
+    def environment(self) -> Environment:
+        backend = {"wsdl": f"{CONTRACT}/{ENTRY}"}
+        is_repinned = Path(self._entry).resolve() == Path(self._pinned)
+        live = self._job.settings.backend.live_wsdl if is_repinned else self._entry
+        if live and is_remote(live):
+            backend["live_wsdl"] = shown(live)
+        endpoint = self._backend.endpoint
+        self._require_own_host(endpoint)
+        where = f"calls go to {endpoint}" if is_remote(endpoint) else "the WSDL names no address, so give --endpoint"
+        return Environment(where, {"backend": backend})
+
+    def generate(self, opened: Opened, results: Results) -> Sequence[str]:
+        folder, contract = self._job.folder, self._analysis.contract
+        self._starter = starter_tools(self._analysis, opened, results)
+        name = server_name(folder.path.name)
+        folder.write_tree(TOOLSET, starter_files(name, contract.name or name, self._starter))
+        notes = []
+        if guesses := sum(len(tool.suspicions) for tool in self._starter):
+            notes.append(f"Suspected codes, cents and dates are marked UNCONFIRMED in semantics.py: {guesses} in all.")
+        if len(self._starter) < len(contract.operations):
+            notes.append(f"The starter toolset covers {len(self._starter)} of {len(contract.operations)} operations.")
+        return notes
+
+    def trials(self, operation: str) -> Sequence[Trial]:
+        with suppress(Unsatisfiable):
+            return [Trial(_example(self._analysis.contract, operation), "an example made from its types")]
+        return []
+
+    async def rehearse(self, operations: Sequence[str], opened: Opened) -> Mapping[str, str | None]:
+        failures: dict[str, str | None] = {}
+        writes = [name for name in operations if opened.get(name) == "write"]
+        tools = {"read": ["*"], "write": exact_globs(self._analysis.contract, writes), "surface": "catalog"}
+        async with self._on_the_mock(tools) as (server, contract):
+            for name in operations:
+                try:
+                    heard = await server.call(name, _example(contract, name), "write" if name in writes else "read")
+                    if heard.is_error and heard.data["error"] == "not_allowed":  # an overload of an opened write
+                        heard = await server.call(name, _example(contract, name), "write")
+                    failures[name] = complaint(heard.data) if heard.is_error else None
+                except Unsatisfiable as error:
+                    failures[name] = f"There is no example: {error}."
+        return failures
+
+    def repair(self, operation: str, attempts: Sequence[Attempt], results: Results) -> Sequence[Trial]:
+        # What looks like a write must never be handed the id of a real record, even if it was opened as a read.
+        if self._analysis.proposals[operation].access == "write":
+            return []
+        if any(attempt.error and attempt.error["error"] != "backend_fault" for attempt in attempts):
+            return []
+        tried = [attempt.trial.arguments for attempt in attempts]
+        others = {name: result for name, result in results.items() if name != operation}
+        return list(islice(self._untried(operation, self._repairs(operation, others), tried), _MOST_REPAIRS))
+
+    async def checks(self, server: Driver, opened: Opened) -> Sequence[Check]:
+        if TOOLSET in self._job.folder.kept:
+            return []
+        live = [tool for tool in self._starter if tool.access]
+        async with self._on_the_mock({"toolset": str(self._job.folder.path / TOOLSET)}) as (starter, _):
+            heard = {tool.name: await starter.agent.call(tool.name, tool.example) for tool in live}
+        failed = [f"{name}: {complaint(answer.data)}" for name, answer in heard.items() if answer.is_error]
+        detail = " ".join(failed) or f"Its {len(live)} live tools answered on the mock."
+        return [Check("The starter toolset runs", not failed, detail)]
+
+    def image(self) -> Image:
+        return Image([CONTRACT, TOOLSET])
+
+    def _require_own_host(self, endpoint: str) -> None:
+        """The address in a local file is trusted with the login, and pinning must not turn a stranger's into one."""
+        settings = self._job.settings
+        if is_remote(self._entry) and is_remote(endpoint) and not settings.backend.endpoint:
+            access = Access(settings.but("backend", wsdl=self._entry))
+            if access.has_credentials and not access.owns(endpoint):
+                raise StageFailed(
+                    f"The WSDL sends calls to {endpoint}, which is not where it came from. "
+                    "If your login may go there, say so with --endpoint."
+                )
+
+    def _repairs(self, operation: str, results: Results) -> Iterator[Trial]:
+        """Many stacks mark every field optional, and then refuse a request without them."""
+        with suppress(Unsatisfiable):
+            least, full = (_example(self._analysis.contract, operation, full=full) for full in (False, True))
+            yield from borrowed(least, results)
+            yield Trial(full, "an example with its optional fields too")
+            yield from borrowed(full, results) if not least else ()
+
+    def _untried(self, operation: str, trials: Iterator[Trial], tried: list[Mapping[str, Json]]) -> Iterator[Trial]:
+        for trial in trials:
+            if trial.arguments not in tried:
+                tried.append(trial.arguments)
+                with suppress(InvalidArguments):
+                    self._backend.check(operation, trial.arguments)
+                    yield trial
+
+    @asynccontextmanager
+    async def _on_the_mock(self, tools: Mapping[str, Json]) -> AsyncIterator[tuple[Driver, Contract]]:
+        """Settings of its own, so that no address, login or journal of the real backend is within reach."""
+        scratch, limits = self._job.scratch, self._job.settings.limits
+        with MockServer(self._pinned, limits=limits.sizes) as mock:
+            settings = {
+                "backend": {"wsdl": self._pinned, "endpoint": mock.endpoint},
+                "tools": tools,
+                "limits": limits.model_dump(exclude_unset=True) | {"rate": "off", "breaker_failures": 1_000_000},
+                "state": {"location": str(scratch / "rehearsal")},
+            }
+            (file := scratch / "rehearsal.toml").write_text(as_toml(settings), "utf-8")
+            async with drive("--config", str(file)) as server:
+                yield server, mock.contract
+
+
+def _example(contract: Contract, operation: str, *, full: bool = False) -> dict[str, Json]:
+    return dict(example(contract, contract.operations[operation].input, full=full, size=4000))

@@ -1,0 +1,74 @@
+"""Fields that may not mean what they say: codes, cents and packed dates. A suspicion converts nothing."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from bridge.contract.model import Scalar
+from bridge.dictionary.kinds import PackedDate
+from bridge.errors import Json
+from bridge.server.search import words
+
+_CODE_WORDS = frozenset({"status", "sts", "stat", "flag", "flg", "ind", "indicator", "cd"})
+_MONEY_WORDS = frozenset({"amount", "amt", "balance", "bal", "cents", "cost", "fee", "price", "prc", "total", "tot"})
+_COUNT_WORDS = frozenset({"count", "id", "items", "number", "pages", "records", "results", "rows", "type"})
+_DATE_WORDS = frozenset({"date", "dt", "dob", "yyyymmdd"})
+_ROUND_CENTS = (0, 50, 95, 99)
+
+
+def suspect(name: str, scalar: Scalar, documentation: str, seen: Sequence[Json]) -> str | None:
+    """A clause with the evidence and the kind to declare if it is true. `seen` are its values in real replies."""
+    said = words(name)
+    notes = f"{documentation} {scalar.documentation}".lower()
+    if why := _date(said, scalar, notes, seen):
+        return f"may be a date as YYYYMMDD, as {why}. If so, its kind is PackedDate()"
+    if why := _cents(said, scalar, notes, seen):
+        return f"may be money in cents, as {why}. If so, its kind is Money()"
+    if why := _code(said, scalar, seen):
+        return f"may be a status code, as {why}. If so, give each code its word with the kind Codes"
+    return None
+
+
+def _date(said: list[str], scalar: Scalar, notes: str, seen: Sequence[Json]) -> str | None:
+    if scalar.kind not in ("string", "integer") or scalar.choices:
+        return None
+    if seen:
+        return "every value seen reads as one" if all(map(_is_packed_date, seen)) else None
+    if "yyyymmdd" in notes:
+        return "its documentation says so"
+    if said and said[-1] in _DATE_WORDS:
+        return f"it is named like a date but typed as {scalar.kind}"
+    return None
+
+
+def _is_packed_date(value: Json) -> bool:
+    with suppress(ValueError):
+        return 1900 <= PackedDate().from_wire(value).year <= 2100
+    return False
+
+
+def _cents(said: list[str], scalar: Scalar, notes: str, seen: Sequence[Json]) -> str | None:
+    if scalar.kind != "integer":
+        return None
+    if re.search(r"\b(cents|pence|minor units?)\b", notes):
+        return "its documentation speaks of minor units"
+    if _MONEY_WORDS.intersection(said) and not _COUNT_WORDS.intersection(said):
+        return "it is named like money but typed as integer"
+    amounts = {value for value in seen if isinstance(value, int) and value}
+    if len(amounts) >= 3 and 2 * sum(abs(n) >= 100 and abs(n) % 100 in _ROUND_CENTS for n in amounts) >= len(amounts):
+        return "half or more of the values seen end in 00, 50, 95 or 99"
+    return None
+
+
+def _code(said: list[str], scalar: Scalar, seen: Sequence[Json]) -> str | None:
+    if scalar.kind not in ("string", "integer"):
+        return None
+    if scalar.choices:
+        return "its choices are not words" if all(len(choice) <= 2 for choice in scalar.choices) else None
+    if seen and all(isinstance(value, str) and re.fullmatch("[A-Z]", value) for value in seen):
+        return f"it was seen as {', '.join(sorted(set(seen)))}"
+    if scalar.max_length == 1:
+        return "it holds one character"
+    if _CODE_WORDS.intersection(said[-2:]) and (said[-1] in _CODE_WORDS or said[-1] == "code"):
+        return "it is named like one and the contract lists no values"
+    return None

@@ -1,0 +1,49 @@
+"""What the calls of one read add up to."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from bridge.contract.schema import shortened
+from bridge.errors import Json
+from bridge.onboard.kind import Attempt
+
+Status: TypeAlias = Literal["value_checked", "ran", "rehearsed", "left_out", "failed", "untested", "broken"]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    status: Status
+    reason: str
+    proof: Attempt | None = None
+    """The call that passed."""
+    with_data: bool = False
+
+
+def judge(attempts: Sequence[Attempt], with_data: Sequence[bool]) -> Verdict:
+    """`with_data` says for each attempt whether its result holds any."""
+    for attempt in attempts:
+        if attempt.matched is False and attempt.trial.expected:
+            got, wanted = json.dumps(attempt.result, ensure_ascii=False), attempt.trial.expected.shown
+            gave = f"it gave {shortened(got, 200)} in place of {shortened(wanted, 200)}"
+            return Verdict("failed", f"Called with {attempt.trial.origin}, {gave}.")
+    if checked := next((attempt for attempt in attempts if attempt.matched), None):
+        return Verdict(
+            "value_checked", f"Called with {checked.trial.origin}, it gave the expected value.", checked, True
+        )
+    answers = [(full, attempt) for attempt, full in zip(attempts, with_data, strict=True) if not attempt.error]
+    if answers:
+        full, best = max(answers, key=lambda answer: answer[0])
+        reason = f"Called with {best.trial.origin}, it answered {'with' if full else 'without'} data."
+        return Verdict("ran", reason, best, full)
+    if not attempts:
+        return Verdict("failed", "No arguments could be made up for it. Give your own with --examples.")
+    first = attempts[0]
+    others = f" {len(attempts) - 1} more of its calls failed too." if len(attempts) > 1 else ""
+    return Verdict("failed", f"Called with {first.trial.origin}, it failed. {complaint(first.error or {})}{others}")
+
+
+def complaint(error: Mapping[str, Json]) -> str:
+    """A tool's error as a sentence."""
+    return f"{shortened(str(error.get('meaning', '')), 400).rstrip('.')} ({error.get('error')})."

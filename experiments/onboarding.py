@@ -1,0 +1,152 @@
+"""Onboard each contract of a folder against its own mock: python -m experiments.onboarding CONTRACTS [NAME ...]
+
+A mock is made from the contract that it serves, so this proves only our side: it says nothing of the real services.
+"""
+
+import csv
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from dataclasses import asdict, dataclass
+from glob import escape
+from pathlib import Path
+
+import click
+
+from bridge.client import BRIDGE
+from bridge.errors import Json
+from bridge.onboard.settings_text import as_toml
+from bridge.soap.mock import MockServer
+from experiments.reporting import print_table
+
+ROOT = Path(__file__).parent.parent
+VERSION = 1
+
+_SLOWEST_SHOWN = 5
+_LIMIT_S = 60
+
+
+@dataclass(frozen=True)
+class Figures:
+    status: str
+    operations: int
+    ran: int
+    rehearsed: int
+    failed: int
+    seconds: float
+    ruff: bool
+    mypy: bool
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "validated" and self.ruff and self.mypy and self.seconds < _LIMIT_S
+
+
+def measure(wsdl: Path, scratch: Path) -> Figures:
+    """Opens the proposed writes as writes and all else as reads; with no read among them, everything is a read."""
+    with MockServer(str(wsdl)) as mock:
+        flags = [str(wsdl), "--endpoint", mock.endpoint, "--rate", "off", "--state", str(scratch / "state")]
+        proposals = _onboard(*flags, "--out", str(scratch / "proposals"), "--generate-only")["operations"]
+        callable_ = [each for each in proposals if each["status"] != "broken"]
+        writes = [escape(each["name"]) for each in callable_ if each["proposed"] == "write"]
+        tools = {"read": ["*"], "write": writes if len(writes) < len(callable_) else []}
+        (config := scratch / "opened.toml").write_text(as_toml({"tools": tools}), "utf-8")
+        start = time.monotonic()
+        report = _onboard(*flags, "--out", str(scratch / "out"), "--config", str(config))
+        seconds = time.monotonic() - start
+    if report["status"] != "validated":
+        print(report["reason"], file=sys.stderr)
+    toolsets = [str(scratch / folder / "toolset") for folder in ("proposals", "out")]
+    statuses = Counter(each["status"] for each in report["operations"])
+    return Figures(
+        report["status"],
+        operations=statuses.total(),
+        ran=statuses["ran"],
+        rehearsed=statuses["rehearsed"],
+        failed=statuses.total() - statuses["ran"] - statuses["rehearsed"],
+        seconds=round(seconds, 1),
+        ruff=_passes("ruff", "check", "--quiet", "--config", "pyproject.toml", *toolsets),
+        mypy=all(_passes("mypy", "--no-error-summary", "--cache-dir", str(scratch.parent), each) for each in toolsets),
+    )
+
+
+def _onboard(*flags: str) -> Json:
+    done = subprocess.run([*BRIDGE, "onboard", "--json", *flags], capture_output=True, text=True, check=False)
+    if not done.stdout:
+        raise click.ClickException(f"onboard gave no report: {done.stderr}")
+    return json.loads(done.stdout)
+
+
+def _passes(*command: str) -> bool:
+    return subprocess.run([sys.executable, "-m", *command], cwd=ROOT, check=False).returncode == 0
+
+
+def _commit() -> str:
+    def git(*words: str) -> str:
+        return subprocess.run(["git", *words], cwd=ROOT, capture_output=True, text=True, check=True).stdout.strip()
+
+    return git("rev-parse", "--short", "HEAD") + "+edits" * bool(git("status", "--porcelain", "bridge"))
+
+
+def _resumed(results: Path, commit: str) -> dict[str, Figures]:
+    stored = json.loads(results.read_text("utf-8")) if results.exists() else {}
+    is_current = (stored.get("version"), stored.get("commit")) == (VERSION, commit)
+    return {name: Figures(**figures) for name, figures in stored["contracts"].items()} if is_current else {}
+
+
+def _save(results: Path, commit: str, done: dict[str, Figures]) -> None:
+    machine = f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    head = json.dumps({"version": VERSION, "commit": commit, "machine": machine})[:-1]
+    rows = ",\n".join(f"  {json.dumps(name)}: {json.dumps(asdict(done[name]))}" for name in sorted(done))
+    results.parent.mkdir(parents=True, exist_ok=True)
+    (draft := results.with_suffix(".part")).write_text(f'{head}, "contracts": {{\n{rows}\n}}}}\n', "utf-8")
+    draft.replace(results)
+
+
+def _summarise(done: dict[str, Figures], commit: str) -> None:
+    slowest = sorted(done, key=lambda name: -done[name].seconds)[:_SLOWEST_SHOWN]
+    shown = dict.fromkeys([*slowest, *(name for name in done if not done[name].passed or done[name].failed)])
+    print_table(["contract", *Figures.__annotations__], [[name, *asdict(done[name]).values()] for name in shown])
+    total = {key: sum(getattr(each, key) for each in done.values()) for key in ("ran", "rehearsed", "failed")}
+    print(
+        f"\n{sum(each.status == 'validated' for each in done.values())} of {len(done)} validated at {commit}; "
+        f"{sum(each.ruff and each.mypy for each in done.values())} starter toolsets pass ruff and mypy.\n"
+        "Operations: {ran} ran, {rehearsed} rehearsed, {failed} failed, broken or left out.\n".format(**total)
+        + "A mock proves only our side."
+    )
+
+
+@click.command(help=__doc__)
+@click.argument("contracts", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("names", nargs=-1)
+@click.option(
+    "--results",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default=ROOT / "experiments" / "results" / "onboarding.json",
+    help="A run goes on from the figures here, if they are of the same commit.",
+)
+def main(contracts: Path, names: tuple[str, ...], results: Path) -> None:
+    if not (manifest := contracts / "MANIFEST.tsv").is_file():
+        raise click.UsageError(f"{manifest} is missing: it needs the columns slug and entry, the path of each WSDL")
+    with manifest.open(encoding="utf-8") as file:
+        entries = {row["slug"]: contracts.resolve() / row["entry"] for row in csv.DictReader(file, delimiter="\t")}
+    if unknown := set(names) - entries.keys():
+        raise click.UsageError(f"the manifest has no {', '.join(sorted(unknown))}")
+    commit = _commit()
+    done = _resumed(results, commit)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in [name for name in names or entries if name not in done]:
+            done[name] = measure(entries[name], Path(tempfile.mkdtemp(dir=scratch)))
+            print(f"{name}: {done[name].status} in {done[name].seconds} s", flush=True)
+            _save(results, commit, done)
+    _summarise(done, commit)
+    sys.exit(not all(each.passed for each in done.values()))
+
+
+if __name__ == "__main__":
+    main()
