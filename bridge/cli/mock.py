@@ -25,6 +25,8 @@ def command(wsdl: str | None, config: Path | None, port: int, latency: float, ce
     from bridge.cli.terminal import harmless
     from bridge.settings.file import load_settings
     from bridge.soap.mock import MockServer, Trouble
+    from bridge.soap.opening import open_http
+    from bridge.soap.sources import is_remote
 
     def tell(line: str) -> None:
         click.echo(harmless(line), err=True)
@@ -32,10 +34,11 @@ def command(wsdl: str | None, config: Path | None, port: int, latency: float, ce
     if math.isnan(latency):
         raise UsageError("--latency needs a number of seconds")
     settings = load_settings(config, {"--wsdl": ("backend", "wsdl", wsdl)} if wsdl is not None else {})
-    if not settings.backend.wsdl:
+    if not (wsdl := settings.backend.wsdl):
         raise UsageError("no contract is named: give --wsdl, or --config with a wsdl under [backend]")
     trouble = Trouble(latency, ceiling, drop)
-    mock = MockServer(settings.backend.wsdl, port=port, trouble=trouble, limits=settings.limits.sizes, log=tell)
+    http = open_http(settings) if is_remote(wsdl) else None  # a file needs none of the backend's secrets
+    mock = MockServer(wsdl, port=port, trouble=trouble, limits=settings.limits.sizes, http=http, log=tell)
     for note in mock.contract.notes:
         tell(note)
     for name, reason in mock.contract.broken.items():

@@ -42,12 +42,13 @@ class MockServer:
         port: int = 0,
         trouble: Trouble = _NONE,
         limits: SizeLimits = _SIZES,
+        http: Http | None = None,
         log: Callable[[str], None] = lambda _: None,
     ) -> None:
-        """`log` is given a line for each call, from the call's own thread."""
+        """`http` fetches the WSDL, and is then closed. `log` is given a line for each call, in its thread."""
         self._entry = entry_location(wsdl)
-        with closing(Http(limits)) as http:
-            self._sources = Sources(http, limits, _FETCH_SECONDS)
+        with closing(http or Http(limits)) as client:
+            self._sources = Sources(client, limits, _FETCH_SECONDS)
             service = read_service(self._entry, self._sources)
             self._bindings = Definitions(load_documents(self._entry, self._sources)).soap_bindings()
         self.contract = service.contract

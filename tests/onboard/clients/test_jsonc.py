@@ -60,6 +60,10 @@ def test_addition_follows_the_files_own_layout():
     assert jsonc.put('{"a": 1}', ["b"], [2]) == '{"a": 1, "b": [2]}'
 
 
+def test_carriage_return_ends_a_comment():
+    assert jsonc.load('// old Mac\r{"a": 1}') == {"a": 1}
+
+
 def test_removal_takes_its_line_and_leaves_strict_json():
     assert jsonc.remove('{\n  "a": 1,\n  "b": 2\n}', ["b"]) == '{\n  "a": 1\n}'
 

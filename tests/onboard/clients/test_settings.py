@@ -15,6 +15,7 @@ from bridge.onboard.clients.files import rewrite
 from bridge.onboard.clients.known import CLIENTS
 from bridge.onboard.clients.merging import merge
 from bridge.onboard.clients.places import Machine
+from bridge.onboard.clients.vetting import require_sound_url
 
 URL = "https://bridge.example/mcp"
 LOCAL = Local('C:\\Zoë\'s "apps" 🙂\\legacy-bridge.exe', ["serve", "--config", "/srv/a b/legacy-bridge.toml"])
@@ -228,3 +229,9 @@ def test_change_by_another_program_is_not_overwritten(tmp_path):
     with pytest.raises(UsageError, match="another program"):
         rewrite(path, lambda _: str(path.write_text("theirs")), NOON)
     assert (path.read_text(), list(tmp_path.glob(".*"))) == ("theirs", [])
+
+
+def test_token_may_travel_unencrypted_only_on_this_machine():
+    require_sound_url(Remote("http://[::1]:8000/mcp", "TOKEN"))
+    with pytest.raises(UsageError, match="unencrypted"):
+        require_sound_url(Remote("http://bridge.example/mcp", "TOKEN"))

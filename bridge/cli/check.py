@@ -1,0 +1,77 @@
+"""`legacy-bridge check`"""
+
+import asyncio
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bridge.cli.options import json_flag, with_settings
+from bridge.cli.terminal import harmless
+from bridge.errors import UsageError
+
+if TYPE_CHECKING:
+    from bridge.onboard.scenarios import Verdict
+    from bridge.onboard.scenarios_file import Scenario
+    from bridge.settings import Settings
+
+
+@click.command("check")
+@click.argument("file", type=click.Path(path_type=Path))
+@json_flag
+@with_settings
+def command(settings: "Settings", file: Path, as_json: bool) -> None:
+    """Run the scenarios in FILE through a real MCP client. Exits with 1 unless all of them pass.
+
+    A write runs only in a scenario that names its tool, and then it runs for real.
+    """
+    from bridge.onboard.scenarios_file import load_scenarios
+
+    verdicts: list[Verdict] = []
+    scenarios = load_scenarios(file)
+    try:
+        asyncio.run(_run(settings, scenarios, verdicts, quiet=as_json))
+    finally:
+        passed = sum(verdict.status == "passed" for verdict in verdicts)
+        if verdicts and as_json:  # even if the server has died, since some of them may have written
+            click.echo(json.dumps({"passed": passed == len(scenarios), "scenarios": list(map(asdict, verdicts))}))
+        elif verdicts:
+            click.echo(f"{passed} of {len(scenarios)} passed.")
+    sys.exit(0 if passed == len(scenarios) else 1)
+
+
+async def _run(settings: "Settings", scenarios: list["Scenario"], verdicts: list["Verdict"], quiet: bool) -> None:
+    from bridge.onboard.driver import drive
+    from bridge.onboard.kind import StageFailed
+    from bridge.onboard.scenarios import generated_from, run_scenarios
+    from bridge.onboard.scenarios_pick import Picker
+
+    contract, access = generated_from(settings)
+    try:
+        async with drive(*_shared_flags(click.get_current_context())) as server:
+            picker = Picker((await server.agent.client.list_tools()).tools, contract, access)
+            async for verdict in run_scenarios(scenarios, server.agent, picker):
+                verdicts.append(verdict)
+                if not quiet:
+                    _print(verdict)
+    except StageFailed as error:
+        raise UsageError(str(error)) from error
+
+
+def _shared_flags(context: click.Context) -> Iterator[str]:
+    """As the user gave them, for `serve`."""
+    for option in context.command.params:
+        value = context.params[option.name or ""]
+        if option.name not in ("file", "as_json") and value is not None and value is not False:
+            for each in value if isinstance(value, tuple) else [value]:
+                yield option.opts[0] if each is True else f"{option.opts[0]}={each}"
+
+
+def _print(verdict: "Verdict") -> None:
+    tool = f"  ({verdict.tool})" if verdict.tool else ""
+    lines = [f"{verdict.status:<8} {verdict.task}{tool}", *(f"{'':<8} {problem}" for problem in verdict.problems)]
+    click.echo(harmless("\n".join(lines)))

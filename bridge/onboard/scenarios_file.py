@@ -1,0 +1,87 @@
+"""A user's file of scenarios."""
+
+import tomllib
+from datetime import date, time
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from bridge.errors import Json, UsageError
+from bridge.settings.kinds import Count, Section
+from bridge.soap import charsets
+
+FORMAT_VERSION = 1
+
+
+def _as_json(value: Any) -> Json:
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, Decimal):
+        if not value.is_finite():
+            raise ValueError("holds inf or nan, which JSON cannot carry: write it in quotes")
+        return float(value) if Decimal(repr(float(value))) == value else str(value)  # a float would round it
+    if isinstance(value, date | time):
+        return value.isoformat().replace("+00:00", "Z")
+    return [_as_json(item) for item in value] if isinstance(value, list) else value
+
+
+_Table = Annotated[dict[str, Any], AfterValidator(_as_json)]
+
+
+class Scenario(Section):
+    task: Annotated[str, Field(pattern=r"\S", max_length=500)]
+    tool: Annotated[str, Field(min_length=1)] | None = None
+    arguments: _Table = Field(default_factory=dict)
+    expect: _Table = Field(default_factory=dict)
+
+
+class _File(Section):
+    version: Count
+    scenario: Annotated[list[Scenario], Field(min_length=1)]
+
+
+def load_scenarios(path: Path) -> list[Scenario]:
+    """Raises `UsageError`."""
+    try:
+        data = tomllib.loads(_read(path), parse_float=Decimal)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from error
+    if isinstance(version := data.get("version"), int) and version > FORMAT_VERSION:
+        raise UsageError(f"{path} is for a newer legacy-bridge, and this one reads version {FORMAT_VERSION}: upgrade")
+    try:
+        return _File.model_validate(data).scenario
+    except ValidationError as error:
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        raise UsageError(f"{path}: {_complaint(first)}") from error
+
+
+def _read(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+        text = data.decode(charsets.wide_encoding(data) or "utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"cannot read the scenario file {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _complaint(error: ErrorDetails) -> str:
+    *within, key = error["loc"]
+    place = (
+        f"scenario {within[1] + 1}: " if within and isinstance(within[-1], int) and isinstance(within[1], int) else ""
+    )
+    if error["type"] == "extra_forbidden":
+        known = (Scenario if within else _File).model_fields
+        return f"{place}unknown key {key}; the keys here are {', '.join(known)}"
+    if not place:
+        return (
+            f"start it with version = {FORMAT_VERSION}" if key == "version" else "start each scenario with [[scenario]]"
+        )
+    if error["type"] == "value_error":
+        return f"{place}{key} {error['msg'].removeprefix('Value error, ')}"
+    forms = {"task": "a few words in quotes", "tool": "a name in quotes"}
+    return f"{place}{key} needs {forms.get(str(key), 'a table, like { id = 1 }')}"
