@@ -68,10 +68,9 @@ async def _report(settings: "Settings", name: str | None, path: str, full: bool,
 
 def _envelope(bridge: "Bridge", described: dict[str, Json]) -> str:
     from bridge.cli.envelopes import readable
-    from bridge.soap.backend import SoapBackend
 
     backend, operation = bridge.backend, described["operation"]
-    if not isinstance(backend, SoapBackend) or described["example"] is None:
+    if not hasattr(backend, "envelope") or described["example"] is None:
         raise UsageError(f"{operation} has no example that travels in an envelope: leave out --envelopes")
     body = backend.envelope(operation, backend.check(operation, described["example"]))
     return readable(body)

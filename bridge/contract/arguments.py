@@ -1,6 +1,5 @@
 """Check a caller's values against the contract, strictly, and put them in their one normal form."""
 
-import difflib
 import json
 import math
 import re
@@ -28,10 +27,10 @@ from bridge.contract.model import (
     slots,
     subtype_labels,
 )
+from bridge.contract.wording import join, listed, or_omit, shown, unknown_key
 from bridge.errors import InvalidArguments, Json
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_NAMES_SHOWN = 30
 
 
 class Checker:
@@ -109,7 +108,7 @@ class _Walk:
             numeric = isinstance(type_, Scalar) and type_.kind in ("integer", "decimal")
             rounded = numeric and isinstance(value, float) and len(repr(value)) > 16
             advice = " (a JSON number this long may have lost digits: send a string)" if rounded else ""
-            return self._refuse(path, f"must be {scalars.form(type_, self._types)}; got {_shown(value)}{advice}")
+            return self._refuse(path, f"must be {scalars.form(type_, self._types)}; got {shown(value)}{advice}")
 
     def _can_travel(self, text: str, path: str) -> bool:
         if self._contract.xml_text and (found := _NOT_XML.search(text)):
@@ -120,10 +119,10 @@ class _Walk:
     def _record(self, key: str, record: Record, value: Json, path: str, depth: int) -> Json:
         given = self._as_object(record, value)
         if given is None:
-            return self._refuse(path, f"must be an object; got {_shown(value)}")
+            return self._refuse(path, f"must be an object; got {shown(value)}")
         normal: dict[str, Json] = {}
         if keys.TYPE in given or (record.abstract and record.subtypes):
-            label = self._subtype(record, given.pop(keys.TYPE, None), _join(path, keys.TYPE))
+            label = self._subtype(record, given.pop(keys.TYPE, None), join(path, keys.TYPE))
             if label is None:
                 return None
             if label:
@@ -154,7 +153,7 @@ class _Walk:
         if given is None and not labels:
             return ""
         options = list(labels) if record.abstract or not own else [own, *labels]
-        self._refuse(path, f"must be one of {_listed(options)}" if options else "has no use here; leave it out")
+        self._refuse(path, f"must be one of {listed(options)}" if options else "has no use here; leave it out")
         return None
 
     def _members(self, key: str, record: Record, given: dict[str, Json], path: str, depth: int) -> dict[str, Json]:
@@ -162,13 +161,13 @@ class _Walk:
         normal: dict[str, Json] = {}
         counts = {keys.ANY: 0}
         for name, value in given.items():
-            here = _join(path, name)
+            here = join(path, name)
             if (member := spellings.get(name)) is None:
                 if record.wildcard and not _differs_by_case(name, spellings.keys() - given.keys()):
                     normal[name], count = self._extra(record.wildcard, name, value, here, depth)
                     counts[keys.ANY] += count
                 else:
-                    self._refuse(here, _unknown(name, record))
+                    self._refuse(here, unknown_key(name, record))
             elif member.key in counts:
                 self._refuse(here, f"is given twice, also as {member.key}")
             else:
@@ -188,7 +187,7 @@ class _Walk:
                     normal[member.key] = ""
                 else:
                     needed = "a list" if member.repeats else scalars.form(self._types[member.type], self._types)
-                    self._refuse(_join(path, member.key), f"is required: {needed}{', or null' * member.nillable}")
+                    self._refuse(join(path, member.key), f"is required: {needed}{', or null' * member.nillable}")
         if record.content:
             elements = {slot.key for slot in slots(record.content)}
             self._combination(record, record.content, {key: counts[key] for key in counts if key in elements}, path)
@@ -200,14 +199,14 @@ class _Walk:
         names = keys.published(record.by_key)
         rules = {slot.key: text for group, text in layout.rules(content, names) for slot in slots(group)}
         for key in arranged.left:
-            self._refuse(_join(path, key), f"does not fit here: {rules.get(key, 'there are too many values')}")
+            self._refuse(join(path, key), f"does not fit here: {rules.get(key, 'there are too many values')}")
         for part in arranged.unmet:
             if isinstance(part, Group):
                 first = next(slots(part)).key
-                self._refuse(_join(path, first), f"this or an alternative is required: {layout.rule(part, names)}")
+                self._refuse(join(path, first), f"this or an alternative is required: {layout.rule(part, names)}")
             else:
                 fallback = "extra keys, or XML text under this one" if part.key == keys.ANY else "more values"
-                self._refuse(_join(path, part.key), f"is required: {rules.get(part.key, fallback)}")
+                self._refuse(join(path, part.key), f"is required: {rules.get(part.key, fallback)}")
 
     def _field(self, member: Field, value: Json, path: str, depth: int) -> Json:
         if not member.repeats:
@@ -232,13 +231,13 @@ class _Walk:
         type_ = self._types[member.type]
         if value is None:
             if not member.nillable:
-                self._refuse(path, f"cannot be null: give {scalars.form(type_, self._types)}{_or_omit(member)}")
+                self._refuse(path, f"cannot be null: give {scalars.form(type_, self._types)}{or_omit(member)}")
             return None
         if member.nillable and (attributes := self._nil_with_attributes(type_, value, path, depth)):
             return attributes
         normal = self._value(member.type, value, path, depth + 1)
         if member.fixed is not None and scalars.is_simple(type_) and normal != (fixed := self._fixed(member)):
-            self._refuse(path, f"must be {_shown(fixed)}")
+            self._refuse(path, f"must be {shown(fixed)}")
         return normal
 
     def _nil_with_attributes(self, type_: object, value: Json, path: str, depth: int) -> Json:
@@ -248,7 +247,7 @@ class _Walk:
         if not type_.text or not set(value) <= {*attributes, keys.VALUE}:
             return None
         normal = {
-            key: self._field(attributes[key], value[key], _join(path, key), depth) for key in attributes & value.keys()
+            key: self._field(attributes[key], value[key], join(path, key), depth) for key in attributes & value.keys()
         }
         self._require(Record(tuple(attributes.values())), normal, {}, path)
         return {**normal, keys.VALUE: None}
@@ -283,10 +282,10 @@ class _Walk:
 
     def _map(self, map_: MapOf, value: Json, path: str, depth: int) -> Json:
         if not isinstance(given := _unquoted(value, dict), Mapping):
-            return self._refuse(path, f"must be an object; got {_shown(value)}")
+            return self._refuse(path, f"must be an object; got {shown(value)}")
         member = Field("", map_.item, nillable=True)
         return {
-            name: self._occurrence(member, item, _join(path, name), depth)
+            name: self._occurrence(member, item, join(path, name), depth)
             for name, item in given.items()
             if self._can_travel(name, path)
         }
@@ -308,7 +307,7 @@ class _Walk:
         try:
             if isinstance(value, str):
                 return len(parse_fragment(value))
-            self._refuse(path, f"must be XML text; got {_shown(value)}")
+            self._refuse(path, f"must be XML text; got {shown(value)}")
         except Misfit as error:
             self._refuse(path, f"must be well-formed XML elements: {error}")
         return 0
@@ -326,28 +325,28 @@ class _Walk:
             if keys.TYPE in value and self._contract.xml_text:
                 return self._self_typed(dict(value), path, depth)
             if keys.ANY in value:
-                self._fragment(value[keys.ANY], _join(path, keys.ANY))
+                self._fragment(value[keys.ANY], join(path, keys.ANY))
             return {
-                name: self._value(UNTYPED, item, _join(path, name), depth + 1)
+                name: self._value(UNTYPED, item, join(path, name), depth + 1)
                 for name, item in value.items()
-                if self._is_name(name, _join(path, name))
+                if self._is_name(name, join(path, name))
             }
         if isinstance(value, str):
             self._can_travel(value, path)
         elif not isinstance(value, int | float | None) or (isinstance(value, float) and not math.isfinite(value)):
-            self._refuse(path, f"must be a JSON value; got {_shown(value)}")
+            self._refuse(path, f"must be a JSON value; got {shown(value)}")
         return value
 
     def _self_typed(self, given: dict[str, Json], path: str, depth: int) -> Json:
         label = given.pop(keys.TYPE)
         found = self._contract.types_named(label) if isinstance(label, str) and label != UNTYPED else []
         if not found:
-            return self._refuse(_join(path, keys.TYPE), f"the contract has no type {_shown(label)}")
+            return self._refuse(join(path, keys.TYPE), f"the contract has no type {shown(label)}")
         if isinstance(self._types[found[0]], Record):
             return {keys.TYPE: label, **(self._value(found[0], given, path, depth) or {})}
         if set(given) != {keys.VALUE}:
             return self._refuse(path, f"must hold {keys.TYPE} and {keys.VALUE}, and nothing else")
-        return {keys.TYPE: label, keys.VALUE: self._value(found[0], given[keys.VALUE], _join(path, keys.VALUE), depth)}
+        return {keys.TYPE: label, keys.VALUE: self._value(found[0], given[keys.VALUE], join(path, keys.VALUE), depth)}
 
 
 def _unquoted(value: Json, wanted: type) -> Json:
@@ -371,33 +370,3 @@ def _is_rectangular(rows: list[Json], rank: int) -> bool:
 
 def _differs_by_case(name: str, known: Iterable[str]) -> bool:
     return any(name.lower() == other.lower() for other in known)
-
-
-def _unknown(name: str, record: Record) -> str:
-    names = {safe.lower(): safe for safe in keys.published(record.by_key).values()}
-    if close := difflib.get_close_matches(name[:100].lower(), names, n=1):
-        return f"unknown field; did you mean {names[close[0]]}?"
-    advice = f"; a field of a subtype needs {keys.TYPE}" if record.subtypes else ""
-    return f"unknown field; the fields here are {_listed(list(names.values())) or 'none'}{advice}"
-
-
-def _or_omit(member: Field) -> str:
-    return "" if member.min else ", or leave it out"
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
-
-
-def _join(path: str, key: str) -> str:
-    return f"{path}.{key[:100]}" if path else key[:100]
-
-
-def _shown(value: Json) -> str:
-    if isinstance(value, Mapping | list | tuple):
-        return "an object" if isinstance(value, Mapping) else "a list"
-    if isinstance(value, int) and value.bit_length() > 200:
-        return "a very long number"
-    text = json.dumps(value, default=str)
-    return text if len(text) <= 60 else f"{text[:57]}..."

@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 from bridge.contract import keys, patterns, scalars
 from bridge.contract.layout import may_be_empty
-from bridge.contract.lexical import Misfit, magnitude
+from bridge.contract.lexical import Misfit, magnitude, to_text
 from bridge.contract.model import (
     Anything,
     Contract,
@@ -36,6 +36,7 @@ _PLAIN: dict[Kind, str] = {
     "gYear": "2024", "gYearMonth": "2024-01", "gMonth": "--01", "gMonthDay": "--01-31", "gDay": "---31",
     "base64Binary": "dGV4dA==", "hexBinary": "0A1B", "anyURI": "urn:example", "language": "en",
 }  # fmt: skip
+_MADE_UP = ("extra", "text")
 _DEEPEST = 12
 _MOST_STEPS = 50_000
 _LONGEST_TEXT = 100_000
@@ -81,6 +82,7 @@ class _Builder:
         self._steps = steps
         self._open: list[str] = []
         self._identifiers = 0
+        self._in_wildcard = False
         self.held_back = False
 
     def message(self, message: Message) -> Json:
@@ -116,7 +118,8 @@ class _Builder:
         read = scalars.reader(type_, self._contract.types)
         for text in chain([hint] if hint else [], self._candidates(type_)):
             with suppress(Misfit):
-                return scalars.accept(type_, read, text)
+                value = scalars.accept(type_, read, text)
+                return to_text(value) if scalars.json_type(type_, self._contract.types) == "string" else value
         raise Unsatisfiable(f"no value was found that is {scalars.form(type_, self._contract.types)}")
 
     def _candidates(self, type_: Scalar | OneOf) -> Iterator[Json]:
@@ -251,17 +254,24 @@ class _Builder:
         return member.fixed if member.fixed is not None and isinstance(type_, Anything) else value
 
     def _extra(self, record: Record, wildcard: Wildcard) -> tuple[str, Json]:
-        if wildcard.strict:
-            elements = self._contract.elements
-            allowed = (
-                name for name in elements if wildcard.allows(name) and keys.local_name(name) not in record.by_key
-            )
-            candidates = [elements[name] for name in islice(allowed, 200) if elements[name].type not in self._open]
-            for member in sorted(candidates, key=lambda each: _weight(self._contract.types[each.type])):
-                with suppress(Unsatisfiable):
-                    bare = self._contract.extra_field(wildcard, member.key) == member
-                    return member.key if bare else member.name, self._field(member)
-        return "extra", "text"
+        if not wildcard.strict:
+            return _MADE_UP
+        if self._in_wildcard:
+            raise Unsatisfiable("a wildcard needs an element that holds a wildcard in turn")
+        self._in_wildcard = True
+        declared = self._declared_extra(record, wildcard)
+        self._in_wildcard = False
+        return declared or _MADE_UP
+
+    def _declared_extra(self, record: Record, wildcard: Wildcard) -> tuple[str, Json] | None:
+        elements = self._contract.elements
+        allowed = (name for name in elements if wildcard.allows(name) and keys.local_name(name) not in record.by_key)
+        candidates = [elements[name] for name in islice(allowed, 200)]
+        for member in sorted(candidates, key=lambda each: _weight(self._contract.types[each.type])):
+            with suppress(Unsatisfiable):
+                bare = self._contract.extra_field(wildcard, member.key) == member
+                return member.key if bare else member.name, self._field(member)
+        return None
 
 
 def _weight(type_: object) -> int:

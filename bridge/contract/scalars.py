@@ -19,6 +19,7 @@ _Test: TypeAlias = Callable[[str, Json], bool]
 _FLOAT_DIGITS = 15
 _CHOICES_SHOWN = 25
 _NUMBERS = ("integer", "decimal", "float")
+_JSON_TYPES = {"boolean": "boolean", "integer": "integer", "float": "number"}
 _FORMS: dict[Kind, str] = {
     "string": "text",
     "boolean": "true or false",
@@ -75,6 +76,16 @@ def accept(type_: Scalar | OneOf, read: Reader, value: Json) -> Json:
     # A pattern may ask for a spelling, such as leading zeros, that a JSON number cannot keep.
     keeps_spelling = isinstance(normal, str) or all(matches(pattern, to_text(normal)) for pattern in type_.patterns)
     return normal if keeps_spelling else text.strip(BLANKS)
+
+
+def json_type(type_: Type, types: Mapping[str, Type]) -> str:
+    """The one JSON type that a schema gives. It is text where a pattern or a mixed union needs the spelling."""
+    if not isinstance(type_, Scalar | OneOf):
+        return "string" if is_simple(type_) else "object"
+    if isinstance(type_, Scalar):
+        return "string" if type_.patterns else _JSON_TYPES.get(type_.kind, "string")
+    kinds = {json_type(types[member], types) for member in type_.members}
+    return kinds.pop() if len(kinds) == 1 else "string"
 
 
 def form(type_: Type, types: Mapping[str, Type]) -> str:

@@ -21,7 +21,6 @@ from bridge.contract.model import (
     OneOf,
     Record,
     Scalar,
-    Type,
     Undefined,
     subtype_labels,
 )
@@ -31,7 +30,6 @@ from bridge.errors import Json
 MOST_BYTES = 4500
 MOST_DESCRIPTION = 1000
 
-_JSON_TYPES = {"boolean": "boolean", "integer": "integer", "float": "number"}
 _NOTE_LENGTHS = (MOST_DESCRIPTION, 240, 100)
 _CHOICES_INLINE = 120
 """Bytes of enumeration that a field always shows."""
@@ -143,7 +141,9 @@ class _Drawing:
         if not is_long and not (isinstance(type_, Record) and (type_.fields or type_.subtypes)):
             return self._opened(place)
         what = f"One of {len(type_.choices)} values:" if isinstance(type_, Scalar | OneOf) else "Fields:"
-        node = self._described({"type": self._json_type(type_)}, place, [f'{what} path "{place.path}".'])
+        node = self._described(
+            {"type": scalars.json_type(type_, self._contract.types)}, place, [f'{what} path "{place.path}".']
+        )
         self._closed.append((node, place))
         return node
 
@@ -215,16 +215,8 @@ class _Drawing:
             concrete = {}
         return {"type": "string", "description": note} | ({"enum": list(concrete)} if concrete else {})
 
-    def _json_type(self, type_: Type) -> str:
-        if isinstance(type_, OneOf):
-            kinds = {self._json_type(self._contract.types[member]) for member in type_.members}
-            return kinds.pop() if len(kinds) == 1 else "string"
-        if isinstance(type_, Scalar):
-            return "string" if type_.patterns and type_.kind != "boolean" else _JSON_TYPES.get(type_.kind, "string")
-        return "object" if isinstance(type_, Record) else "string"
-
     def _scalar(self, place: _Place, type_: Scalar | OneOf) -> dict[str, Json]:
-        node: dict[str, Json] = {"type": self._json_type(type_)}
+        node: dict[str, Json] = {"type": scalars.json_type(type_, self._contract.types)}
         if type_.choices and node["type"] == "string":
             return self._described(node | {"enum": list(type_.choices)}, place, [])
         if isinstance(type_, Scalar):

@@ -10,7 +10,7 @@ from lxml import etree
 from bridge.backend import ReplyTooLarge
 from bridge.contract import keys, scalars
 from bridge.contract.lexical import Misfit
-from bridge.contract.model import UNTYPED, ListOf, MapOf, Scalar, Undefined
+from bridge.contract.model import UNTYPED, MapOf, Scalar, Undefined
 from bridge.errors import Json
 from bridge.limits import SizeLimits
 from bridge.soap import arrays
@@ -20,8 +20,8 @@ from bridge.soap.findings import Findings, excerpt
 from bridge.soap.mime import Attachments
 from bridge.soap.references import IDS, References, reference_of
 from bridge.soap.shapes import Entry, Shape, Shapes, dataset_shape
+from bridge.soap.stated_types import actual_type, item_shape, restates
 
-_TYPES = frozenset(ns.qualified(space, "type") for space in ns.INSTANCES)
 _NILS = frozenset(ns.qualified(space, name) for space in ns.INSTANCES for name in ("nil", "null"))
 _PLUMBING = (*(f"{{{space}}}" for space in (*ns.INSTANCES, *ns.ENVELOPES, *ns.ENCODINGS)), f"{{{ns.XML}}}space")
 _ROW_NUMBERS = frozenset({ns.qualified(ns.DIFFGRAM, "id"), ns.qualified(ns.MSDATA, "rowOrder")})
@@ -31,8 +31,6 @@ _SCHEMA = ns.qualified(ns.XS, "schema")
 _DIFFGRAM = ns.qualified(ns.DIFFGRAM, "diffgram")
 _INCLUDE = ns.qualified(ns.XOP, "Include")
 _RPC_RESULT = "{http://www.w3.org/2003/05/soap-rpc}result"
-_ARRAY = ns.qualified(ns.ENCODING_11, "Array")
-_VAGUE = ("Struct", "SOAPStruct", "anyType", "ur-type")
 _MOST_REMEMBERED = 2000
 _ASIDE = ""
 """The key, which no element can have, of an `_Aside` in an object that is being filled."""
@@ -81,11 +79,11 @@ class Decoder:
                     seen.clear()
         while len(element) and element.tag != _SCHEMA:
             self._reach(depth)
-            shape = self._actual(element, declared)[0]
+            shape = actual_type(element, declared).shape
             if shape.read or shape.text or any(name in _NILS for name in element.attrib):
                 break
             if shape.item:
-                declared = self._item_shape(element, shape)
+                declared = item_shape(element, shape)
                 self._begun.setdefault(element, []).extend(
                     [self.value(each, declared, depth + 1) for each in element[:-1]]
                 )
@@ -120,7 +118,7 @@ class Decoder:
                 return attached
             if (target := self.references.target(element)) is not None:
                 return self._follow(element, target, declared, depth)
-        shape, label, surprise = self._actual(element, declared)
+        shape, label, surprise = actual_type(element, declared)
         if surprise:
             self.findings.at(
                 element, (declared, label), lambda: f"has the type {label or shape.local_name}, {surprise}"
@@ -164,36 +162,6 @@ class Decoder:
         value = self.references.follow(target, shape, depth, lambda: self.value(target, shape, depth + 1))
         self._reach(self.references.deepest)
         return value
-
-    def _actual(self, element: Element, declared: Shape) -> tuple[Shape, str, str]:
-        """The shape to read an element by, its `_type` if it needs one, and what is wrong with that type."""
-        stated, is_array = "", False
-        for name, text in element.items():
-            if name in _TYPES:
-                stated = str(text)
-            is_array = is_array or name in (arrays.ARRAY_TYPE, arrays.ITEM_TYPE, arrays.ARRAY_SIZE)
-        label = stated.rpartition(":")[2].strip()
-        if declared.item and isinstance(declared.type, ListOf) and label != "Map":
-            return declared, "", ""
-        if (
-            label == declared.local_name and not (label and declared.record and declared.record.subtypes)
-        ) or label in _VAGUE:
-            return self._shapes[_ARRAY] if is_array and declared.is_open else declared, "", ""
-        shape = declared.shapes.stated(element, stated) or (self._shapes[_ARRAY] if is_array else None)
-        if shape is declared or (shape is None and (not label or declared.read)):
-            return declared, "", ""
-        if shape is None:
-            if declared.is_open:
-                return declared, label if len(element) else "", ""
-            return declared, label, "which the contract does not define"
-        if declared.is_open or (declared.read and shape.text):
-            return shape, label if shape.record else "", ""
-        if shape.read or (
-            shape.item and declared.record and [each.repeats for each in declared.record.fields] == [True]
-        ):
-            return declared, "", ""
-        expected = declared.record is not None and shape.key in declared.record.subtypes
-        return shape, label if shape.record else "", "" if expected else "which the contract does not allow here"
 
     def _content(self, element: Element, shape: Shape, members: dict[str, Json] | None, depth: int) -> Json:
         """`members` holds the element's attributes."""
@@ -253,7 +221,7 @@ class Decoder:
 
     def _collection(self, element: Element, shape: Shape, depth: int) -> Json:
         items: list[Json] = self._begun.pop(element, [])
-        item = self._item_shape(element, shape)
+        item = item_shape(element, shape)
         items += [self.value(each, item, depth + 1) for each in element]
         if (text := element.text) and not text.isspace():
             self.findings.at(element, (shape, "text"), lambda: "should be a list, but holds text, which was kept")
@@ -264,14 +232,6 @@ class Decoder:
         if sizes and (stated := math.prod(sizes[:32])) != len(items):
             self.findings.at(element, (shape, "size"), lambda: f"announces {stated} items, but holds {len(items)}")
         return arrays.in_rows(items, sizes)
-
-    def _item_shape(self, element: Element, shape: Shape) -> Shape:
-        if not isinstance(shape.type, ListOf):
-            return self._shapes[UNTYPED]
-        item = shape.shapes[shape.type.item]
-        for _ in range(shape.type.rank - 1):
-            item = shape.shapes[item.item or UNTYPED]
-        return (item.is_open and shape.shapes.stated(element, arrays.stated_item_type(element))) or item
 
     def _object(self, element: Element, shape: Shape, members: dict[str, Json] | None, depth: int) -> Json:
         found: dict[str, Any] = self._begun.pop(element, None) or shape.new_object().__dict__
@@ -298,7 +258,7 @@ class Decoder:
                 if (entry := self._undeclared(shape, child)) is None:
                     continue
                 (key, repeats, read, inner), seen = entry, {}
-            if (attributes := child.items()) and not _restates(attributes, inner):
+            if (attributes := child.items()) and not restates(attributes, inner):
                 value = self.value(child, inner, depth)
             elif read is None or len(child):
                 is_row = inner.is_object and depth <= self.references.deepest
@@ -398,9 +358,3 @@ class Decoder:
                 )
         if missing:
             self.findings.at(element, (shape, *missing), lambda: f"lacks the required {', '.join(missing)[:300]}")
-
-
-def _restates(attributes: list[tuple[str, str]], shape: Shape) -> bool:
-    """Whether they are only an `xsi:type` that says what the contract does, as on every value of an encoded reply."""
-    name, stated = attributes[0]
-    return len(attributes) == 1 and name in _TYPES and bool(shape.read) and stated.endswith(f":{shape.local_name}")

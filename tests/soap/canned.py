@@ -121,7 +121,7 @@ def document(request="", reply="", declarations="", **options):
 
 def encoded(request="", reply="", declarations="", **options):
     """An rpc/encoded WSDL, given the parts of its two messages."""
-    body = 'use="encoded" namespace="urn:test"'
+    body = 'use="encoded" namespace="urn:test" encodingStyle="http://schemas.xmlsoap.org/soap/encoding/"'
     return wsdl(declarations, request=request, reply=reply, style="rpc", body=body, **options)
 
 

@@ -11,7 +11,8 @@ from tests.soap.test_requests import SHAPES, array
 
 TEXT = document(reply=sequence(v="string"))
 OPEN = document(reply=sequence(v="anyType"), declarations=SHAPES)
-NODE = f"""<xs:complexType name="Node">{sequence('<xs:element name="next" type="t:Node" minOccurs="0"/>', n="int")}</xs:complexType>"""
+NEXT = '<xs:element name="next" type="t:Node" minOccurs="0"/>'
+NODE = f'<xs:complexType name="Node">{sequence(NEXT, n="int")}</xs:complexType>'
 LINKED = encoded(reply='<part name="return" type="t:Node"/>', declarations=NODE)
 ANY_RETURN = encoded(reply='<part name="return" type="xs:anyType"/>')
 MAP = 'xmlns:m="http://xml.apache.org/xml-soap" xsi:type="m:Map"'
@@ -172,10 +173,12 @@ def test_untyped_values_become_plain_json(desk, attributes, content, value):
 
 def dataset(rows):
     table = f'<xs:element name="T"><xs:complexType>{sequence(n="int")}</xs:complexType></xs:element>'
-    return f"""<t:Out xmlns:d="urn:schemas-microsoft-com:xml-diffgram-v1" xmlns:m="urn:schemas-microsoft-com:xml-msdata">
-<xs:schema><xs:element name="Set" m:IsDataSet="true"><xs:complexType><xs:choice maxOccurs="unbounded">{table}</xs:choice>
-</xs:complexType></xs:element></xs:schema><d:diffgram><DocumentElement>
-{"".join(f'<T d:id="T{n}" m:rowOrder="{n}"><n>{n}</n></T>' for n in range(rows))}</DocumentElement></d:diffgram></t:Out>"""
+    return f"""<t:Out xmlns:d="urn:schemas-microsoft-com:xml-diffgram-v1"
+xmlns:m="urn:schemas-microsoft-com:xml-msdata">
+<xs:schema><xs:element name="Set" m:IsDataSet="true"><xs:complexType><xs:choice maxOccurs="unbounded">{table}
+</xs:choice></xs:complexType></xs:element></xs:schema><d:diffgram><DocumentElement>
+{"".join(f'<T d:id="T{n}" m:rowOrder="{n}"><n>{n}</n></T>' for n in range(rows))}
+</DocumentElement></d:diffgram></t:Out>"""
 
 
 @pytest.mark.parametrize("rows", [1, 5000])
@@ -304,7 +307,8 @@ def test_what_is_no_reply_says_what_it_is(desk, status, headers, body, said):
             {"Out": {"v": 1}},
         ),
         (
-            '<Code><Value>s:Receiver</Value></Code><Reason><Text xml:lang="de">nein</Text><Text xml:lang="en">no</Text></Reason>',
+            "<Code><Value>s:Receiver</Value></Code>"
+            '<Reason><Text xml:lang="de">nein</Text><Text xml:lang="en">no</Text></Reason>',
             "Receiver",
             "server",
             None,

@@ -22,7 +22,8 @@ SHAPES = f"""<xs:complexType name="Shape"><xs:attribute name="colour" type="xs:s
 
 def array(name, item):
     restriction = f'<xs:restriction base="enc:Array"><xs:attribute ref="enc:arrayType" wsdl:arrayType="{item}"/>'
-    return f'<xs:complexType name="{name}"><xs:complexContent>{restriction}</xs:restriction></xs:complexContent></xs:complexType>'
+    content = f"<xs:complexContent>{restriction}</xs:restriction></xs:complexContent>"
+    return f'<xs:complexType name="{name}">{content}</xs:complexType>'
 
 
 def name_in(node, text):
@@ -47,7 +48,7 @@ def test_an_inherited_attribute_is_sent_only_if_given(desk):
 
 
 def test_repeated_groups_are_interleaved(desk):
-    pairs = '<xs:sequence maxOccurs="unbounded"><xs:element name="k" type="xs:string"/><xs:element name="v" type="xs:int"/></xs:sequence>'
+    pairs = sequence(k="string", v="int").replace("<xs:sequence>", '<xs:sequence maxOccurs="unbounded">')
     body = desk.send(document(pairs), {"v": [1, 2], "k": ["a", "b"]})
     assert texts(body[0]) == [("k", "a"), ("v", "1"), ("k", "b"), ("v", "2")]
 
@@ -160,7 +161,8 @@ def test_a_wildcard_takes_keys_and_xml(desk):
     )
     body = desk.send(source, {"Type": "Shop", "type": "Account", "Tag": ["a", "b"], "_any": "<x xmlns='urn:x'>1</x>"})
     assert [(each.tag, each.text) for each in body[0]] == [
-        ("type", "Account"), ("{urn:test}Type", "Shop"), ("{urn:test}Tag", "a"), ("{urn:test}Tag", "b"), ("{urn:x}x", "1"),
+        ("type", "Account"), ("{urn:test}Type", "Shop"), ("{urn:test}Tag", "a"), ("{urn:test}Tag", "b"),
+        ("{urn:x}x", "1"),
     ]  # fmt: skip
 
 
@@ -194,7 +196,8 @@ def test_a_qname_gets_a_prefix(desk):
 
 
 def test_a_nil_value_keeps_its_attributes(desk):
-    money = '<xs:simpleContent><xs:extension base="xs:decimal"><xs:attribute name="unit"/></xs:extension></xs:simpleContent>'
+    money = '<xs:simpleContent><xs:extension base="xs:decimal"><xs:attribute name="unit"/>'
+    money += "</xs:extension></xs:simpleContent>"
     source = document(sequence(element("m", money).replace('"m"', '"m" nillable="true"')))
     assert dict(desk.send(source, {"m": {"unit": "EUR", "value": None}})[0][0].attrib) == {
         "unit": "EUR",

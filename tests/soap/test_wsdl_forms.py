@@ -17,6 +17,11 @@ def importing(location):
     return wsdl(f'<xs:include schemaLocation="{location}"/>')
 
 
+def doubling(n):
+    twice = 2 * f'<xs:group ref="t:G{n + 1}"/>'
+    return f'<xs:group name="G{n}">{sequence(twice)}</xs:group>'
+
+
 def sample(backend, name="Do"):
     return example(backend.contract, backend.contract.operations[name].input, full=True)
 
@@ -105,12 +110,13 @@ def test_standard_schemas_are_not_fetched(desk):
 
 
 def test_nested_includes_take_their_includers_namespace(desk):
+    user, group = element("In", '<xs:group ref="G"/>'), f'<xs:group name="G">{sequence(n="int")}</xs:group>'
     (desk.folder / "a b").mkdir()
     (desk.folder / "a b" / "a.xsd").write_text(
-        f'<xs:schema {XS}><xs:include schemaLocation="b.xsd"/>{element("In", "<xs:group ref=@G@/>".replace("@", chr(34)))}</xs:schema>'
+        f'<xs:schema {XS}><xs:include schemaLocation="b.xsd"/>{user}</xs:schema>'
     )
     (desk.folder / "a b" / "b.xsd").write_text(
-        f'<xs:schema {XS}><xs:include schemaLocation="a.xsd"/><xs:group name="G">{sequence(n="int")}</xs:group></xs:schema>'
+        f'<xs:schema {XS}><xs:include schemaLocation="a.xsd"/>{group}</xs:schema>'
     )
     assert desk.send(importing("a%20b\\a.xsd"), {"n": 1})[0].tag == "{urn:test}In"
 
@@ -143,8 +149,10 @@ def test_sloppy_type_names_are_forgiven(desk):
 
 
 def second(port_type, operation="Do", message="t:In", soap="soap"):
-    port = f'<portType name="{port_type}"><operation name="{operation}"><input message="{message}"/></operation></portType>'
-    return f"""{port * (port_type != "Desk")}<binding name="B2" type="t:{port_type}" xmlns:s="http://schemas.xmlsoap.org/wsdl/{soap}/">
+    port = f'<portType name="{port_type}"><operation name="{operation}"><input message="{message}"/>
+</operation></portType>'
+    return f"""{port * (port_type != "Desk")}<binding name="B2" type="t:{port_type}"
+xmlns:s="http://schemas.xmlsoap.org/wsdl/{soap}/">
 <s:binding/><operation name="{operation}"><s:operation soapAction="second"/></operation></binding>
 <service name="S2"><port name="Second" binding="t:B2"/></service>"""
 
@@ -191,10 +199,7 @@ def test_overloads_get_a_number(desk):
         + '<xs:group name="G"><xs:sequence><xs:group ref="t:G"/></xs:sequence></xs:group>',
         '<xs:element name="Bad" type="t:L"/><xs:simpleType name="L"><xs:restriction base="t:L"/></xs:simpleType>',
         element("Bad", '<xs:group ref="t:G0"/>')
-        + "".join(
-            f'<xs:group name="G{n}">{sequence(2 * f"<xs:group ref={chr(39)}t:G{n + 1}{chr(39)}/>")}</xs:group>'
-            for n in range(40)
-        )
+        + "".join(doubling(n) for n in range(40))
         + f'<xs:group name="G40">{sequence(n="int")}</xs:group>',
     ],
     ids=["no element", "no type", "group loop", "type loop", "group bomb"],

@@ -1,0 +1,41 @@
+"""The pieces from which a problem with an argument is put into words."""
+
+import difflib
+import json
+from collections.abc import Mapping
+
+from bridge.contract import keys
+from bridge.contract.model import Field, Record
+from bridge.errors import Json
+
+_NAMES_SHOWN = 30
+
+
+def unknown_key(name: str, record: Record) -> str:
+    names = {safe.lower(): safe for safe in keys.published(record.by_key).values()}
+    if close := difflib.get_close_matches(name[:100].lower(), names, n=1):
+        return f"unknown field; did you mean {names[close[0]]}?"
+    advice = f"; a field of a subtype needs {keys.TYPE}" if record.subtypes else ""
+    return f"unknown field; the fields here are {listed(list(names.values())) or 'none'}{advice}"
+
+
+def or_omit(member: Field) -> str:
+    return "" if member.min else ", or leave it out"
+
+
+def listed(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def join(path: str, key: str) -> str:
+    return f"{path}.{key[:100]}" if path else key[:100]
+
+
+def shown(value: Json) -> str:
+    if isinstance(value, Mapping | list | tuple):
+        return "an object" if isinstance(value, Mapping) else "a list"
+    if isinstance(value, int) and value.bit_length() > 200:
+        return "a very long number"
+    text = json.dumps(value, default=str)
+    return text if len(text) <= 60 else f"{text[:57]}..."

@@ -1,0 +1,80 @@
+import re
+
+import pytest
+
+from bridge.contract.model import Field, Record, Scalar
+from bridge.contract.schema import json_schema
+from bridge.errors import InvalidArguments
+from tests.contract.built import ROOT, contract
+from tests.contract.profile import assert_fits_profile
+
+
+def everything_reachable(built):
+    """The keys and enumerated values that an agent finds by following every path that a schema names."""
+    found, paths = set(), [""]
+    for path in paths:
+        schema = json_schema(built, ROOT, path).json
+        assert_fits_profile(schema)
+        nodes = [schema]
+        for node in nodes:
+            found |= {*node.get("properties", ()), *node.get("enum", ())}
+            nodes += [node["items"]] if "items" in node else node.get("properties", {}).values()
+            paths += [each for each in re.findall(r'path "(.*?)"', node.get("description", "")) if each not in paths]
+    return found
+
+
+def test_a_small_record_is_whole_with_its_documentation():
+    fields = (
+        Field("größe", "Size", documentation="How large", nillable=True),
+        Field("tags", "string", min=0, max=3),
+        Field("price", "decimal", default="0"),
+    )
+    schema = json_schema(contract(Record(fields), Size=Scalar("integer", minimum="1", maximum="2147483647")), ROOT)
+    assert schema.complete
+    assert schema.json == {
+        "type": "object",
+        "properties": {
+            "gro_e": {
+                "type": "integer",
+                "minimum": 1,
+                "description": "How large. An integer, at least 1. May be null.",
+            },
+            "tags": {"type": "array", "items": {"type": "string"}, "maxItems": 3},
+            "price": {"type": "string", "description": 'A decimal in a string, like "12.50". Default: 0.'},
+        },
+        "required": ["gro_e", "price"],
+    }
+
+
+def test_recursion_is_cut_without_calling_the_schema_abridged():
+    schema = json_schema(contract(Record((Field("child", "Root", min=0),), name="Node")), ROOT)
+    assert schema.complete and "same form as the Node" in schema.json["properties"]["child"]["description"]
+
+
+def test_every_part_of_a_huge_type_can_be_reached():
+    wide = Record(
+        tuple(Field(f"field_{n}", "string", min=n % 2, documentation="Größe 注文 " * 200) for n in range(400))
+    )
+    codes = Scalar("string", choices=tuple(f"code_{n}" for n in range(2000)))
+    built = contract(
+        Record((Field("a.b", "Inner", max=None),)),
+        Inner=Record((Field("wide", "Wide"), Field("code", "Codes"))),
+        Wide=wide,
+        Codes=codes,
+    )
+    assert not json_schema(built, ROOT).complete
+    assert everything_reachable(built) == {"a_b", "wide", "code", *wide.by_key, *codes.choices}
+
+
+def test_subtypes_are_merged_while_few_and_opened_by_path_when_many():
+    for count, merged in ((2, True), (30, False)):
+        subtypes = {f"S{n}": Record((Field(f"own{n}", "string"),), name=f"S{n}") for n in range(count)}
+        built = contract(Record(abstract=True, subtypes=tuple(subtypes)), **subtypes)
+        properties = json_schema(built, ROOT).json["properties"]
+        assert (properties["_type"]["enum"], "own1" in properties) == (list(subtypes), merged)
+        assert json_schema(built, ROOT, "S1").json["required"] == ["own1"]
+
+
+def test_a_wrong_path_lists_the_right_ones():
+    with pytest.raises(InvalidArguments, match="no b in the top level, which has a"):
+        json_schema(contract(Record((Field("a", "string"),))), ROOT, "b")

@@ -1,0 +1,148 @@
+"""The generated tools and the catalog, through the whole bridge to a loopback endpoint."""
+
+import asyncio
+import json
+
+import pytest
+
+from bridge.request import Request
+from bridge.settings.file import load_settings
+from bridge.wiring import open_bridge
+from tests.contract.profile import assert_fits_profile
+from tests.soap.canned import XML, Endpoint, document, envelope, sequence
+
+CATALOG = ["search_operations", "describe_operation", "call_read_operation", "call_write_operation"]
+MANY = [f"GetThing{n}" for n in range(45)]
+
+
+def service(names, fields=None, port_type="Back"):
+    """The operation Do, and these in a second port type."""
+    declared = "".join(
+        f'<operation name="{name}"><documentation>About {name}</documentation><input message="t:In"/>'
+        '<output message="t:Out"/></operation>'
+        for name in names
+    )
+    bound = "".join(f'<operation name="{name}"/>' for name in (*names, "Lost"))
+    more = f'<portType name="{port_type}">{declared}</portType>'
+    more += f'<binding name="B" type="t:{port_type}"><soap:binding/>{bound}</binding>'
+    return document(fields or sequence(n="int"), sequence(total="decimal"), more=more)
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Opens a bridge, makes some calls, and gives its tools and the answers."""
+    endpoint = Endpoint()
+    endpoint.reply = (200, XML, envelope("<t:Out><total>1.50</total></t:Out>"))
+
+    def run_(source, *calls, **tools):
+        (tmp_path / "s.wsdl").write_text(source, "utf-8")
+        flags = {name: ("tools", name, value) for name, value in tools.items()}
+        flags |= {
+            "wsdl": ("backend", "wsdl", str(tmp_path / "s.wsdl")),
+            "endpoint": ("backend", "endpoint", endpoint.url),
+        }
+        flags |= {"rate": ("limits", "rate", "off"), "state": ("state", "location", str(tmp_path / "state"))}
+
+        async def session():
+            async with open_bridge(load_settings(None, flags), recovering=False) as bridge:
+                answers = [(await bridge.toolbox.call(*each, Request("ann"))).data for each in calls]
+                return bridge.toolbox.tools, *answers
+
+        return asyncio.run(session())
+
+    run_.requests = endpoint.requests
+    yield run_
+    endpoint.stop()
+
+
+def test_only_opened_operations_become_tools_and_write_wins(run):
+    tools, answer = run(service(["GetA", "GetAndLock", "Drop"]), ("get_a", {"n": "1"}), read=["Get*"], write=["*Lock"])
+    assert [(tool.title, tool.hints.read_only) for tool in tools.values()][:2] == [
+        ("GetA", True),
+        ("GetAndLock", False),
+    ]
+    assert list(tools) == ["get_a", "get_and_lock", "get_write_status", "read_result"]
+    assert (
+        tools["get_a"].description.startswith("About GetA") and "without a fault" in tools["get_and_lock"].description
+    )
+    assert answer == {"result": {"total": "1.50"}, "warnings": []}
+
+
+def test_a_write_goes_through_the_journal(run):
+    write = ("do", {"n": 1, "idempotency_key": "k"})
+    _, first, again = run(service([]), write, write, write=["Do"])
+    assert (first["outcome"], again["replayed"], len(run.requests)) == ("applied", True, 1)
+
+
+def test_a_field_named_like_a_write_option_gets_a_suffix(run):
+    source = service([], sequence(idempotency_key="string"))
+    run(source, ("do", {"idempotency_key_field": "theirs", "idempotency_key": "ours"}), write=["Do"])
+    assert b"<idempotency_key>theirs<" in run.requests[0][1] and b"ours" not in run.requests[0][1]
+
+
+def test_tool_names_fit_every_client_and_do_not_depend_on_what_is_open(run):
+    names = ["getXMLData", "GetXmlData", "read_result", "Größe", "注文", "Very" * 20]
+    (tools,) = run(service(names), read=["*"])
+    titled = {tool.title: name for name, tool in tools.items()}
+    assert len(tools) == len(names) + 2 and titled["getXMLData"] == "get_xml_data"
+    assert all(name.isascii() and name.isidentifier() and name.islower() and len(name) <= 40 for name in tools)
+    assert titled["GetXmlData"] in run(service(names), read=["GetXmlData"])[0]
+
+
+def test_an_abridged_schema_brings_describe_operation_along(run):
+    (tools,) = run(service([], sequence(**{f"field_{n}": "date" for n in range(200)})), write=["Do"])
+    assert_fits_profile(tools["do"].input_schema)
+    assert "describe_operation" in tools and "describe_operation" in tools["do"].description
+
+
+@pytest.mark.parametrize(
+    ("opened", "surface", "catalog"),
+    [(30, "auto", False), (31, "auto", True), (0, "operations", True), (1, "catalog", True), (31, "operations", False)],
+)
+def test_the_catalog_stands_in_for_many_operations_or_none(run, opened, surface, catalog):
+    (tools,) = run(service(MANY), read=MANY[:opened], surface=surface)
+    assert (list(tools)[:4] == CATALOG) == catalog
+    for tool in tools.values():
+        assert_fits_profile(tool.input_schema)
+
+
+def test_the_catalog_calls_only_what_is_open_and_only_as_what_it_is(run):
+    tried = [(tool, name) for tool in CATALOG[2:] for name in ("Get", "Put", "Do", "Lost", "Gett")]
+    calls = [(tool, {"operation": name, "arguments": '{"n": 1}'}) for tool, name in tried]
+    _, *answers = run(service(["Get", "Put"]), *calls, read=["Get"], write=["Put"], surface="catalog")
+    refused = ["not_allowed", "not_allowed", "invalid_arguments"]
+    assert [answer.get("error") for answer in answers] == [None, "not_allowed", *refused, "not_allowed", None, *refused]
+    assert len(run.requests) == 2 and "did you mean Get" in answers[4]["meaning"]
+
+
+@pytest.mark.parametrize(
+    ("glob", "opened"), [("Do", ["Do", "Getter.Do"]), ("Get*", []), ("Getter.*", ["Getter.Do"]), ("Desk.Do", ["Do"])]
+)
+def test_a_glob_matches_a_port_type_only_where_it_says_so(run, glob, opened):
+    _, found = run(service(["Do"], port_type="Getter"), ("search_operations", {}), read=[glob], surface="catalog")
+    assert [each["operation"] for each in found["operations"] if each["access"] == "read"] == opened
+
+
+def test_mistaken_globs_and_broken_operations_are_logged(run, caplog):
+    run(service(["GetOrder"]), read=["getorder*"])
+    assert "Did you mean GetOrder?" in caplog.text and "Lost cannot be called" in caplog.text
+
+
+def test_search_pages_through_everything(run):
+    seen, arguments = [], {"query": "thing"}
+    while arguments:
+        _, page = run(service(MANY), ("search_operations", arguments))
+        seen += [each["operation"] for each in page["operations"]]
+        arguments = {"cursor": page["next_cursor"]} if "next_cursor" in page else None
+    assert sorted(seen) == sorted(MANY)
+
+
+def test_describe_gives_schema_example_and_parts(run):
+    inner = f'<xs:element name="opt" minOccurs="0"><xs:complexType>{sequence(day="date")}</xs:complexType></xs:element>'
+    asks = [{}, {"full": True}, {"path": "opt"}]
+    _, least, full, part = run(
+        service([], sequence(inner, n="int")), *(("describe_operation", {"operation": "Do", **each}) for each in asks)
+    )
+    assert (least["example"], least["returns"], least["access"]) == ({"n": 1}, ["total"], "closed")
+    assert full["example"] == {"opt": part["example"], "n": 1}
+    assert json.dumps(part["input_schema"]) == json.dumps(least["input_schema"]["properties"]["opt"])

@@ -1,0 +1,44 @@
+import pytest
+
+from bridge.contract.model import Contract, Field, Message, Operation, Record, Scalar
+from bridge.server.search import Index
+
+NOTES = {
+    "Customer_GetAll": "",
+    "Customer_FindByEmail": "",
+    "CustomerGroup_GetAll": "",
+    "createInvoice": "",
+    "createInvoiceLine": "",
+    "DeleteInvoice": "Cannot be undone; create a credit note for a customer instead.",
+    "PROC_47": "Releases the hold on an account.",
+    "PROC_48": "",
+    "GETWAREHOUSESTOCK": "",
+}
+TYPES = {"None": Record(), "Postal": Record((Field("zipCode", "text"),)), "text": Scalar("string")}
+OPERATIONS = {
+    name: Operation(name, Message("None"), Message("Postal" if name == "PROC_48" else "None"), notes)
+    for name, notes in NOTES.items()
+}
+INDEX = Index(Contract(OPERATIONS, TYPES))
+
+
+@pytest.mark.parametrize(
+    ("query", "best"),
+    [
+        ("list all the customers", "Customer_GetAll"),
+        ("customer email", "Customer_FindByEmail"),
+        ("add an invoice", "createInvoice"),
+        ("create invoice lines", "createInvoiceLine"),
+        ("remove invoce", "DeleteInvoice"),
+        ("release hold", "PROC_47"),
+        ("zip code", "PROC_48"),
+        ("stock", "GETWAREHOUSESTOCK"),
+        ("customergroup_getall", "CustomerGroup_GetAll"),
+    ],
+)
+def test_the_best_match_comes_first(query, best):
+    assert INDEX.search(query)[0] == best
+
+
+def test_no_words_list_everything_and_strange_words_nothing():
+    assert (INDEX.search(" * "), INDEX.search("xylophone")) == (list(NOTES), [])
