@@ -1,7 +1,156 @@
 """How the bridge logs in to the backend."""
 
-from bridge.settings.kinds import Section
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, PlainValidator, ValidationInfo, model_validator
+
+from bridge.settings.kinds import Address, Place, Seconds, Secret, Section, Text, Texts
+
+_CREDENTIAL = re.compile(r"authorization$|cookie$|key$|token$|secret|passw|passphrase|pwd", re.IGNORECASE)
+_NOT_OURS_TO_SET = ("content-length", "transfer-encoding", "content-type", "soapaction", "proxy-authorization")
+
+
+def _value(value: object, info: ValidationInfo) -> str | Secret:
+    if isinstance(value, str | Secret):
+        return value
+    if isinstance(value, int):
+        return str(value).lower()
+    if isinstance(value, dict) and any(isinstance(inner, dict) for inner in value.values()):
+        raise ValueError('a path with dots needs quotes, as in "Login.Password" = { env = "NAME" }')
+    return Secret.model_validate(value, context=info.context)
+
+
+Value = Annotated[str | Secret, PlainValidator(_value)]
+"""Text that anyone may see, or a secret. One validator takes both, so that a mistake has one plain path."""
+
+
+def _no_secret_in_sight(values: dict[str, str | Secret]) -> dict[str, str | Secret]:
+    for name, value in values.items():
+        if isinstance(value, str) and value and _CREDENTIAL.search(name.rpartition(".")[2]):
+            raise ValueError(
+                f'the value of {name} looks like a secret: give it as {{ env = "NAME" }} or {{ file = "PATH" }}'
+            )
+    return values
+
+
+def _token(name: str) -> str:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        raise ValueError("a name in HTTP holds only letters, digits and signs such as - and _")
+    return name
+
+
+def _header_name(name: str) -> str:
+    if _token(name).lower() in _NOT_OURS_TO_SET:
+        raise ValueError(f"the bridge sets {name} itself")
+    return name
+
+
+def _header_names(headers: dict[str, str | Secret]) -> dict[str, str | Secret]:
+    return {_header_name(name): value for name, value in headers.items()}
+
+
+def _proxy_url(url: str) -> str:
+    if "@" in url:
+        raise ValueError("give the proxy's login as username and password, not in its URL")
+    if not url.lower().startswith("http://") or urlsplit(url).path.strip("/"):
+        raise ValueError("needs the form http://host:port; an https backend is reached through it all the same")
+    return url
+
+
+Values = Annotated[dict[str, Value], AfterValidator(_no_secret_in_sight)]
+
+
+class Account(Section):
+    username: Value
+    password: Secret
+
+
+class UsernameTokenSettings(Account):
+    digest: bool = False
+    timestamp: bool = True
+
+
+class SigningSettings(Section):
+    certificate: Place
+    key: Place | None = None
+    """None where the certificate's file holds the key too."""
+    key_password: Secret | None = None
+    hash: Literal["sha256", "sha1"] = "sha256"
+
+
+class TlsSettings(Section):
+    ca: Place | None = None
+    certificate: Place | None = None
+    key: Place | None = None
+    key_password: Secret | None = None
+    allow_old: bool = False
+
+    @model_validator(mode="after")
+    def _key_has_a_certificate(self) -> Self:
+        if (self.key or self.key_password) and not self.certificate:
+            raise ValueError("a key needs its certificate")
+        return self
+
+
+class ProxySettings(Section):
+    url: Annotated[str, AfterValidator(_proxy_url)]
+    username: Value | None = None
+    password: Secret | None = None
+    bypass: Texts = []
+
+    @model_validator(mode="after")
+    def _login_is_whole(self) -> Self:
+        if (self.username is None) != (self.password is None):
+            raise ValueError("needs both username and password, or neither")
+        return self
+
+
+class LoginSettings(Section):
+    operation: Text
+    arguments: Values = {}
+    token: Text | None = None
+    """Where the reply holds it. None where the cookies that the reply sets are the whole session."""
+    into_field: Texts = []
+    into_header: Annotated[str, AfterValidator(_header_name)] | None = None
+    into_cookie: Annotated[str, AfterValidator(_token)] | None = None
+    prefix: str = ""
+    expired: Texts = []
+    lifetime: Seconds | None = None
+
+    @model_validator(mode="after")
+    def _token_has_a_place(self) -> Self:
+        has_place = bool(self.into_field or self.into_header or self.into_cookie)
+        if self.token and not has_place:
+            raise ValueError("say where the token goes, with into_field, into_header or into_cookie")
+        if has_place and not self.token:
+            raise ValueError("needs token, the path of the token in the login's reply")
+        if self.prefix and not self.into_header:
+            raise ValueError("prefix goes with into_header")
+        return self
 
 
 class AuthSettings(Section):
-    pass
+    basic: Account | None = None
+    digest: Account | None = None
+    ntlm: Account | None = None
+    bearer: Secret | None = None
+    headers: Annotated[Values, AfterValidator(_header_names)] = {}
+    hidden: Values = {}
+    username_token: UsernameTokenSettings | None = None
+    signing: SigningSettings | None = None
+    login: LoginSettings | None = None
+    tls: TlsSettings | None = None
+    proxy: ProxySettings | None = None
+    origins: list[Address] = []
+    refused: Texts = []
+
+    @model_validator(mode="after")
+    def _one_authorization(self) -> Self:
+        users = [name for name in ("basic", "digest", "ntlm", "bearer") if getattr(self, name)]
+        users += ["headers" for name in self.headers if name.lower() == "authorization"]
+        users += ["login"] if self.login and (self.login.into_header or "").lower() == "authorization" else []
+        if len(users) > 1 and users != ["basic", "login"]:  # Basic may be what the login itself asks for
+            raise ValueError(f"{users[0]} and {users[1]} both need the Authorization header: keep one")
+        return self

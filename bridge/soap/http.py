@@ -4,31 +4,38 @@ It never sends a request twice: whether a retry is safe is for the caller to say
 """
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
-from bridge.backend import Deadline, NotSent
+from bridge.backend import Deadline, LoginRefused, NotSent
 from bridge.limits import SizeLimits
 from bridge.soap import http_errors
-from bridge.soap.http_errors import Malformed, Overdue, Oversized, Unusable
+from bridge.soap.http_errors import Unusable
 from bridge.soap.http_pool import Pool
-from bridge.soap.http_request import Origin, Request, prepare, redirected
+from bridge.soap.http_request import Request, prepare, redirected
 from bridge.soap.http_response import Headers, Response
+from bridge.soap.http_route import Route
 
 # Connections and exchanges need ssl and http.client, so they are imported at the first request.
 if TYPE_CHECKING:
-    from bridge.soap.http_connection import Connection, Connector
+    from bridge.soap.http_connector import Connector
+    from bridge.soap.http_line import Line
 
 __all__ = ["Headers", "Http", "Response"]
+
+Login: TypeAlias = Callable[[Request, "Line"], Response]
+"""Sends a request down a line with whatever lets it in. Each step of a redirect comes here anew."""
 
 MAX_REDIRECTS = 10
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
 class Http:
-    def __init__(self, limits: SizeLimits) -> None:
+    def __init__(self, limits: SizeLimits, route: Route | None = None, login: Login | None = None) -> None:
         self._limits = limits
+        self._route = route
+        self._login = login
         self._pool = Pool()
 
     def get(self, url: str, timeout: float, max_bytes: int) -> Response:
@@ -51,9 +58,19 @@ class Http:
                 response = self._send(request, deadline, until, max_bytes)
             except Unusable as error:
                 raise http_errors.dead_redirect(http_errors.unusable(error), origin, status) from None
+            except LoginRefused:
+                raise
             except NotSent as error:
                 raise http_errors.dead_redirect(error, origin, status) from error
         return response
+
+    def knock(self, method: str, url: str, timeout: float) -> Response:
+        """A GET, or a POST that holds no call, to see who answers. It follows no redirect."""
+        try:
+            request = prepare(method, url, {}, None).emptied()
+        except Unusable as error:
+            raise http_errors.unusable(error) from None
+        return self._send(request, Deadline(timeout), time.monotonic() + timeout, self._limits.reply_bytes)
 
     def post(self, url: str, body: bytes, headers: Mapping[str, str], deadline: Deadline) -> Response:
         """Send `body` once. Any status is returned, that of a redirect too."""
@@ -69,39 +86,18 @@ class Http:
         self._pool.close()
 
     def _send(self, request: Request, deadline: Deadline, until: float, max_bytes: int) -> Response:
-        from bridge.soap.http_exchange import exchange
+        from bridge.soap.http_line import Line
 
+        line = Line(request.origin, self._connector, self._pool, deadline, until, max_bytes)
         try:
-            connection = self._open(request.origin, deadline, until)
-        except (OSError, Overdue) as error:
-            raise http_errors.before_sending(error, str(request.origin), deadline.timeout) from error
-        keep = False
-        try:
-            response = exchange(connection, request, until, max_bytes)
-            keep = connection.reusable and deadline.send_by is None
-        except (OSError, EOFError, Malformed, Oversized) as error:
-            raise http_errors.after_sending(error, str(request.origin), deadline.timeout) from error
+            return self._login(request, line) if self._login else line.send(request)
+        except Unusable as error:
+            raise http_errors.unusable(error) from None
         finally:
-            if keep:
-                self._pool.keep(request.origin, connection)
-            else:
-                connection.close()
-        return response
-
-    def _open(self, origin: Origin, deadline: Deadline, until: float) -> "Connection":
-        # A kept connection that dies under a write looks exactly like a drop after the commit.
-        kept = self._pool.take(origin) if deadline.send_by is None else None
-        connection = kept or self._connector.connect(origin, until)
-        if deadline.send_by is not None and time.time() > deadline.send_by:
-            connection.close()
-            raise Overdue
-        if time.monotonic() >= until:
-            connection.close()
-            raise TimeoutError
-        return connection
+            line.release()
 
     @cached_property
     def _connector(self) -> "Connector":
-        from bridge.soap.http_connection import Connector
+        from bridge.soap.http_connector import Connector
 
-        return Connector()
+        return Connector(self._route)

@@ -10,7 +10,6 @@ import ssl
 import threading
 import time
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from bridge.soap.http_request import Origin, Request
@@ -41,6 +40,20 @@ class Connection:
         self.unread = bytearray()
         """Received, and not yet taken by a reader."""
         self.reusable = True
+        self.logged_in = False
+        """Whether the server has tied a login to this connection, as NTLM does."""
+
+    def start_tls(self, context: ssl.SSLContext, host: str, until: float) -> None:
+        self._socket = secured = context.wrap_socket(
+            self._socket, server_hostname=host, do_handshake_on_connect=False, suppress_ragged_eofs=False
+        )
+        secured.settimeout(time_left(until))
+        secured.do_handshake()
+
+    @property
+    def certificate(self) -> bytes | None:
+        """The server's, in DER."""
+        return self._socket.getpeercert(binary_form=True) if isinstance(self._socket, ssl.SSLSocket) else None
 
     def send(self, request: Request, until: float) -> None:
         """Send the request, or as much as the server takes before it refuses or hangs up: its answer says which."""
@@ -117,30 +130,12 @@ class Connection:
             return True
 
 
-class Connector:
-    """Opens connections. No byte of a request has left when it fails."""
-
-    def connect(self, origin: Origin, until: float) -> Connection:
-        sock = _dial(_resolve(origin, until), until)
-        try:
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            if origin.scheme == "https":
-                sock = self._tls.wrap_socket(
-                    sock, server_hostname=origin.host, do_handshake_on_connect=False, suppress_ragged_eofs=False
-                )
-                sock.settimeout(time_left(until))
-                sock.do_handshake()
-        except BaseException:
-            sock.close()
-            raise
-        return Connection(sock)
-
-    @cached_property
-    def _tls(self) -> ssl.SSLContext:
-        context = ssl.create_default_context()
-        # Python 3.13 turns this on, and it rejects many a company's own CA that 3.12 and browsers accept.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        return context
+def dial(origin: Origin, until: float) -> Connection:
+    """A plain connection."""
+    sock = _dial(_resolve(origin, until), until)
+    with contextlib.suppress(OSError):
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return Connection(sock)
 
 
 def _resolve(origin: Origin, until: float) -> Sequence[_Address]:

@@ -32,7 +32,7 @@ def exchange(connection: Connection, request: Request, until: float, max_bytes: 
     connection.send(request, until)
     stream = _Stream(connection, until)
     reply = _begin(stream)
-    headers = Headers((name, _FOLD.sub(" ", value).strip(" \t")) for name, value in reply.msg.raw_items())
+    headers = _headers(reply)
     codings = _tokens(headers, "content-encoding") + _tokens(headers, "transfer-encoding")
     _settle_framing(reply, headers)
     body = io.BytesIO()
@@ -40,7 +40,14 @@ def exchange(connection: Connection, request: Request, until: float, max_bytes: 
     if reply.will_close or stream.ended or connection.unread:
         connection.reusable = False
     # getvalue() hands over the buffer itself, where joining the pieces would need the memory twice.
-    return Response(reply.status, headers, body.getvalue(), request.url)
+    return Response(reply.status, headers, body.getvalue(), request.url, tuple(headers.each("set-cookie")))
+
+
+def exchange_heads(connection: Connection, request: Request, until: float) -> Response:
+    """For CONNECT, where what follows the head of a reply belongs to the tunnel."""
+    connection.send(request, until)
+    reply = _begin(_Stream(connection, until))
+    return Response(reply.status, _headers(reply), b"", request.url)
 
 
 class _Stream:
@@ -126,6 +133,10 @@ def _begin(stream: _Stream) -> http.client.HTTPResponse:
     except http.client.HTTPException:
         raise Malformed("its HTTP headers are too many or too long") from None
     return reply
+
+
+def _headers(reply: http.client.HTTPResponse) -> Headers:
+    return Headers((name, _FOLD.sub(" ", value).strip(" \t")) for name, value in reply.msg.raw_items())
 
 
 def _tokens(headers: Headers, name: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote, urljoin, urlsplit
 
 from bridge.soap.http_errors import Unusable
@@ -36,8 +36,29 @@ class Origin:
 class Request:
     url: str
     origin: Origin
-    head: bytes
+    method: str
+    target: str
+    lines: Mapping[str, bytes]
+    """Each header line under its lower-case name."""
     body: bytes
+
+    @property
+    def head(self) -> bytes:
+        return b"\r\n".join([f"{self.method} {self.target} HTTP/1.1".encode(), *self.lines.values(), b"", b""])
+
+    def adding(self, headers: Mapping[str, str]) -> "Request":
+        lines = {name.lower(): _header_line(name, value) for name, value in headers.items()}
+        return replace(self, lines={**self.lines, **lines})
+
+    def emptied(self) -> "Request":
+        """The same request without the call in it. Some servers would run an operation on its SOAPAction alone."""
+        if self.method == "GET":
+            return self
+        return prepare(self.method, self.url, {"Content-Type": "text/xml; charset=utf-8"}, b"")
+
+
+def origin_of(url: str) -> Origin:
+    return _locate(url)[0]
 
 
 def prepare(method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> Request:
@@ -52,8 +73,7 @@ def prepare(method: str, url: str, headers: Mapping[str, str], body: bytes | Non
         lines[name.lower()] = _header_line(name, value)
     if body is not None:
         lines["content-length"] = b"Content-Length: %d" % len(body)
-    head = b"\r\n".join([f"{method} {target} HTTP/1.1".encode(), *lines.values(), b"", b""])
-    return Request(url, origin, head, body or b"")
+    return Request(url, origin, method, target, lines, body or b"")
 
 
 def redirected(url: str, location: str) -> str:

@@ -21,6 +21,10 @@ class Headers(Mapping[str, str]):
     def __len__(self) -> int:
         return len(self._values)
 
+    def each(self, name: str) -> list[str]:
+        """The values apart, for a header such as Set-Cookie, whose own commas would make joining ambiguous."""
+        return list(self._values.get(name.lower(), ()))
+
 
 @dataclass(frozen=True, slots=True)
 class Response:
@@ -30,3 +34,5 @@ class Response:
     """After decompression."""
     url: str = field(repr=False)
     """After redirects, with its userinfo and query: not for messages."""
+    cookies: tuple[str, ...] = field(default=(), repr=False)
+    """The value of each Set-Cookie header."""

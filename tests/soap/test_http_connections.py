@@ -17,7 +17,7 @@ import trustme
 from bridge.backend import CutOff, Deadline, NotSent, ReplyTooLarge, SentTooLate, TimedOut
 from bridge.limits import MIB, SizeLimits
 from bridge.soap.http import Http
-from bridge.soap.http_connection import Connector
+from bridge.soap.http_connector import Connector
 from bridge.soap.http_pool import MAX_IDLE, MAX_IDLE_SECONDS, Pool
 from bridge.soap.http_request import Origin
 from tests.raw_server import Peer, RawServer, answering, closing_after, reply

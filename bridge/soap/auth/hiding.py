@@ -1,0 +1,135 @@
+"""A contract without the fields that the bridge fills in by itself."""
+
+import difflib
+import itertools
+from collections import ChainMap
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+from bridge.contract import keys
+from bridge.contract.model import Contract, Field, Group, Message, Operation, Record, Slot, Type, slots
+from bridge.errors import UsageError
+
+Keys: TypeAlias = tuple[str, ...]
+
+
+class NoSuchField(Exception):
+    """The message is a clause that says where the path leaves the contract."""
+
+
+def find_field(contract: Contract, operation: Operation, path: str) -> tuple[Keys, Field]:
+    """Raises `NoSuchField`, or `UsageError` for a field that cannot be filled."""
+    message, walked, rest = operation.input, list[str](), path
+    fields = _fields(contract, message.type)
+    if message.headers:
+        fields[keys.HEADERS] = Field(keys.HEADERS, message.headers)
+    while True:
+        # An XML name may hold dots itself.
+        step = max((name for name in fields if f"{rest}.".startswith(f"{name}.")), key=len, default=None)
+        if step is None:
+            raise NoSuchField(_nearest(rest.partition(".")[0], ".".join(walked), fields))
+        member, rest = fields[step], rest[len(step) + 1 :]
+        walked.append(member.key)
+        if not rest:
+            return tuple(walked), member
+        if member.repeats:
+            raise UsageError(f"{path} cannot be filled in {operation.name}, because {step} is a list: name another")
+        fields = _fields(contract, member.type)
+
+
+def without(contract: Contract, hidden: Mapping[str, Collection[Keys]]) -> Contract:
+    """`hidden` is by operation. Types are copied, because replies and other operations may share them."""
+    pruner = _Pruner(contract)
+    changed = {
+        name: replace(contract.operations[name], input=pruner.message(contract.operations[name].input, paths))
+        for name, paths in hidden.items()
+    }
+    operations, types = ChainMap(changed, contract.operations), ChainMap(pruner.copies, contract.types)  # type: ignore[arg-type]
+    return replace(contract, operations=operations, types=types)
+
+
+class _Pruner:
+    def __init__(self, contract: Contract) -> None:
+        self._contract = contract
+        self._numbers = itertools.count()
+        self.copies: dict[str, Type] = {}
+
+    def message(self, message: Message, paths: Collection[Keys]) -> Message:
+        in_body = [path for path in paths if path[0] != keys.HEADERS]
+        in_headers = [path[1:] for path in paths if path[0] == keys.HEADERS]
+        headers = self._rest(message.headers, in_headers) if message.headers and in_headers else message.headers
+        return Message(self._copy(message.type, in_body) if in_body else message.type, headers)
+
+    def _rest(self, key: str, paths: Collection[Keys]) -> str | None:
+        """None if nothing of it is left for a caller to give."""
+        if () in paths:
+            return None
+        copy = self._copy(key, paths)
+        return copy if self._record(copy).fields or self._record(copy).abstract else None
+
+    def _copy(self, key: str, paths: Collection[Keys], *, with_subtypes: bool = True) -> str:
+        record = self._contract.record(key)
+        members = {member.key: self._member(member, paths, record) for member in record.fields}
+        content = record.content
+        if content:
+            filled, gone = {path[0] for path in paths}, {name for name, left in members.items() if left is None}
+            content = _narrowed(content, filled, gone)
+            ruled_out = _slot_keys(record.content) - _slot_keys(content)
+            members = {name: left for name, left in members.items() if name not in ruled_out}
+        subtypes = [self._copy(each, paths, with_subtypes=False) for each in record.subtypes if with_subtypes]
+        # The local name stays, since it is a subtype's `_type`.
+        copy = f"{{hidden/{next(self._numbers)}}}{keys.local_name(key)}"
+        fields = tuple(filter(None, members.values()))
+        self.copies[copy] = replace(record, fields=fields, content=content, subtypes=tuple(subtypes))
+        return copy
+
+    def _member(self, member: Field, paths: Collection[Keys], owner: Record) -> Field | None:
+        if not (within := [path[1:] for path in paths if path[0] == member.key]):
+            return member
+        if (rest := self._rest(member.type, within)) is None:
+            return None
+        # It is always sent now, so a caller must give it exactly when it has a required field left.
+        needed = any(each.min for each in self._record(rest).fields)
+        return replace(member, type=rest, nillable=False, min=member.min if owner.content else int(needed))
+
+    def _record(self, copy: str) -> Record:
+        record = self.copies[copy]
+        assert isinstance(record, Record)
+        return record
+
+
+def _narrowed(group: Group, filled: set[str], gone: set[str]) -> Group:
+    """A choice of which the bridge fills one branch is no longer a choice."""
+    taken = [item for item in group.items if _slot_keys(item) & filled]
+    if not taken:
+        return group
+    if group.kind == "choice" and group.max == 1:
+        group = Group("sequence", (taken[0],))
+    items: list[Slot | Group] = []
+    for item in group.items:
+        if isinstance(item, Group):
+            items.append(_narrowed(item, filled, gone))
+        elif item.key not in gone:
+            items.append(item)
+    return replace(group, items=tuple(items), min=0 if group.kind == "choice" else group.min)
+
+
+def _slot_keys(particle: Slot | Group | None) -> set[str]:
+    return {slot.key for slot in slots(particle)} if particle else set()
+
+
+def _fields(contract: Contract, key: str) -> dict[str, Field]:
+    record = contract.types[key]
+    return dict(_spellings(record)) if isinstance(record, Record) else {}
+
+
+def _spellings(record: Record) -> Iterator[tuple[str, Field]]:
+    for name, safe in keys.published(record.by_key).items():
+        yield from ((name, record.by_key[name]), (safe, record.by_key[name]))
+
+
+def _nearest(step: str, where: str, fields: Collection[str]) -> str:
+    if near := difflib.get_close_matches(step, fields, 1):
+        return f"did you mean {near[0]} for {step}?"
+    return f"{where or 'the top level'} has {', '.join(list(fields)[:20]) or 'no fields'}"

@@ -1,0 +1,74 @@
+"""TLS as the settings ask for it: a private CA, a client certificate, and old protocols where they are allowed."""
+
+import ssl
+import warnings
+from pathlib import Path
+
+from bridge.errors import UsageError
+from bridge.settings.auth import TlsSettings
+from bridge.soap.http_route import default_tls
+
+_LEGACY_SERVER_CONNECT = 0x4  # the ssl module names it from Python 3.12
+
+
+def trusting(settings: TlsSettings) -> ssl.SSLContext:
+    """For any host. Raises `UsageError`."""
+    context = default_tls()
+    if settings.ca:
+        data = _read(settings.ca, "the CA")
+        try:
+            if b"-----BEGIN" in data:
+                context.load_verify_locations(settings.ca)
+            else:
+                context.load_verify_locations(cadata=data)
+        except (ssl.SSLError, ValueError):
+            raise UsageError(f"{settings.ca} holds no certificate in PEM or DER: check ca under [auth.tls]") from None
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # the file may hold the issuing CA without its root
+    return context
+
+
+def identifying(settings: TlsSettings, key_password: str | None) -> ssl.SSLContext:
+    """For the backend alone. Raises `UsageError`."""
+    context = trusting(settings)
+    if settings.allow_old:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            context.minimum_version = ssl.TLSVersion.TLSv1
+        context.set_ciphers("DEFAULT:@SECLEVEL=0")
+        context.options |= _LEGACY_SERVER_CONNECT
+    if settings.certificate:
+        _add_certificate(context, settings.certificate, settings.key or settings.certificate, key_password)
+    return context
+
+
+def read_pem(path: str, what: str) -> bytes:
+    if b"-----BEGIN" not in (data := _read(path, what)):
+        raise UsageError(
+            f"{what} {path} is not a PEM file: a .pfx or .p12 becomes one with `openssl pkcs12 -in FILE -out FILE.pem`"
+        )
+    return data
+
+
+def _add_certificate(context: ssl.SSLContext, certificate: str, key: str, password: str | None) -> None:
+    read_pem(certificate, "the client certificate")
+    if b"PRIVATE KEY-----" not in (data := read_pem(key, "the key")):
+        raise UsageError(f"{key} holds no private key: set key under [auth.tls]")
+    try:
+        context.load_cert_chain(certificate, key, password or "")  # None would make OpenSSL ask on the terminal
+    except (ssl.SSLError, ValueError) as error:
+        reason = getattr(error, "reason", None) or ""
+        if "MISMATCH" in reason or "NO_CERTIFICATE_ASSIGNED" in reason:
+            fix = "the key belongs to another certificate: check key"
+        elif "TOO_" in reason:
+            fix = "it is too weak: have it replaced, or set allow_old = true"
+        else:
+            fix = "check key_password" if b"ENCRYPTED" in data else "it is damaged: check certificate and key"
+        raise UsageError(f"cannot use the client certificate {certificate}; {fix} under [auth.tls]") from None
+    context.post_handshake_auth = True  # servers that protect only some paths ask after the handshake
+
+
+def _read(path: str, what: str) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {what} {path}: {error.strerror}; check its path under [auth]") from None

@@ -1,0 +1,69 @@
+"""The values of the secrets that the settings point at, and of those that the backend hands out."""
+
+import re
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from bridge.errors import UsageError
+from bridge.settings.kinds import Secret, Section
+from bridge.soap.auth.masking import Masker
+
+_REMEMBERED = 32
+_SCHEME = re.compile(r"[\w.-]+[ =](\S{8,})$")
+
+
+class Vault:
+    def __init__(self, *settings: object) -> None:
+        """Raises `UsageError` if a secret that the settings name cannot be read."""
+        self.values = {secret: secret.reveal() for each in settings for secret in _secrets_in(each)}
+        self._others: deque[str] = deque(maxlen=_REMEMBERED)
+        self._lock = threading.Lock()
+        self._masker: Masker | None = None
+
+    def reveal(self, value: str | Secret) -> str:
+        return value if isinstance(value, str) else self.values[value]
+
+    def refresh(self) -> bool:
+        """Read the files again, so that a secret can be replaced without a restart. True if one has changed."""
+        changed = False
+        for secret, old in self.values.items():
+            with suppress(UsageError):  # the file is being replaced
+                if secret.file and (new := secret.reveal()) != old:
+                    self.values[secret], changed = new, True
+                    self.remember(old, renew=True)
+        return changed
+
+    def remember(self, secret: str, *, renew: bool = False) -> None:
+        """Mask this too. What is in use is remembered at each use, and so is the last to be forgotten."""
+        with self._lock:
+            if secret in self._others:
+                self._others.remove(secret)
+            else:
+                renew = True
+            self._others.append(secret)
+            self._masker = None if renew else self._masker
+
+    @property
+    def masker(self) -> Masker:
+        with self._lock:
+            if self._masker is None:
+                self._masker = Masker([*_with_bare_tokens(self.values.values()), *self._others])
+            return self._masker
+
+
+def _with_bare_tokens(values: Iterable[str]) -> Iterator[str]:
+    """A header's value such as `Token abc` is often echoed without its first word."""
+    for value in values:
+        yield value
+        if found := _SCHEME.match(value):
+            yield found[1]
+
+
+def _secrets_in(value: object) -> Iterator[Secret]:
+    if isinstance(value, Secret):
+        yield value
+    elif isinstance(value, Section | dict):
+        for inner in dict(value).values():
+            yield from _secrets_in(inner)

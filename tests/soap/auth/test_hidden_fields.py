@@ -1,0 +1,105 @@
+"""Fields that the bridge fills in from its settings."""
+
+import json
+
+import pytest
+
+from bridge.contract.examples import example
+from bridge.errors import InvalidArguments, UsageError
+from tests.soap.auth.shop import PASSWORD, call, contract, field, text_at
+
+SECRET = "{ env = 'SHOP_PASSWORD' }"
+TYPES = f"""
+<xs:complexType name="Who"><xs:sequence>{field("user")}{field("pass-word")}{field("branch", "xs:int", 0)}</xs:sequence>
+</xs:complexType>
+<xs:complexType name="Agent"><xs:complexContent><xs:extension base="t:Who"><xs:sequence>{field("firm")}</xs:sequence>
+</xs:extension></xs:complexContent></xs:complexType>"""
+WSDL = contract(
+    {
+        "Get": field("who", "t:Who", 0) + field("about", "t:Who", 0),
+        "Put": field("who", "t:Who") + field("id"),
+        "Pick": f"<xs:choice>{field('pin')}{field('card')}</xs:choice>{field('id')}",
+        "Open": field("pin") + '<xs:any minOccurs="0" processContents="lax"/>',
+        "Batch": field("many", "t:Who", most="unbounded"),
+    },
+    TYPES,
+)
+EVERYWHERE = f"[auth.hidden]\n'who.user' = 'clerk'\n'who.pass-word' = {SECRET}\npin = {SECRET}\n"
+
+
+@pytest.fixture
+def shop(bench):
+    return bench.shop()
+
+
+def fullest(backend, operation):
+    return example(backend.contract, backend.contract.operations[operation].input, full=True)
+
+
+def test_field_is_filled_in_every_operation_that_has_it_and_below_check(bench, shop):
+    backend = bench.open(shop, EVERYWHERE, wsdl=WSDL)
+    assert backend.check("Put", {"id": "7"}) == {"id": "7"}
+    call(backend, "Get"), call(backend, "Put", {"id": "7", "who": {"branch": 3}})
+    for request, operation in zip(shop.requests, ("Get", "Put"), strict=True):
+        assert text_at(request, f"Body/{operation}/who/user") == "clerk"
+        assert text_at(request, f"Body/{operation}/who/pass-word") == PASSWORD
+    assert text_at(shop.requests[1], "Body/Put/who/branch") == "3"
+
+
+def test_examples_lack_the_field_and_other_uses_of_its_type_keep_it(bench, shop):
+    backend = bench.open(shop, EVERYWHERE, wsdl=WSDL)
+    assert set(fullest(backend, "Get")["who"]) == {"branch"}
+    assert "user" in fullest(backend, "Get")["about"]
+    for operation in backend.contract.operations:
+        call(backend, operation, fullest(backend, operation))
+    assert len(shop.served) == 5
+
+
+@pytest.mark.parametrize(
+    ("operation", "arguments"),
+    [
+        ("Get", {"who": {"pass-word": "guess"}}),
+        ("Get", {"who": {"pass_word": "guess"}}),
+        ("Get", {"who": json.dumps({"pass-word": "guess"})}),
+        ("Get", {"who": {"_type": "Agent", "firm": "f", "pass-word": "guess"}}),
+        ("Open", {"pin": "guess"}),
+        ("Pick", {"id": "7", "card": "guess"}),
+    ],
+)
+def test_caller_cannot_send_it_in_any_form(bench, shop, operation, arguments):
+    with pytest.raises(InvalidArguments) as caught:
+        bench.open(shop, EVERYWHERE, wsdl=WSDL).check(operation, arguments)
+    assert "guess" not in str(caught.value)
+
+
+def test_subtype_is_filled_too(bench, shop):
+    call(bench.open(shop, EVERYWHERE, wsdl=WSDL), "Get", {"who": {"_type": "Agent", "firm": "f"}})
+    assert text_at(shop.requests[0], "Body/Get/who/pass-word") == PASSWORD
+    assert b':Agent"' in shop.requests[0].body
+
+
+def test_setting_of_one_operation_leaves_the_others_and_asks_for_what_is_left(bench, shop):
+    backend = bench.open(shop, f"[operations.Get]\nhidden = {{ 'who.pass_word' = {SECRET} }}", wsdl=WSDL)
+    assert "user" in fullest(backend, "Put")["who"]
+    assert len(fullest(backend, "Put")["who"]) == 1 + len(fullest(backend, "Get")["who"])
+    with pytest.raises(InvalidArguments, match="who: is required"):
+        backend.check("Get", {})
+
+
+def test_declared_and_undeclared_headers(bench, shop):
+    settings = f"[auth.hidden]\n'_headers.Session.id' = {SECRET}\n'_headers.{{urn:x}}Key.User' = 'clerk'\n"
+    backend = bench.open(shop, settings + f"'_headers.{{urn:x}}Key.Word' = {SECRET}")
+    call(backend)
+    found = [text_at(shop.requests[0], f"Header/{path}") for path in ("Session/id", "Key/User", "Key/Word")]
+    assert found == [PASSWORD, "clerk", PASSWORD]
+    assert b">[masked]<" in backend.envelope("Get", {})
+
+
+@pytest.mark.parametrize(
+    ("path", "advice"),
+    [("who.usr", "did you mean user"), ("many.user", "many is a list"), ("who.branch", "does not fit its type")],
+)
+def test_mistakes_are_named_at_the_start_without_the_value(bench, shop, path, advice):
+    with pytest.raises(UsageError, match=advice) as caught:
+        bench.open(shop, f"[auth.hidden]\n'{path}' = {SECRET}", wsdl=WSDL)
+    assert "w0rd" not in str(caught.value)
