@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bridge.client import BRIDGE
+from bridge.settings import StateSettings
 from bridge.store.state import open_state
 from bridge.writes.journal import Journal
 from experiments.stand_in import StandIn
@@ -36,7 +37,7 @@ class Bridge:
     async def come_to_rest(self, patience: float = 30.0) -> None:
         """Wait while the journal has anything pending. It says only when to judge, never what the verdict is."""
         give_up = time.monotonic() + patience
-        async with open_state(str(self.state), self.backend.endpoint, time.time) as state:
+        async with open_state(StateSettings(location=str(self.state)), self.backend.endpoint) as state:
             while time.monotonic() < give_up:
                 rows = await Journal(state.journal).unresolved()
                 if not any("pending" in (row.write.outcome, row.write.cleanup) for row in rows):

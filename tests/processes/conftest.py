@@ -22,7 +22,11 @@ def portal():
 
 @pytest.fixture
 def backend(running_backend):
-    running_backend.reset()
+    """Its data stays, so that each order gets a customer that no journal has seen."""
+    running_backend.set_latency(0)
+    running_backend.release()
+    running_backend.wait_until_idle()
+    running_backend.clear_arrivals()
     return running_backend
 
 
@@ -34,4 +38,4 @@ def bridge(backend, tmp_path):
 @pytest.fixture
 def serve(portal):
     with ExitStack() as stack:
-        yield lambda *command, **options: stack.enter_context(Session.of(portal, *command, **options))
+        yield lambda command: stack.enter_context(Session.of(portal, command))

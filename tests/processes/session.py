@@ -49,9 +49,13 @@ class Session:
         return self.portal.call(self.server.process.wait)
 
 
+def command(*words):
+    """`legacy-bridge`, run in the test's own process to save a start-up."""
+    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
 def writes(*words):
-    """`legacy-bridge writes`, run in the test's process, which is never the one that made the writes."""
-    return CliRunner().invoke(main, ["writes", *map(str, words)], catch_exceptions=False)
+    return command("writes", *words)
 
 
 def writes_json(*words):

@@ -1,6 +1,7 @@
 """Two bridges on one state folder, with a client in each protocol mode."""
 
 import queue
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -15,10 +16,10 @@ MODES = ["legacy", "auto"]
 
 @pytest.fixture(scope="module")
 def sessions(portal, running_backend, tmp_path_factory):
-    running_backend.reset()
     command = Bridge(running_backend, tmp_path_factory.mktemp("two-bridges")).command()
-    with ExitStack() as stack:
-        yield {mode: stack.enter_context(Session.of(portal, command, mode)) for mode in MODES}
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        started = pool.map(stack.enter_context, [Session.of(portal, command, mode) for mode in MODES])
+        yield dict(zip(MODES, started, strict=True))
 
 
 def test_the_two_clients_speak_different_revisions(sessions):
@@ -70,7 +71,8 @@ def test_two_processes_racing_on_one_key_make_one_order(sessions, backend):
     for number in range(4):
         order = Order.prepare(backend, 1 + number)
         answers = race(sessions, order, f"race {number}")
-        assert {answer["order_id"] for answer in answers} == {assert_placed_once(order).order_id}
+        placed = assert_placed_once(order)
+        assert [answer.get("order_id") for answer in answers] == [placed.order_id] * 4, answers
         assert sum("replayed" not in answer for answer in answers) == 1
 
 
