@@ -28,6 +28,7 @@ def test_demo_keeps_its_data_shares_it_with_a_second_copy_and_leaves_no_process(
     placed = first.call("place_order", ORDER)
     assert stat.S_IMODE(state.stat().st_mode) == 0o700
     assert len(processes_using(state)) == 2
+    cached = sorted(state.glob("contracts/*"))
     first.signal(signal.SIGKILL)
     wait_until_none_uses(state)
 
@@ -41,3 +42,4 @@ def test_demo_keeps_its_data_shares_it_with_a_second_copy_and_leaves_no_process(
     third.signal(signal.SIGTERM)
     assert third.exit_code() == 0
     assert processes_using(state) == []
+    assert sorted(state.glob("contracts/*")) == cached

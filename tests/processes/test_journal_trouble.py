@@ -1,7 +1,9 @@
 import resource
+import shutil
 import sqlite3
 import stat
 from contextlib import closing, contextmanager
+from functools import partial
 
 import pytest
 
@@ -48,13 +50,14 @@ def locked(state, session):
 
 
 @contextmanager
-def corrupt(state, session):
+def corrupt(state, session, content=b"not a database\n" * 1000):
     sound = state.resolve()
-    (damaged := sound.with_name("damaged")).mkdir()
-    (damaged / "journal.db").write_bytes(b"not a database\n" * 1000)
+    # Without the journal's log, which would cover the damage.
+    damaged = shutil.copytree(sound, sound.with_name("damaged"), ignore=shutil.ignore_patterns("*.db*"))
+    (damaged / "journal.db").write_bytes(content)
     point(state, damaged)
     yield
-    assert (damaged / "journal.db").read_bytes() == b"not a database\n" * 1000
+    assert (damaged / "journal.db").read_bytes() == content
     point(state, sound)
 
 
@@ -86,10 +89,11 @@ def newer(state, session):
     [
         (locked, "is locked by another program"),
         (corrupt, "is corrupt: restore it"),
+        (partial(corrupt, content=b""), "is corrupt: restore it"),
         pytest.param(full, "space", marks=needs_prlimit),
         (newer, "upgrade legacy-bridge"),
     ],
-    ids=["locked", "corrupt", "full", "newer"],
+    ids=["locked", "corrupt", "emptied", "full", "newer"],
 )
 def test_unusable_journal_refuses_writes_and_sends_nothing_while_reads_go_on(session, state, backend, trouble, advice):
     order = Order.prepare(backend)
@@ -100,6 +104,15 @@ def test_unusable_journal_refuses_writes_and_sends_nothing_while_reads_go_on(ses
         assert advice in refusal["meaning"]
         assert session.call("get_customer_credit", {"customer_id": order.customer})["can_order"]
     assert session.call("place_order", order.arguments("key"))["order_id"] == assert_placed_once(order).order_id
+
+
+def test_retry_that_cannot_be_looked_up_is_not_told_that_its_order_failed(session, state, backend):
+    order = Order.prepare(backend)
+    session.call("place_order", order.arguments("key"))
+    with corrupt(state, session):
+        refusal = session.call("place_order", order.arguments("key"))
+    assert (refusal["error"], refusal.get("outcome")) == ("journal_unavailable", None)
+    assert_placed_once(order)
 
 
 @pytest.mark.parametrize("trouble", [corrupt, newer])

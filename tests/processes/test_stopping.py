@@ -59,6 +59,7 @@ def test_orders_still_waiting_for_a_reply_at_the_exit_are_left_to_recovery(overt
     bridge, (at_a_line, first), (at_finalize, second) = overtaken.bridge, *map(overtaken.orders.get, (LINE, FINALIZE))
     assert overtaken.session.exit_code() == 0
     assert [answer.result()["retry"] for answer in (first, second)] == ["check_status", "check_status"]
+    assert "was stopped" in first.result()["meaning"]
 
     assert writes("recover", *bridge.flags()).exit_code == 0
     ends = [writes_json("show", answer.result()["write_id"], "--state", bridge.state) for answer in (first, second)]

@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import pytest
@@ -68,9 +70,8 @@ def test_list_gives_each_unresolved_write_with_what_to_do_next(incident):
         (incident.release, "release_hold", "unknown"),
     ]
     text = writes("list", *incident.state).stdout
-    assert all(write["next"] for write in listed)
+    assert all(write["next"] and write["toolset"] for write in listed)
     assert text.count(incident.finalize) >= 2  # in the table, and beside its next step
-    assert "Unresolved:" in text
     assert operations_sent(incident) == []
 
 
@@ -91,10 +92,18 @@ def test_recover_settles_what_a_read_can_and_leaves_the_rest_to_a_person(inciden
         incident.release: ("unknown", "needs_person"),
     }
     again = writes("recover", *incident.bridge.flags()).stdout
-    assert f"legacy-bridge writes resolve {incident.release}" in " ".join(again.split())
+    assert f"\n  legacy-bridge writes resolve {incident.release} --outcome " in again
     assert incident.finalize not in again
     assert all("_QRY_" in operation for operation in operations_sent(incident))
     assert [w["write_id"] for w in writes_json("list", "--unresolved", *incident.state)["writes"]] == [incident.release]
+
+
+def test_retry_is_told_at_once_when_the_journal_cannot_take_its_recovery(incident):
+    with closing(sqlite3.connect(incident.bridge.state / "journal.db")) as db:
+        db.execute("CREATE TRIGGER broken BEFORE UPDATE ON entry BEGIN SELECT RAISE(FAIL, 'broken'); END")
+    arguments = json.dumps(incident.order.arguments("order"))
+    answer = json.loads(command("call", "place_order", "--args", arguments, *incident.bridge.flags()).stdout)
+    assert (answer["error"], answer.get("outcome")) == ("journal_unavailable", None)
 
 
 def test_write_resolved_as_not_applied_may_be_made_again(incident):
