@@ -19,8 +19,11 @@ _ATTEMPTS = 400
 
 def matches(pattern: str, text: str) -> bool:
     """A pattern that is not valid XSD matches everything: the backend is then the only judge."""
-    compiled = _compile(pattern)
-    return compiled is None or compiled.fullmatch(text) is not None
+    if (compiled := _compile(pattern)) is None:
+        return True
+    if treacherous := _treacherous(pattern):
+        return len(text) in _ends(treacherous, text, {0})
+    return compiled.fullmatch(text) is not None
 
 
 def samples(pattern: str, length: int) -> Iterator[str]:
@@ -44,6 +47,38 @@ def _compile(pattern: str) -> re.Pattern[str] | None:
             return re.compile(python)
     except (RegexError, re.error, OverflowError, RecursionError):
         return None
+
+
+@lru_cache(maxsize=4096)
+def _treacherous(pattern: str) -> "_Branches | None":
+    """The parsed pattern if it is like `(\\w+ ?)*`, on which `re` can take for ever and hold up the whole process."""
+    branches, _ = _parse(pattern, 0)
+    groups = [(branches, False)]
+    for group, repeated in groups:
+        pieces = [piece for branch in group for piece in branch]
+        if repeated and (len(group) > 1 or any(least != most for _, least, most in pieces)):
+            return branches
+        groups += [(atom, repeated or most is None or most > 3) for atom, _, most in pieces if isinstance(atom, list)]
+    return None
+
+
+def _ends(atom: "str | _Branches", text: str, starts: set[int]) -> set[int]:
+    """Where a match that begins at any of `starts` can end. Following all ways at once needs no backtracking."""
+    if isinstance(atom, str):
+        return {at + 1 for at in starts if at < len(text) and matches(atom, text[at])}
+    found: set[int] = set()
+    for branch in atom:
+        reached = starts
+        for inner, least, most in branch:
+            for _ in range(min(least, len(text) + 1)):
+                reached = _ends(inner, text, reached)
+            newest, reached = reached, set(reached)
+            for _ in range(len(text) if most is None else most - least):
+                if not (newest := _ends(inner, text, newest) - reached):
+                    break
+                reached |= newest
+        found |= reached
+    return found
 
 
 def _parse(pattern: str, at: int) -> tuple[_Branches, int]:

@@ -149,8 +149,8 @@ def test_sloppy_type_names_are_forgiven(desk):
 
 
 def second(port_type, operation="Do", message="t:In", soap="soap"):
-    port = f'<portType name="{port_type}"><operation name="{operation}"><input message="{message}"/>
-</operation></portType>'
+    port = f'<portType name="{port_type}"><operation name="{operation}"><input message="{message}"/>'
+    port += "</operation></portType>"
     return f"""{port * (port_type != "Desk")}<binding name="B2" type="t:{port_type}"
 xmlns:s="http://schemas.xmlsoap.org/wsdl/{soap}/">
 <s:binding/><operation name="{operation}"><s:operation soapAction="second"/></operation></binding>
