@@ -48,6 +48,8 @@ class Line:
         try:
             return self.send(request)
         except CallError as error:
+            if request.method == "GET":  # no call follows: it may have been the document itself
+                raise
             raise http_errors.before_the_call(error) from None
 
     def send(self, request: Request) -> Response:

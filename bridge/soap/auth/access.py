@@ -91,7 +91,7 @@ class Access:
 
     def _post(self, request: Request, line: "Line") -> Response:
         if self.schemes and request.origin not in self._own:
-            raise LoginRefused(_foreign(request.origin, "Set endpoint under [backend], or add it to origins under"))
+            raise not_our_own(request.origin)
         response = self._logged_in(request, line)
         if errand := self.errand.get():
             errand.set_cookies.extend(response.cookies)
@@ -107,7 +107,7 @@ class Access:
             response = self._fetch_own(request, line) if request.origin in self._own else line.send(request)
             response = self._masked(response, request.origin)
             if response.status == 401 and tried and request.origin not in self._own:
-                raise LoginRefused(_foreign(request.origin, "It needs a login. If it is, add it to origins under"))
+                raise not_our_own(request.origin, "It wants a login: if you trust it with the backend's,")
             if response.status == 401:
                 raise refusal(response, request.origin, tried)
         except Rejected as error:
@@ -181,6 +181,13 @@ class Access:
             raise UsageError(f"{error}: check its value under [auth]") from None
 
 
+def not_our_own(origin: Origin, advice: str = "Set endpoint under [backend], or") -> LoginRefused:
+    return LoginRefused(
+        f"No credentials went to {origin}, because the settings do not name it as the backend's own. "
+        f"{advice} add it to origins under [auth]."
+    )
+
+
 def _named_places(settings: Settings) -> list[str | None]:
     """A WSDL's host counts only until an endpoint is named: a contract may be published anywhere."""
     backend = settings.backend
@@ -201,7 +208,3 @@ def _proxy_origin(url: str) -> Origin:
         return origin_of(url)
     except Unusable as error:
         raise UsageError(f"url under [auth.proxy]: {error}") from None
-
-
-def _foreign(origin: Origin, fix: str) -> str:
-    return f"No credentials went to {origin}, because the settings do not name it as the backend's own. {fix} [auth]."

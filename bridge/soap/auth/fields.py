@@ -138,7 +138,7 @@ class HiddenFields:
 def _withholding(contract: Contract, login: str) -> Contract:
     """Its reply is a credential, so no glob may open it."""
     operations = {name: operation for name, operation in contract.operations.items() if name != login}
-    return replace(contract, operations=operations, broken={**contract.broken, login: "the bridge logs in by itself"})
+    return replace(contract, operations=operations)
 
 
 def _refuse_any(hidden: Iterable[Keys], arguments: Json) -> None:

@@ -95,7 +95,7 @@ class Shop(RawServer):
         super().__init__(self._script_of, tls=tls)
         self.door = door or (lambda request, connection: None)
         self.endpoint = f"{self.url}/shop"
-        self.pages = {"/shop?wsdl": contract(address=self.endpoint)}
+        self.pages = {"/shop?wsdl": contract(address=self.endpoint), "/shop": "The shop"}
         self.served = []
         """The operations that got past the door."""
 

@@ -1,0 +1,71 @@
+"""Whether the backend can be reached, and what its TLS is like."""
+
+import time
+from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
+
+from bridge.backend import CallError
+from bridge.doctor.findings import Finding, Status
+from bridge.settings import Settings
+from bridge.soap.auth.access import Access
+from bridge.soap.http import Response
+from bridge.soap.http_connector import Connector, ProxyUnreachable
+from bridge.soap.http_request import Origin, origin_of
+from bridge.soap.sources import is_remote
+
+_NOTICE = timedelta(days=30)
+
+
+def check(settings: Settings, access: Access, endpoint: str) -> tuple[list[Finding], Response | None]:
+    """Also gives the answer to a GET without credentials at `endpoint`, if there was one."""
+    if not is_remote(endpoint):
+        return [Finding("connection", Status.FAILED, "The WSDL names no http or https address. Give --endpoint.")], None
+    findings, answers = list[Finding](), dict[str, Response]()
+    with closing(access.stranger()) as http:
+        for url in dict.fromkeys([endpoint, *settings.backend.endpoints.values()]):
+            try:
+                answers[url] = answer = http.knock("GET", url, settings.backend.timeout)
+            except CallError as error:
+                findings.append(Finding("connection", Status.FAILED, _with_advice(error)))
+                continue
+            origin = origin_of(url)
+            findings += [_answered(origin, answer), _tls(origin, access, settings.backend.timeout)]
+    return findings, answers.get(endpoint)
+
+
+def _with_advice(error: CallError) -> str:
+    advice = " Check endpoint under [backend], and that the backend is up and open to this machine."
+    return str(error) + ("" if "[auth" in str(error) else advice)
+
+
+def _answered(origin: Origin, answer: Response) -> Finding:
+    said = f"{origin} answers a GET with HTTP {answer.status}."
+    if answer.status in (502, 503, 504):
+        return Finding("connection", Status.FAILED, f"{said} Ask whoever runs the backend whether it is up.")
+    if answer.status == 404 or 300 <= answer.status < 400:
+        advice = "Some services do, but a call follows no redirect and needs the exact path: check the endpoint."
+        return Finding("connection", Status.WARNING, f"{said} {advice}")
+    return Finding("connection", Status.OK, said)
+
+
+def _tls(origin: Origin, access: Access, timeout: float) -> Finding:
+    if origin.scheme != "https":
+        return Finding("tls", Status.SKIPPED, f"{origin} does not use it.")
+    if (end := _end_of_certificate(origin, access, timeout)) is None:
+        return Finding("tls", Status.OK, f"The certificate of {origin} is trusted.")
+    said = f"The certificate of {origin} is trusted, and valid until {end:%Y-%m-%d}."
+    if end < datetime.now(UTC) + _NOTICE:
+        return Finding("tls", Status.WARNING, f"{said} Have it renewed: calls will fail from then on.")
+    return Finding("tls", Status.OK, said)
+
+
+def _end_of_certificate(origin: Origin, access: Access, timeout: float) -> datetime | None:
+    from cryptography import x509
+
+    # The request before this has shown that TLS works; only the date would be missing.
+    with (
+        suppress(OSError, ProxyUnreachable, CallError, ValueError),
+        closing(Connector(access).connect(origin, time.monotonic() + timeout)) as connection,
+    ):
+        return x509.load_der_x509_certificate(connection.certificate or b"").not_valid_after_utc
+    return None

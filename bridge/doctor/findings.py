@@ -1,0 +1,24 @@
+"""What a check found."""
+
+import enum
+from dataclasses import dataclass
+
+
+class Status(enum.StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    check: str
+    status: Status
+    message: str
+    """For a warning or a failure, the cause and then the fix."""
+    details: tuple[str, ...] = ()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

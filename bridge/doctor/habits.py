@@ -1,0 +1,43 @@
+"""Settings that work, but that someone should think twice about."""
+
+import ipaddress
+from collections.abc import Iterator
+from contextlib import suppress
+
+from bridge.doctor.findings import Finding, Status
+from bridge.settings import Settings
+from bridge.soap.auth.access import Access
+from bridge.soap.auth.masking import SHORT
+from bridge.soap.http_errors import Unusable
+from bridge.soap.http_request import origin_of
+from bridge.soap.sources import shown
+
+
+def risky_habits(settings: Settings, access: Access, endpoint: str) -> list[Finding]:
+    return [Finding("settings", Status.WARNING, each) for each in _warnings(settings, access, endpoint)]
+
+
+def _warnings(settings: Settings, access: Access, endpoint: str) -> Iterator[str]:
+    backend, tls = settings.backend, settings.auth.tls
+    if any(url and shown(url) != url for url in (backend.wsdl, backend.live_wsdl, backend.endpoint)):
+        yield "A user name and password in a URL are never sent. Remove them, and set basic under [auth]."
+    if access.schemes and _is_in_the_open(endpoint):
+        yield "The login travels without TLS, where others on the network can read it. Use https if the backend has it."
+    if tls and tls.allow_old:
+        yield "allow_old lets through TLS that can be broken. Remove it once the backend has TLS 1.2."
+    for secret, value in access.vault.values.items():
+        if len(value) < SHORT:
+            yield (
+                f"The secret in {secret.env or secret.file} is short, so ordinary values may equal it and be masked. "
+                "Use a longer one, or give a value that is no secret as plain text under [auth]."
+            )
+
+
+def _is_in_the_open(url: str) -> bool:
+    try:
+        origin = origin_of(url)
+    except Unusable:
+        return False
+    with suppress(ValueError):
+        return origin.scheme == "http" and not ipaddress.ip_address(origin.host).is_loopback
+    return origin.scheme == "http" and origin.host != "localhost"
