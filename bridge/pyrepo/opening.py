@@ -1,11 +1,90 @@
 """A Python repository, opened as the settings describe it."""
 
+import hashlib
+import os
+from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from bridge.backend import Source
 from bridge.errors import UsageError
+from bridge.pyrepo import stored
+from bridge.pyrepo.arguments import Binder
+from bridge.pyrepo.backend import PythonBackend
+from bridge.pyrepo.interpreter import Interpreter, bare_interpreter, find_interpreter
+from bridge.pyrepo.model import Function, Repository
+from bridge.pyrepo.processes import inherited
+from bridge.pyrepo.workers import Launch, Workers
 from bridge.settings import Settings
+from bridge.settings.python import PythonSettings
 
 
 def open_repository(settings: Settings, state_folder: Path) -> Source:
-    raise UsageError("this version cannot serve a Python repository: remove [python] from the settings")
+    """Blocks; raises `UsageError`. None of the repository's code runs until a function is called."""
+    python = settings.python
+    assert python, "the wiring calls this only where [python] is set"
+    if settings.backend.wsdl:
+        raise UsageError("one bridge serves one backend: remove either the WSDL or [python] from the settings")
+    source = _folder(python.source, "source")
+    files = _folder(python.files, "files") if python.files else None
+    interpreter = find_interpreter(python.interpreter) if python.interpreter else bare_interpreter()
+    own = state_folder.absolute() / "repositories" / hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
+    repository = _with_paths(_analysed(python, source, interpreter, own), python.paths)
+    roots = [str(source / root) for root in repository.roots]
+    setup = {"roots": roots, "items": python.items, "bytecode": str(own / "bytecode")}
+    launch = Launch(
+        interpreter.command,
+        inherited(python.pass_env),
+        files or _made(own / "work"),
+        setup,
+        settings.limits.reply_bytes,
+    )
+    return PythonBackend(repository, source.as_uri(), Binder(files, settings.limits.nesting), Workers(launch))
+
+
+def _folder(place: str, key: str) -> Path:
+    if not Path(place).is_dir():
+        fix = "onboard it first" if "://" in place else "make it, or name another"
+        raise UsageError(f"python.{key} is {place}, which is not a folder: {fix}")
+    return Path(place).resolve()
+
+
+def _made(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"cannot make {folder}: {error.strerror}; give --state a folder that you can write to"
+        ) from None
+    return folder
+
+
+def _analysed(python: PythonSettings, source: Path, interpreter: Interpreter, own: Path) -> Repository:
+    mark = stored.fingerprint(source, interpreter.libraries, python.methods)
+    cache = own / "analysis.json"
+    repository = (python.analysis and stored.load(Path(python.analysis), mark)) or stored.load(cache, mark)
+    if not repository:
+        from bridge.pyrepo.analysis import Analyser
+
+        repository = Analyser(source, python.methods).repository(interpreter.libraries)
+        stored.save(cache, mark, repository)
+    if not repository.functions:
+        raise UsageError(f"{source} has no usable function: {repository.why_empty}")
+    return repository
+
+
+def _with_paths(repository: Repository, globs: list[str]) -> Repository:
+    unused = set(globs)
+
+    def marked(function: Function) -> Function:
+        parameters = []
+        for each in function.parameters:
+            matched = {glob for glob in globs if fnmatchcase(f"{function.name}.{each.name}", glob)}
+            unused.difference_update(matched)
+            parameters.append(replace(each, is_path=True) if matched else each)
+        return replace(function, parameters=tuple(parameters))
+
+    functions = tuple(map(marked, repository.functions)) if globs else repository.functions
+    if unused:
+        raise UsageError(f"python.paths has {min(unused)}, which matches no parameter: write it as operation.parameter")
+    return replace(repository, functions=functions)

@@ -1,0 +1,182 @@
+"""An annotation as the shape of value that it asks for."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bridge.pyrepo.index import Defined, Index, Outside, Symbol
+from bridge.pyrepo.model import ANY, NONE, Kind, Shape
+from bridge.pyrepo.modules import Def, Module, dotted, last_name, parse
+
+_SCALARS: dict[str, Kind] = {
+    "str": "str", "Text": "str", "LiteralString": "str", "AnyStr": "str", "int": "int", "SupportsIndex": "int",
+    "Integral": "int", "float": "float", "SupportsFloat": "float", "Real": "float", "bool": "bool", "bytes": "bytes",
+    "complex": "complex", "Decimal": "Decimal", "Fraction": "Fraction", "UUID": "UUID", "date": "date", "time": "time",
+    "datetime": "datetime", "timedelta": "timedelta", "None": "none", "NoReturn": "none",
+}  # fmt: skip
+_LOOSE = {"Any", "object", "Hashable", "Number", "Sized", "SupportsInt", "Container"}
+_COLLECTIONS: dict[str, Kind] = {
+    "list": "list", "List": "list", "MutableSequence": "list", "set": "set", "Set": "set", "AbstractSet": "set",
+    "MutableSet": "set", "frozenset": "frozenset", "FrozenSet": "frozenset",
+}  # fmt: skip
+_ITERABLES = {"Iterable", "Sequence", "Collection", "Reversible"}
+_MAPPINGS = {"dict", "Dict", "Mapping", "MutableMapping"}
+_PATHS = {"Path", "PathLike", "PurePath", "PosixPath"}
+_ENUMS = {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"}
+_DEEPEST = 8
+
+
+class Annotations:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def shape(self, module: Module, node: ast.expr | None, depth: int = 0) -> Shape | None:
+        """None where JSON cannot give such a value."""
+        if depth > _DEEPEST:
+            return None
+        match node:
+            case None:
+                return ANY
+            case ast.Constant(value=None):
+                return NONE
+            case ast.Constant(value=str(text)):
+                return self.shape(module, _expression(text), depth + 1)
+            case ast.BinOp(op=ast.BitOr()):
+                return union([self.shape(module, each, depth) for each in (node.left, node.right)])
+            case ast.Subscript():
+                parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+                return self._named(module, node.value, parts, depth + 1)
+            case ast.Call() if last_name(node) == "NewType" and node.args[1:]:
+                return self.shape(module, node.args[1], depth + 1)
+        return self._named(module, node, [], depth + 1)
+
+    def _named(self, module: Module, node: ast.expr, parts: list[ast.expr], depth: int) -> Shape | None:
+        names = dotted(node)
+        symbols: list[Symbol] = self._index.resolve(module, names) if names else []
+        for symbol in symbols:
+            if isinstance(symbol, Outside) or (isinstance(symbol, Defined) and not symbol.module.own):
+                return self._standard(module, symbol.name.rpartition(".")[2], symbol, parts, depth)
+            if isinstance(symbol, Defined) and (symbol.name == names[-1] or len(names) == 1):
+                return self._own(symbol, depth)
+        return None if symbols else ANY
+
+    def _standard(self, module: Module, name: str, symbol: Symbol, parts: list[ast.expr], depth: int) -> Shape | None:
+        if name == "Literal":
+            return _literal(parts)
+        if name in _PATHS:
+            return Shape("path", target="pathlib:Path")
+        shapes = [self.shape(module, each, depth) for each in parts if not _is_ellipsis(each)]
+        if name in ("Optional", "Union"):
+            return union([*shapes, NONE] if name == "Optional" else shapes)
+        if name in ("Annotated", "Final", "Required", "NotRequired") and shapes:
+            return shapes[0]
+        if name in _SCALARS:
+            return Shape(_SCALARS[name])
+        if name in _LOOSE or symbol == Outside(name):
+            return ANY
+        known = tuple(filter(None, shapes))
+        return _generic(name, known, any(map(_is_ellipsis, parts))) if len(known) == len(shapes) else None
+
+    def _own(self, symbol: Defined, depth: int) -> Shape | None:
+        if isinstance(statement := symbol.statements[0], ast.ClassDef):
+            return self._class(symbol, statement, depth)
+        return self.shape(symbol.module, getattr(statement, "value", None), depth)
+
+    def _class(self, symbol: Defined, node: ast.ClassDef, depth: int) -> Shape | None:
+        target, bases = f"{symbol.module.name}:{symbol.name}", {last_name(base) for base in node.bases}
+        if bases & _ENUMS:
+            return _enumeration(node, target)
+        is_dataclass = any(last_name(each) == "dataclass" for each in node.decorator_list)
+        has_init = any(isinstance(each, Def) and each.name == "__init__" for each in node.body)
+        if has_init or not (is_dataclass or bases & {"NamedTuple", "TypedDict"}):
+            return None
+        record = Shape("record", target=target)
+        partial = any(each.arg == "total" and ast.unparse(each.value) == "False" for each in node.keywords)
+        for base in node.bases:
+            if last_name(base) not in ("NamedTuple", "TypedDict", "object"):
+                inherited = self.shape(symbol.module, base, depth)
+                if not inherited or inherited.kind != "record":
+                    return None
+                record = replace(inherited, target=target)
+        for name, annotation, optional in _fields(node):
+            required = not (optional or partial)
+            if shape := self.shape(symbol.module, annotation, depth):
+                fields = dict(zip(record.names, record.parts, strict=True)) | {name: shape}
+                needed = (*(each for each in record.required if each != name), *[name] * required)
+                record = replace(record, names=tuple(fields), parts=tuple(fields.values()), required=needed)
+            elif required:
+                return None
+        return record
+
+
+def union(shapes: list[Shape | None]) -> Shape | None:
+    """Of the members that JSON can give."""
+    members = [each for shape in shapes if shape for each in (shape.parts if shape.kind == "union" else [shape])]
+    members = list(dict.fromkeys(members))
+    if ANY in members:
+        return ANY
+    if members in ([], [NONE]) and None in shapes:
+        return None
+    return members[0] if len(members) == 1 else Shape("union", tuple(members))
+
+
+def shapes_within(shape: Shape) -> Iterator[Shape]:
+    yield shape
+    for part in shape.parts:
+        yield from shapes_within(part)
+
+
+def _generic(name: str, shapes: tuple[Shape, ...], open_ended: bool) -> Shape | None:
+    item = shapes[0] if shapes else ANY
+    if name in _COLLECTIONS:
+        return Shape(_COLLECTIONS[name], (item,))
+    if name in _ITERABLES:
+        return union([Shape("list", (item,)), *[Shape("str")] * (item == ANY)])
+    if name in ("tuple", "Tuple"):
+        return Shape("row", shapes) if shapes and not open_ended else Shape("tuple", (item,))
+    if name in _MAPPINGS and not (item.parts and item.kind != "union"):
+        return Shape("dict", (Shape("str") if item == ANY else item, shapes[1] if shapes[1:] else ANY))
+    return None
+
+
+def _literal(parts: list[ast.expr]) -> Shape | None:
+    values = [each.value for each in parts if isinstance(each, ast.Constant)]
+    choices = tuple(value for value in values if isinstance(value, str | int))
+    if len(values) < len(parts) or not choices:
+        return ANY
+    return union([Shape("choice", values=choices), *[NONE] * (None in values)])
+
+
+def _enumeration(node: ast.ClassDef, target: str) -> Shape | None:
+    members = {
+        each.targets[0].id: each.value
+        for each in node.body
+        if isinstance(each, ast.Assign) and isinstance(each.targets[0], ast.Name) and each.targets[0].id[0] != "_"
+    }
+    constants = [each.value for each in members.values() if isinstance(each, ast.Constant)]
+    values = tuple(value for value in constants if isinstance(value, str | int))
+    choices = values if len(values) == len(members) else tuple(members)
+    return Shape("choice", names=tuple(members), values=choices, target=target) if members else None
+
+
+def _fields(node: ast.ClassDef) -> Iterator[tuple[str, ast.expr, bool]]:
+    """Each with whether it may be left out."""
+    for each in node.body:
+        if isinstance(each, ast.AnnAssign) and isinstance(each.target, ast.Name):
+            spelt = ast.unparse(each.annotation)
+            is_field = isinstance(each.value, ast.Call) and last_name(each.value) == "field"
+            options = ast.unparse(each.value) if each.value and is_field else ""
+            if "ClassVar" not in spelt and "KW_ONLY" not in spelt and "init=False" not in options:
+                optional = "default" in options if is_field else each.value is not None
+                yield each.target.id, each.annotation, optional or "NotRequired" in spelt
+
+
+def _is_ellipsis(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is Ellipsis
+
+
+def _expression(text: str) -> ast.expr | None:
+    try:
+        return getattr(parse(text.strip()).body[0], "value", None)
+    except (SyntaxError, IndexError):
+        return None

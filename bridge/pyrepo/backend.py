@@ -1,0 +1,113 @@
+"""A repository's functions as a backend."""
+
+import asyncio
+import base64
+import io
+import json
+import pickle
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
+
+from bridge.backend import Deadline, Fault, Reply, ReplyTooLarge, SentTooLate
+from bridge.errors import InvalidArguments, Json, ToolError
+from bridge.pyrepo.arguments import Binder, Built, Call, texts_in
+from bridge.pyrepo.contract import contract_of
+from bridge.pyrepo.model import Function, Repository
+from bridge.pyrepo.workers import Died, Hung, Workers
+
+_THREADS = 64
+_FORGOTTEN = "Other calls are not affected, but whatever the code kept in memory is lost."
+
+
+class PythonBackend:
+    def __init__(self, repository: Repository, endpoint: str, binder: Binder, workers: Workers) -> None:
+        self.contract = contract_of(repository)
+        self.endpoint = endpoint
+        self.observer: Callable[[Literal["request", "reply"], bytes], None] | None = None
+        self._functions = {function.name: function for function in repository.functions}
+        self._binder = binder
+        self._workers = workers
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="python")
+
+    def check(self, operation: str, arguments: Mapping[str, Json]) -> dict[str, Json]:
+        return self._binder.bind(self._functions[operation].parameters, arguments).normal
+
+    async def call(self, operation: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
+        """A hang or a crash is a `ToolError`, which the breaker does not count: it says nothing of other functions."""
+        function = self._functions[operation]
+        try:
+            return await asyncio.get_running_loop().run_in_executor(
+                self._threads, self._call, function, arguments, deadline
+            )
+        except Hung:
+            meaning = f"{operation} did not return in {deadline.timeout:g} s, and was stopped. {_FORGOTTEN}"
+            raise ToolError(
+                "backend_timeout", meaning, "Ask for less, or have --timeout raised.", "after_fix"
+            ) from None
+        except Died as death:
+            meaning = f"{operation} crashed its process: {death}. {_FORGOTTEN}"
+            raise ToolError("backend_fault", meaning, "Try other arguments, or tell the user.", "after_fix") from None
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._workers.close()
+
+    def _call(self, function: Function, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
+        is_write = deadline.send_by is not None
+        harmless = function.harmless and not is_write
+        with self._workers.one(harmless, deadline.timeout) as worker:
+            try:
+                call = self._binder.bind(function.parameters, arguments)
+            except InvalidArguments as error:  # a path has become a link while the call waited
+                raise Fault("InvalidArguments", error.meaning, blame="client") from None
+            if deadline.send_by is not None and time.time() > deadline.send_by:
+                raise SentTooLate("The Python code was busy with other calls for too long.")
+            self._show("request", {"function": f"{function.module}.{function.attribute}", "arguments": call.normal})
+            reply = worker.exchange(_request(function, call, harmless, deadline.timeout), deadline.timeout)
+        self._show("reply", reply)
+        if "failed" in reply:
+            raise _failure(function, reply, is_write)
+        return Reply(reply["result"], reply["warnings"])
+
+    def _show(self, direction: Literal["request", "reply"], message: Json) -> None:
+        if self.observer:
+            self.observer(direction, json.dumps(message).encode())
+
+
+class _Pickler(pickle.Pickler):
+    def persistent_id(self, obj: object) -> object:
+        return (obj.target, obj.positional, obj.named) if isinstance(obj, Built) else None
+
+
+def _request(function: Function, call: Call, harmless: bool, timeout: float) -> Json:
+    pickled = io.BytesIO()
+    _Pickler(pickled, protocol=4).dump((call.positional, call.named))
+    return {
+        "target": f"{function.module}:{function.attribute}",
+        "instance": function.needs_instance,
+        "awaits": function.awaits,
+        "arguments": base64.b64encode(pickled.getvalue()).decode(),
+        "harmless": harmless,
+        "texts": list(texts_in([call.positional, call.named])) if harmless else [],
+        "timeout": timeout,
+    }
+
+
+def _failure(function: Function, reply: dict[str, Json], is_write: bool) -> Exception:
+    name, text = reply["class"], reply["text"]
+    said = f"{name}: {text}" if text else name
+    match reply["failed"]:
+        case "size":
+            return ReplyTooLarge("The result holds too many values.")
+        case "stopped":
+            meaning = f"{function.name} was stopped: it tried to {text}, though its source gave no sign of that."
+            return ToolError("not_allowed", meaning, "Tell the user, who can open it with --write if that is meant.")
+        case "import":
+            # The function never began, so a write is known not to have happened.
+            return Fault(
+                name, f"{function.module} cannot be imported: {said}", blame="client" if is_write else "server"
+            )
+    # An exception does not say how far a write had got.
+    return Fault(name, said, blame="client" if reply["failed"] == "arguments" and not is_write else "server")

@@ -1,0 +1,103 @@
+"""A repository's functions as the contract that tools are generated from."""
+
+import json
+
+from bridge.contract.model import (
+    UNTYPED,
+    Anything,
+    Contract,
+    Field,
+    ListOf,
+    MapOf,
+    Message,
+    Operation,
+    Record,
+    Scalar,
+    Type,
+)
+from bridge.pyrepo.arguments import COLLECTIONS, form
+from bridge.pyrepo.model import ANY, NONE, Function, Parameter, Repository, Shape
+from bridge.pyrepo.scalars import PUBLISHED
+
+_AS_IN_JSON = ("any", "str", "int", "float", "bool", "dict", *COLLECTIONS)
+
+
+def contract_of(repository: Repository) -> Contract:
+    types = _Types()
+    operations = {function.name: types.operation(function) for function in repository.functions}
+    return Contract(operations, types.table, repository.name, notes=repository.notes)
+
+
+class _Types:
+    def __init__(self) -> None:
+        self.table: dict[str, Type] = {UNTYPED: Anything()}
+        self._keys: dict[Shape, str] = {ANY: UNTYPED, NONE: UNTYPED}
+
+    def operation(self, function: Function) -> Operation:
+        key = f"arguments of {function.name}"
+        self.table[key] = Record(tuple(self._parameter(each, each.shape) for each in function.parameters if each.shape))
+        output = Message(self._key(function.returns))
+        alias = "" if function.name == function.attribute and "." not in function.name else function.attribute
+        return Operation(function.name, Message(key), output, function.documentation, alias, function.module)
+
+    def _parameter(self, parameter: Parameter, shape: Shape) -> Field:
+        notes = [parameter.documentation.rstrip(".")]
+        if shape == ANY and parameter.hint != ANY:
+            shape, remark = _hinted(parameter.hint)
+            notes.append(remark)
+        elif len(_members(shape)) > 1:
+            notes.append(f"Takes {form(shape)}")
+        if parameter.is_path or any(member.kind == "path" for member in _members(shape)):
+            notes.append("A path inside the declared folder")
+        if parameter.default:
+            notes.append(f"Default: {parameter.default}")
+        documentation = " ".join(f"{note}." for note in notes if note)
+        return self._field(parameter.key, shape, parameter.required, documentation)
+
+    def _field(self, name: str, shape: Shape, required: bool, documentation: str = "") -> Field:
+        nillable = shape.kind == "union" and NONE in shape.parts
+        return Field(name, self._key(shape), name, min=int(required), nillable=nillable, documentation=documentation)
+
+    def _key(self, shape: Shape) -> str:
+        if shape.kind == "union":
+            return self._key(_widest(_members(shape)))
+        if shape not in self._keys:
+            self._keys[shape] = key = f"{shape.kind} {len(self._keys)}"
+            self.table[key] = self._type(shape)
+        return self._keys[shape]
+
+    def _type(self, shape: Shape) -> Type:
+        match shape.kind:
+            case "choice":
+                whole = all(type(value) is int for value in shape.values)
+                choices = tuple(value if isinstance(value, str) else json.dumps(value) for value in shape.values)
+                meanings = ", ".join(f"{value} is {name}" for value, name in zip(choices, shape.names, strict=False))
+                return Scalar("integer" if whole else "string", documentation=meanings * whole, choices=choices)
+            case "row":
+                item = shape.parts[0] if len(set(shape.parts)) == 1 else ANY
+                return ListOf(self._key(item), min_length=len(shape.parts), max_length=len(shape.parts))
+            case "dict":
+                return MapOf(self._key(shape.parts[1]))
+            case "record":
+                fields = zip(shape.names, shape.parts, strict=True)
+                name = shape.target.partition(":")[2]
+                return Record(tuple(self._field(key, part, key in shape.required) for key, part in fields), name)
+        return ListOf(self._key(shape.parts[0])) if shape.kind in COLLECTIONS else PUBLISHED[shape.kind]
+
+
+def _members(shape: Shape) -> list[Shape]:
+    return [member for member in shape.parts if member != NONE] if shape.kind == "union" else [shape]
+
+
+def _widest(members: list[Shape]) -> Shape:
+    """The client profile has no unions, so one member stands for all."""
+    if members[0].kind == "int" and Shape("float") in members:
+        return Shape("float")
+    return members[0]
+
+
+def _hinted(hint: Shape) -> tuple[Shape, str]:
+    if hint.kind in _AS_IN_JSON:
+        return hint, "The type is inferred: any JSON value is passed on as it is"
+    remark = f'Seems to take {{"_type": "{hint.kind}", "value": V}}, where V is {form(hint)}'
+    return Shape("dict", (Shape("str"), ANY)), remark

@@ -1,0 +1,102 @@
+"""A virtual environment for a repository: from its metadata first, then its imports, then its requirements files."""
+
+import re
+import shutil
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bridge.pyrepo.index import Index
+from bridge.pyrepo.interpreter import Interpreter, find_interpreter
+from bridge.pyrepo.processes import Failed, inherited, run
+from bridge.pyrepo.requirements import distribution_for, has_metadata, imported_packages, pinned, requirement_files
+
+PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
+NO_VERSION = {"SETUPTOOLS_SCM_PRETEND_VERSION": "0.0.0", "PDM_BUILD_SCM_VERSION": "0.0.0"}
+"""A build that takes its version from git finds no history in the copy."""
+
+_SECONDS = 1800
+_FOR_PIP = (
+    "PIP_*", "PYENV_*", "*_proxy", "*_PROXY", "SSL_CERT_*", "*_CA_BUNDLE", "XDG_*", "CC", "CXX", "CFLAGS", "LDFLAGS",
+)  # fmt: skip
+_ELSEWHERE = ("PIP_TARGET", "PIP_PREFIX", "PIP_USER", "PIP_ROOT", "PIP_PYTHON")
+_NOISE = re.compile(
+    r"\s*(note:|hint:|\[notice\]|\[end of output\]|WARNING|DEPRECATION|[\xd7│╰]|error: (subp|meta)|See above)"
+)
+
+
+@dataclass(slots=True)
+class Installed:
+    interpreter: Interpreter
+    project: bool = False
+    packages: list[str] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def build_environment(index: Index, python: Interpreter, folder: Path, scratch: Path) -> Installed:
+    """Raises `Failed`, with what would not install and why."""
+    variables = {name: value for name, value in inherited(_FOR_PIP).items() if name not in _ELSEWHERE}
+    try:
+        run([*python.command, "-I", "-m", "venv", "--clear", "--without-pip", str(folder)], variables, _SECONDS)
+    except Failed as error:
+        raise Failed(f"No virtual environment could be made: {_cause(error)}") from None
+    installed = Installed(find_interpreter(str(folder / PYTHON)))
+    pip, project = _Pip(installed.interpreter, variables), index.layout.project
+    if has_metadata(project):
+        # A build writes into the folder that it is given.
+        copy = shutil.copytree(index.layout.source, scratch / "build") / project.relative_to(index.layout.source)
+        pip.install("The project", ["."], copy, {} if (project / "PKG-INFO").is_file() else NO_VERSION)
+        installed.project = True
+    _install_imports(imported_packages(index, at_the_front=installed.project), project, pip, installed)
+    return installed
+
+
+def _install_imports(modules: list[str], project: Path, pip: "_Pip", installed: Installed) -> None:
+    files = requirement_files(project)
+    pins = [pin for module in installed.interpreter.missing(modules) if (pin := pinned(module, files))]
+    if pins:
+        pip.install(", ".join(pins), ["--", *pins], project)
+        installed.packages += pins
+    for file in files if installed.interpreter.missing(modules) else ():
+        pip.install(file.name, ["--requirement", str(file)], project)
+        installed.files.append(file)
+    for module in installed.interpreter.missing(modules):
+        name = distribution_for(module)
+        try:
+            pip.install(name, ["--", name], project)
+        except Failed as error:
+            installed.notes.append(f"The code imports {module}, which nothing declares. {error}")
+        else:
+            installed.packages.append(name)
+            installed.notes.append(
+                f"{name} was installed only because the code imports {module}: check that it is meant."
+            )
+
+
+class _Pip:
+    def __init__(self, interpreter: Interpreter, variables: dict[str, str]) -> None:
+        self._python = [*interpreter.command, "-I", "-m"]
+        self._variables = variables
+        self._ready = False
+
+    def install(self, what: str, arguments: list[str], folder: Path, also: dict[str, str] | None = None) -> None:
+        options = ["--quiet", "--no-input", "--no-compile", "--disable-pip-version-check"]
+        try:
+            if not self._ready:  # it takes seconds, and much old code needs nothing installed
+                run([*self._python, "ensurepip"], self._variables, _SECONDS)
+                self._ready = True
+            run(
+                [*self._python, "pip", "install", *options, *arguments],
+                self._variables | (also or {}),
+                _SECONDS,
+                folder,
+            )
+        except Failed as error:
+            raise Failed(f"{what} does not install: {_cause(error)}") from None
+
+
+def _cause(error: Failed) -> str:
+    """The last lines of a build's output that say something."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip(" ^~") and not _NOISE.match(line)]
+    return f"{' '.join(lines[-3:])[-600:].rstrip('.')}."

@@ -1,0 +1,139 @@
+"""Arguments to try a function with: the repository's own, or made from types."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from bridge.contract import keys
+from bridge.errors import InvalidArguments, Json
+from bridge.pyrepo.arguments import COLLECTIONS, NAMEABLE, Binder
+from bridge.pyrepo.literals import NotData
+from bridge.pyrepo.model import ANY, Example, Kind, Parameter, Shape
+from bridge.pyrepo.sightings import Sighting
+from bridge.pyrepo.worker.results import Encoder, TooLarge
+
+SAMPLE_FILE = "example.txt"
+
+_MOST_ITEMS = 1000
+_LONGEST = 4000
+_NESTING = 50
+_MADE: dict[Kind, list[Json]] = {
+    "str": ["text", "12", "2024-01-31", "1.2.3"], "int": [3, 1, 2024, 12], "float": [2.5, 3, 0.5], "bool": [True],
+    "bytes": ["dGV4dA=="], "Decimal": ["12.50"], "Fraction": ["1/3"], "complex": ["1+2j"], "none": [None],
+    "UUID": ["12345678-1234-5678-1234-567812345678"], "path": [SAMPLE_FILE, "."], "date": ["2024-01-31"],
+    "time": ["09:30:00"], "datetime": ["2024-01-31T09:30:00"], "timedelta": ["PT90M"],
+    "any": [3, "text", [3, 1, 2], {"key": 1}, ["one", "two"], [[1, 2], [3, 4]]],
+}  # fmt: skip
+_MADE_VARIANTS = 8
+
+
+def values_given(sighting: Sighting, parameters: Sequence[Parameter]) -> dict[str, object] | None:
+    """By each parameter's key. None if the call does not fit the signature."""
+    positional, named = list(sighting.positional), dict(sighting.named)
+    values: dict[str, object] = {}
+    for parameter in parameters:
+        if parameter.passing == "rest" and positional:
+            values[parameter.key], positional = positional, []
+        elif parameter.passing == "extra" and named:
+            values[parameter.key], named = named, {}
+        elif parameter.passing in ("position", "either") and positional:
+            values[parameter.key] = positional.pop(0)
+        elif parameter.passing in ("either", "name") and parameter.name in named:
+            values[parameter.key] = named.pop(parameter.name)
+    return None if positional or named else values
+
+
+def example_of(sighting: Sighting, parameters: tuple[Parameter, ...]) -> Example | None:
+    """None unless the tool would give the function the very values that the repository does."""
+    values = values_given(sighting, parameters)
+    shapes = {each.key: each.shape or ANY for each in parameters}
+    with suppress(NotData, InvalidArguments, TooLarge):
+        if values is not None:
+            arguments = {key: _argument(shapes[key], value) for key, value in values.items()}
+            Binder(None, _NESTING).bind(parameters, arguments)
+            if len(json.dumps([arguments, as_result(sighting.expected)])) <= _LONGEST:
+                return Example(arguments, sighting.origin, sighting.expected, sighting.compare)
+    return None
+
+
+def made_examples(parameters: Sequence[Parameter]) -> list[Example]:
+    needed = [each for each in parameters if each.required] or [each for each in parameters if each.passing == "rest"]
+    options = {each.key: _options(each) for each in needed}
+    found = [{key: values[turn % len(values)] for key, values in options.items()} for turn in range(_MADE_VARIANTS)]
+    distinct = {json.dumps(arguments): arguments for arguments in found}
+    return [Example(arguments, "an example made from its types") for arguments in distinct.values()]
+
+
+def as_result(value: object) -> Json:
+    return Encoder(_MOST_ITEMS).encode(value)
+
+
+def _argument(shape: Shape, value: Any) -> Json:
+    """Raises `NotData` where the shape would make another value of it."""
+    kind = type(value).__name__
+    if shape.kind == "any":
+        return _untyped(value)
+    if shape.kind == "union":
+        for member in shape.parts:
+            with suppress(NotData):
+                given = _argument(member, value)
+                return given if member.parts or kind not in NAMEABLE else _untyped(value)
+    elif shape.kind in COLLECTIONS and isinstance(value, list | tuple | set | frozenset | range):
+        return [_argument(shape.parts[0], item) for item in value]
+    elif shape.kind == "row" and isinstance(value, tuple | list) and len(value) == len(shape.parts):
+        return [_argument(*pair) for pair in zip(shape.parts, value, strict=True)]
+    elif shape.kind == "dict" and isinstance(value, dict):
+        return {str(_argument(shape.parts[0], key)): _argument(shape.parts[1], item) for key, item in value.items()}
+    elif shape.kind == "choice" and not shape.target and value in shape.values:
+        return value
+    elif shape.kind == kind or (shape.kind, kind) in (("float", "int"), ("none", "NoneType")):
+        return _spelling(value)
+    raise NotData
+
+
+def _untyped(value: Any) -> Json:
+    kind = "list" if isinstance(value, range) else type(value).__name__
+    if value is None or kind == "bool" or (kind in ("str", "int", "float") and _spelling(value) == value):
+        return value
+    if kind not in NAMEABLE:
+        raise NotData
+    given = _argument(NAMEABLE[kind], value) if NAMEABLE[kind].parts else _spelling(value)
+    return given if kind in ("list", "dict") else {keys.TYPE: kind, keys.VALUE: given}
+
+
+def _spelling(value: object) -> Json:
+    spelt = str(value) if isinstance(value, complex) else as_result(value)
+    if isinstance(value, str) and spelt != value:
+        raise NotData
+    return spelt
+
+
+def _options(parameter: Parameter) -> list[Json]:
+    shape = parameter.shape or ANY
+    if parameter.is_path and shape.kind in ("any", "str", "union"):
+        return _MADE["path"]
+    if shape != ANY or parameter.hint == ANY:
+        return list(_made(shape))
+    hinted = list(_made(parameter.hint))[:3]
+    if parameter.hint.kind not in ("str", "int", "float", "bool", "list", "dict"):
+        hinted = [{keys.TYPE: parameter.hint.kind, keys.VALUE: each} for each in hinted]
+    return [*hinted, *_MADE["any"]]
+
+
+def _made(shape: Shape) -> Iterator[Json]:
+    parts = [list(_made(part)) for part in shape.parts]
+    if shape.kind == "union":
+        yield from sorted((each for made in parts for each in made[:3]), key=lambda each: each is None)
+    elif shape.kind == "choice":
+        yield from shape.values
+    elif shape.kind == "row":
+        yield [made[0] for made in parts]
+    elif shape.kind == "record":
+        yield {name: made[0] for name, made in zip(shape.names, parts, strict=True) if name in shape.required}
+    elif shape.kind == "dict":
+        yield from ({str(parts[0][0]): item} for item in parts[1][:2])
+    elif shape.kind in COLLECTIONS:
+        yield from ([item, item] if shape.parts[0] == ANY else [item, parts[0][-1]] for item in parts[0])
+    else:
+        yield from _MADE[shape.kind]

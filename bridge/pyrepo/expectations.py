@@ -1,0 +1,74 @@
+"""Whether a tool's result is what the repository's own example says that the function gives."""
+
+import doctest
+import json
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from fractions import Fraction
+
+from bridge.contract import keys
+from bridge.errors import Json
+from bridge.pyrepo.examples import as_result
+from bridge.pyrepo.model import Example
+
+_FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE | doctest.DONT_ACCEPT_TRUE_FOR_1
+_NUMBER = re.compile(r"-?\d{1,4000}(\.\d{1,4000}|/[1-9]\d{0,4000})?")
+_PRINTS_OTHERWISE = re.compile(
+    r"\d{4}-\d\d-\d\d .*|.*\d:\d\d:\d\d.*|b['\"].*|[A-Za-z_]\w*\.[A-Za-z_]\w*|-?inf|nan|.*E[+-]\d+"
+)
+"""How Python prints the values that JSON spells in another way."""
+
+
+def shown(example: Example) -> str:
+    is_text = example.compare in ("printed", "shown")
+    return str(example.expected) if is_text else json.dumps(as_result(example.expected), ensure_ascii=False)
+
+
+def verdict(example: Example, result: Json) -> bool | None:
+    """None where the two are in forms that cannot be compared."""
+    if example.compare in ("printed", "shown"):
+        return _text_verdict(str(example.expected), result, example.compare == "printed")
+    if example.compare == "items" and isinstance(result, str | dict) and not _is_object(result):
+        return _alike(example.expected, list(result)) or None  # keys and bytes have become text
+    return _alike(example.expected, result)
+
+
+def _text_verdict(expected: str, result: Json, printed: bool) -> bool | None:
+    texts = [result.get(keys.VALUE, "")] if _is_object(result) else [str(result), *[repr(result)] * (not printed)]
+    # What the function itself prints comes before its result.
+    wanted = [expected, *[expected.rpartition("\n")[2]] * (not printed)]
+    if any(doctest.OutputChecker().check_output(each, str(text), _FLAGS) for each in wanted for text in texts):
+        return True
+    is_plain = isinstance(result, str | int | float) and not _PRINTS_OTHERWISE.fullmatch(expected)
+    return False if printed and is_plain else None
+
+
+def _alike(expected: object, result: Json) -> bool | None:
+    if as_result(expected) == result:
+        return True
+    if _is_object(result):  # its class may define what it equals
+        return result.get(keys.VALUE) == str(expected) or None
+    if isinstance(expected, int | float | Decimal | Fraction) and _NUMBER.fullmatch(str(result)):
+        is_equal = Fraction(str(result)) == expected
+        # Text that spells the number may stand for a Decimal, or be text.
+        return None if is_equal and isinstance(expected, int | float) and isinstance(result, str) else is_equal
+    if isinstance(expected, tuple) and isinstance(result, dict):  # a named tuple equals a plain one
+        result = list(result.values())
+    if isinstance(expected, list | tuple) and isinstance(result, list) and len(expected) == len(result):
+        return _all(map(_alike, expected, result))
+    if isinstance(expected, dict) and isinstance(spelt := as_result(expected), type(result)):
+        if isinstance(spelt, list):
+            return sorted(map(json.dumps, spelt)) == sorted(map(json.dumps, result))
+        if spelt.keys() == result.keys():
+            return _all(map(_alike, expected.values(), (result[key] for key in spelt)))
+    return False
+
+
+def _all(verdicts: Iterable[bool | None]) -> bool | None:
+    found = set(verdicts)
+    return False if False in found else None if None in found else True
+
+
+def _is_object(result: Json) -> bool:
+    return isinstance(result, dict) and keys.TYPE in result

@@ -1,0 +1,88 @@
+"""The files of a repository, from a folder or a git URL. The original is only read."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.errors import UsageError
+from bridge.pyrepo.layout import is_litter
+from bridge.pyrepo.processes import Failed, inherited, run
+
+_MOST_BYTES = 1024**3
+_CLONE_SECONDS = 600
+_LITTER = re.compile(r".*\.py[co]|\.git|\.DS_Store|\.coverage")
+_SECRETS = re.compile(r"\.env(\..*)?|\.envrc|\.netrc|\.pypirc|\.npmrc|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)")
+_FOR_GIT = ("GIT_SSH*", "GIT_SSL_*", "GIT_CONFIG*", "GIT_ASKPASS", "SSH_*", "XDG_*", "SSL_*", "*_proxy", "*_PROXY")
+_URL = re.compile(r"(https?|ssh|git|file)://(?![^/]*@-|-)[^\x00-\x1f]+|\w[\w.-]*@\w[\w.-]*:[^\s-]\S*")
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    files: dict[str, bytes]
+    notes: list[str]
+    commit: str = ""
+
+
+def fetch(source: str, scratch: Path, leave_out: Path) -> Fetched:
+    """`leave_out` is a folder that may lie inside the source. Raises `UsageError`, or `Failed` if git does."""
+    if Path(source).is_dir():
+        return Fetched(*_read(Path(source).resolve(), leave_out))
+    clone = scratch / "clone"
+    commit = _clone(source.removeprefix("git+"), clone)
+    return Fetched(*_read(clone.resolve(), leave_out), commit)
+
+
+def without_login(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def _clone(url: str, folder: Path) -> str:
+    if not _URL.fullmatch(url):
+        raise UsageError(f"{without_login(url)!r} is neither a folder nor a git URL: write it as https://host/name.git")
+    variables = inherited(_FOR_GIT) | {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
+    try:
+        run(["git", "clone", "--quiet", "--depth", "1", "--", url, str(folder)], variables, _CLONE_SECONDS)
+        return run(["git", "rev-parse", "HEAD"], variables, _CLONE_SECONDS, folder).strip()
+    except Failed as error:
+        raise Failed(without_login(str(error))) from None
+
+
+def _read(root: Path, leave_out: Path) -> tuple[dict[str, bytes], list[str]]:
+    if root == leave_out or root.is_relative_to(leave_out / "source"):
+        raise UsageError(f"onboarding would write into {root}, which it leaves unchanged: give --out another folder")
+    files: dict[str, bytes] = {}
+    notes: list[str] = []
+    room = _MOST_BYTES
+    for file in _files(root, leave_out):
+        name = file.relative_to(root).as_posix()
+        if reason := _reason_to_leave(file, root):
+            notes.append(f"{name} was not copied: {reason}.")
+            continue
+        try:
+            if (room := room - file.stat().st_size) < 0:
+                raise UsageError(f"{root} holds more than 1 GiB: name the folder that has the code")
+            files[name] = file.read_bytes()
+        except OSError as error:
+            notes.append(f"{name} was not copied: {error.strerror}.")
+    return files, notes
+
+
+def _files(root: Path, leave_out: Path) -> Iterator[Path]:
+    """Links to folders are among them."""
+    for folder, inner, names in os.walk(root):
+        places = [Path(folder, name) for name in sorted(inner)]
+        places = [place for place in places if place != leave_out and not is_litter(place)]
+        inner[:] = [place.name for place in places]
+        yield from (place for place in places if place.is_symlink())
+        yield from (Path(folder, name) for name in sorted(names) if not _LITTER.fullmatch(name))
+
+
+def _reason_to_leave(file: Path, root: Path) -> str | None:
+    target = Path(os.path.realpath(file))
+    if not target.is_relative_to(root):
+        return "it is a link that leads out of the repository"
+    if _SECRETS.fullmatch(file.name) or _SECRETS.fullmatch(target.name):
+        return "it looks like a file of secrets"
+    return None if target.is_file() else "it is not a plain file"

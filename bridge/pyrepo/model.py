@@ -1,0 +1,123 @@
+"""What was read from a repository, as plain data."""
+
+import enum
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from bridge.errors import Json
+
+Kind: TypeAlias = Literal[
+    "any", "none", "str", "int", "float", "bool", "bytes", "Decimal", "Fraction", "complex", "UUID", "path",
+    "date", "time", "datetime", "timedelta",
+    "list", "tuple", "set", "frozenset", "row", "dict", "union", "choice", "record",
+]  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """The Python value that a parameter takes. A `row` is a tuple of fixed length."""
+
+    kind: Kind
+    parts: tuple["Shape", ...] = ()
+    """The items of a collection, a dict's key and value, the members of a union or the fields of a record."""
+    names: tuple[str, ...] = ()
+    """The fields of a record, or the members of an enumeration."""
+    required: tuple[str, ...] = ()
+    values: tuple[str | int | bool, ...] = ()
+    target: str = ""
+    """The class to build, as `module:name`."""
+
+
+ANY = Shape("any")
+NONE = Shape("none")
+
+Passing: TypeAlias = Literal["position", "either", "name", "rest", "extra"]
+"""`rest` is `*args` and `extra` is `**kwargs`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    name: str
+    key: str
+    """Its name among a tool's arguments."""
+    passing: Passing
+    shape: Shape | None
+    """What its annotation demands. None where JSON cannot give that, so that it keeps its default."""
+    required: bool
+    default: str = ""
+    documentation: str = ""
+    hint: Shape = ANY
+    """What it seems to take, where nothing is demanded. This is published and never enforced."""
+    is_path: bool = False
+
+
+class Effect(enum.StrEnum):
+    WRITES = "changes files"
+    PROCESS = "starts a process"
+    NETWORK = "uses the network"
+    EVALUATES = "evaluates code"
+    STATE = "changes what the module remembers"
+    UNKNOWN = "cannot be followed"
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    effect: Effect | None
+    """None where everything that the function can reach was read, and is harmless."""
+    account: str
+    reads_files: bool = False
+
+
+Comparison: TypeAlias = Literal["nothing", "value", "items", "printed", "shown"]
+"""With `items`, what is expected is `list(result)`; with `printed` and `shown`, the text that a doctest gives."""
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    arguments: dict[str, Json]
+    origin: str
+    """Where it was taken from, in words."""
+    expected: object = None
+    compare: Comparison = "nothing"
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    name: str
+    """Its name as an operation."""
+    module: str
+    attribute: str
+    place: str
+    """The file and line of its definition."""
+    parameters: tuple[Parameter, ...]
+    returns: Shape
+    documentation: str
+    evidence: Evidence
+    needs_instance: bool = False
+    awaits: bool = False
+
+    @property
+    def harmless(self) -> bool:
+        return self.evidence.effect is None
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    name: str
+    roots: tuple[str, ...]
+    """The folders that its modules are imported from, relative to the source."""
+    functions: tuple[Function, ...]
+    """The most promising first."""
+    unusable: dict[str, str]
+    """Public functions that JSON cannot call, each with the reason."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def why_empty(self) -> str:
+        """Where it has no function: the cause, then the fix."""
+        if self.unusable:
+            name, reason = next(iter(self.unusable.items()))
+            return f"none takes plain values ({name}: {reason}); add a function that does"
+        if self.notes:
+            return f"{self.notes[0]} Only source that is valid Python 3 can be served"
+        return "no module has a public function; if its classes hold the logic, try --methods"

@@ -1,0 +1,176 @@
+"""One module's syntax tree, and the names that its top level binds."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TypeAlias
+
+Def: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
+
+_IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    module: str
+    name: str = ""
+    """Empty where the module itself is bound."""
+    optional: bool = False
+
+
+@dataclass(eq=False)
+class Module:
+    name: str
+    file: Path
+    shown: str
+    own: bool
+    """False for a module of a dependency."""
+    tree: ast.Module
+    definitions: dict[str, list[ast.stmt]] = field(default_factory=dict)
+    imports: dict[str, list[Imported]] = field(default_factory=dict)
+    stars: list[Imported] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for statement, optional in self.statements:
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                for name, imported in self.imported_by(statement, optional):
+                    (self.stars if name == "*" else self.imports.setdefault(name, [])).append(imported)
+            else:
+                for name in bound_by(statement):
+                    self.definitions.setdefault(name, []).append(statement)
+
+    @cached_property
+    def statements(self) -> list[tuple[ast.stmt, bool]]:
+        return list(statements(self.tree.body))
+
+    @cached_property
+    def exported(self) -> list[str] | None:
+        """`__all__`, where it is spelt out."""
+        changes = [
+            statement
+            for statement, _ in self.statements
+            if "__all__" in bound_by(statement)
+            or (isinstance(statement, ast.Expr) and _called(statement.value) in (["__all__", "extend"], _APPEND))
+        ]
+        nodes = [node for statement in changes for node in ast.walk(statement)]
+        if not changes or any(isinstance(node, ast.comprehension) or _is_borrowed(node) for node in nodes):
+            return None
+        return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+
+    def imported_by(self, statement: ast.Import | ast.ImportFrom, optional: bool) -> Iterator[tuple[str, Imported]]:
+        for alias in statement.names:
+            if isinstance(statement, ast.Import):
+                top = alias.name.partition(".")[0]
+                yield alias.asname or top, Imported(alias.name if alias.asname else top, "", optional)
+            else:
+                yield alias.asname or alias.name, Imported(self.origin(statement), alias.name, optional)
+
+    def origin(self, statement: ast.ImportFrom) -> str:
+        package = self.name.split(".")[: None if self.file.stem == "__init__" else -1]
+        above = package[: max(len(package) - statement.level + 1, 0)] if statement.level else []
+        return ".".join([*above, *filter(None, [statement.module])])
+
+    def place(self, line: int) -> str:
+        return f"{self.shown}:{line}"
+
+
+_APPEND = ["__all__", "append"]
+
+
+def parse(source: bytes | str) -> ast.Module:
+    """Raises `SyntaxError`."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # old code is full of invalid escapes
+        try:
+            return ast.parse(source)
+        except (ValueError, RecursionError, MemoryError) as error:
+            raise SyntaxError(str(error)) from None
+
+
+def statements(body: list[ast.stmt], optional: bool = False) -> Iterator[tuple[ast.stmt, bool]]:
+    """Those of one scope, however nested, each with whether a failed import there is caught."""
+    for statement in body:
+        yield statement, optional
+        if isinstance(statement, Def | ast.ClassDef):
+            continue
+        caught = isinstance(statement, ast.Try) and any(map(_catches_imports, statement.handlers))
+        if not (isinstance(statement, ast.If) and ast.unparse(statement.test) in _SCRIPT_GUARDS):
+            yield from statements(getattr(statement, "body", []), optional or caught)
+        for branch in (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())):
+            yield from statements(branch.body, optional or caught)
+        yield from statements([*getattr(statement, "orelse", ()), *getattr(statement, "finalbody", ())], optional)
+
+
+_SCRIPT_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
+
+
+def heading(statement: ast.stmt) -> list[ast.AST]:
+    """A statement without the statements inside it."""
+    if not hasattr(statement, "body") and not isinstance(statement, ast.Match):
+        return [statement]
+    inner = ast.stmt | ast.excepthandler | ast.match_case
+    return [child for child in ast.iter_child_nodes(statement) if not isinstance(child, inner)]
+
+
+def bound_by(statement: ast.stmt) -> list[str]:
+    match statement:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            return [statement.name]
+        case ast.Try():
+            return [handler.name for handler in statement.handlers if handler.name]
+    return [name.id for target in targets(statement) for name in unpacked(target) if isinstance(name, ast.Name)]
+
+
+def targets(statement: ast.stmt) -> list[ast.expr]:
+    match statement:
+        case ast.Assign():
+            return statement.targets
+        case ast.AugAssign() | ast.For() | ast.AsyncFor() | ast.AnnAssign(value=ast.expr()):
+            return [statement.target]
+        case ast.With() | ast.AsyncWith():
+            return [item.optional_vars for item in statement.items if item.optional_vars]
+    return []
+
+
+def unpacked(target: ast.expr) -> Iterator[ast.expr]:
+    if isinstance(target, ast.Tuple | ast.List):
+        for element in target.elts:
+            yield from unpacked(element)
+    else:
+        yield target.value if isinstance(target, ast.Starred) else target
+
+
+def dotted(node: ast.AST | None) -> list[str]:
+    """The names of `a.b.c`; none if it is any other expression."""
+    names = []
+    while isinstance(node, ast.Attribute):
+        names.append(node.attr)
+        node = node.value
+    return [node.id, *reversed(names)] if isinstance(node, ast.Name) else []
+
+
+def last_name(node: ast.AST | None) -> str:
+    """`c` of `a.b.c`, and of `a.b.c(...)`."""
+    return "".join(dotted(node.func if isinstance(node, ast.Call) else node)[-1:])
+
+
+def arguments_of(function: Def | ast.Lambda) -> list[ast.arg]:
+    given = function.args
+    return [*given.posonlyargs, *given.args, *filter(None, [given.vararg]), *given.kwonlyargs] + (
+        [given.kwarg] if given.kwarg else []
+    )
+
+
+def _called(node: ast.expr) -> list[str]:
+    return dotted(node.func) if isinstance(node, ast.Call) else []
+
+
+def _is_borrowed(node: ast.AST) -> bool:
+    return isinstance(node, ast.Name) and node.id not in ("__all__", "list", "tuple", "sorted", "str")
+
+
+def _catches_imports(handler: ast.ExceptHandler) -> bool:
+    return handler.type is None or any(last_name(name) in _IMPORT_ERRORS for name in unpacked(handler.type))

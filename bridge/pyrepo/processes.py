@@ -1,0 +1,62 @@
+"""Processes that run a repository's code: what they may see, and how they are ended."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+_HARMLESS = (
+    "PATH", "HOME", "LANG", "LANGUAGE", "LC_*", "TZ", "TMPDIR", "LD_LIBRARY_PATH",
+    "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "TEMP", "TMP", "USERPROFILE", "APPDATA",
+    "LOCALAPPDATA", "PROGRAMDATA", "PROGRAMFILES*",
+)  # fmt: skip
+
+
+class Failed(Exception):
+    """A command could not be run, or did not succeed. The message is its own account of why."""
+
+
+def inherited(also: Iterable[str] = ()) -> dict[str, str]:
+    """Only variables that are named get through: a secret can have any name."""
+    globs = (*_HARMLESS, *also)
+    return {name: value for name, value in os.environ.items() if any(fnmatchcase(name, glob) for glob in globs)}
+
+
+def run(command: Sequence[str], variables: Mapping[str, str], timeout: float, folder: Path | None = None) -> str:
+    """What it printed. Raises `Failed`."""
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=variables,
+            cwd=folder,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise Failed(f"{command[0]} cannot be run: {error.strerror}") from None
+    with process:
+        try:
+            printed, complaints = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            raise Failed(f"it did not finish in {timeout:g} s") from None
+        finally:
+            if process.returncode is None:
+                end(process)
+    if process.returncode:
+        raise Failed((complaints or printed).decode(errors="replace").strip() or f"exit code {process.returncode}")
+    return printed.decode(errors="replace")
+
+
+def end(process: "subprocess.Popen[bytes]") -> None:
+    """Kill a process that was started in a session of its own, and what it started in turn."""
+    if sys.platform != "win32" and process.returncode is None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
+    process.wait()

@@ -1,0 +1,100 @@
+"""What a repository says, or shows, that it needs installed."""
+
+import ast
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from bridge.pyrepo.index import Index
+from bridge.pyrepo.modules import Def, Module, statements
+
+_DECLARES = {
+    "pyproject.toml": r"^\[(project|tool\.poetry|tool\.flit\.metadata)\]",
+    "setup.cfg": r"^\[options\]",
+    "setup.py": r"",
+}
+_DISTRIBUTIONS = {
+    "Bio": "biopython", "Crypto": "pycryptodome", "MySQLdb": "mysqlclient", "OpenSSL": "pyOpenSSL", "PIL": "pillow",
+    "attr": "attrs", "bs4": "beautifulsoup4", "cv2": "opencv-python-headless", "dateutil": "python-dateutil",
+    "docx": "python-docx", "dotenv": "python-dotenv", "jwt": "PyJWT", "pkg_resources": "setuptools<81",
+    "psycopg2": "psycopg2-binary", "serial": "pyserial", "skimage": "scikit-image", "sklearn": "scikit-learn",
+    "yaml": "PyYAML",
+}  # fmt: skip
+"""Well-known packages that are not installed by the name that they are imported by."""
+_ONCE_STANDARD = frozenset(
+    {
+        "BaseHTTPServer", "ConfigParser", "Cookie", "HTMLParser", "Queue", "SocketServer", "StringIO", "Tkinter",
+        "__builtin__", "asynchat", "asyncore", "cPickle", "cStringIO", "cgi", "commands", "cookielib", "distutils",
+        "htmlentitydefs", "httplib", "imp", "md5", "sets", "sha", "thread", "urllib2", "urlparse", "xmlrpclib",
+    }
+)  # fmt: skip
+"""Whatever an index holds under these names is not what the code means."""
+
+
+def has_metadata(project: Path) -> bool:
+    return any(
+        re.search(sign, _text(project / name), re.MULTILINE)
+        for name, sign in _DECLARES.items()
+        if (project / name).is_file()
+    )
+
+
+def imported_packages(index: Index, *, at_the_front: bool) -> list[str]:
+    """Other people's top-level modules that are imported with no fallback.
+
+    With `at_the_front`, only those that importing the repository's outermost modules needs.
+    """
+    modules = [each for each in index.own_modules() if not (at_the_front and "." in each.name)]
+    for module in modules:
+        modules += [each for each in index.imported_with(module) if at_the_front and each not in modules]
+    names = {name.partition(".")[0] for module in modules for name in _imports(module, not at_the_front)}
+    own = {name.partition(".")[0] for name in index.layout.modules} | {
+        file.stem for file in (*index.layout.modules.values(), *index.layout.tests)
+    }
+    own |= {each.name for root in index.layout.roots for each in root.iterdir() if each.is_dir()}
+    return sorted(name for name in names - own - sys.stdlib_module_names - _ONCE_STANDARD if name[:1].isalpha())
+
+
+def requirement_files(project: Path) -> list[Path]:
+    """Those for running the code, not for developing it."""
+    names = ("requirements.txt", "requirements.in", "requirements/base.txt", "requirements/prod.txt")
+    return [project / name for name in names if (project / name).is_file()][:1]
+
+
+def distribution_for(module: str) -> str:
+    return _DISTRIBUTIONS.get(module, module)
+
+
+def pinned(module: str, files: list[Path]) -> str | None:
+    """The line of a requirements file that names the module's package."""
+    wanted = {_normal(name) for name in (module, distribution_for(module), f"python-{module}", f"py{module}")}
+    for line in (line for file in files for line in _text(file).splitlines()):
+        found = re.match(r"([A-Za-z0-9][\w.-]*)[^#\\]*", line.partition(" --")[0].strip())
+        if found and _normal(found[1]) in wanted:
+            return found[0].strip()
+    return None
+
+
+def _imports(module: Module, in_functions: bool) -> Iterator[str]:
+    """Those under an `if` are left out: they are for one system, one version or a type checker."""
+    pending = [module.tree.body]
+    for body in pending:
+        conditional = {each for node in body if isinstance(node, ast.If) for each, _ in statements([node])}
+        for statement, optional in statements(body):
+            if optional or statement in conditional:
+                continue
+            if isinstance(statement, ast.Import):
+                yield from (alias.name for alias in statement.names)
+            elif isinstance(statement, ast.ImportFrom) and not statement.level:
+                yield statement.module or ""
+            elif isinstance(statement, Def | ast.ClassDef) and in_functions:
+                pending.append(statement.body)
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _text(file: Path) -> str:
+    return file.read_text("utf-8-sig", errors="replace")

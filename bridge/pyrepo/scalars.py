@@ -1,0 +1,107 @@
+"""Single Python values from a caller's JSON, exactly or not at all."""
+
+import base64
+import math
+import re
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+from uuid import UUID
+
+from bridge.contract import scalars
+from bridge.contract.lexical import Misfit, spelling
+from bridge.contract.model import Scalar
+from bridge.errors import Json
+from bridge.pyrepo.model import Kind
+
+PUBLISHED: dict[Kind, Scalar] = {
+    "str": Scalar("string"),
+    "path": Scalar("string"),
+    "int": Scalar("integer"),
+    "float": Scalar("float"),
+    "bool": Scalar("boolean"),
+    "bytes": Scalar("base64Binary"),
+    "Decimal": Scalar("decimal"),
+    "Fraction": Scalar("string", documentation="A fraction, like 1/3."),
+    "complex": Scalar("string", documentation="A complex number, like 1+2j."),
+    "UUID": Scalar("string", documentation="A UUID."),
+    "date": Scalar("date"),
+    "time": Scalar("time"),
+    "datetime": Scalar("dateTime"),
+    "timedelta": Scalar("duration", documentation="In days, hours, minutes and seconds."),
+}
+
+
+def form(kind: Kind) -> str:
+    """What a value must look like, to follow "must be"."""
+    scalar = PUBLISHED[kind]
+    if kind in ("Fraction", "complex", "UUID"):
+        return f"a{scalar.documentation[1:-1]}"
+    return scalars.form(scalar, {}) + _LIMITS.get(kind, "")
+
+
+def read(kind: Kind, value: Json) -> tuple[Json, object]:
+    """The normal form, and the Python value. Raises `Misfit`."""
+    if kind == "float" and type(value) is int:
+        return value, value  # Python takes an int for a float, and some functions tell them apart
+    if kind == "float" and isinstance(value, float) and not math.isfinite(value):
+        value = "NaN" if math.isnan(value) else "INF" if value > 0 else "-INF"
+    scalar = PUBLISHED[kind]
+    normal = scalars.accept(scalar, scalars.reader(scalar, {}), value)
+    try:
+        return normal, _BUILDERS[kind](normal)
+    except (ValueError, ArithmeticError):
+        raise Misfit from None
+
+
+def _float(normal: float | str) -> float:
+    if isinstance(normal, str) and normal not in ("NaN", "INF", "-INF"):
+        raise Misfit  # it has more digits than a float holds
+    return float(normal)
+
+
+def _to_microseconds(text: str) -> str:
+    if re.search(r"\.\d{6}0*[1-9]", text):
+        raise Misfit
+    return text
+
+
+def _timedelta(text: str) -> timedelta:
+    parts = spelling("duration")(_to_microseconds(text))
+    if not parts or int(parts[2] or 0) or int(parts[3] or 0):
+        raise Misfit
+    days, hours, minutes = (int(part or 0) for part in parts.group(4, 5, 6))
+    span = timedelta(days, hours=hours, minutes=minutes, microseconds=int(Decimal(parts[7] or 0) * 1_000_000))
+    return -span if parts[1] else span
+
+
+def _fraction(text: str) -> Fraction:
+    if "e" in text.lower():  # 1e999999999 would be worked out in full
+        raise Misfit
+    return Fraction(text)
+
+
+_LIMITS: dict[Kind, str] = {
+    "float": " that a float holds exactly, or NaN, INF or -INF",
+    "time": ", to the microsecond at most",
+    "datetime": ", to the microsecond at most",
+    "timedelta": ", without years or months",
+}
+_BUILDERS: dict[Kind, Callable[[Any], object]] = {
+    "str": str,
+    "path": str,
+    "int": int,
+    "float": _float,
+    "bool": bool,
+    "bytes": base64.b64decode,
+    "Decimal": Decimal,
+    "Fraction": _fraction,
+    "complex": complex,
+    "UUID": UUID,
+    "date": date.fromisoformat,
+    "time": lambda text: time.fromisoformat(_to_microseconds(text)),
+    "datetime": lambda text: datetime.fromisoformat(_to_microseconds(text)),
+    "timedelta": _timedelta,
+}

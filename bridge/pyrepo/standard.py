@@ -1,0 +1,127 @@
+"""What the standard library's names can do. One that is not listed is unknown, and closes whatever uses it."""
+
+from functools import cache
+from typing import Literal, TypeAlias
+
+from bridge.pyrepo.model import Effect
+
+Nature: TypeAlias = Effect | Literal["harmless", "reads", "opens"]
+"""`opens` reads or writes, as its mode says."""
+
+_NAMES: dict[Nature, str] = {
+    "harmless": """
+        __future__ _thread.RLock _thread.allocate_lock _thread.get_ident abc array ast asyncio.Event asyncio.Lock
+        asyncio.TimeoutError asyncio.gather asyncio.sleep asyncio.wait_for base64 binascii bisect builtins bz2.compress
+        bz2.decompress calendar cmath codecs.BOM_UTF8 codecs.decode codecs.encode codecs.getdecoder codecs.getencoder
+        codecs.getreader codecs.lookup codecs.unicode_escape_decode collections colorsys contextlib contextvars copy csv
+        dataclasses datetime decimal difflib email.errors email.header email.message email.parser email.utils
+        encodings.idna enum errno fnmatch fractions functools graphlib gzip.compress gzip.decompress hashlib heapq hmac
+        html http.HTTPStatus inspect.Parameter inspect.Signature inspect.cleandoc inspect.currentframe inspect.getdoc
+        inspect.getfullargspec inspect.getmro inspect.isclass inspect.iscoroutinefunction inspect.isfunction
+        inspect.isgenerator inspect.isgeneratorfunction inspect.ismethod inspect.signature inspect.unwrap
+        io.BufferedIOBase io.BytesIO io.IOBase io.RawIOBase io.SEEK_CUR io.SEEK_END io.SEEK_SET io.StringIO
+        io.TextIOBase io.TextIOWrapper io.UnsupportedOperation ipaddress itertools json keyword locale logging.CRITICAL
+        logging.DEBUG logging.ERROR logging.Formatter logging.INFO logging.NullHandler logging.StreamHandler
+        logging.WARNING logging.critical logging.debug logging.error logging.exception logging.getLogger logging.info
+        logging.log logging.warn logging.warning lzma.compress lzma.decompress math ntpath numbers operator os.PathLike
+        os.SEEK_CUR os.SEEK_END os.SEEK_SET os.altsep os.cpu_count os.curdir os.environ os.error os.extsep os.fsdecode
+        os.fsencode os.fspath os.getcwd os.getenv os.getpid os.linesep os.name os.pardir os.path.basename
+        os.path.commonprefix os.path.dirname os.path.extsep os.path.isabs os.path.join os.path.normcase os.path.normpath
+        os.path.sep os.path.split os.path.splitdrive os.path.splitext os.pathsep os.sep os.urandom pathlib.PurePath
+        pathlib.PurePosixPath pathlib.PureWindowsPath platform.python_implementation platform.python_version
+        platform.system posixpath pprint queue quopri random re reprlib secrets shlex shutil.get_terminal_size
+        socket.AF_INET socket.AF_INET6 socket.error socket.htonl socket.htons socket.inet_aton socket.inet_ntoa
+        socket.inet_ntop socket.inet_pton socket.ntohl socket.ntohs stat statistics string stringprep struct
+        sys._getframe sys.argv sys.builtin_module_names sys.byteorder sys.exc_info sys.exit sys.flags sys.float_info
+        sys.get_int_max_str_digits sys.getdefaultencoding sys.getfilesystemencoding sys.getrecursionlimit sys.getsizeof
+        sys.hash_info sys.hexversion sys.implementation sys.intern sys.maxsize sys.maxunicode sys.platform sys.stderr
+        sys.stdout sys.version sys.version_info textwrap threading.Condition threading.Event threading.Lock
+        threading.RLock threading.current_thread threading.get_ident threading.local time tomllib traceback types typing
+        typing_extensions unicodedata urllib.error urllib.parse uuid warnings weakref xml.dom.minidom.parseString
+        xml.etree.ElementTree.Element xml.etree.ElementTree.ParseError xml.etree.ElementTree.SubElement
+        xml.etree.ElementTree.fromstring xml.etree.ElementTree.tostring xml.parsers.expat xml.sax.saxutils.escape
+        xml.sax.saxutils.quoteattr xml.sax.saxutils.unescape zlib zoneinfo
+    """,
+    "reads": """
+        configparser filecmp gettext glob importlib.metadata.PackageNotFoundError importlib.metadata.version
+        importlib.resources linecache mimetypes os.access os.listdir os.lstat os.path os.readlink os.scandir os.stat
+        os.walk pathlib.Path pathlib.PosixPath pathlib.WindowsPath pkgutil.get_data posixpath.exists posixpath.getsize
+        posixpath.isdir posixpath.isfile xml.dom.minidom.parse
+    """,
+    "opens": "builtins.open bz2.open codecs.open gzip.open io.open lzma.open tarfile.open zipfile.ZipFile",
+    Effect.WRITES: """
+        dbm logging.FileHandler logging.handlers os.chmod os.chown os.link os.makedirs os.mkdir os.mkfifo os.remove
+        os.removedirs os.rename os.renames os.replace os.rmdir os.symlink os.truncate os.unlink os.utime os.write shelve
+        shutil.chown shutil.copy shutil.copy2 shutil.copyfile shutil.copytree shutil.make_archive shutil.move
+        shutil.rmtree shutil.unpack_archive sqlite3.connect tempfile.NamedTemporaryFile tempfile.TemporaryDirectory
+        tempfile.TemporaryFile tempfile.mkdtemp tempfile.mkstemp
+    """,
+    Effect.PROCESS: """
+        asyncio.create_subprocess_exec asyncio.create_subprocess_shell concurrent.futures.ProcessPoolExecutor
+        multiprocessing.Pool multiprocessing.Process os.execl os.execlp os.execv os.execve os.execvp os.fork os.popen
+        os.posix_spawn os.spawnl os.spawnlp os.spawnv os.spawnvp os.startfile os.system pty subprocess webbrowser
+    """,
+    Effect.NETWORK: """
+        asyncio.open_connection asyncio.start_server email.utils.make_msgid ftplib http.client http.server imaplib
+        nntplib poplib smtplib socket.create_connection socket.create_server socket.getaddrinfo socket.getfqdn
+        socket.gethostbyaddr socket.gethostbyname socket.socket socketserver telnetlib urllib.request xmlrpc
+    """,
+    Effect.EVALUATES: """
+        builtins.compile builtins.eval builtins.exec builtins.execfile code codeop marshal.load marshal.loads
+        pickle.Unpickler pickle.load pickle.loads runpy timeit types.CodeType types.FunctionType types.LambdaType
+        typing.get_type_hints typing_extensions.get_type_hints
+    """,
+    Effect.STATE: "decimal.setcontext locale.setlocale os.chdir os.putenv time.tzset",
+    Effect.UNKNOWN: """
+        builtins.__builtins__ builtins.__import__ builtins.__loader__ builtins.breakpoint builtins.help builtins.input
+        contextlib.chdir time.clock_settime time.clock_settime_ns uuid.getnode uuid.uuid1
+    """,
+}
+_DOORS = frozenset({"bltns", "builtins", "codecs", "inspect", "io", "os", "posix", "socket", "subprocess", "sys"})
+"""Harmless modules import these, and so hold them as attributes."""
+
+FILE_METHODS = frozenset(
+    {
+        "chmod",
+        "extractall",
+        "hardlink_to",
+        "mkdir",
+        "rmdir",
+        "symlink_to",
+        "touch",
+        "unlink",
+        "write_bytes",
+        "write_text",
+    }
+)
+"""Methods that change files, whatever they are called on."""
+
+MUTATORS = frozenset(
+    {
+        "add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popitem", "popleft", "put",
+        "remove", "setdefault", "update",
+    }
+)  # fmt: skip
+
+BACK_DOORS = frozenset(
+    {"__builtins__", "__globals__", "__import__", "__loader__", "__subclasses__", "f_builtins", "f_globals", "f_locals"}
+)
+"""Attributes that lead from any object to any other."""
+
+
+@cache
+def nature_of(name: str) -> Nature:
+    """By the longest listed start of the name. A module taken whole is unknown if its parts differ."""
+    parts = name.split(".")
+    for length in range(len(parts), 0, -1):
+        if found := _natures().get(".".join(parts[:length])):
+            inner = parts[length] if length < len(parts) else ""
+            leaks = inner in _DOORS or (inner.startswith("_") and not inner.startswith("__"))
+            is_mixed = not inner and any(each.startswith(f"{name}.") for each in _natures()) and length == 1
+            return Effect.UNKNOWN if not isinstance(found, Effect) and (leaks or is_mixed) else found
+    return Effect.UNKNOWN
+
+
+@cache
+def _natures() -> dict[str, Nature]:
+    return {name: nature for nature, names in _NAMES.items() for name in names.split()}

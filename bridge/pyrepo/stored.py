@@ -1,0 +1,55 @@
+"""An analysis kept in a file, for as long as the code that it describes is unchanged."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from bridge.pyrepo.layout import files_in
+from bridge.pyrepo.model import Repository
+
+_log = logging.getLogger(__name__)
+
+_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class _Stored:
+    version: int
+    fingerprint: str
+    repository: Repository
+
+
+def fingerprint(source: Path, libraries: Sequence[Path], methods: bool) -> str:
+    """Of the source's code, and of the names and versions of what is installed."""
+    digest = hashlib.sha256(bytes([methods]))
+    for file in files_in(source):
+        if file.suffix == ".py":
+            with suppress(OSError):
+                digest.update(os.fsencode(file.relative_to(source).as_posix()) + b"\0" + file.read_bytes() + b"\0")
+    for name in sorted(each.name for folder in libraries for each in folder.glob("*-info")):
+        digest.update(os.fsencode(name))
+    return digest.hexdigest()
+
+
+def load(file: Path, wanted: str) -> Repository | None:
+    try:
+        stored = TypeAdapter(_Stored).validate_json(file.read_bytes())
+    except (OSError, ValidationError):
+        return None
+    return stored.repository if (stored.version, stored.fingerprint) == (_VERSION, wanted) else None
+
+
+def save(file: Path, mark: str, repository: Repository) -> None:
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(TypeAdapter(_Stored).dump_json(_Stored(_VERSION, mark, repository), exclude_defaults=True))
+        draft.replace(file)
+    except (OSError, ValueError) as error:
+        _log.warning("The source will be read again at the next start, as %s cannot be written: %s", file, error)
