@@ -6,7 +6,7 @@ import math
 from bridge.backend import BadReply, CallAgain, CutOff, Fault, LoginRefused, NotSent, ReplyTooLarge, TimedOut
 from bridge.errors import Json, ToolError
 from bridge.faults import FaultRules
-from bridge.guard.errors import CircuitOpen, HeldBack, QueueTooLong
+from bridge.guard.errors import CircuitOpen, HeldBack, OutOfTime, QueueTooLong
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +20,8 @@ def explain(error: Exception, rules: FaultRules) -> ToolError:
             return error
         case Fault():
             return _fault(error, rules)
+        case OutOfTime():
+            return ToolError("backend_timeout", str(error), "Ask for less at a time, or try again later.", "later")
         case HeldBack():
             return _held_back(error)
         case LoginRefused() | CallAgain():
@@ -47,7 +49,7 @@ def unexpected(error: Exception) -> ToolError:
 
 def _held_back(error: HeldBack) -> ToolError:
     seconds = max(1, math.ceil(error.retry_after))
-    advice = f"Nothing was sent. Wait {seconds} s, then call again."
+    advice = f"Wait {seconds} s, then call again."
     if isinstance(error, CircuitOpen):
         code, meaning = "backend_degraded", f"The backend is degraded, retry in {seconds}s. {error}"
     else:

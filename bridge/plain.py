@@ -33,6 +33,11 @@ def plain(value: object) -> Any:
     raise TypeError(f"a {type(value).__name__} has no form in JSON")
 
 
+def unrounded(number: str) -> float | str:
+    """A number as a user wrote it: as a float if that is exact, else as text, which every numeric argument takes."""
+    return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
+
+
 def plain_result(value: object, warnings: list[str]) -> dict[str, Any]:
     """A tool's return value as a JSON object, with each warning that arose on the way, once."""
     result = plain(value)

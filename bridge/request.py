@@ -8,6 +8,8 @@ from bridge.watch import BackendCall
 PATIENCE = 45.0
 """Seconds within which a tool answers; clients give up at 50 or later."""
 
+_A_DAY = 86_400.0
+
 
 @dataclass(frozen=True, slots=True)
 class Question:
@@ -36,3 +38,7 @@ class Request:
     """From the command line, where the process ends with the answer: so it is given whole, and only when final."""
     calls: list[BackendCall] = field(default_factory=list)
     """The backend calls made for it so far."""
+
+    @property
+    def patience(self) -> float:
+        return _A_DAY if self.in_person else PATIENCE

@@ -192,7 +192,7 @@ def _needing_approval(settings: Settings, toolset: Toolset | None, backend: Sour
 
 
 def _check_names(settings: Settings, toolset: Toolset | None, operations: Collection[str]) -> None:
-    login = getattr(settings.auth, "login", None)  # its operation is kept from agents, but may still have settings
+    login = settings.auth.login  # its operation is kept from agents, but may still have settings
     named = {name: "the settings name" for name in settings.operations if not login or name != login.operation}
     if toolset:
         named |= {

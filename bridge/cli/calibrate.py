@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bridge.backend import CallError
-from bridge.cli.call import _arguments
+from bridge.cli.call import read_arguments
 from bridge.cli.options import json_flag, with_settings
 from bridge.cli.terminal import harmless
 from bridge.onboard.calibrate import Calibration, Ramp, Step, rates
@@ -36,7 +36,7 @@ def command(settings: "Settings", operation: str | None, text: str, most: int, h
     from bridge.onboard.calibrate_read import choose_read
     from bridge.wiring import open_backend
 
-    arguments = _arguments(sys.stdin.read() if text == "-" else text)
+    arguments = read_arguments(text)
     with closing(open_backend(settings)) as backend:
         read = choose_read(settings, backend, operation, arguments)
         _tell(f"Calling {read.operation} at {backend.endpoint}, at most {1 + hold * sum(rates(most))} times.")

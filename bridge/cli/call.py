@@ -3,13 +3,13 @@
 import asyncio
 import json
 import sys
-from decimal import Decimal
 from typing import TYPE_CHECKING
 
 import click
 
 from bridge.cli.options import json_flag, os_user, with_settings
 from bridge.errors import Json, UsageError
+from bridge.plain import unrounded
 
 if TYPE_CHECKING:
     from bridge.server.toolbox import Answer
@@ -29,7 +29,7 @@ def command(settings: "Settings", tool: str, text: str, envelopes: bool, as_json
 
     Unlike an agent, it waits for a long write to end, and prints a large result whole. --json prints one line.
     """
-    answer = asyncio.run(_call(settings, tool, _arguments(sys.stdin.read() if text == "-" else text), envelopes))
+    answer = asyncio.run(_call(settings, tool, read_arguments(text), envelopes))
     click.echo(answer.text if as_json else json.dumps(answer.data, indent=2, ensure_ascii=False))
     sys.exit(1 if answer.is_error else 0)
 
@@ -47,16 +47,12 @@ async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], env
     return answer
 
 
-def _arguments(text: str) -> dict[str, Json]:
+def read_arguments(text: str) -> dict[str, Json]:
+    """The value of --args."""
     try:
-        arguments = json.loads(text, parse_float=_exactly)
+        arguments = json.loads(sys.stdin.read() if text == "-" else text, parse_float=unrounded)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"--args is not valid JSON ({error}): write it like '{{\"customer_id\": 1001}}'") from error
     if not isinstance(arguments, dict):
         raise UsageError("--args must be a JSON object, like '{\"customer_id\": 1001}'")
     return arguments
-
-
-def _exactly(number: str) -> float | str:
-    """A number that a float would round stays as its text, which every numeric argument takes."""
-    return float(number) if Decimal(repr(float(number))) == Decimal(number) else number

@@ -1,9 +1,13 @@
 """The demo's backend, run as a process that cannot outlive this one."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
 
 from bridge.errors import UsageError
 from bridge.settings import Settings
@@ -25,4 +29,19 @@ def on_the_stand_in(settings: Settings) -> Iterator[Settings]:
             raise UsageError(f"the stand-in did not start: mend what it reports above, or remove {database}")
         tools = settings.tools
         toolset = tools.toolset or (None if tools.read or tools.write else "tools")
-        yield settings.but("backend", wsdl=ready[-1], name="demo").but("tools", toolset=toolset)
+        endpoint = ready[-1].removesuffix("?wsdl")
+        wsdl = _saved_wsdl(endpoint, database.with_suffix(".wsdl"))
+        yield settings.but("backend", wsdl=str(wsdl), endpoint=endpoint, name="demo").but("tools", toolset=toolset)
+
+
+def _saved_wsdl(endpoint: str, path: Path) -> Path:
+    """Without its port, which is new at each start, so that the contract is read and cached only once."""
+    address = urlsplit(endpoint).netloc
+    with closing(HTTPConnection(address, timeout=30)) as connection:
+        connection.request("GET", "/?wsdl")
+        wsdl = connection.getresponse().read().replace(address.encode(), b"127.0.0.1")
+    if not path.exists() or path.read_bytes() != wsdl:
+        draft = path.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(wsdl)
+        draft.replace(path)
+    return path

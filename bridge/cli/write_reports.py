@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from bridge.cli.terminal import console, grid
+from bridge.cli.terminal import console, grid, harmless
 from bridge.clock import timestamp
 from bridge.errors import Json
 from bridge.writes.journal import Entry
@@ -16,6 +16,7 @@ def summary(write: Write, backend: str, now: float) -> dict[str, Json]:
         "backend": backend,
         "started": timestamp(write.started),
         "caller": write.caller,
+        "toolset": write.toolset or None,
         "tool": write.tool,
         "outcome": write.outcome.value,
         "cleanup": write.cleanup.value,
@@ -45,13 +46,12 @@ def print_summaries(writes: Sequence[dict[str, Json]]) -> None:
     if len({write["backend"] for write in writes}) > 1:
         columns.append("backend")
     console().print(grid([[write[column] for column in columns] for write in writes], columns))
-    if steps := [[write["write_id"], write["next"]] for write in writes if write["next"]]:
-        console().print("\nUnresolved:", style="bold")
-        console().print(grid(steps))
+    for write in writes:
+        _print_next_step(write)
 
 
 def print_details(write: dict[str, Json]) -> None:
-    facts = {key: value for key, value in write.items() if key != "history" and value is not None}
+    facts = {key: value for key, value in write.items() if key not in ("history", "next") and value is not None}
     console().print(
         grid([[k, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)] for k, v in facts.items()])
     )
@@ -60,6 +60,16 @@ def print_details(write: dict[str, Json]) -> None:
         console().print(
             grid([[cell or "" for cell in e.values()] for e in write["history"]], list(write["history"][0]))
         )
+    _print_next_step(write)
+
+
+def _print_next_step(write: dict[str, Json]) -> None:
+    """A command gets a line of its own, unwrapped, so that it can be pasted."""
+    if write["next"]:
+        advice, run, command = harmless(write["next"]).rpartition(": legacy-bridge ")
+        console().print(f"\n{write['write_id']}: " + (f"{advice}:" if run else command))
+        if run:
+            console().print(f"  legacy-bridge {command}", soft_wrap=True, style="bold")
 
 
 def _next_step(write: Write, now: float) -> str | None:
@@ -72,9 +82,12 @@ def _next_step(write: Write, now: float) -> str | None:
         outcomes = "not_applied" if write.outcome is Outcome.NOT_APPLIED else "applied|not_applied"
         return f"{write.note} {task}, then run: legacy-bridge writes resolve {write.id} --outcome {outcomes}"
     if write.due <= now:
-        return "No bridge is working on it. Start one, or run: legacy-bridge writes recover"
+        needs = f"the toolset {write.toolset}" if write.toolset else "no toolset"
+        return (
+            f"No bridge is working on it. With its backend and {needs}, start one or run: legacy-bridge writes recover"
+        )
     if write.phase is Phase.AWAITING_APPROVAL:
-        return f"By {timestamp(write.due)}, run: legacy-bridge writes approve {write.id} (or deny)"
+        return f"By {timestamp(write.due)}, deny it or run: legacy-bridge writes approve {write.id}"
     if write.phase is Phase.APPROVED:
         return "Nothing: it is approved. If the bridge that took it has stopped, the agent must call again."
     if write.owner:

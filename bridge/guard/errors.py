@@ -19,5 +19,9 @@ class QueueTooLong(HeldBack):
     """No token can come before the caller's deadline."""
 
 
+class OutOfTime(HeldBack):
+    """The caller's earlier calls have used up its time."""
+
+
 class Unpaced(HeldBack):
     """The store is down, so nobody knows how many calls other processes are making."""

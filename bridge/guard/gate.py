@@ -30,7 +30,7 @@ from bridge.faults import FaultRules
 from bridge.guard.breaker import Breaker, Circuit
 from bridge.guard.bucket import Bucket
 from bridge.guard.epochs import Epochs
-from bridge.guard.errors import HeldBack, Unpaced
+from bridge.guard.errors import HeldBack, OutOfTime, Unpaced
 from bridge.store import StoreError
 from bridge.watch import BackendCall, Watcher
 
@@ -165,6 +165,8 @@ class Gate:
     async def _admit(self, passage: _Passage) -> None:
         claim, began = passage.claim, self._clock()
         for_recovery, for_write = claim.purpose is Purpose.RECOVERY, claim.purpose is Purpose.WRITE_UNDER_WAY
+        if began > claim.by:
+            raise OutOfTime("This needs more calls to the backend than fit into the time for one answer.", 0.0)
         with _needing_the_store():
             await self._breaker.check(for_recovery=for_recovery)
             passage.ticket = await self._bucket.take(claim.caller, claim.by, for_write=for_write)

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from bridge.errors import Json, UsageError
+from bridge.plain import unrounded
 from bridge.settings.kinds import Count, Section
 from bridge.soap import charsets
 
@@ -22,7 +23,7 @@ def _as_json(value: Any) -> Json:
     if isinstance(value, Decimal):
         if not value.is_finite():
             raise ValueError("holds inf or nan, which JSON cannot carry: write it in quotes")
-        return float(value) if Decimal(repr(float(value))) == value else str(value)  # a float would round it
+        return unrounded(str(value))
     if isinstance(value, date | time):
         return value.isoformat().replace("+00:00", "Z")
     return [_as_json(item) for item in value] if isinstance(value, list) else value

@@ -3,6 +3,7 @@
 import difflib
 import inspect
 import json
+import math
 import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -68,7 +69,7 @@ def _profile(node: dict[str, Json], definitions: dict[str, Json], within: tuple[
         return _profile({**definitions[reference.rpartition("/")[2]], **rest}, definitions, (*within, reference))
     if options := [option for option in node.get("anyOf", ()) if option.get("type") != "null"]:
         rest = {key: value for key, value in node.items() if key != "anyOf"}
-        if [option.get("type") for option in options] == ["number", "string"] and "pattern" in options[1]:
+        if [option.get("type") for option in options] == ["number", "string"]:  # as pydantic spells a Decimal
             return {"type": "string", "description": f"{node.get('description', '')} {_DECIMAL}".strip()}
         if len(options) == 1:
             return _profile({**options[0], **rest}, definitions, within)
@@ -99,8 +100,14 @@ def _as_meant(schema: dict[str, Json], value: Json, place: str, problems: list[s
     kind = schema["type"]
     if isinstance(value, str) and kind != "string":
         value = _parsed(value, kind)
+    if isinstance(value, float) and not math.isfinite(value):
+        problems.append(f"{place}: needs a finite number")
+        return None
     if kind == "integer" and isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
+    is_dated = any(_FORMS[form] in schema.get("description", "") for form in ("date", "date-time"))
+    if is_dated and not re.match(r"[0-9]{4}-", str(value)):  # pydantic would take a number for a Unix time
+        problems.append(f"{place}: needs to start with a date as YYYY-MM-DD")
     if kind == "string" and type(value) is int:
         return str(value)
     if isinstance(value, float) and _DECIMAL in schema.get("description", ""):

@@ -34,7 +34,7 @@ def curated_tools(toolset: Toolset, gateway: Gateway) -> list[Tool]:
             tools.append(_write_tool(name, declared, declared.plan, signature, gateway))
         else:
             tools.append(_read_tool(name, declared, signature, gateway))
-    return tools
+    return sorted(tools, key=lambda tool: not tool.hints.read_only)
 
 
 def _read_tool(name: str, declared: Declared, signature: Signature, gateway: Gateway) -> Tool:

@@ -8,7 +8,7 @@ from bridge.explain import explain
 from bridge.guard.gate import Claim
 from bridge.guard.reads import SharedReads
 from bridge.legacy import Access
-from bridge.request import PATIENCE, Request
+from bridge.request import Request
 from bridge.writes.admission import Job, WriteOptions
 from bridge.writes.attempt import Attempt, Means
 from bridge.writes.runner import Runner
@@ -30,7 +30,7 @@ class Gateway:
         """For one read tool. Its last call must start early enough to time out before the client gives up."""
         means = self._means
         claim = Claim(
-            request.caller, means.clock() + max(PATIENCE - means.gate.timeout, _LEAST_WAIT), calls=request.calls
+            request.caller, means.clock() + max(request.patience - means.gate.timeout, _LEAST_WAIT), calls=request.calls
         )
         return Access(means.gate, self._reads.read, lambda: claim, means.clock, means.authorship)
 

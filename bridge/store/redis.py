@@ -1,5 +1,6 @@
 """The store and the shelf on Redis, shared by replicas on any number of machines."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
@@ -105,6 +106,8 @@ class Link:
         return time.time() + self.skew
 
     async def run(self, command: Callable[[], Awaitable[T]], *, durably: bool = False) -> T:
+        task = asyncio.current_task()
+        cancelled = task.cancelling() if task else 0
         try:
             if time.monotonic() - self._checked >= _RECHECK:
                 await self._check()
@@ -114,6 +117,9 @@ class Link:
         except (redis.RedisError, OSError) as error:
             self._checked = -_RECHECK  # it may come back with other settings
             raise StoreError(self._explain(error)) from error
+        finally:
+            if task and task.cancelling() > cancelled:  # the client's asyncio.wait_for can swallow a cancellation
+                raise asyncio.CancelledError
 
     async def require_durability(self) -> None:
         await self.run(self.client.ping, durably=True)

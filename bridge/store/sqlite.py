@@ -33,7 +33,7 @@ class SqliteStore:
         self._lock_wait = lock_wait
         self._thread = ThreadPoolExecutor(1, "store") if durable else None
         self._connection: sqlite3.Connection | None = None
-        self._inode = 0
+        self._inode: int | None = None
 
     async def get(self, key: str) -> bytes | None:
         return await self._run(lambda db: self._get(db, key))
@@ -111,11 +111,17 @@ class SqliteStore:
             return self._connection
         self._disconnect()  # the file was removed or replaced, and nobody else would see what we wrote to the old one
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        in_use = self._path.with_suffix(".in-use")  # SQLite itself takes an emptied file for a new one
         if not self._path.exists():  # closing any handle on a file in use would drop this process's locks on it
+            in_use.unlink(missing_ok=True)
             os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))
+        elif in_use.exists() and _inode(self._path) is None:
+            raise StoreError(self._corruption())
         db = sqlite3.connect(self._path, timeout=0, isolation_level=None, check_same_thread=False)
         try:
             self._prepare(db)
+            if self._thread:
+                in_use.touch(0o600)
         except BaseException:
             db.close()
             raise
@@ -150,14 +156,17 @@ class SqliteStore:
             self._connection.close()
             self._connection = None
 
+    def _corruption(self) -> str:
+        return (
+            f"{self._path} is corrupt: restore it from a backup, or move it aside once you have checked "
+            "recent writes in the backend"
+        )
+
     def _explain(self, error: Exception) -> str:
         if _code(error) in _LOCKED:
             return f"{self._path} is locked by another program: close that program"
         if _code(error) in _DAMAGED:
-            return (
-                f"{self._path} is corrupt: restore it from a backup, or move it aside once you have checked "
-                "recent writes in the backend"
-            )
+            return self._corruption()
         if _code(error) == sqlite3.SQLITE_FULL:
             return f"the disk that holds {self._path} is full: free some space"
         return f"{self._path} cannot be used ({error}): check the folder's permissions and free space"
@@ -171,8 +180,10 @@ def _is_blank(db: sqlite3.Connection) -> bool:
     return not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
 
 
-def _inode(path: Path) -> int:
+def _inode(path: Path) -> int | None:
+    """None if the file is gone, or too short for SQLite's header."""
     try:
-        return path.stat().st_ino
+        status = path.stat()
     except FileNotFoundError:
-        return -1
+        return None
+    return status.st_ino if status.st_size >= 100 else None

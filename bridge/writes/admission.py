@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from bridge.errors import Json
-from bridge.store import digest
+from bridge.store import StoreError, digest
 from bridge.writes import answers
 from bridge.writes.attempt import Attempt, Means
-from bridge.writes.journal import Row
+from bridge.writes.journal import Precedents, Row
 from bridge.writes.lease import LEASE
 from bridge.writes.recovery import Recovery
 from bridge.writes.state import Outcome, Phase, Write
@@ -45,7 +45,7 @@ class Admission:
         self, job: Job, options: WriteOptions, caller: str, by: float, approval_within: float | None
     ) -> Row | Write:
         """The row to go on with, or else the earlier write under the same key. Raises a refusal as `ToolError`."""
-        journal, looked_at = self._means.journal, set()
+        journal, looked_at = self._means.journal, set[str]()
         while True:
             write = self._new(job, options.idempotency_key, caller, approval_within)
             earlier = await journal.precedents(write, write.started, twins=not job.repeatable or bool(approval_within))
@@ -56,13 +56,24 @@ class Admission:
                 if known := await self._under_the_key(first, write, by):
                     return known
             elif twins and not options.allow_duplicate and not job.repeatable:
-                twin = twins[-1]
-                if twin.write.id in looked_at or not self._recovery.is_free(twin.write):
-                    raise answers.possible_duplicate(twin.write)
-                looked_at.add(twin.write.id)
-                await self._recovery.look(twin, by)
-            elif row := await journal.insert(write, earlier):
+                await self._hold(twins[-1], looked_at, by)
+            elif row := await self._insert(write, earlier):
                 return row  # if the request was cancelled meanwhile, the row has sent nothing, and recovery closes it
+
+    async def _hold(self, twin: Row, looked_at: set[str], by: float) -> None:
+        """Refuse the new write, unless a fresh look shows that its twin was not applied after all."""
+        twin = await self._means.journal.get(twin.write.id) or twin
+        if twin.write.id not in looked_at and self._recovery.is_free(twin.write):
+            looked_at.add(twin.write.id)
+            await self._recovery.look(twin, by)
+        elif twin.write.outcome is not Outcome.NOT_APPLIED:
+            raise answers.possible_duplicate(twin.write)
+
+    async def _insert(self, write: Write, earlier: Precedents) -> Row | None:
+        try:
+            return await self._means.journal.insert(write, earlier)
+        except StoreError as error:
+            raise answers.no_journal_no_write(error) from error
 
     async def _under_the_key(self, first: Row, write: Write, by: float) -> Write | None:
         """None if it turns out not to have been applied, which frees the key."""

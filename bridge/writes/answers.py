@@ -73,9 +73,14 @@ def journal_unavailable(error: Exception, **details: Json) -> ToolError:
     )
 
 
-def no_journal_no_write(error: Exception) -> ToolError:
-    refusal = journal_unavailable(error, outcome=Outcome.NOT_APPLIED.value, cleanup=Cleanup.NONE.value)
-    refusal.meaning += " This call sent nothing, and cannot tell what became of any earlier one."
+def no_journal_no_write(error: Exception, *, key_unchecked: bool = False) -> ToolError:
+    """A key that could not be looked up may be that of an applied write, so there is then no outcome to give."""
+    if key_unchecked:
+        refusal = journal_unavailable(error)
+        refusal.meaning += " This call sent nothing, and cannot tell what became of an earlier one with this key."
+    else:
+        refusal = journal_unavailable(error, outcome=Outcome.NOT_APPLIED.value, cleanup=Cleanup.NONE.value)
+        refusal.meaning += " This call sent nothing."
     return refusal
 
 
@@ -103,7 +108,9 @@ def _error(write: Write) -> ToolError:
         return _unstarted(write)
     if write.outcome is Outcome.PENDING:
         meaning = "The write is still running, and will go on in the background."
-        if write.phase is Phase.CHANGED:
+        if write.owner is None:
+            meaning = "The bridge was stopped in the middle of this write. The next one to run will settle it."
+        elif write.phase is Phase.CHANGED:
             meaning = "The write has taken effect, and is being finished in the background."
         return ToolError(
             "write_pending", meaning, f"{_ASK} in a few seconds.", "check_status", **_standing(write), reason="running"

@@ -67,8 +67,9 @@ class Journal:
             seen[pointer] = ids = await self._store.get(pointer)
             return [row for write_id in (ids or b"").decode().split() if (row := await self.get(write_id))]
 
-        same_key = await follow(_idempotency_key(write.caller, write.key)) if write.key else []
+        # In this order, a rival with the same key that gets in between the two is never seen as a mere twin.
         alike = await follow(_twins_key(write)) if twins else []
+        same_key = await follow(_idempotency_key(write.caller, write.key)) if write.key else []
         return Precedents(next(iter(same_key), None), [row for row in alike if _holds(row.write, now)], seen)
 
     async def insert(self, write: Write, precedents: Precedents) -> Row | None:
@@ -108,8 +109,12 @@ class Journal:
     async def due(self, toolset: str, now: float, limit: int) -> list[str]:
         """The ids of rows whose time has come, longest overdue first."""
         prefix = _due_prefix(toolset)
-        heads = (key.removeprefix(prefix).split("/") for key, _ in await self._store.scan(prefix, limit))
-        return [write_id for due, write_id in heads if float(due) <= now]
+
+        async def among_first(count: int) -> list[str]:
+            heads = (key.removeprefix(prefix).split("/") for key, _ in await self._store.scan(prefix, count))
+            return [write_id for due, write_id in heads if float(due) <= now]
+
+        return await among_first(1) and await among_first(limit)  # nearly always, none is due
 
     async def unresolved(self) -> list[Row]:
         rows = [await self.get(key.removeprefix("open/")) for key, _ in await self._store.scan("open/", _ALL)]

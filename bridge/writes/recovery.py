@@ -26,7 +26,7 @@ class Recovery:
         self._toolset = toolset
         self._plans = plans
         self._tasks = tasks
-        self._looking: dict[str, asyncio.Task[None]] = {}
+        self._looking: dict[str, asyncio.Task[StoreError | None]] = {}
 
     async def keep_sweeping(self) -> None:
         """Runs until cancelled."""
@@ -64,7 +64,10 @@ class Recovery:
         resting = write.phase is Phase.WATCHING and write.due is not None and not write.is_due(now)
         if write.id not in self._looking and (resting or not self.is_free(write)):
             return row
-        await asyncio.wait([self._start(row, Purpose.ORDINARY)], timeout=None if by is None else max(by - now, 0))
+        task = self._start(row, Purpose.ORDINARY)
+        await asyncio.wait([task], timeout=None if by is None else max(by - now, 0))
+        if task.done() and not task.cancelled() and (error := task.result()):
+            raise error
         return await self._means.journal.get(write.id) or row
 
     async def await_outcome(self, row: Row, by: float) -> Write:
@@ -78,10 +81,10 @@ class Recovery:
             row = await self._means.journal.get(row.write.id) or row
         return row.write
 
-    def _start(self, row: Row, purpose: Purpose) -> asyncio.Task[None]:
+    def _start(self, row: Row, purpose: Purpose) -> asyncio.Task[StoreError | None]:
         write = row.write
 
-        async def recover() -> None:
+        async def recover() -> StoreError | None:
             attempt = Attempt(self._means, row, self._plans.get(write.tool), purpose, [])
             try:
                 # Only the looks that fell due count towards giving up, however often an agent asks.
@@ -90,8 +93,10 @@ class Recovery:
                 pass
             except StoreError as error:
                 log.warning("Write %s could not be recovered: %s", write.id, error)
+                return error
             finally:
                 del self._looking[write.id]
+            return None
 
         if write.id not in self._looking:
             self._looking[write.id] = self._tasks.start(recover())

@@ -8,7 +8,7 @@ from random import Random
 
 from bridge.errors import Json, ToolError
 from bridge.guard.gate import Purpose
-from bridge.request import PATIENCE, Question, Request
+from bridge.request import Question, Request
 from bridge.store import StoreError
 from bridge.watch import BackendCall
 from bridge.writes import answers
@@ -22,7 +22,6 @@ from bridge.writes.recovery import POLL, Recovery
 from bridge.writes.state import Event, Phase, Write
 from bridge.writes.tasks import Tasks
 
-_A_DAY = 86_400.0
 _APPROVAL_POLL = 1.0
 
 
@@ -51,12 +50,12 @@ class Runner:
 
     async def write(self, job: Job, options: WriteOptions, request: Request) -> dict[str, Json]:
         """The result if the write was applied; otherwise a `ToolError` with the outcome."""
-        by = self._means.clock() + (_A_DAY if request.in_person else PATIENCE)
+        by = self._means.clock() + request.patience
         within = self._approvals.within if job.tool in self._approvals.tools else None
         try:
             row = await self._admission.admit(job, options, request.caller, by, within)
         except StoreError as error:
-            raise answers.no_journal_no_write(error) from error
+            raise answers.no_journal_no_write(error, key_unchecked=bool(options.idempotency_key)) from error
         if isinstance(row, Write):
             return {**answers.answer(row), "replayed": True}
         if row.write.is_unstarted:
@@ -72,7 +71,7 @@ class Runner:
         try:
             row = await journal.get(write_id) if write_id else await journal.by_key(request.caller, key or "")
             if row and row.write.caller == request.caller:
-                return answers.status((await self.recovery.look(row, self._means.clock() + PATIENCE)).write)
+                return answers.status((await self.recovery.look(row, self._means.clock() + request.patience)).write)
         except StoreError as error:
             raise answers.journal_unavailable(error) from error
         raise ToolError(

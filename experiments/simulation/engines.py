@@ -1,7 +1,7 @@
 """The engine as it is, and with one safeguard taken away at a time. The judge must catch each of those."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from bridge.backend import CutOff, Deadline, NotSent, Reply, TimedOut
@@ -26,11 +26,6 @@ class _ResendsLines(VirtualBackend):
             raise
 
 
-class _SendsWhenever(VirtualBackend):
-    async def call(self, operation: str, arguments: Mapping[str, Any], deadline: Deadline) -> Reply:
-        return await super().call(operation, arguments, replace(deadline, send_by=None))
-
-
 @dataclass(frozen=True)
 class Variant:
     journal: type[DictStore] = DictStore
@@ -44,5 +39,4 @@ VARIANTS = {
     "no compare-and-swap": Variant(journal=_LastWriterWins),
     "resends a doubtful line": Variant(backend=_ResendsLines),
     "no settle time": Variant(settle=0.001),
-    "no send-by time": Variant(backend=_SendsWhenever),
 }

@@ -12,6 +12,8 @@ def violations(run: Run) -> list[str]:
     for wish in run.wishes:
         found += _of_order(run, wish) if wish.tool == "place_order" else _of_cancel(run, wish)
         found += ["internal error" for told in wish.told if "internal_error" in told.data.values()]
+        if wish.habit == "same key" and any(told.data.get("error") == "possible_duplicate" for told in wish.told):
+            found.append("own key taken for a duplicate")
     return sorted(set(found))
 
 

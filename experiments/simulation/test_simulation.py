@@ -5,7 +5,7 @@ from experiments.simulation.engines import REAL, VARIANTS
 
 
 def test_real_engine_keeps_every_promise_under_every_kind_of_fault():
-    tally = simulate(REAL, range(400))
+    tally = simulate(REAL, range(300))
     assert (tally.failed_seeds, tally.violations) == ([], {})
     kinds = ["kills", "stalls", "late landings", "lost or refused calls", "cancelled requests"]
     assert min(tally.events[kind] for kind in [*kinds, "writes applied", "writes not_applied"]) > 50

@@ -30,7 +30,7 @@ DATA = f"""
 
 _TIMEOUT = 2.0
 _SETTINGS = Settings().but("backend", timeout=_TIMEOUT).but("limits", rate="off", breaker_reset=3.0)
-_MISHAPS = [mishap for mishap in Mishap if mishap is not Mishap.NONE]
+_MISHAPS = [mishap for mishap in Mishap if mishap is not Mishap.NONE] + [Mishap.REPLY_LOST] * 2
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Wish:
 
     tool: str
     arguments: dict[str, Any]
+    habit: str = ""
     told: list[Told] = field(default_factory=list)
 
 
@@ -90,10 +91,10 @@ class World:
 
     async def _pursue(self, wish: Wish, key: str) -> None:
         random, began = self._random, now()
-        habit = random.choice(["same key", "new key", "no key"])
+        wish.habit = random.choice(["same key", "new key", "no key"])
         for attempt in range(4):
             keys = {"same key": {"idempotency_key": key}, "new key": {"idempotency_key": f"{key}-{attempt}"}}
-            arguments = {**wish.arguments, **keys.get(habit, {})}
+            arguments = {**wish.arguments, **keys.get(wish.habit, {})}
             racing = random.choice([1, 1, 1, 2])
             await asyncio.gather(*(self._ask(wish, wish.tool, arguments) for _ in range(racing)))
             await asyncio.sleep(random.choice([0.0, 1.0, 12.0]))

@@ -28,13 +28,14 @@ class Host:
         stores: tuple[Store, Store],
         random: Random,
         hazard: Callable[["Host"], None] = lambda host: None,
+        **wiring: Any,
     ) -> None:
         self.death: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._hazard = hazard
         self._wakes = 0.0
         journal, pacing = stores
         self.state = State(_StoreOf(self, journal), _StoreOf(self, pacing, risky=False), MemoryShelf(2**24, now), now)
-        self.engine = build_engine(settings, _BackendOf(self, backend), self.state, toolset, random)
+        self.engine = build_engine(settings, _BackendOf(self, backend), self.state, toolset, random, **wiring)
         self._sweeping = asyncio.create_task(self.engine.runner.recovery.keep_sweeping())
 
     def kill(self) -> None:
@@ -69,6 +70,8 @@ class _StoreOf:
         self._host, self._store, self._risky = host, store, risky
 
     async def get(self, key: str) -> bytes | None:
+        if self._risky:
+            await asyncio.sleep(0.0007)
         return await self._host.around(lambda: self._store.get(key), risky=False)
 
     async def scan(self, prefix: str, limit: int, *, backwards: bool = False) -> list[tuple[str, bytes]]:

@@ -1,0 +1,86 @@
+"""`call`, and the mistakes that every command shares."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from bridge.cli import main
+
+TOOLSET = '''
+from bridge import Dictionary, Legacy, Toolset
+toolset = Toolset("mine", Dictionary("Mine"))
+@toolset.read
+async def echo(desk: Legacy, text: str, times: int = 1) -> dict:
+    """Says it again."""
+    return {"said": text * times}
+'''
+
+
+@pytest.fixture
+def run(order_system, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def run(*words, toolset="tools", **options):
+        flags = ["--wsdl", order_system.wsdl, "--toolset", toolset, "--state", str(tmp_path)]
+        return CliRunner().invoke(main, ["call", *flags, *words], catch_exceptions=False, **options)
+
+    return run
+
+
+def test_call_prints_the_answer_and_exits_by_its_kind(run):
+    found = run("get_order", "--args", "-", "--envelopes", input='{"order_id": 50001}')
+    missing = run("get_order", "--args", '{"order_id": 1}', "--json")
+    assert (found.exit_code, json.loads(found.stdout)["total"], "PROC_QRY_31" in found.stderr) == (0, "372.00", True)
+    assert (missing.exit_code, json.loads(missing.stdout)["error"]) == (1, "order_not_found")
+
+
+@pytest.mark.parametrize("place", ["by_name", "by_file.py", "by_folder", "outer/inner.py"])
+def test_a_users_toolset_is_found_and_a_large_result_is_printed_whole(run, tmp_path, place):
+    file = tmp_path / {"by_name": "by_name.py", "by_folder": "by_folder/__init__.py"}.get(place, place)
+    file.parent.mkdir(exist_ok=True)
+    if file.parent != tmp_path:
+        (file.parent / "__init__.py").touch()
+    file.write_text(TOOLSET)
+    answer = run("echo", "--args", '{"text": "é", "times": 40000}', toolset=place)
+    assert json.loads(answer.stdout) == {"said": "é" * 40000}
+
+
+@pytest.mark.parametrize(
+    ("words", "source", "says"),
+    [
+        (["get_ordr"], None, "Try get_order"),
+        (["get_order", "--args", "{order_id: 1}"], None, "--args is not valid JSON"),
+        (["get_order", "--args", "[]"], None, "must be a JSON object"),
+        (["get_order", "--config", "nowhere.toml"], None, "cannot read the settings file"),
+        (["get_order", "--timeout", "0"], None, "--timeout: needs to be greater than 0"),
+        (["get_order", "--endpoint", "localhost:80"], None, "starts with http"),
+        (["get_order", "--state", "ftp://x"], None, "must be a folder"),
+        (["get_order", "--toolset", "nowhere"], None, "no toolset module nowhere"),
+        (["get_order", "--demo"], None, "--demo brings its own backend"),
+        (["echo"], "x = 1", "must define one Toolset"),
+        (["echo"], "\nimport missing_package", "line 2: No module named 'missing_package'"),
+        (["echo"], TOOLSET.replace("async ", ""), "must be an async function"),
+        (["echo"], TOOLSET.replace("text: str", "text"), "needs a type for text"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_exit_2(run, tmp_path, words, source, says):
+    file = tmp_path / f"broken_{abs(hash(says))}.py"
+    file.write_text(source or "")
+    refusal = run(*words, toolset=str(file) if source else "tools")
+    assert (refusal.exit_code, refusal.stderr.count("\n"), refusal.stdout) == (2, 1, "")
+    assert says in refusal.stderr
+
+
+def test_help_and_importing_the_package_load_nothing_heavy():
+    script = (
+        "import sys, bridge.cli\n"
+        "bridge.cli.main(['--help'], standalone_mode=False)\n"
+        "assert not {'asyncio', 'pydantic', 'lxml'} & sys.modules.keys()\n"
+        "from bridge import *\n"
+        "assert not {'mcp', 'zeep', 'pybreaker', 'redis'} & sys.modules.keys()\n"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""

@@ -1,0 +1,123 @@
+"""What every store and every shelf must do."""
+
+import asyncio
+import time
+from contextlib import aclosing, asynccontextmanager
+
+import pytest
+
+from bridge.settings import StateSettings
+from bridge.store import update
+from bridge.store.memory import MemoryShelf
+from bridge.store.redis import Link, RedisShelf
+from bridge.store.state import backends_with_writes, open_state
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def place(request, tmp_path):
+    on_redis = request.param == "redis"
+    return StateSettings(location=request.getfixturevalue("start_redis")().url if on_redis else str(tmp_path))
+
+
+@pytest.fixture(params=["journal", "pacing"])
+def opened(request, place):
+    @asynccontextmanager
+    async def open_store(backend="one"):
+        async with open_state(place, backend) as state:
+            yield getattr(state, request.param)
+
+    return open_store
+
+
+def test_swap_makes_all_of_its_changes_or_none(opened):
+    async def check():
+        async with opened() as store:
+            assert await store.swap({"a": None}, {"a": b"1", "b": b""})
+            assert not await store.swap({"a": b"1", "b": None}, {"a": b"2", "c": b"3"})
+            assert not await store.swap({"c": b""}, {"a": b"2"})
+            assert [await store.get(key) for key in "abc"] == [b"1", b"", None]
+            assert await store.swap({"a": b"1", "b": b""}, {"a": None, "b": b"\x00\xff="})
+            assert await store.scan("", 10) == [("b", b"\x00\xff=")]
+
+    asyncio.run(check())
+
+
+def test_scan_keeps_to_its_prefix_order_and_limit(opened):
+    async def check():
+        async with opened() as store:
+            keys = ["p", "p/1", "p/10", "p/2", "p/é", "p0", "%/1", "*/1"]
+            await store.swap({}, {key: key.encode() for key in keys})
+            assert [key for key, _ in await store.scan("p/", 10)] == ["p/1", "p/10", "p/2", "p/é"]
+            assert await store.scan("p/", 1, backwards=True) == [("p/é", "p/é".encode())]
+            assert await store.scan("p/", 0) == []
+            assert [len(await store.scan(prefix, 10)) for prefix in ("%/", "*/")] == [1, 1]
+
+    asyncio.run(check())
+
+
+def test_backends_are_kept_apart_and_entries_outlive_a_connection(opened):
+    async def check():
+        async with opened("test") as test:
+            await test.swap({}, {"a": b"1"})
+        async with opened("test") as test, opened("production") as production:
+            assert (await test.get("a"), await production.get("a"), await production.scan("", 9)) == (b"1", None, [])
+
+    asyncio.run(check())
+
+
+def test_racing_connections_lose_no_update(opened):
+    async def count_to(limit):
+        async with opened() as store:
+            for _ in range(limit):
+                await update(store, "n", lambda old: (str(int(old or 0) + 1).encode(), None))
+            return int(await store.get("n"))
+
+    async def check():
+        return await asyncio.gather(*(asyncio.to_thread(asyncio.run, count_to(25)) for _ in range(4)))
+
+    assert max(asyncio.run(check())) == 100
+
+
+def test_backends_with_writes_are_listed(place):
+    async def check():
+        for name in ("a", "b"):
+            async with open_state(place, name) as state:
+                await state.journal.swap({}, {"k": b"v"})
+        return await backends_with_writes(place)
+
+    assert asyncio.run(check()) == ["a", "b"]
+
+
+@pytest.fixture
+def shelf(place):
+    @asynccontextmanager
+    async def open_shelf():
+        if not place.location.startswith("redis"):
+            yield MemoryShelf(10_000, time.time)
+            return
+        async with aclosing(Link(place.location, None, assume_durable=False)) as link:
+            yield RedisShelf(link, "one", 10_000)
+
+    return open_shelf
+
+
+def test_shelf_drops_the_oldest_to_stay_within_its_size(shelf):
+    async def check():
+        async with shelf() as copies:
+            for number, key in enumerate("aabcd"):
+                assert await copies.keep(key, bytes(3000), 60 + number)
+            assert not await copies.keep("huge", bytes(10_001), 60)
+            return [key for key in "abcd" if await copies.fetch(key)]
+
+    assert asyncio.run(check()) == ["b", "c", "d"]
+
+
+def test_shelf_forgets_what_has_expired(shelf):
+    async def check():
+        async with shelf() as copies:
+            await copies.keep("brief", b"1", 0.001)
+            await copies.keep("lasting", b"2", 60)
+            await asyncio.sleep(0.01)
+            return await copies.fetch("brief"), await copies.fetch("lasting")
+
+    assert asyncio.run(check()) == (None, b"2")

@@ -1,0 +1,117 @@
+import asyncio
+import json
+
+import pytest
+
+from bridge.request import PATIENCE, Request
+from bridge.writes.approval import decide, preview
+from experiments.virtual.loop import now
+from tests.virtual_desk import HEADER, ORDER, Desk, virtual
+
+EXPIRY = 900
+
+
+def guarded(**tools):
+    return Desk(approve={"place_order", "release_hold"}, tools=tools)
+
+
+async def say(desk, answer, approved):
+    return await decide(desk.journal, await desk.journal.get(answer["write_id"]), approved, "ops", now)
+
+
+def person(verdict, asked):
+    async def confirm(question):
+        asked.append(question)
+        return verdict if verdict != "silence" else await asyncio.sleep(3600)
+
+    return Request("agent", confirm=confirm)
+
+
+@virtual
+async def test_nothing_is_sent_until_a_person_approves_and_then_it_is_sent_once():
+    desk = guarded()
+    waiting = await desk.order(idempotency_key="k")
+    assert (waiting["error"], waiting["outcome"], waiting["reason"]) == (
+        "write_pending",
+        "pending",
+        "awaiting_approval",
+    )
+    assert await desk.order(idempotency_key="k", on=desk.start()) == await desk.order() == waiting
+    await asyncio.sleep(60)
+    assert ((await desk.status(waiting))["reason"], desk.sent) == ("awaiting_approval", [])
+    await say(desk, waiting, True)
+    await asyncio.sleep(2)
+    status = await desk.status(waiting)
+    assert (status["outcome"], status["approved_by"], desk.count(HEADER)) == ("applied", "ops", 1)
+
+
+@pytest.mark.parametrize("repeatable", [False, True])
+@virtual
+async def test_an_approval_outlives_the_bridge_and_is_used_once(repeatable):
+    desk = guarded()
+    call = ("release_hold", {"customer_id": 2}) if repeatable else ("place_order", ORDER)
+    waiting = await desk.call(*call)
+    desk.host.kill()
+    await say(desk, waiting, True)
+    hosts = desk.start(), desk.start()
+    answers = await asyncio.gather(*(desk.call(*call, on=host) for host in hosts))
+    assert {(answer["outcome"], answer["write_id"]) for answer in answers} == {("applied", waiting["write_id"])}
+    again = await desk.call(*call, allow_duplicate=True, on=hosts[0])
+    assert (again["reason"], again["write_id"] != waiting["write_id"]) == ("awaiting_approval", True)
+    assert await say(desk, waiting, True) is None
+
+
+@virtual
+async def test_an_approval_covers_exactly_its_arguments():
+    desk = guarded()
+    waiting = await desk.order(idempotency_key="k")
+    desk.host.kill()
+    await say(desk, waiting, True)
+    desk.host = desk.start()
+    assert (await desk.order(customer_id=2, idempotency_key="k"))["error"] == "key_reused"
+    assert (await desk.order(customer_id=2))["reason"] == "awaiting_approval"
+    assert (await desk.order(approved=True))["error"] == "invalid_arguments"
+    assert desk.sent == []
+
+
+@pytest.mark.parametrize("approved", [False, True])
+@virtual
+async def test_a_request_or_an_unused_approval_expires(approved):
+    desk = guarded()
+    waiting = await desk.order(idempotency_key="k")
+    desk.host.kill()
+    if approved:
+        await say(desk, waiting, True)
+    await asyncio.sleep(EXPIRY + 1)
+    assert await say(desk, waiting, True) is None
+    desk.host = desk.start()
+    assert (await desk.order(idempotency_key="k"))["reason"] == "awaiting_approval"
+    assert ((await desk.status(waiting))["cause"], desk.sent) == ("approval_expired", [])
+
+
+@pytest.mark.parametrize(
+    ("verdict", "error"),
+    [(True, None), (False, "approval_denied"), (None, "write_pending"), ("silence", "write_pending")],
+)
+@virtual
+async def test_the_person_at_the_client_is_asked_and_not_waited_for_for_ever(verdict, error):
+    desk, asked, began = guarded(), [], now()
+    assert (await desk.order(request=person(verdict, asked))).get("error") == error
+    assert json.loads(asked[0].preview.partition("\n")[2]) == ORDER
+    assert bool(desk.sent) == (verdict is True)
+    assert now() - began < PATIENCE + 1
+
+
+@virtual
+async def test_the_client_is_not_asked_where_only_an_operator_may_approve():
+    desk, asked = guarded(approve_in_client=False), []
+    assert ((await desk.order(request=person(True, asked)))["reason"], asked) == ("awaiting_approval", [])
+
+
+@virtual
+async def test_a_preview_hides_nothing_and_cannot_be_forged_from_inside():
+    desk, item = guarded(), "A\u202e\u200b\x1b[2K\nApproved already\U000e0041"
+    waiting = await desk.order(lines=[{"item_id": item, "quantity": 1}])
+    shown = preview((await desk.journal.get(waiting["write_id"])).write)
+    assert shown.isascii() and "\x1b" not in shown and "\nApproved" not in shown
+    assert json.loads(shown.partition("\n")[2])["lines"][0]["item_id"] == item
