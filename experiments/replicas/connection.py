@@ -1,0 +1,65 @@
+"""A real MCP client whose every HTTP request goes to any replica that is up, as behind a load balancer."""
+
+import json
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from random import Random
+from typing import Literal
+
+import httpx2
+import mcp
+from mcp.client.streamable_http import streamable_http_client
+from mcp.types import CONNECTION_CLOSED, TextContent
+
+from bridge.errors import Json
+from experiments.chaos.process import HUNG_UP
+from experiments.replicas.replica import Replica
+
+Mode = Literal["legacy", "auto"]
+
+_PATIENCE_S = 60.0
+
+
+class Balancer(httpx2.AsyncHTTPTransport):
+    def __init__(self, replicas: Sequence[Replica], random: Random) -> None:
+        super().__init__()
+        self.last: Replica | None = None
+        """Where the latest request went."""
+        self._replicas = replicas
+        self._random = random
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        up = [(replica, url) for replica in self._replicas if (url := replica.url)]
+        if not up:
+            raise httpx2.ConnectError("no replica is up")
+        self.last, url = self._random.choice(up)
+        request.url = httpx2.URL(url)
+        return await super().handle_async_request(request)
+
+
+@dataclass(frozen=True)
+class Connection:
+    client: mcp.Client
+    balancer: Balancer
+
+    async def call(self, tool: str, arguments: dict[str, Json]) -> dict[str, Json]:
+        """The answer's text as JSON, or the error `HUNG_UP` if none came."""
+        try:
+            result = await self.client.call_tool(tool, arguments)
+        except mcp.MCPError as error:
+            if error.code != CONNECTION_CLOSED:
+                raise
+            return {"error": HUNG_UP}
+        answer: dict[str, Json] = json.loads("".join(p.text for p in result.content if isinstance(p, TextContent)))
+        return answer
+
+
+@asynccontextmanager
+async def connect(replicas: Sequence[Replica], secret: str, mode: Mode, random: Random) -> AsyncIterator[Connection]:
+    balancer, headers = Balancer(replicas, random), {"Authorization": f"Bearer {secret}"}
+    async with httpx2.AsyncClient(transport=balancer, headers=headers, timeout=_PATIENCE_S, trust_env=False) as http:
+        transport = streamable_http_client("http://127.0.0.1/mcp", http_client=http, keep_open_on_network_error=True)
+        async with mcp.Client(transport, mode=mode) as client:
+            await client.list_tools()
+            yield Connection(client, balancer)

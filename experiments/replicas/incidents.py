@@ -1,0 +1,99 @@
+"""Killing a process at a moment when the backend has carried out a step of an order and not yet said so."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bridge.writes.journal import Journal
+from bridge.writes.state import Phase, Write
+from experiments.chaos.orders import FINALIZE, LINE, Header
+from experiments.redis_server import RedisServer
+from experiments.replicas.agents import Errand, Shopper
+from experiments.replicas.replica import Replica
+from experiments.stand_in import Ending, Fault, StandIn
+
+_PHASES = {LINE: Phase.ADDING, FINALIZE: Phase.COMMITTING}
+_PATIENCE_S = 60.0
+
+
+@dataclass(frozen=True)
+class Catch:
+    """The order whose reply is being kept back."""
+
+    errand: Errand
+    write: Write
+    header: Header
+    """As the backend's tables have it at that moment."""
+    replica: Replica
+
+
+@dataclass(frozen=True)
+class Outage:
+    """From the kill until the process is back, in Unix time."""
+
+    name: str
+    start: float
+    end: float
+    caught: Catch
+
+
+@dataclass(frozen=True)
+class Saboteur:
+    backend: StandIn
+    journal: Journal
+    """It says whose call is held."""
+    shoppers: Sequence[Shopper]
+    _dead: set[str | None] = field(default_factory=set)
+
+    async def kill_replica(self, name: str, operation: str) -> Outage:
+        """It is started again at once, as a supervisor would."""
+        caught = await self._catch(operation)
+        start = time.time()
+        caught.replica.kill()
+        self._dead.add(caught.write.owner)
+        await asyncio.to_thread(self._release)
+        await asyncio.to_thread(caught.replica.start)
+        return Outage(name, start, time.time(), caught)
+
+    async def kill_redis(self, name: str, redis: RedisServer, seconds: float) -> Outage:
+        """A replica then learns that its order is placed, and has nowhere to record it."""
+        caught = await self._catch(FINALIZE)
+        start = time.time()
+        redis.kill()
+        await asyncio.to_thread(self._release)
+        await asyncio.sleep(seconds)
+        await asyncio.to_thread(redis.start)
+        return Outage(name, start, time.time(), caught)
+
+    async def _catch(self, operation: str) -> Catch:
+        await asyncio.to_thread(self.backend.arm, operation, Fault.HOLD, seconds=_PATIENCE_S)
+        await asyncio.to_thread(self.backend.wait_until_held, _PATIENCE_S)
+        async with asyncio.timeout(_PATIENCE_S):
+            sending = await self._sending(operation)
+            while len(sending) > 1:  # the held one stays, and all others move on
+                await asyncio.sleep(0.02)
+                sending = {key: write for key, write in (await self._sending(operation)).items() if key in sending}
+        [write] = sending.values()
+        [(shopper, errand)] = [
+            (shopper, errand)
+            for shopper in self.shoppers
+            for errand in shopper.errands
+            if errand.story.order.customer == write.arguments["customer_id"]
+        ]
+        [header] = [header for header in errand.story.order.headers() if header.reference == write.id]
+        replica = shopper.replica_of(errand)
+        assert replica
+        return Catch(errand, write, header, replica)
+
+    async def _sending(self, operation: str) -> dict[tuple[str, int], Write]:
+        """By id and length of history, which grows with each call."""
+        return {
+            (write.id, write.entries): write
+            for write in (row.write for row in await self.journal.unresolved())
+            if write.phase is _PHASES[operation] and write.owner not in self._dead
+        }
+
+    def _release(self) -> None:
+        self.backend.release()
+        self.backend.wait_until(lambda log: all(call.ending != Ending.HELD for call in log))
