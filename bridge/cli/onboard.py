@@ -34,6 +34,7 @@ _SHOWN = 10
 @click.option("--timeout", type=float, metavar="SECONDS", help="For one backend call.  [default: 20]")
 @click.option("--state", metavar="DIR|URL", help="The store for this run.  [default: your state folder]")
 @click.option("--python", metavar="EXECUTABLE", help="The interpreter for a Python repository.")
+@click.option("--methods", is_flag=True, help="Also offer methods of Python classes that need no arguments.")
 @click.option("--generate-only", is_flag=True, help="Write the files, and call nothing.")
 @click.option("--target", type=click.Choice(["hf"]), help="Also write the files of a Hugging Face Space.")
 @json_flag

@@ -32,6 +32,7 @@ class Job:
     scratch: Path
     """An empty folder that lasts for this run."""
     python: str | None = None
+    methods: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,13 +56,15 @@ class Environment:
     summary: str
     settings: Mapping[str, Mapping[str, Json]]
     """The sections and keys of the settings file that name this backend. Paths are relative to the folder."""
+    analysis: Analysis | None = None
+    """In place of the first one, where what was installed has changed the evidence."""
 
 
 @dataclass(frozen=True, slots=True)
 class Expected:
     shown: str
-    matches: Callable[[Json], bool]
-    """Given the call's `result`."""
+    matches: Callable[[Json], bool | None]
+    """Given the call's `result`. None where it cannot be compared."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,7 +27,7 @@ from bridge.onboard.verdicts import Verdict
 from bridge.onboard.wishes import Wishes, chosen_settings, own_trials
 from bridge.server.access import nearest
 from bridge.settings import Settings
-from bridge.soap.sources import entry_location, is_remote, shown
+from bridge.soap.sources import entry_location, is_remote
 
 _GIT_URL = re.compile(
     r"(git@|git://|ssh://|git\+).*|\w+://[^?]*\.git/?"
@@ -55,8 +55,9 @@ def _kind_for(wishes: Wishes) -> Callable[[Job], BackendKind]:
         return PythonKind
     if not is_remote(source) and not Path(entry_location(source)).is_file():
         raise UsageError(f"there is no file or folder {source}: name a WSDL or a Python repository, by path or URL")
-    if wishes.python:
-        raise UsageError("--python is for a Python repository, and this source is a WSDL: leave it out")
+    if wishes.python or wishes.methods:
+        flag = "--python" if wishes.python else "--methods"
+        raise UsageError(f"{flag} is for a Python repository, and this source is a WSDL: leave it out")
     from bridge.onboard.soap import SoapKind
 
     return SoapKind
@@ -71,13 +72,14 @@ class _Run:
         self._asked = {"read": chosen.pop(READ, []), "write": chosen.pop(WRITE, [])}
         self._examples = wishes.examples.resolve() if wishes.examples else _path(folder.recall("examples"))
         self._own = own_trials(self._examples) if self._examples else {}
-        self._python = wishes.python or folder.recall("python")
+        python, methods = wishes.python or folder.recall("python"), wishes.methods or bool(folder.recall("methods"))
         settings = self._file.preview(self._file.last_backend() | chosen)
-        self._kind = kind(Job(wishes.source, folder, settings, scratch, self._python))
+        self._job = Job(wishes.source, folder, settings, scratch, python, methods)
+        self._kind = kind(self._job)
         if folder.recall("kind") not in (None, self._kind.label):
             raise UsageError(f"{wishes.out} holds another kind of backend: give another --out")
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        self._report = Report(kind=self._kind.label, source=shown(wishes.source), started=now)
+        self._report = Report(kind=self._kind.label, source=re.sub(r"(?<=://)[^/]*@", "", wishes.source), started=now)
         self._since = time.monotonic()
         self._openings: Openings | None = None
         self._validation: Validation | None = None
@@ -112,9 +114,12 @@ class _Run:
         counts = ", ".join(f"{proposed[access]} {access}" for access in ("read", "write", "unsure"))
         self._end(f"{_count(len(analysis.proposals), 'operation')}; proposed: {counts}")
         environment = kind.environment()
+        if environment.analysis:
+            self._openings = openings = Openings(environment.analysis, self._file, folder, self._asked)
         self._end(environment.summary)
         examples = str(self._examples) if self._examples else None
-        folder.remember(kind=kind.label, chosen=nest(self._chosen), examples=examples, python=self._python)
+        folder.remember(kind=kind.label, chosen=nest(self._chosen), examples=examples)
+        folder.remember(python=self._job.python, methods=self._job.methods)
         self._own_notes = kind.generate(openings.prepare(flatten(environment.settings), self._chosen), {})
         openings.save()
         doubt = f" ({len(openings.doubtful)} proposed as writes)" if openings.doubtful else ""
@@ -144,11 +149,12 @@ class _Run:
 
     async def _run_and_review(self, openings: Openings, validation: Validation) -> None:
         kind, reads = self._kind, openings.reads
-        if others := [name for name in openings.contract.operations if name not in reads]:
-            self._rehearsed = await kind.rehearse(others, openings.opened)
+        others = sorted(openings.contract.operations.keys() - set(reads))
+        rehearsal = asyncio.create_task(kind.rehearse(others, openings.opened)) if others else None
         async with AsyncExitStack() as running:
             server = await running.enter_async_context(drive(*self._serve_flags(openings.settings)))
             await validation.run(server, reads)
+            self._rehearsed = await rehearsal if rehearsal else {}
             passed = sum(not failure for failure in self._rehearsed.values())
             on_the_mock = f"; {passed} of {len(self._rehearsed)} others passed on the mock" if self._rehearsed else ""
             at_first = len(validation.failing(reads))
@@ -181,7 +187,7 @@ class _Run:
         """A toolset hides the operations, so it is set aside while they are tried."""
         file = self._file.path
         if settings.tools.toolset:
-            plain = settings.but("tools", toolset=None).model_dump(mode="json", exclude_unset=True, by_alias=True)
+            plain = settings.but("tools", toolset=None, approve=[]).model_dump(mode="json", exclude_unset=True)
             (file := self._scratch / "plain.toml").write_text(as_toml(nest(flatten(plain))), "utf-8")
         return ["--config", str(file), *self._state_flag()]
 

@@ -1,5 +1,6 @@
 """A SOAP service as a kind of backend to onboard."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from itertools import islice
@@ -39,6 +40,7 @@ class SoapKind:
         self._job = job
         self._entry = entry_location(job.source)
         self._pinned = str(job.folder.path / CONTRACT / ENTRY)
+        self._state = job.scratch / "rehearsal"
         self._backend: Source
         self._analysis: Analysis
         self._starter: list[StarterTool] = []
@@ -56,7 +58,7 @@ class SoapKind:
 
     def analyse(self) -> Analysis:
         # Closed at once: from here on it only checks arguments, and every call goes through a server process.
-        with closing(open_service(self._job.settings, self._pinned, None)) as self._backend:
+        with closing(open_service(self._job.settings, self._pinned, self._state / "contracts")) as self._backend:
             contract = self._backend.contract
         self._analysis = Analysis(contract, {name: propose(contract, op) for name, op in contract.operations.items()})
         return self._analysis
@@ -158,12 +160,12 @@ class SoapKind:
     async def _on_the_mock(self, tools: Mapping[str, Json]) -> AsyncIterator[tuple[Driver, Contract]]:
         """Settings of its own, so that no address, login or journal of the real backend is within reach."""
         scratch, limits = self._job.scratch, self._job.settings.limits
-        with MockServer(self._pinned, limits=limits.sizes) as mock:
+        with await asyncio.to_thread(MockServer, self._pinned, limits=limits.sizes) as mock:
             settings = {
                 "backend": {"wsdl": self._pinned, "endpoint": mock.endpoint},
                 "tools": tools,
                 "limits": limits.model_dump(exclude_unset=True) | {"rate": "off", "breaker_failures": 1_000_000},
-                "state": {"location": str(scratch / "rehearsal")},
+                "state": {"location": str(self._state)},
             }
             (file := scratch / "rehearsal.toml").write_text(as_toml(settings), "utf-8")
             async with drive("--config", str(file)) as server:

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -50,12 +49,12 @@ class Validation:
             raise StageFailed(f"No call got a proper answer. {complaint(errors[0])}")
 
     async def repair(self, server: Driver, reads: Sequence[str]) -> None:
-        """The user's own arguments are never second-guessed, and a wrong value is never repaired."""
+        """The user's own arguments are never second-guessed, and nor is a call whose value is known."""
         for _ in range(_REPAIR_ROUNDS):
             any_data = any(verdict.with_data for verdict in self.verdicts.values())
             for name in self.failing(reads) if any_data else reads:
                 calls = self.calls[name]
-                if name not in self._own and not any(attempt.matched is False for attempt in calls):
+                if name not in self._own and not any(attempt.trial.expected for attempt in calls):
                     await self._try(server, name, self._kind.repair(name, calls, self.results))
 
     async def run_again(self, server: Driver, reads: Sequence[str]) -> None:
@@ -90,11 +89,12 @@ class Validation:
         return attempt
 
     async def _call(self, server: Driver, name: str, trial: Trial, wait: float = 0.0) -> Heard:
-        await asyncio.sleep(min(max(wait, self._last_call + self._pause - time.monotonic(), 0), _LONGEST_WAIT))
+        now = asyncio.get_running_loop().time
+        await asyncio.sleep(min(max(wait, self._last_call + self._pause - now(), 0), _LONGEST_WAIT))
         try:
             return await server.call(name, trial.arguments)
         finally:
-            self._last_call = time.monotonic()
+            self._last_call = now()
 
 
 def _attempt(trial: Trial, heard: Heard) -> Attempt:

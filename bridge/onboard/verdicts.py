@@ -28,6 +28,8 @@ def judge(attempts: Sequence[Attempt], with_data: Sequence[bool]) -> Verdict:
             got, wanted = json.dumps(attempt.result, ensure_ascii=False), attempt.trial.expected.shown
             gave = f"it gave {shortened(got, 200)} in place of {shortened(wanted, 200)}"
             return Verdict("failed", f"Called with {attempt.trial.origin}, {gave}.")
+        if attempt.error and attempt.trial.expected:
+            return Verdict("failed", f"Called with {attempt.trial.origin}, it failed. {complaint(attempt.error)}")
     if checked := next((attempt for attempt in attempts if attempt.matched), None):
         return Verdict(
             "value_checked", f"Called with {checked.trial.origin}, it gave the expected value.", checked, True

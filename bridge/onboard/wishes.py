@@ -30,6 +30,7 @@ class Wishes:
     state: str | None = None
     """For this run only: a URL may hold a password."""
     python: str | None = None
+    methods: bool = False
     generate_only: bool = False
     target: str | None = None
 
@@ -43,7 +44,7 @@ def chosen_settings(wishes: Wishes, file: SettingsFile, before: Flat) -> Flat:
         if (value := getattr(wishes, name)) is not None
     }
     settings = load_settings(config, flags)
-    chosen = flatten(settings.model_dump(mode="json", exclude_unset=True, by_alias=True))
+    chosen = flatten(settings.model_dump(mode="json", exclude_unset=True))
     for keys, globs in ((READ, wishes.read), (WRITE, wishes.write)):
         if globs:
             chosen[keys] = list(globs)

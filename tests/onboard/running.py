@@ -1,0 +1,52 @@
+"""Onboarding as a user runs it, but in the test's own process."""
+
+import json
+import sys
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+import mcp
+from click.testing import CliRunner
+
+from bridge.cli import main
+from bridge.client import Agent
+from bridge.server.protocol import Caller, mcp_server
+from bridge.settings.file import load_settings
+from bridge.wiring import open_bridge
+
+
+def onboard(source, out, *flags):
+    """The command's result, with the stored report as `report`."""
+    result = CliRunner().invoke(
+        main, ["onboard", str(source), "--out", str(out), *map(str, flags)], catch_exceptions=False
+    )
+    stored = Path(out, "report.json")
+    result.report = json.loads(stored.read_bytes()) if stored.exists() else {}
+    result.statuses = {each["name"]: each["status"] for each in result.report.get("operations", ())}
+    return result
+
+
+@contextmanager
+def own_toolset():
+    """Every starter toolset is a package of the same name."""
+    path = list(sys.path)
+    try:
+        yield
+    finally:
+        sys.path[:] = path
+        for name in [name for name in sys.modules if name.partition(".")[0] == "toolset"]:
+            del sys.modules[name]
+
+
+@asynccontextmanager
+async def connect_in_process(*flags):
+    """The real server and client without the process between them, which takes seconds to start."""
+    given = dict(zip(flags[::2], flags[1::2], strict=True))
+    settings = load_settings(Path(given["--config"]), {})
+    settings = settings.but("state", location=given.get("--state", settings.state.location))
+    with own_toolset():
+        async with (
+            open_bridge(settings) as bridge,
+            mcp.Client(mcp_server(bridge.toolbox, lambda _: Caller("test"))) as client,
+        ):
+            yield Agent(client)

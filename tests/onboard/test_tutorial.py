@@ -1,0 +1,59 @@
+import json
+import re
+import shlex
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from bridge.cli import main
+from tests.onboard.running import own_toolset
+
+TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+
+
+def dump(order_system):
+    with closing(sqlite3.connect(order_system.db)) as db:
+        return list(db.iterdump())
+
+
+def shows(part, whole):
+    return all(shows(part[key], whole.get(key)) for key in part) if isinstance(part, dict) else part == whole
+
+
+def run(line, order_system):
+    command, *words = shlex.split(line.replace("http://127.0.0.1:8000/", order_system.endpoint))
+    assert command == "legacy-bridge"
+    before = dump(order_system)
+    with own_toolset():
+        result = CliRunner().invoke(main, words, catch_exceptions=False)
+    assert result.exit_code == 0 or (words[0] == "call" and result.exit_code == 1), result.output
+    if words[0] == "onboard":
+        assert dump(order_system) == before
+        assert {arrival.operation[:8] for arrival in order_system.arrivals()} <= {"PROC_QRY"}
+    return result.stdout
+
+
+def test_tutorial_runs_as_written_against_the_stand_in(order_system, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    order_system.set_ceiling(5)
+    orders = order_system.query("SELECT count(*) FROM T_ORD_H")[0][0]
+    config, answers = Path("orders/legacy-bridge.toml"), 0
+    for language, file, code in re.findall(r'```(\w+)(?: title="(.*?)")?\n(.*?)```', TUTORIAL.read_text(), re.DOTALL):
+        if language == "sh":
+            said = [run(line, order_system) for line in code.replace("\\\n", "").splitlines()][-1]
+        elif language == "json":
+            assert shows(json.loads(code), json.loads(said)), said
+            answers += 1
+        elif language == "python":
+            Path(file).write_text(code)
+        elif language == "toml":
+            config.write_text(config.read_text().replace(f"# {code.strip()}", code.strip()))
+
+    report = json.loads(Path("orders/report.json").read_bytes())
+    assert (report["status"], answers) == ("validated", 5)
+    assert sorted(each["status"] for each in report["operations"]) == ["ran"] * 7 + ["rehearsed"] * 6
+    assert "busy" not in [arrival.ending for arrival in order_system.arrivals()]
+    assert order_system.query("SELECT count(*) FROM T_ORD_H") == [(orders + 1,)]
