@@ -149,6 +149,15 @@ def test_unresolved_write_is_reported_and_left_alone(bench):
     assert shop.arrivals("Put") == 1
 
 
+def test_python_backend_is_opened_and_has_no_network_checks(tmp_path):
+    (tmp_path / "code").mkdir()
+    (config := tmp_path / "settings.toml").write_text("[python]\nsource = 'code'\n[state]\nlocation = 'state'")
+    assert failed(doctor(config)) == ["backend"]
+    (tmp_path / "code" / "sums.py").write_text("def add(a: int, b: int) -> int:\n    return a + b\n")
+    said = doctor(config, "--read", "*")
+    assert set(said) == {(check, "ok") for check in ("settings", "backend", "tools", "store", "writes")}
+
+
 def test_drift_fails_for_breaking_changes_alone_and_prints_them_apart(bench):
     shop = bench.shop()
     pinned = shop.pages["/shop?wsdl"]

@@ -1,6 +1,7 @@
 """A SOAP backend that logs in by itself, and lets no secret back out."""
 
 import time
+import traceback
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
@@ -60,6 +61,9 @@ class LoggedIn:
                 reply = await self._call(operation, arguments, session, _rest_of(deadline, until))
         except CallError as error:
             raise _masked_error(error, self._access.vault.masker) from None
+        except Exception as error:  # a defect, whose account goes to the log and may quote a request or a reply
+            account = "".join(traceback.format_exception(error))
+            raise RuntimeError(self._access.vault.masker.text(account)) from None
         return _masked_reply(reply, self._access.vault.masker)
 
     async def log_in(self, timeout: float) -> None:

@@ -90,7 +90,7 @@ class _Pruner:
         if (rest := self._rest(member.type, within)) is None:
             return None
         # It is always sent now, so a caller must give it exactly when it has a required field left.
-        needed = any(each.min for each in self._record(rest).fields)
+        needed = any(each.min or each.place == "text" for each in self._record(rest).fields)
         return replace(member, type=rest, nillable=False, min=member.min if owner.content else int(needed))
 
     def _record(self, copy: str) -> Record:

@@ -14,6 +14,8 @@ SHORT = 8
 """A secret with fewer characters than this is masked only as a word of its own, or ordinary text would be riddled."""
 
 _LEAST_FRAGMENT = 4
+_SPELT_OUT = 128
+"""Characters of base64 that identify a secret. Spelling out all of a long token takes most of a second to compile."""
 _CUT = re.compile(r'\.\.\.|"|\.?\Z')
 _ENTITIES = {**html.entities.codepoint2name, ord("'"): "apos"}
 _BREAK = r"(?:\s|&#x?\w{1,2};)*"
@@ -148,4 +150,6 @@ def _base64(data: bytes, shift: int) -> str:
     """The characters that depend on the secret alone, when it starts `shift` bytes into a group of three."""
     whole = base64.b64encode(bytes(shift) + data).decode()
     core = whole[-(-8 * shift // 6) : 8 * (shift + len(data)) // 6]
-    return _BREAK.join(_BASE64_SIGNS.get(sign, sign) for sign in core) + r"(?:[\w+/]?={1,2})?"
+    start = _BREAK.join(_BASE64_SIGNS.get(sign, sign) for sign in core[:_SPELT_OUT])
+    rest = rf"(?:{_BREAK}(?:[\w+/-]|%2[BbFf])){{0,{len(core[_SPELT_OUT:])}}}"
+    return start + rest + r"(?:[\w+/]?={1,2})?"

@@ -8,6 +8,7 @@ import random
 import re
 import string
 import subprocess
+import traceback
 from urllib.parse import quote, quote_plus
 
 import mcp
@@ -34,10 +35,10 @@ SPELLINGS = {
 }
 
 
-def random_secrets(count=40):
+def random_secrets():
     dice = random.Random(5)
     signs = string.ascii_letters + string.digits + string.punctuation + " \u00e4\u20ac"
-    return [f"s{''.join(dice.choices(signs, k=dice.randint(6, 30)))}t" for _ in range(count)]
+    return [f"s{''.join(dice.choices(signs, k=length))}t" for length in (*range(6, 24), 95, 200)]
 
 
 def test_each_spelling_is_masked_and_the_text_round_it_stays():
@@ -106,6 +107,14 @@ def test_page_that_refuses_the_wsdl_is_masked(bench):
     shop = bench.shop(lambda *_: reply(f"<title>Not {html.escape(PASSWORD)}</title>".encode(), 401))
     with pytest.raises(UsageError, match=r'"Not \[masked\]"'):
         bench.open(shop, BASIC, wsdl=f"{shop.endpoint}?wsdl")
+
+
+def test_stray_exception_is_masked_for_the_log(bench):
+    backend = bench.open(bench.shop(), BASIC)
+    backend.observer = lambda *_: int(PASSWORD)
+    with pytest.raises(RuntimeError, match="invalid literal") as caught:
+        call(backend)
+    assert "w0rd" not in "".join(traceback.format_exception(caught.value))
 
 
 def test_names_in_a_wsdl_survive_a_weak_password(bench, monkeypatch):
