@@ -2,14 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint pins clean
+.PHONY: demo test lint conformance pages pins clean
 
 demo: .venv/runtime
 	$(BIN)/legacy-bridge demo
 
 # The experiments measure real seconds, so they run alone, after the rest.
 test: .venv/dev
-	$(BIN)/pytest -q -n auto -m "not sockets"
+	$(BIN)/pytest -q -n auto -m "not sockets and not node"
 	$(BIN)/pytest -q -m sockets
 
 lint: .venv/dev
@@ -17,6 +17,14 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+conformance: .venv/dev
+	npm ci --prefix .ci/node --ignore-scripts --no-audit --no-fund --loglevel error
+	$(BIN)/pytest -q -m node
+
+pages: .venv/runtime
+	$(BIN)/python docs/regenerate.py
+	$(BIN)/python wsdl/regenerate.py
 
 pins:
 	uv pip compile --quiet setup.cfg --extra dev --universal --python-version 3.11 --no-header --no-annotate -o constraints.txt

@@ -104,6 +104,8 @@ def open_backend(settings: Settings) -> Source:
     if settings.python:
         from bridge.pyrepo.opening import open_repository
 
+        if settings.auth.model_fields_set or any(operation.hidden for operation in settings.operations.values()):
+            raise UsageError("a Python repository is given no secrets: remove [auth] and hidden from the settings")
         return open_repository(settings, folder)
     if not settings.backend.wsdl:
         raise UsageError("no backend is named: give --wsdl or --config, or try --demo")

@@ -32,8 +32,8 @@ async def _tell(folder: Path) -> None:
     def first_scene() -> None:
         """On a copy of its own, so that its draft and its burst do not spill into the other scenes."""
         with on_the_stand_in(Settings().but("state", location=str(folder / "raw"))) as raw:
-            assert raw.backend.wsdl
-            story.without_the_bridge(narrator, raw.backend.wsdl)
+            assert raw.backend.endpoint
+            story.without_the_bridge(narrator, raw.backend.endpoint)
 
     _cancel_on_sigterm()
     narrator = story.Narrator()

@@ -87,10 +87,10 @@ class Desk:
         return heard.data
 
 
-def without_the_bridge(tell: Narrator, wsdl: str) -> None:
+def without_the_bridge(tell: Narrator, endpoint: str) -> None:
     def send(operation: str, *values: object) -> etree._Element:
         tell.sent(_request(operation, values))
-        return _post(wsdl, operation, values)
+        return _post(endpoint, operation, values)
 
     tell.scene(
         "The service as it is", "A wholesaler's order system, invented but typical. An order is three SOAP calls."
@@ -101,10 +101,10 @@ def without_the_bridge(tell: Narrator, wsdl: str) -> None:
     etree.indent(fault)
     tell.quote(etree.tostring(fault, encoding="unicode"))
     tell.confirm(fault.findtext(".//{*}CD") == "ERR-3007", "The last one is refused, and that is all the explanation.")
-    status = _post(wsdl, "PROC_QRY_31", [order]).findtext("{*}F3")
+    status = _post(endpoint, "PROC_QRY_31", [order]).findtext("{*}F3")
     tell.confirm(status == "I", f"Half an order stays behind: number {order}, in status {status}.")
     time.sleep(1)  # so that the calls above do not count against the burst
-    faults = [_post(wsdl, "PROC_QRY_22", []).findtext("faultstring") for _ in range(_BURST)]
+    faults = [_post(endpoint, "PROC_QRY_22", []).findtext("faultstring") for _ in range(_BURST)]
     busy = [fault for fault in faults if fault and "BUSY" in fault]
     tell.confirm(busy, f"And of {_BURST} quick reads, {len(busy)} get only {', '.join(set(busy))}.")
 
@@ -231,11 +231,11 @@ def _request(operation: str, values: Sequence[object]) -> str:
     return etree.tostring(request, encoding="unicode")
 
 
-def _post(wsdl: str, operation: str, values: Sequence[object]) -> etree._Element:
+def _post(endpoint: str, operation: str, values: Sequence[object]) -> etree._Element:
     """The content of the reply's body. Plain HTTP, so that nothing of the bridge softens it."""
     envelope = _ENVELOPE.format(_request(operation, values)).encode()
     try:
-        with closing(HTTPConnection(urlsplit(wsdl).netloc, timeout=30)) as connection:
+        with closing(HTTPConnection(urlsplit(endpoint).netloc, timeout=30)) as connection:
             connection.request("POST", "/", envelope, {"Content-Type": "text/xml; charset=utf-8"})
             (content,) = etree.fromstring(connection.getresponse().read()).iterfind("{*}Body/*")
     except (OSError, HTTPException, etree.XMLSyntaxError) as error:

@@ -76,7 +76,7 @@ def _complaint(error: ErrorDetails) -> str:
 
 def _nearest_key(keys: Keys) -> str:
     *parents, key = map(str, keys)
-    known = list(_known_keys(Settings, ()))
+    known = list(known_keys(Settings))
 
     def is_sibling(other: tuple[str, ...]) -> bool:
         return len(other) == len(keys) and all(
@@ -91,16 +91,16 @@ def _nearest_key(keys: Keys) -> str:
     return f"the keys here are {', '.join(siblings)}"
 
 
-def _known_keys(annotation: Any, within: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+def known_keys(annotation: Any, within: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
     if get_origin(annotation) is dict:
-        yield from _known_keys(get_args(annotation)[1], (*within, "NAME"))
+        yield from known_keys(get_args(annotation)[1], (*within, "NAME"))
     elif get_origin(annotation):
         for option in get_args(annotation):
-            yield from _known_keys(option, within)
+            yield from known_keys(option, within)
     elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():
             yield (*within, name)
-            yield from _known_keys(field.annotation, (*within, name))
+            yield from known_keys(field.annotation, (*within, name))
 
 
 def _line(text: str, keys: Keys) -> int:

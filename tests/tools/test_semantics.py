@@ -1,4 +1,4 @@
-"""The dictionary is pinned to its page, to the WSDL, to the database and to the running service."""
+"""The dictionary is pinned to the WSDL, to the database and to the running service."""
 
 import asyncio
 import re
@@ -23,10 +23,6 @@ CONDITIONS = {
     known.BUSY.name: lambda system: system.set_ceiling(5),
     known.ABEND.name: lambda system: system.query("UPDATE T_CST SET C_NM = C_NM || CHAR(7) WHERE C_ID = 1002"),
 }
-
-
-def test_the_page_is_the_dictionary():
-    assert (ROOT / "docs/data-dictionary.md").read_text("utf-8") == render(DICTIONARY), "run: make pages"
 
 
 def test_every_operation_parameter_and_field_of_the_wsdl_is_explained():

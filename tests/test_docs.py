@@ -1,0 +1,52 @@
+"""The manual says what the code does."""
+
+import re
+import runpy
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from bridge.settings import Settings
+from bridge.settings.file import known_keys
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def read(path):
+    return path.read_text("utf-8")
+
+
+def test_generated_pages_are_up_to_date():
+    for path, text in runpy.run_path(ROOT / "docs/regenerate.py")["pages"]().items():
+        assert read(path) == text, "run: make pages"
+
+
+@each_page
+def test_every_link_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", read(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", read(target))
+            assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings]
+
+
+def test_every_test_that_a_page_names_exists():
+    sources = [*ROOT.glob("tests/**/test_*.py"), *ROOT.glob("experiments/**/test_*.py")]
+    defined = set(re.findall(r"def (test_\w+)", "".join(map(read, sources))))
+    named = set(re.findall(r"`(test_\w+)`", "".join(map(read, PAGES))))
+    assert named and named - defined == set()
+
+
+@pytest.mark.parametrize("name", ["settings.md", "deployment.md", "logins.md"])
+def test_the_sample_settings_are_valid(name):
+    samples = re.findall(r"(?s)```toml\n(.*?)```", read(ROOT / "docs" / name))
+    assert [Settings.model_validate(tomllib.loads(sample)) for sample in samples]
+
+
+def test_every_setting_is_in_the_manual():
+    code = " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", "".join(map(read, PAGES))))
+    assert [keys for keys in known_keys(Settings) if not re.search(rf"\b{keys[-1]}\b", code)] == []
