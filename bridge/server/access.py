@@ -45,11 +45,13 @@ def _matching(contract: Contract, glob: str) -> list[str]:
     if glob == "*":
         return list(contract.operations)
     matches = re.compile(fnmatch.translate(glob)).match
-    return [name for name, operation in contract.operations.items() if any(map(matches, _names(operation, glob)))]
+    return [name for name in contract.operations if any(map(matches, _names(contract, name, glob)))]
 
 
-def _names(operation: Operation, glob: str) -> list[str]:
+def _names(contract: Contract, name: str, glob: str) -> list[str]:
     if "." in glob:
-        return [operation.name, full_name(operation)]
-    # `Get*` must not open GetterService.Delete.
-    return [operation.alias] if operation.alias and "." in operation.name else [operation.name, operation.alias]
+        return [name, full_name(contract.operations[name])]
+    # Only `PortType.Get` and `Get_2` can have an alias, and decoding every cached operation would slow the start.
+    if not ("." in name or name[-1:].isdigit()) or not (alias := contract.operations[name].alias):
+        return [name]
+    return [alias] if "." in name else [name, alias]  # `Get*` must not open GetterService.Delete

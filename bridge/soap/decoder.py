@@ -89,7 +89,8 @@ class Decoder:
                 )
             else:
                 self._fill(self._begun.setdefault(element, {}), shape, element[:-1], depth + 1)
-                declared = (shape.elements.get(element[-1].tag) or self._stray(shape, element[-1])[0]).shape
+                last = shape.elements.get(element[-1].tag) or self._stray(shape, element[-1])[0]
+                declared, depth = last.shape, depth + last.repeats
             freed += len(element) - 1
             del element[:-1]
             element, depth = element[-1], depth + 1
@@ -259,10 +260,11 @@ class Decoder:
                     continue
                 (key, repeats, read, inner), seen = entry, {}
             if (attributes := child.items()) and not restates(attributes, inner):
-                value = self.value(child, inner, depth)
+                value = self.value(child, inner, depth + repeats)
             elif read is None or len(child):
-                is_row = inner.is_object and depth <= self.references.deepest
-                value = self._object(child, inner, None, depth) if is_row else self.value(child, inner, depth)
+                level = depth + repeats  # in JSON, the list is a level too
+                is_row = inner.is_object and level <= self.references.deepest
+                value = self._object(child, inner, None, level) if is_row else self.value(child, inner, level)
             elif (value := seen.get(text := child.text or "")) is None:
                 try:
                     value = seen[text] = read(text)

@@ -376,6 +376,12 @@ def test_nesting_is_read_up_to_its_limit(desk):
             desk.receive(OPEN, nested(levels))
 
 
+def test_a_list_counts_as_a_level_of_nesting(desk):
+    source = document(reply=sequence(v="t:Node"), declarations=NODE.replace('minOccurs="0"', 'maxOccurs="2"'))
+    with pytest.raises(ReplyTooLarge, match="nest"):
+        desk.receive(source, out("<next>" * 110 + "</next>" * 110))
+
+
 def test_references_that_double_are_refused_at_once(desk):
     levels = "".join(f'<m id="i{n}"><a href="#i{n + 1}"/><b href="#i{n + 1}"/></m>' for n in range(60))
     with pytest.raises(ReplyTooLarge, match="reference_expansion"):
