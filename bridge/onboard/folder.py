@@ -67,7 +67,7 @@ class Folder:
         if self.is_edited(name):
             aside = next(path for n in count(1) if not (path := self.path / f"{name}.edited-{n}").exists())
             (self.path / name).rename(aside)
-        self._put(name, content.encode())
+        self._put(name, _bytes(content))
         self._save()
 
     def amend(self, name: str, content: str) -> None:
@@ -126,7 +126,7 @@ def _write_atomically(path: Path, content: bytes) -> None:
 
 
 def _bytes(content: str | bytes) -> bytes:
-    return content.encode() if isinstance(content, str) else content
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
 def _digest(content: bytes) -> str:

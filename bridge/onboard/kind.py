@@ -1,7 +1,7 @@
 """What one kind of backend supplies to the stages of onboarding. The pipeline does all that the kinds share."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
@@ -105,7 +105,6 @@ class Image:
     """The files and folders of the folder that the image needs, besides the settings."""
     steps: Sequence[str] = ()
     """Whole instructions, run as root once those are copied. Write RUN in its JSON form, so that text stays text."""
-    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 class BackendKind(Protocol):

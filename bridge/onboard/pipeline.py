@@ -41,10 +41,10 @@ class Watcher(Protocol):
     def ended(self, stage: Stage) -> None: ...
 
 
-def onboard(wishes: Wishes, watcher: Watcher | None = None, kind: Callable[[Job], BackendKind] | None = None) -> Report:
+def onboard(wishes: Wishes, watcher: Watcher | None = None) -> Report:
     """Raises `UsageError` for a mistake in the wishes. Whatever else goes wrong ends in a report that says `failed`."""
     with tempfile.TemporaryDirectory(prefix="onboard-", ignore_cleanup_errors=True) as scratch:
-        return _Run(wishes, kind or _kind_for(wishes), Path(scratch), watcher).through_the_stages()
+        return _Run(wishes, _kind_for(wishes), Path(scratch), watcher).through_the_stages()
 
 
 def _kind_for(wishes: Wishes) -> Callable[[Job], BackendKind]:
@@ -106,7 +106,7 @@ class _Run:
         self._end(kind.fetch())
         analysis = kind.analyse()
         self._report.notes += analysis.contract.notes
-        for name in self._own.keys() - analysis.contract.operations.keys():
+        if name := next((name for name in self._own if name not in analysis.contract.operations), None):
             hint = "".join(f" Did you mean {near}?" for near in nearest(name, analysis.contract)[:1])
             raise StageFailed(f"{self._examples} names {name}, which is no operation that can be called.{hint}")
         self._openings = openings = Openings(analysis, self._file, folder, self._asked)

@@ -16,6 +16,7 @@ from bridge.onboard.driver import Driver, drive
 from bridge.onboard.kind import Analysis, Attempt, Check, Environment, Image, Job, Opened, Results, StageFailed, Trial
 from bridge.onboard.pinning import ENTRY, pin
 from bridge.onboard.proposals import propose
+from bridge.onboard.replies import failure_sign
 from bridge.onboard.settings_text import as_toml, exact_globs
 from bridge.onboard.starter import StarterTool, starter_files, starter_tools
 from bridge.onboard.verdicts import complaint
@@ -82,6 +83,9 @@ class SoapKind:
         notes = []
         if guesses := sum(len(tool.suspicions) for tool in self._starter):
             notes.append(f"Suspected codes, cents and dates are marked UNCONFIRMED in semantics.py: {guesses} in all.")
+        if signs := [f"{name} ({sign})" for name, result in results.items() if (sign := failure_sign(result))]:
+            more = f" and {len(signs) - 1} more" * (len(signs) > 1)
+            notes.append(f"The reply of {signs[0]}{more} may report a failure. If so, set failure_when and run again.")
         if len(self._starter) < len(contract.operations):
             notes.append(f"The starter toolset covers {len(self._starter)} of {len(contract.operations)} operations.")
         return notes

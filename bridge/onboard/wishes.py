@@ -49,8 +49,7 @@ def chosen_settings(wishes: Wishes, file: SettingsFile, before: Flat) -> Flat:
         if globs:
             chosen[keys] = list(globs)
     for address in filter(None, (settings.backend.endpoint, *settings.backend.endpoints.values())):
-        if "@" in urlsplit(address).netloc:
-            raise UsageError("the endpoint holds a login, which would be saved: set it under [auth], with --config")
+        _require_plain(address)
     endpoint = _FLAGS["endpoint"]
     if endpoint in chosen and file.edits.get(endpoint, chosen[endpoint]) != chosen[endpoint]:
         raise UsageError(f"you changed the endpoint in {file.path}, and this run names another: keep only one")
@@ -73,6 +72,17 @@ def own_trials(path: Path) -> Mapping[str, list[Trial]]:
         if not each or not all(isinstance(arguments, dict) for arguments in each):
             raise UsageError(f"{path} has no arguments for {name}: {_EXAMPLES_FORM}")
     return {name: [Trial(each, "your own arguments", private=True) for each in calls[name]] for name in calls}
+
+
+def _require_plain(endpoint: str) -> None:
+    try:
+        host = urlsplit(endpoint).netloc
+    except ValueError:
+        host = ""
+    if not host:
+        raise UsageError("the endpoint is not a valid URL: write it like https://host/path")
+    if "@" in host:
+        raise UsageError("the endpoint holds a login, which would be saved: set it under [auth], with --config")
 
 
 def _exactly(number: str) -> Json:

@@ -5,8 +5,6 @@ from xml.sax.saxutils import escape, quoteattr
 
 from tests.raw_server import RawServer, reply
 
-NOWHERE = "http://127.0.0.1:9/"
-
 
 def element(name, type_="string", documentation="", **attributes):
     more = "".join(f" {key}={quoteattr(str(value))}" for key, value in attributes.items())
@@ -18,7 +16,7 @@ def element(name, type_="string", documentation="", **attributes):
     return f'<xs:element name={quoteattr(name)} type="{full}"{more}>{notes}</xs:element>'
 
 
-def wsdl(operations, *, name="Shop", documentation=None, address=NOWHERE, schema=""):
+def wsdl(operations, *, name="Shop", documentation=None, address="", schema=""):
     """`operations` gives the elements that each takes and gives; None gives no reply."""
     types, messages, abstract, bound = [], [], [], []
     for number, (operation, (takes, gives)) in enumerate(operations.items()):

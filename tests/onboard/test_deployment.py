@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.onboard.running import onboard
-from tests.onboard.services import NOWHERE, SHOP, wsdl
+from tests.onboard.services import SHOP, wsdl
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def out(tmp_path_factory):
     (folder / "login.toml").write_text(
         '[auth]\nbearer = { file = "key $1 #.txt" }\n[state]\npassword = { env = "A: $B" }'
     )
-    flags = ["--endpoint", NOWHERE, "--config", folder / "login.toml", "--target", "hf", "--generate-only"]
+    flags = ["--config", folder / "login.toml", "--target", "hf", "--generate-only"]
     assert onboard(folder / "shop.wsdl", folder / "my 'shop'", *flags).exit_code == 0
     return folder / "my 'shop'"
 

@@ -7,7 +7,7 @@ from bridge.onboard import driver
 from bridge.onboard.report import STAGES
 from bridge.onboard.soap import SoapKind
 from tests.onboard.running import connect_in_process, onboard
-from tests.onboard.services import NOWHERE, SHOP, Shop, wsdl
+from tests.onboard.services import SHOP, Shop, wsdl
 from tests.raw_server import RawServer, answering, reply
 
 
@@ -93,6 +93,11 @@ def test_answers_without_data_do_not_validate(run, shop):
     assert "none with data" in result.report["reason"]
 
 
+def test_failure_inside_a_normal_reply_is_pointed_out(run, shop):
+    shop.items = "<Item><Id>FAILURE</Id><Price>0</Price></Item>"
+    assert any("ListItems (Item[].Id is failure)" in note for note in run("--read", "ListItems").report["notes"])
+
+
 def test_writes_alone_do_not_validate(run, shop):
     assert (run("--write", "DeleteItem").report["status"], shop.calls) == ("failed", [])
 
@@ -135,9 +140,9 @@ def test_earlier_write_does_not_fall_to_a_read_glob_of_the_users(run, out):
 
 
 def test_endpoint_flag_that_contradicts_an_edit_is_refused(run, out, shop):
-    run("--endpoint", NOWHERE, "--generate-only")
-    edit(out, NOWHERE, shop.url)
-    assert (run("--endpoint", NOWHERE, "--read", "*").exit_code, shop.calls) == (2, [])
+    run("--endpoint", f"{shop.url}/test", "--generate-only")
+    edit(out, "/test", "/production")
+    assert (run("--endpoint", f"{shop.url}/test", "--read", "*").exit_code, shop.calls) == (2, [])
 
 
 def test_second_run_keeps_every_edited_file(run, out):
@@ -209,7 +214,8 @@ def test_glob_that_matches_nothing_fails_with_the_nearest_name(run):
     ("flags", "said"),
     [
         (["--rate", "fast"], "is not a rate"),
-        (["--endpoint", "http://me:pw@127.0.0.1:9/"], "[auth]"),
+        (["--endpoint", "http://me:pw@"], "[auth]"),
+        (["--endpoint", "http://["], "not a valid URL"),
         (["--examples", "missing.json"], "cannot read the examples"),
         (["--python", "python3"], "is for a Python repository"),
     ],
