@@ -27,30 +27,39 @@ class Bucket:
         self._member = member
         self._clock = clock
         self._line = Line()
+        self._tickets: set[str] = set()
 
     async def take(self, caller: str, by: float, *, for_write: bool) -> str | None:
         """Wait for a token and return its ticket: None if no live process has a rate."""
         if not self._rate and not (await self._read()).rate:
             return None
         waiter = self._line.join(caller, for_write=for_write)
+        ticket = f"{self._member}.{waiter.number}"
+        self._tickets.add(ticket)
         try:
-            return await self._wait(waiter, by)
+            await self._wait(waiter, ticket, by)
+        except BaseException:
+            self._tickets.discard(ticket)
+            raise
         finally:
             self._line.leave(waiter)
+        return ticket
 
     async def complete(self, ticket: str, *, busy: bool) -> None:
+        ended = self._clock()
+
         def change(ledger: Ledger) -> None:
-            ledger.complete(ticket)
+            ledger.complete(ticket, ended)
             if busy:
                 ledger.slow_down()
 
-        await self._change(change)
+        await self._hand_in(ticket, change)
 
     async def abandon(self, ticket: str) -> None:
-        await self._change(lambda ledger: ledger.abandon(ticket))
+        await self._hand_in(ticket, lambda ledger: ledger.abandon(ticket))
 
     async def refund(self, ticket: str) -> None:
-        await self._change(lambda ledger: ledger.refund(ticket))
+        await self._hand_in(ticket, lambda ledger: ledger.refund(ticket))
         self._line.wake()
 
     async def stay_a_member(self) -> None:
@@ -64,14 +73,19 @@ class Bucket:
         if self._rate:
             await self._change(lambda ledger: ledger.members.pop(self._member))
 
-    async def _wait(self, waiter: Waiter, by: float) -> str:
-        ticket = f"{self._member}.{waiter.number}"
+    async def _hand_in(self, ticket: str, change: Callable[[Ledger], None]) -> None:
+        try:
+            await self._change(change)
+        finally:
+            self._tickets.discard(ticket)
+
+    async def _wait(self, waiter: Waiter, ticket: str, by: float) -> None:
         while True:
             waiter.woken.clear()
             if self._line.head is waiter:
                 wait = await self._change(lambda ledger: ledger.take(ticket, self._hold, for_write=waiter.for_write))
                 if not wait:
-                    return ticket
+                    return
                 nap = wait
             else:
                 wait = (await self._read()).wait(self._line.ahead_of(waiter))
@@ -93,6 +107,9 @@ class Bucket:
         def apply(stored: bytes | None) -> tuple[bytes, T]:
             ledger = Ledger.load(stored, self._clock())
             ledger.join(self._member, self._rate)
+            for ticket in [each for each in ledger.flying if each.startswith(self._member)]:
+                if ticket not in self._tickets:  # its end went unrecorded while the store was away
+                    ledger.complete(ticket, ledger.now)
             answer = change(ledger)
             self._line.writes_go_first = ledger.writes_go_first
             return ledger.dump(), answer

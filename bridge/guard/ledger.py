@@ -91,11 +91,11 @@ class Ledger:
             self.write_waits_until = 0.0
         return 0.0
 
-    def complete(self, ticket: str) -> None:
-        """The call is over, so its request has arrived if it ever will: the token returns one window from now."""
+    def complete(self, ticket: str, ended: float) -> None:
+        """The call is over, so its request has arrived if it ever will: the token returns one window later."""
         self.flying.pop(ticket, None)
         if rate := self.rate:
-            self.resting.append(self.now + rate.window)
+            self.resting.append(ended + rate.window)
 
     def abandon(self, ticket: str) -> None:
         """The call timed out, so its request may be queued somewhere: the token stays out for all of its hold."""

@@ -100,12 +100,15 @@ class Link:
         """How far Redis's clock, which all replicas go by, is ahead of this machine's."""
         self._assume_durable = assume_durable
         self._flaw: str | None = None
+        self._silent_until = 0.0
         self._checked = -_RECHECK
 
     def clock(self) -> float:
         return time.time() + self.skew
 
     async def run(self, command: Callable[[], Awaitable[T]], *, durably: bool = False) -> T:
+        if time.monotonic() < self._silent_until:  # or a line of waiting calls would each wait out its own time-out
+            raise StoreError(self._explain(TimeoutError()))
         task = asyncio.current_task()
         cancelled = task.cancelling() if task else 0
         try:
@@ -115,6 +118,8 @@ class Link:
                 raise StoreError(f"{self.name} {self._flaw}")
             return await command()
         except (redis.RedisError, OSError) as error:
+            if isinstance(error, redis.TimeoutError):
+                self._silent_until = time.monotonic() + _PATIENCE / 2
             self._checked = -_RECHECK  # it may come back with other settings
             raise StoreError(self._explain(error)) from error
         finally:

@@ -6,6 +6,7 @@ import pytest
 from bridge.guard.ledger import MEMBERSHIP, Ledger
 from bridge.guard.rate import Rate, parse_rate
 from bridge.request import Request
+from bridge.store import StoreError
 from experiments.virtual.backend import Fate, Mishap
 from experiments.virtual.loop import now
 from tests.virtual_desk import FINALIZE, HEADER, TIMEOUT, Desk, virtual
@@ -160,3 +161,17 @@ def test_rates_are_never_rounded_up(text, rate):
 def test_anything_else_is_no_rate(text):
     with pytest.raises(ValueError, match="like 5/s"):
         parse_rate(text)
+
+
+@virtual
+async def test_a_token_whose_call_ended_while_the_store_was_away_is_not_lost():
+    desk = Desk(rate="1/s", backend={"timeout": 20.0})
+
+    async def away(*_):
+        raise StoreError("it does not answer")
+
+    desk.script("PROC_QRY_22", lambda: setattr(desk.stores[1], "swap", away) or Fate())
+    assert await read(desk, 0) == {"items": []}
+    del desk.stores[1].swap
+    await read(desk, 1)
+    assert desk.sent[1][0] - desk.sent[0][0] == pytest.approx(1, abs=0.05)

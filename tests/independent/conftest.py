@@ -16,11 +16,12 @@ def node(tmp_path):
         assert shutil.which("node"), "Node.js is missing: install version 20 or later"
         command = shutil.which(name, path=PACKAGES / "node_modules" / ".bin")
         assert command, f"{name} is missing: run `npm ci --prefix .ci/node`"
-        home = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}
+        # The Inspector would otherwise open the user's keychain.
+        apart = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path), "MCP_INSPECTOR_SECRET_STORE": "memory"}
         return subprocess.run(
             [command, *arguments],
             cwd=tmp_path,
-            env={**os.environ, **home},
+            env={**os.environ, **apart},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
