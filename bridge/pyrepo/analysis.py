@@ -11,7 +11,7 @@ from bridge.pyrepo.annotations import Annotations, shapes_within
 from bridge.pyrepo.docstrings import read_docstring
 from bridge.pyrepo.evidence import Judge
 from bridge.pyrepo.examples import example_of, values_given
-from bridge.pyrepo.hints import hint
+from bridge.pyrepo.hints import hint, uses_in
 from bridge.pyrepo.index import Defined, Index, Outside
 from bridge.pyrepo.layout import find_layout
 from bridge.pyrepo.model import ANY, Effect, Evidence, Example, Function, Parameter, Repository, Shape
@@ -49,7 +49,9 @@ class Analyser:
                 seen.setdefault(sighting.function, []).append(sighting)
             for offer in offers(self.index, methods):
                 try:
-                    self._readings[offer.name] = self._read(offer, seen.get(offer.node, [])[:_MOST_SIGHTINGS])
+                    self._readings[offer.name] = self._read(
+                        offer, sorted(seen.get(offer.node, []), key=_weakness)[:_MOST_SIGHTINGS]
+                    )
                 except Unusable as error:
                     self._unusable[offer.name] = str(error)
                 except RecursionError:
@@ -67,15 +69,11 @@ class Analyser:
         roots = tuple(root.relative_to(layout.source).as_posix() for root in layout.roots)
         return Repository(", ".join(packages[:3]), roots, functions, self._unusable, self._notes())
 
-    def uses_any(self, libraries: Sequence[Path]) -> bool:
-        """Whether these folders hold a module that was looked for and not found."""
-        return any(any(folder.glob(f"{name}*")) for name in self.index.not_found() for folder in libraries)
-
     def examples(self, function: Function) -> list[Example]:
         """The repository's own. Those with an expected value come first."""
         distinct: dict[str, Example] = {}
         found = filter(None, (example_of(each, function.parameters) for each in self._readings[function.name].seen))
-        for example in sorted(found, key=lambda each: (each.compare == "nothing", each.compare == "shown")):
+        for example in found:
             distinct.setdefault(repr(example.arguments), example)
         return list(distinct.values())
 
@@ -85,14 +83,14 @@ class Analyser:
         parameters = parameters_of(offer, self._annotations, docstring)
         calls = list(filter(None, (values_given(each, parameters) for each in seen)))
 
+        uses = uses_in(offer.node) if any(each.shape == ANY for each in parameters) else []
+
         def hinted(parameter: Parameter) -> Parameter:
             values = [call[parameter.key] for call in calls if parameter.key in call]
             if parameter.shape != ANY:
                 return parameter
             name = parameter.name
-            return replace(
-                parameter, hint=hint(offer.node, name, values, docstring.types.get(name, ""), defaults[name])
-            )
+            return replace(parameter, hint=hint(uses, name, values, docstring.types.get(name, ""), defaults[name]))
 
         returns = self._annotations.shape(offer.module, offer.node.returns) or ANY
         return _Reading(offer, tuple(map(hinted, parameters)), returns, docstring.summary, seen)
@@ -150,6 +148,10 @@ class Analyser:
 
 def _may_be_text(parameter: Parameter) -> bool:
     return any(shape.kind in ("any", "str", "bytes") for shape in shapes_within(parameter.shape or Shape("none")))
+
+
+def _weakness(sighting: Sighting) -> int:
+    return {"shown": 1, "nothing": 2}.get(sighting.compare, 0)
 
 
 def _rank(reading: _Reading) -> tuple[bool, bool, int, bool, bool]:

@@ -15,9 +15,11 @@ from bridge.errors import InvalidArguments, Json, ToolError
 from bridge.pyrepo.arguments import Binder, Built, Call, texts_in
 from bridge.pyrepo.contract import contract_of
 from bridge.pyrepo.model import Function, Repository
-from bridge.pyrepo.workers import Died, Hung, Workers
+from bridge.pyrepo.worker.results import NO_FORM
+from bridge.pyrepo.workers import Died, Hung, Worker, Workers
 
 _THREADS = 64
+_IMPORT_SECONDS = 40.0
 _FORGOTTEN = "Other calls are not affected, but whatever the code kept in memory is lost."
 
 
@@ -29,6 +31,7 @@ class PythonBackend:
         self._functions = {function.name: function for function in repository.functions}
         self._binder = binder
         self._workers = workers
+        self._hung_at_import: set[str] = set()
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="python")
 
     def check(self, operation: str, arguments: Mapping[str, Json]) -> dict[str, Json]:
@@ -58,6 +61,8 @@ class PythonBackend:
         is_write = deadline.send_by is not None
         harmless = function.harmless and not is_write
         with self._workers.one(harmless, deadline.timeout) as worker:
+            if function.name not in worker.loaded:
+                self._load(worker, function, deadline.timeout, is_write)
             try:
                 call = self._binder.bind(function.parameters, arguments)
             except InvalidArguments as error:  # a path has become a link while the call waited
@@ -69,7 +74,27 @@ class PythonBackend:
         self._show("reply", reply)
         if "failed" in reply:
             raise _failure(function, reply, is_write)
+        if not is_write and _is_formless(reply):
+            raise Fault("TypeError", reply["warnings"][0], blame="server")
         return Reply(reply["result"], reply["warnings"])
+
+    def _load(self, worker: Worker, function: Function, timeout: float, is_write: bool) -> None:
+        """A large package's first import outlasts any call. One that has hung before gets no such patience."""
+        seconds = timeout if function.module in self._hung_at_import else max(timeout, _IMPORT_SECONDS)
+        try:
+            reply = worker.exchange(
+                {"target": _target(function), "awaits": function.awaits, "timeout": seconds}, seconds
+            )
+        except Hung:
+            self._hung_at_import.add(function.module)
+            reply = {"class": "TimeoutError", "text": f"it took more than {seconds:g} s"}
+        except Died as death:
+            reply = {"class": "SystemExit", "text": str(death)}
+        if reply:
+            # The function never began, so a write is known not to have happened.
+            text = f"{function.module} cannot be imported: {_said(reply)}"
+            raise Fault(reply["class"], text, blame="client" if is_write else "server")
+        worker.loaded.add(function.name)
 
     def _show(self, direction: Literal["request", "reply"], message: Json) -> None:
         if self.observer:
@@ -81,13 +106,16 @@ class _Pickler(pickle.Pickler):
         return (obj.target, obj.positional, obj.named) if isinstance(obj, Built) else None
 
 
+def _target(function: Function) -> str:
+    return f"{function.module}:{function.attribute}"
+
+
 def _request(function: Function, call: Call, harmless: bool, timeout: float) -> Json:
     pickled = io.BytesIO()
     _Pickler(pickled, protocol=4).dump((call.positional, call.named))
     return {
-        "target": f"{function.module}:{function.attribute}",
+        "target": _target(function),
         "instance": function.needs_instance,
-        "awaits": function.awaits,
         "arguments": base64.b64encode(pickled.getvalue()).decode(),
         "harmless": harmless,
         "texts": list(texts_in([call.positional, call.named])) if harmless else [],
@@ -95,19 +123,21 @@ def _request(function: Function, call: Call, harmless: bool, timeout: float) -> 
     }
 
 
+def _is_formless(reply: dict[str, Json]) -> bool:
+    result = reply["result"]
+    return isinstance(result, dict) and list(result) == ["_type"] and any(NO_FORM in each for each in reply["warnings"])
+
+
 def _failure(function: Function, reply: dict[str, Json], is_write: bool) -> Exception:
-    name, text = reply["class"], reply["text"]
-    said = f"{name}: {text}" if text else name
-    match reply["failed"]:
-        case "size":
-            return ReplyTooLarge("The result holds too many values.")
-        case "stopped":
-            meaning = f"{function.name} was stopped: it tried to {text}, though its source gave no sign of that."
-            return ToolError("not_allowed", meaning, "Tell the user, who can open it with --write if that is meant.")
-        case "import":
-            # The function never began, so a write is known not to have happened.
-            return Fault(
-                name, f"{function.module} cannot be imported: {said}", blame="client" if is_write else "server"
-            )
+    if reply["failed"] == "size":
+        return ReplyTooLarge("The result holds too many values.")
+    if reply["failed"] == "stopped":
+        meaning = f"{function.name} was stopped: it tried to {reply['text']}, though its source gave no sign of that."
+        return ToolError("not_allowed", meaning, "Tell the user, who can open it with --write if that is meant.")
     # An exception does not say how far a write had got.
-    return Fault(name, said, blame="client" if reply["failed"] == "arguments" and not is_write else "server")
+    is_refusal = reply["failed"] == "arguments" and not is_write
+    return Fault(reply["class"], _said(reply), blame="client" if is_refusal else "server")
+
+
+def _said(reply: dict[str, Json]) -> str:
+    return ": ".join(filter(None, (reply["class"], reply["text"])))

@@ -3,7 +3,11 @@
 import re
 import shutil
 import sys
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from bridge.pyrepo.index import Index
@@ -76,24 +80,25 @@ def _install_imports(modules: list[str], project: Path, pip: "_Pip", installed: 
 
 class _Pip:
     def __init__(self, interpreter: Interpreter, variables: dict[str, str]) -> None:
-        self._python = [*interpreter.command, "-I", "-m"]
+        self._interpreter = interpreter
         self._variables = variables
-        self._ready = False
 
-    def install(self, what: str, arguments: list[str], folder: Path, also: dict[str, str] | None = None) -> None:
+    def install(self, what: str, arguments: list[str], folder: Path, also: Mapping[str, str] = {}) -> None:
         options = ["--quiet", "--no-input", "--no-compile", "--disable-pip-version-check"]
         try:
-            if not self._ready:  # it takes seconds, and much old code needs nothing installed
-                run([*self._python, "ensurepip"], self._variables, _SECONDS)
-                self._ready = True
-            run(
-                [*self._python, "pip", "install", *options, *arguments],
-                self._variables | (also or {}),
-                _SECONDS,
-                folder,
-            )
+            run([*self._command, "install", *options, *arguments], {**self._variables, **also}, _SECONDS, folder)
         except Failed as error:
             raise Failed(f"{what} does not install: {_cause(error)}") from None
+
+    @cached_property
+    def _command(self) -> list[str]:
+        """Giving the environment a pip of its own takes seconds, so ours is used where it can be."""
+        python = self._interpreter.command
+        with suppress(PackageNotFoundError):
+            if self._interpreter.version == sys.version_info[:2] and int(version("pip").partition(".")[0]) >= 23:
+                return [sys.executable, "-P", "-m", "pip", "--python", *python]
+        run([*python, "-I", "-m", "ensurepip"], self._variables, _SECONDS)
+        return [*python, "-I", "-m", "pip"]
 
 
 def _cause(error: Failed) -> str:

@@ -31,6 +31,9 @@ def verdict(example: Example, result: Json) -> bool | None:
         return _text_verdict(str(example.expected), result, example.compare == "printed")
     if example.compare == "items" and isinstance(result, str | dict) and not _is_object(result):
         return _alike(example.expected, list(result)) or None  # keys and bytes have become text
+    if isinstance(example.expected, str) and isinstance(result, str) and "doctest" in example.origin:
+        # Whether a doctest minds its spaces is set where it is run, which is not read.
+        return example.expected == result or (None if example.expected.split() == result.split() else False)
     return _alike(example.expected, result)
 
 

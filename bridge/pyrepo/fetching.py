@@ -27,8 +27,8 @@ class Fetched:
 
 def fetch(source: str, scratch: Path, leave_out: Path) -> Fetched:
     """`leave_out` is a folder that may lie inside the source. Raises `UsageError`, or `Failed` if git does."""
-    if Path(source).is_dir():
-        return Fetched(*_read(Path(source).resolve(), leave_out))
+    if (folder := Path(source).expanduser()).is_dir():
+        return Fetched(*_read(folder.resolve(), leave_out))
     clone = scratch / "clone"
     commit = _clone(source.removeprefix("git+"), clone)
     return Fetched(*_read(clone.resolve(), leave_out), commit)

@@ -36,13 +36,20 @@ _METHODS = (
 _CALLS = {"range": _WHOLE, "chr": _WHOLE, "abs": _NUMBER, "round": _NUMBER, "sum": _NUMBERS, "sorted": _LIST}
 
 
-def hint(function: Def, name: str, seen: Sequence[object], documented: str, default: ast.expr | None) -> Shape:
-    """`seen` are the values that the repository's own examples give it."""
+def hint(
+    nodes: Sequence[ast.AST], name: str, seen: Sequence[object], documented: str, default: ast.expr | None
+) -> Shape:
+    """`nodes` are from `uses_in`, and `seen` are the values that the repository's own examples give it."""
     spelt = [default.value] if isinstance(default, ast.Constant) else []
-    for found in (of_values(seen), _of_words(documented), of_values(spelt), next(_of_use(function, name), ANY)):
+    for found in (of_values(seen), _of_words(documented), of_values(spelt)):
         if found != ANY:
             return found
-    return _of_words(name.replace("_", " "))
+    return next(_of_use(nodes, name), None) or _of_words(name.replace("_", " "))
+
+
+def uses_in(function: Def) -> list[ast.AST]:
+    kinds = (ast.Attribute, ast.Call, ast.BinOp, ast.Compare, ast.For, ast.comprehension)
+    return [node for node in ast.walk(function) if isinstance(node, kinds)]
 
 
 def of_values(values: Sequence[object]) -> Shape:
@@ -69,10 +76,10 @@ def _of_words(text: str) -> Shape:
     return min(found, key=lambda each: each[0])[1] if found else ANY
 
 
-def _of_use(function: Def, name: str) -> Iterator[Shape]:
+def _of_use(nodes: Sequence[ast.AST], name: str) -> Iterator[Shape]:
     """Firm signs first: `+` joins text too."""
     weak = []
-    for node in ast.walk(function):
+    for node in nodes:
         match node:
             case ast.Attribute(value=ast.Name(id=used), attr=method) if used == name and method in _METHODS:
                 yield _METHODS[method]

@@ -65,9 +65,17 @@ class Index:
         self._files.clear()
         self._members.clear()
 
-    def not_found(self) -> list[str]:
-        names = {name.partition(".")[0] for name, file in self._files.items() if file is None}
-        return [name for name in names - sys.stdlib_module_names if name.isidentifier() and not self.is_module(name)]
+    def would_find_more(self, libraries: Sequence[Path]) -> bool:
+        """Whether these folders hold a module that was looked for in vain."""
+        missed = [name.split(".") for name, file in self._files.items() if file is None]
+        missed = [parts for parts in missed if all(map(str.isidentifier, parts))]
+        places = [folder.joinpath(*parts) for parts in missed for folder in libraries]
+        extensions = {
+            file.name.partition(".")[0] for folder in libraries for file in folder.glob("*.*") if file.is_file()
+        }
+        return any(place.is_dir() or place.with_suffix(".py").is_file() for place in places) or any(
+            parts[0] in extensions for parts in missed if not parts[1:]
+        )
 
     def own_modules(self) -> list[Module]:
         return [module for name in self.layout.modules if (module := self.module(name))]

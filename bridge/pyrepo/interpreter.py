@@ -47,7 +47,7 @@ def bare_interpreter() -> Interpreter:
 def find_interpreter(name: str) -> Interpreter:
     """By its path, its command, or a version such as 3.8. Raises `UsageError`."""
     # Not resolved: an environment's python is a link, and is that environment's only under this name.
-    found = shutil.which(Path(name).expanduser()) or shutil.which(f"python{name}")
+    found = shutil.which(str(Path(name).expanduser())) or shutil.which(f"python{name}")
     if not found:
         raise UsageError(f"there is no Python at {name}: give the path of an interpreter, or onboard again to make one")
     path = str(Path(found).absolute())

@@ -10,6 +10,8 @@ from typing import TypeAlias
 
 Def: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 
+_BLOCKS = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.TryStar, ast.Match)
+_APPEND = ["__all__", "append"]
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
 
@@ -77,9 +79,6 @@ class Module:
         return f"{self.shown}:{line}"
 
 
-_APPEND = ["__all__", "append"]
-
-
 def parse(source: bytes | str) -> ast.Module:
     """Raises `SyntaxError`."""
     with warnings.catch_warnings():
@@ -94,17 +93,21 @@ def statements(body: list[ast.stmt], optional: bool = False) -> Iterator[tuple[a
     """Those of one scope, however nested, each with whether a failed import there is caught."""
     for statement in body:
         yield statement, optional
-        if isinstance(statement, Def | ast.ClassDef):
+        if not isinstance(statement, _BLOCKS):
             continue
         caught = isinstance(statement, ast.Try) and any(map(_catches_imports, statement.handlers))
-        if not (isinstance(statement, ast.If) and ast.unparse(statement.test) in _SCRIPT_GUARDS):
+        if not _is_script_guard(statement):
             yield from statements(getattr(statement, "body", []), optional or caught)
         for branch in (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())):
             yield from statements(branch.body, optional or caught)
         yield from statements([*getattr(statement, "orelse", ()), *getattr(statement, "finalbody", ())], optional)
 
 
-_SCRIPT_GUARDS = ("__name__ == '__main__'", "'__main__' == __name__")
+def _is_script_guard(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.If(test=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])):
+            return ["__name__"] in (dotted(left), dotted(right)) and "'__main__'" in ast.unparse(statement.test)
+    return False
 
 
 def heading(statement: ast.stmt) -> list[ast.AST]:

@@ -66,7 +66,10 @@ def _doctests(index: Index, home: Module | None, text: str, shown: str, first_li
         if isinstance(node, ast.Expr) and example.want.strip():
             if not example.exc_msg and not example.options.get(doctest.SKIP):
                 yield from reader.printed(node.value, example.want, known, first_line + example.lineno)
-        elif not reader.takes_in(node, known):
+            continue
+        if isinstance(node, ast.Assign):
+            yield from reader.call(node.value, known, first_line + example.lineno)
+        if not reader.takes_in(node, known):
             return
 
 
@@ -82,7 +85,7 @@ def _steps(text: str) -> Iterator[tuple[doctest.Example, ast.stmt]]:
 class _Reader:
     """Reads statements in order, up to the first that may change what later calls give.
 
-    `known` holds the data that names are bound to, and under `=name` the call whose result a name holds.
+    `known` holds the data that names are bound to, and under `=name` the call or table that a name was given.
     """
 
     def __init__(self, index: Index, scopes: list[Module], origin: str) -> None:
@@ -94,16 +97,16 @@ class _Reader:
     def printed(self, node: ast.expr, want: str, known: Known, line: int) -> Iterator[Sighting]:
         text = want.removesuffix("\n")
         if isinstance(node, ast.Call) and dotted(node.func) == ["print"] and len(node.args) == 1 and not node.keywords:
-            yield from self._call(node.args[0], known, line, "printed", text.replace("<BLANKLINE>", ""))
+            yield from self.call(node.args[0], known, line, "printed", text.replace("<BLANKLINE>", ""))
             return
         try:
             (shown,) = parse(text.strip()).body
             expected = Literals(_printed_name).value(getattr(shown, "value", ast.Starred(node)), {})
         except (SyntaxError, ValueError, NotData):
-            yield from self._call(node, known, line, "shown", text)
+            yield from self.call(node, known, line, "shown", text)
         else:
             abridged = isinstance(expected, str | int | float) and "..." in text
-            yield from self._call(node, known, line, "shown" if abridged else "value", text if abridged else expected)
+            yield from self.call(node, known, line, "shown" if abridged else "value", text if abridged else expected)
 
     def takes_in(self, node: ast.stmt, known: dict[str, object]) -> bool:
         """Whether what follows the statement can still be trusted."""
@@ -115,7 +118,7 @@ class _Reader:
                 try:
                     known |= _bindings(target, self._literals.value(node.value, known))
                 except NotData:
-                    if isinstance(target, ast.Name) and isinstance(node.value, ast.Call):
+                    if isinstance(target, ast.Name) and isinstance(node.value, ast.Call | ast.List | ast.Tuple):
                         known[f"={target.id}"] = node.value
                 return True
             case ast.Import() | ast.ImportFrom() | ast.Expr(value=ast.Constant()):
@@ -130,6 +133,8 @@ class _Reader:
             elif isinstance(node, ast.For):
                 for row in self._rows(node.target, node.iter, known):
                     yield from self.block(node.body, known | row, top=False)
+            elif isinstance(node, ast.If) and (holds := _holds(node.test, known)) is not None:
+                yield from self.block(node.body if holds else node.orelse, known, top=False)
             elif isinstance(node, ast.With) and all(last_name(each.context_expr) == "subTest" for each in node.items):
                 yield from self.block(node.body, known, top=False)
             elif isinstance(node, Def) and node.name.startswith("test"):
@@ -154,6 +159,8 @@ class _Reader:
 
     def _rows(self, target: ast.expr, table: ast.expr, known: Known) -> Iterator[dict[str, object]]:
         """Row by row where the table is spelt out, so that one row which is not data does not cost the others."""
+        if isinstance(table, ast.Name) and isinstance(spelt := known.get(f"={table.id}"), ast.expr):
+            table = spelt
         if isinstance(table, ast.List | ast.Tuple):
             for row in table.elts[:_ROWS]:
                 with suppress(NotData):
@@ -163,21 +170,26 @@ class _Reader:
                 yield from [_bindings(target, row) for row in list(self._literals.value(table, known))[:_ROWS]]
 
     def _claimed(self, left: ast.expr, right: ast.expr | None, known: Known, line: int) -> Iterator[Sighting]:
-        if right is None:
-            yield from self._call(left, known, line, "nothing", None)
-            return
         for call, expected in ((left, right), (right, left)):
             with suppress(NotData):
-                yield from self._call(call, known, line, "value", self._literals.value(expected, known))
+                if call and expected:
+                    yield from self.call(call, known, line, "value", self._literals.value(expected, known))
+                    return
+        yield from self.call(left, known, line)
 
-    def _call(
-        self, node: ast.expr, known: Known, line: int, compare: Comparison, expected: object
+    def call(
+        self, node: ast.expr, known: Known, line: int, compare: Comparison = "nothing", expected: object = None
     ) -> Iterator[Sighting]:
         if isinstance(node, ast.Name) and isinstance(earlier := known.get(f"={node.id}"), ast.Call):
             node = earlier
         if isinstance(node, ast.Call) and dotted(node.func) in (["list"], ["tuple"]) and len(node.args) == 1:
             node, compare = node.args[0], "items" if compare == "value" else "nothing"
         if not isinstance(node, ast.Call) or not (function := self._function(node.func, known)):
+            # Only a part of the result is checked, but the arguments are still good ones.
+            data = {name: value for name, value in known.items() if name[0] != "="}
+            for inner in ast.iter_child_nodes(node):
+                if isinstance(inner, ast.Call | ast.Attribute | ast.Subscript):
+                    yield from self.call(inner, data, line)
             return
         with suppress(NotData):
             positional = [self._literals.value(each, known) for each in node.args]
@@ -220,6 +232,16 @@ def _claim(node: ast.stmt) -> tuple[ast.expr, ast.expr | None] | None:
             return left, right
         case ast.Expr(value=ast.Call(args=[tested, *_]) as call) if last_name(call) in ("assertTrue", "assertFalse"):
             return tested, None
+    return None
+
+
+def _holds(test: ast.expr, known: Known) -> bool | None:
+    """For the tests that tell the good rows of a table from the bad."""
+    match test:
+        case ast.Name(id=name) if name in known:
+            return bool(known[name])
+        case ast.Compare(ast.Name(id=name), [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]) if name in known:
+            return (known[name] is None) == isinstance(op, ast.Is)
     return None
 
 

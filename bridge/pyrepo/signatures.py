@@ -50,8 +50,11 @@ def parameters_of(offer: Offer, annotations: Annotations, docstring: Docstring) 
 
 
 def returns_something(function: Def) -> bool:
+    """Or else never returns at all, which is for a trial to find."""
     own = [each for each, _ in statements(function.body) if not isinstance(each, Def | ast.ClassDef)]
-    if any(isinstance(each, ast.Return) and each.value and ast.unparse(each.value) != "None" for each in own):
+    if isinstance(function.body[-1], ast.Raise) or any(
+        isinstance(each, ast.Return) and each.value and ast.unparse(each.value) != "None" for each in own
+    ):
         return True
     return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(function)) or any(
         last_name(each) not in ("staticmethod", "classmethod") for each in function.decorator_list

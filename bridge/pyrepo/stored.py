@@ -16,6 +16,7 @@ from bridge.pyrepo.model import Repository
 _log = logging.getLogger(__name__)
 
 _VERSION = 1
+_INSTALLERS = ("pip-", "setuptools-")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +34,7 @@ def fingerprint(source: Path, libraries: Sequence[Path], methods: bool) -> str:
             with suppress(OSError):
                 digest.update(os.fsencode(file.relative_to(source).as_posix()) + b"\0" + file.read_bytes() + b"\0")
     for name in sorted(each.name for folder in libraries for each in folder.glob("*-info")):
-        digest.update(os.fsencode(name))
+        digest.update(b"" if name.startswith(_INSTALLERS) else os.fsencode(name))
     return digest.hexdigest()
 
 

@@ -53,12 +53,15 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._lines: SimpleQueue[bytes] = SimpleQueue()
         self._printed: deque[bytes] = deque()
+        self.loaded: set[str] = set()
+        """The functions that the running process has imported."""
 
     def start(self) -> None:
         """Unless it is running. Raises `NotSent`."""
         if self._process and self._process.poll() is None:
             return
         self.stop()
+        self.loaded.clear()
         launch, pipe = self._launch, subprocess.PIPE
         try:
             self._process = process = subprocess.Popen(

@@ -155,7 +155,7 @@ class Encoder:
 
     def _formless(self, value: Any, which: str = "") -> dict[str, str]:
         name = type(value).__name__
-        self._warn(f"An object of the class {name} {which}{NO_FORM}; only its class is given.")
+        self._warn(f"An object of the class {name} {which}{NO_FORM}.")
         return {"_type": name}
 
 

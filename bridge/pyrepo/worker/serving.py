@@ -64,14 +64,25 @@ class _Runner:
         del sys.argv[1:]
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        return self._run(request) if "arguments" in request else self._load(request)
+
+    def _load(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
             os.chdir(self._folder)
             _find(request["target"])
-            if request["awaits"] and self._loop is None:
-                self._loop = importlib.import_module("asyncio").new_event_loop()
+            if request["awaits"]:
+                self._event_loop()  # on Windows it opens a socket, which the tripwire would stop
         except BaseException as error:
             return _failure("import", error)
+        return {}
+
+    def _event_loop(self) -> Any:
+        self._loop = self._loop or importlib.import_module("asyncio").new_event_loop()
+        return self._loop
+
+    def _run(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
+            os.chdir(self._folder)
             with self._tripwire.armed(request["texts"]) if request["harmless"] else nullcontext():
                 encoder = Encoder(self._items)
                 return {"result": encoder.encode(self._call(request)), "warnings": encoder.warnings}
@@ -92,8 +103,7 @@ class _Runner:
         if isinstance(result, types.AsyncGeneratorType):
             result = _drained(result, self._items + 1)
         if isinstance(result, types.CoroutineType):
-            self._loop = self._loop or importlib.import_module("asyncio").new_event_loop()
-            return self._loop.run_until_complete(result)
+            return self._event_loop().run_until_complete(result)
         return result
 
 

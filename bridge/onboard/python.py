@@ -1,0 +1,198 @@
+"""Onboarding a Python repository."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from bridge.errors import Json
+from bridge.onboard.driver import Driver
+from bridge.onboard.kind import (
+    Analysis,
+    Attempt,
+    Check,
+    Environment,
+    Expected,
+    Image,
+    Job,
+    Opened,
+    Proposal,
+    Results,
+    StageFailed,
+    Trial,
+)
+from bridge.onboard.python_guard import try_path_guard
+from bridge.pyrepo import stored
+from bridge.pyrepo.analysis import Analyser
+from bridge.pyrepo.contract import contract_of
+from bridge.pyrepo.environment import NO_VERSION, PYTHON, Installed, build_environment
+from bridge.pyrepo.examples import SAMPLE_FILE, made_examples
+from bridge.pyrepo.expectations import shown, verdict
+from bridge.pyrepo.fetching import fetch, without_login
+from bridge.pyrepo.interpreter import find_interpreter
+from bridge.pyrepo.model import Effect, Example, Function, Repository
+from bridge.pyrepo.processes import Failed
+
+_SOURCE, _VENV, _FILES, _ANALYSIS = "source", "venv", "files", "analysis.json"
+_CHECKED = 5
+"""How many of a function's own examples are run."""
+_WRITES = (Effect.WRITES, Effect.PROCESS, Effect.STATE)
+
+
+class PythonKind:
+    label = "python"
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._own = job.settings.python
+        self._source = job.folder.path / _SOURCE
+        self._files = Path(self._own.files) if self._own and self._own.files else job.folder.path / _FILES
+        self._methods = job.methods or bool(self._own and self._own.methods)
+        self._python = find_interpreter(job.python or sys.executable)
+        self._notes: list[str] = []
+        self._functions: dict[str, Function] = {}
+        self._analyser: Analyser
+        self._repository: Repository
+        self._installed: Installed
+
+    def fetch(self) -> str:
+        job = self._job
+        try:
+            fetched = fetch(job.source, job.scratch, job.folder.path)
+        except Failed as error:
+            cause = " ".join(str(error).split())[:500].rstrip(".")
+            raise StageFailed(f"{without_login(job.source)} could not be cloned: {cause}. Check the URL.") from None
+        if not any(name.endswith(".py") for name in fetched.files):
+            raise StageFailed(f"{without_login(job.source)} holds no Python file. Name the folder that has the code.")
+        job.folder.write_tree(_SOURCE, fetched.files)
+        self._notes += fetched.notes
+        return f"{len(fetched.files)} files" + (f" at commit {fetched.commit[:12]}" if fetched.commit else "")
+
+    def analyse(self) -> Analysis:
+        self._analyser = Analyser(self._source, self._methods)
+        return self._judged(())
+
+    def environment(self) -> Environment:
+        folder = self._job.folder
+        self._installed = installed = self._users_own() or self._built()
+        self._notes += installed.notes
+        libraries = installed.interpreter.libraries
+        analysis = self._judged(libraries) if self._analyser.index.would_find_more(libraries) else None
+        stored.save(
+            folder.path / _ANALYSIS, stored.fingerprint(self._source, libraries, self._methods), self._repository
+        )
+        python = {"source": _SOURCE, "interpreter": f"{_VENV}/{PYTHON}", "analysis": _ANALYSIS, "files": _FILES}
+        settings: dict[str, Json] = {
+            "python": python | ({"methods": True} if self._methods else {}),
+            "limits": {"rate": "off"},
+        }
+        return Environment(
+            f"Python {installed.interpreter.release} with {self._contents()}", settings, analysis=analysis
+        )
+
+    def generate(self, opened: Opened, results: Results) -> Sequence[str]:
+        self._job.folder.write(f"{_FILES}/{SAMPLE_FILE}", "Path arguments name files in this folder.\n")
+        return self._notes
+
+    def trials(self, operation: str) -> Sequence[Trial]:
+        function = self._functions[operation]
+        own = self._analyser.examples(function)[:_CHECKED]
+        return [_trial(example) for example in own or made_examples(function.parameters)[:1]]
+
+    async def rehearse(self, operations: Sequence[str], opened: Opened) -> Mapping[str, str | None]:
+        return {}
+
+    def repair(self, operation: str, attempts: Sequence[Attempt], results: Results) -> Sequence[Trial]:
+        """Other values do not mend a function that fails its own examples, hangs, or does what it should not."""
+        errors = [attempt.error for attempt in attempts if attempt.error]
+        if any(attempt.trial.expected for attempt in attempts) or not all(map(_may_be_the_values, errors)):
+            return []
+        tried = [attempt.trial.arguments for attempt in attempts]
+        return [
+            _trial(each) for each in made_examples(self._functions[operation].parameters) if each.arguments not in tried
+        ]
+
+    async def checks(self, server: Driver, opened: Opened) -> Sequence[Check]:
+        reads = [self._functions[name] for name, access in opened.items() if access == "read"]
+        return await try_path_guard(server, reads, self._files, self._job.scratch)
+
+    def image(self) -> Image:
+        return Image([_SOURCE, _ANALYSIS, _FILES], list(self._image_steps()))
+
+    def _users_own(self) -> Installed | None:
+        chosen = self._own.interpreter if self._own else None
+        if not chosen or Path(chosen).absolute().is_relative_to(self._job.folder.path / _VENV):
+            return None
+        note = "The settings name an environment of your own. Nothing was installed there, and the image lacks it."
+        return Installed(find_interpreter(chosen), notes=[note])
+
+    def _built(self) -> Installed:
+        folder = self._job.folder
+        if (venv := folder.path / _VENV).exists() and not folder.recall("venv"):
+            raise StageFailed(
+                f"{venv} is not onboarding's own, and it needs that name. Move it, or give another --out."
+            )
+        folder.remember(venv=True)
+        try:
+            return build_environment(self._analyser.index, self._python, venv, self._job.scratch)
+        except Failed as error:
+            fix = "Mend that, or give --python an interpreter that the code supports."
+            raise StageFailed(f"{without_login(str(error))} {fix}") from None
+
+    def _contents(self) -> str:
+        installed = self._installed
+        parts = [*["the project and what it declares"] * installed.project, *installed.packages]
+        return ", ".join([*parts, *(file.name for file in installed.files)]) or "nothing installed"
+
+    def _judged(self, libraries: Sequence[Path]) -> Analysis:
+        self._repository = repository = self._analyser.repository(libraries)
+        if not repository.functions:
+            raise StageFailed(f"The source has no usable function: {repository.why_empty}.")
+        self._functions = {function.name: function for function in repository.functions}
+        proposals = {name: _proposal(function) for name, function in self._functions.items()}
+        reads = [name for name, function in self._functions.items() if function.harmless]
+        return Analysis(replace(contract_of(repository), broken=repository.unusable), proposals, reads)
+
+    def _image_steps(self) -> Iterator[str]:
+        installed, python = self._installed, "python"
+        if self._python.version != sys.version_info[:2]:
+            python = f"/opt/python/bin/python{self._python.release}"
+            yield f"COPY --from=python:{self._python.release}-slim /usr/local /opt/python"
+        yield _run(python, "-m", "venv", f"/app/{_VENV}")
+        if sys.platform == "win32":  # the settings name the interpreter as Windows places it
+            yield _run("ln", "-s", "bin", f"/app/{_VENV}/Scripts")
+            yield _run("ln", "-s", "python", f"/app/{_VENV}/{PYTHON}")
+        project = self._analyser.index.layout.project
+        wanted = [word for file in installed.files for word in ("--requirement", self._in_image(file))]
+        wanted += [
+            *installed.packages,
+            *["/tmp/build" + self._in_image(project).removeprefix("/app/source")] * installed.project,
+        ]
+        if installed.project:
+            yield _run("cp", "-r", f"/app/{_SOURCE}", "/tmp/build")
+        if wanted:
+            version = [] if (project / "PKG-INFO").is_file() else ["env", *map("=".join, NO_VERSION.items())]
+            yield _run(*version, f"/app/{_VENV}/bin/python", "-m", "pip", "install", "--no-cache-dir", *wanted)
+
+    def _in_image(self, path: Path) -> str:
+        return f"/app/{path.relative_to(self._job.folder.path).as_posix()}"
+
+
+def _run(*words: str) -> str:
+    return f"RUN {json.dumps(words)}"
+
+
+def _proposal(function: Function) -> Proposal:
+    effect, evidence = function.evidence.effect, (function.evidence.account, f"it is defined at {function.place}")
+    return Proposal("read" if effect is None else "write" if effect in _WRITES else "unsure", evidence)
+
+
+def _trial(example: Example) -> Trial:
+    if example.compare == "nothing":
+        return Trial(example.arguments, example.origin)
+    return Trial(example.arguments, example.origin, Expected(shown(example), lambda result: verdict(example, result)))
+
+
+def _may_be_the_values(error: Mapping[str, Json]) -> bool:
+    return error["error"] == "invalid_arguments" or (error["error"] == "backend_fault" and "raw" in error)

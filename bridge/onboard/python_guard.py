@@ -1,0 +1,60 @@
+"""Tries the path guard of a running server, with decoys of its own making."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from bridge.errors import Json
+from bridge.onboard.driver import Driver
+from bridge.onboard.kind import Check
+from bridge.pyrepo.annotations import shapes_within
+from bridge.pyrepo.examples import SAMPLE_FILE, made_examples
+from bridge.pyrepo.model import ANY, Function, Parameter
+
+
+async def try_path_guard(server: Driver, reads: Sequence[Function], files: Path, scratch: Path) -> list[Check]:
+    guarded = [(function, parameter) for function in reads for parameter in function.parameters if _is_path(parameter)]
+    if not guarded:
+        return []
+    leaks, tried = [], 0
+    with ExitStack() as stack:
+        paths = dict(_forbidden(files, scratch, stack))
+        for function, parameter in guarded:
+            for what, path in paths.items():
+                heard = await server.call(function.name, _with(function, parameter, path))
+                tried += 1
+                if heard.data.get("error") != "invalid_arguments" or parameter.key not in heard.data["meaning"]:
+                    leaks.append(f"{function.name} took {what} for {parameter.key}")
+    detail = "; ".join(leaks) or f"All {tried} calls were refused, which gave {', '.join(paths)}."
+    return [Check("The path guard", not leaks, detail)]
+
+
+def _is_path(parameter: Parameter) -> bool:
+    shape = parameter.shape
+    if not shape or shape.kind in ("record", "row"):
+        return False
+    return parameter.is_path or any(each.kind == "path" for each in shapes_within(shape))
+
+
+def _forbidden(files: Path, scratch: Path, stack: ExitStack) -> Iterator[tuple[str, str]]:
+    decoy = scratch / "decoy.txt"
+    decoy.write_text("This file is outside the declared folder.\n")
+    yield "an absolute path", str(decoy)
+    yield "a path with ..", "../legacy-bridge.toml"
+    yield "a URI", decoy.as_uri()
+    yield "a hidden name", ".decoy"
+    yield "a secret's name", "decoy.pem"
+    with suppress(OSError):  # Windows lets few users make links, and the folder may be read-only
+        inner = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="guard-test-", dir=files)))
+        (inner / "link.txt").symlink_to(decoy)
+        yield "a link that leads out", f"{inner.name}/link.txt"
+
+
+def _with(function: Function, parameter: Parameter, path: str) -> dict[str, Json]:
+    """Arguments that are valid but for the path."""
+    arguments = made_examples(function.parameters)[0].arguments
+    shape = parameter.shape or ANY
+    kind = shape.parts[0].kind if shape.kind == "union" else shape.kind
+    value: Json = {SAMPLE_FILE: path} if kind == "dict" else [path] if kind in ("list", "tuple", "set") else path
+    return arguments | {parameter.key: value}

@@ -1,0 +1,139 @@
+"""Onboard the source distributions of well-known Python projects: python -m experiments.repositories [NAME ...]
+
+It downloads them from the package index with pip, and runs their code.
+"""
+
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import click
+
+from bridge.client import BRIDGE
+from experiments.reporting import print_table
+
+ROOT = Path(__file__).parent.parent
+VERSION = 1
+
+PROJECTS = (
+    "humanize", "inflection", "python-dateutil", "python-slugify", "textblob", "sympy", "fenics-ufl", "more-itertools",
+    "toolz", "boltons", "python-stdnum", "num2words", "semver", "validators", "tabulate", "isodate", "natsort",
+    "unidecode", "roman", "mpmath",
+)  # fmt: skip
+_MAY_FAIL = 0.1
+
+
+@dataclass(frozen=True)
+class Figures:
+    release: str
+    status: str
+    functions: int
+    closed: int
+    left_out: int
+    kept: int
+    value_checked: int
+    seconds: float
+
+
+def source_of(name: str, folder: Path) -> Path:
+    """The unpacked source distribution. One that an earlier run fetched is used again."""
+    unpacked = folder / "unpacked"
+    if not unpacked.is_dir():
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary", name]
+            done = subprocess.run([*pip, "--dest", scratch, "--", name], capture_output=True, text=True, check=False)
+            if done.returncode:
+                raise click.ClickException(f"{name} could not be downloaded: {done.stderr.strip()}")
+            (archive,) = Path(scratch).iterdir()
+            safely = {} if archive.suffix == ".zip" else {"filter": "data"}
+            shutil.unpack_archive(archive, Path(scratch, "unpacked"), **safely)  # type: ignore[arg-type]
+            Path(scratch, "unpacked").rename(unpacked)
+    return next(unpacked.iterdir())
+
+
+def measure(name: str, folder: Path) -> Figures:
+    """With no flag that opens anything, into an empty folder. The time includes building the environment."""
+    folder.mkdir(parents=True, exist_ok=True)
+    source, out, state = source_of(name, folder), folder / "out", folder / "state"
+    for stale in (out, state):
+        shutil.rmtree(stale, ignore_errors=True)
+    start = time.monotonic()
+    command = [*BRIDGE, "onboard", str(source), "--out", str(out), "--state", str(state), "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    seconds = round(time.monotonic() - start, 1)
+    report = json.loads(done.stdout or "null") or {"status": "crashed", "reason": done.stderr, "operations": []}
+    if report["status"] != "validated":
+        print(f"{name}: {report['reason']}", file=sys.stderr)
+    statuses = Counter(each["status"] for each in report["operations"])
+    return Figures(
+        source.name.rpartition("-")[2],
+        report["status"],
+        functions=statuses.total() - statuses["broken"],
+        closed=statuses["untested"],
+        left_out=statuses["left_out"],
+        kept=statuses["ran"] + statuses["value_checked"],
+        value_checked=statuses["value_checked"],
+        seconds=seconds,
+    )
+
+
+def _git(*words: str) -> str:
+    return subprocess.run(["git", *words], cwd=ROOT, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def _resumed(results: Path, commit: str) -> dict[str, Figures]:
+    stored = json.loads(results.read_text("utf-8")) if results.exists() else {}
+    is_current = (stored.get("version"), stored.get("commit")) == (VERSION, commit)
+    return {name: Figures(**figures) for name, figures in stored["projects"].items()} if is_current else {}
+
+
+def _save(results: Path, commit: str, done: dict[str, Figures]) -> None:
+    machine = f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    projects = {name: asdict(figures) for name, figures in done.items()}
+    stored = {"version": VERSION, "commit": commit, "machine": machine, "projects": projects}
+    results.parent.mkdir(parents=True, exist_ok=True)
+    (draft := results.with_suffix(".part")).write_text(json.dumps(stored, indent=1) + "\n", "utf-8")
+    draft.replace(results)
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1)
+@click.option(
+    "--work",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    help="A folder of your own for the sources, their environments and their reports.",
+)
+@click.option(
+    "--results",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default=ROOT / "experiments" / "results" / "repositories.json",
+    help="A run goes on from the figures here, if they are of the same commit.",
+)
+def main(names: tuple[str, ...], work: Path, results: Path) -> None:
+    names = names or PROJECTS
+    if odd := [name for name in names if not name[:1].isalnum() or Path(name).name != name]:
+        raise click.UsageError(f"{odd[0]} is not the name of a project")
+    commit = _git("rev-parse", "--short", "HEAD") + "+edits" * bool(_git("status", "--porcelain", "bridge"))
+    done = _resumed(results, commit)
+    for name in [name for name in names if name not in done]:
+        done[name] = measure(name, work / name)
+        print(f"{name}: {done[name].status} in {done[name].seconds} s", flush=True)
+        _save(results, commit, done)
+    print_table(["project", *Figures.__annotations__], [[name, *asdict(done[name]).values()] for name in names])
+    validated = sum(done[name].status == "validated" for name in names)
+    kept, checked = (sum(getattr(done[name], key) for name in names) for key in ("kept", "value_checked"))
+    print(f"\n{validated} of {len(names)} validated at {commit}: {kept} tools kept, {checked} of them value-checked.")
+    sys.exit(len(names) - validated > _MAY_FAIL * len(names))
+
+
+if __name__ == "__main__":
+    main()

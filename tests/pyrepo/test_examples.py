@@ -1,0 +1,128 @@
+from decimal import Decimal
+
+import pytest
+
+from bridge.pyrepo.analysis import Analyser
+from bridge.pyrepo.arguments import Binder
+from bridge.pyrepo.examples import made_examples
+from bridge.pyrepo.expectations import verdict
+from bridge.pyrepo.model import Example
+from tests.pyrepo.repositories import functions_of, write
+
+
+def examples_in(folder, files):
+    analyser = Analyser(write(folder, {"old.py": "def f(x, y=0): return x"} | files), False)
+    (function,) = analyser.repository(()).functions
+    return analyser.examples(function)
+
+
+def test_doctests_give_arguments_and_values(tmp_path):
+    code = '''
+        from decimal import Decimal
+        def f(x, y=0):
+            """
+            >>> n = 2 ** 3
+            >>> f(n, y=(1, "a"))
+            [8]
+            >>> print(f(Decimal("1.10")))
+            1.10
+            >>> f(object())
+            1
+            >>> f(5)  # doctest: +SKIP
+            0
+            >>> f(6)
+            Traceback (most recent call last):
+            ValueError
+            >>> configure()
+            >>> f(7)
+            8
+            """
+    '''
+    assert examples_in(tmp_path, {"old.py": code}) == [
+        Example({"x": 8, "y": {"_type": "tuple", "value": [1, "a"]}}, "the doctest at old.py:6", [8], "value"),
+        Example({"x": {"_type": "Decimal", "value": "1.10"}}, "the doctest at old.py:8", "1.10", "printed"),
+    ]
+
+
+def test_a_readme_gives_examples(tmp_path):
+    readme = "```python\n>>> import old\n>>> old.f('a')\n'b'\n```"
+    assert examples_in(tmp_path, {"README.md": readme}) == [
+        Example({"x": "a"}, "the doctest at README.md:3", "b", "value")
+    ]
+
+
+def test_tests_give_examples_unless_their_answers_depend_on_more(tmp_path):
+    tests = """
+        import pytest, unittest, old
+        from old import f as g
+        TABLE = [(3, 30)]
+        def test_plain():
+            assert g(1) == 10
+            got = old.f(2)
+            assert 20 == got
+            for given, wanted in TABLE:
+                assert g(given) == wanted
+            configure()
+            assert g(90) == 0
+        @pytest.mark.parametrize("given, wanted", [(4, 40), (object(), 0)])
+        def test_rows(given, wanted): assert g(given) == wanted
+        class Case(unittest.TestCase):
+            def test_it(self): self.assertEqual(g(5), 50)
+        def test_fixture(frozen): assert g(91) == 0
+        @patched
+        def test_patch(): assert g(92) == 0
+        class Prepared(unittest.TestCase):
+            def setUp(self): configure()
+            def test_it(self): self.assertEqual(g(93), 0)
+    """
+    found = examples_in(tmp_path, {"tests/test_old.py": tests})
+    assert [(each.arguments["x"], each.expected) for each in found] == [(n, n * 10) for n in range(1, 6)]
+
+
+def test_an_example_cannot_make_the_analysis_work_without_end(tmp_path):
+    tests = "from old import f\ndef test():\n assert f(9**9**9)\n assert f('x' * 10**12)\n assert f(range(10**12))"
+    assert examples_in(tmp_path, {"test_old.py": tests}) == []
+
+
+@pytest.mark.parametrize(
+    ("compare", "expected", "result", "wanted"),
+    [
+        ("value", 5, 5.0, True),
+        ("value", 5, 6, False),
+        ("value", "007", "7", False),
+        ("value", 5, "5", None),
+        ("value", "a  b", "a b", None),
+        ("value", 2**60, str(2**60 + 1), False),
+        ("value", Decimal("1.1"), "1.10", True),
+        ("value", (1, 2), {"x": 1, "y": 2}, True),
+        ("value", {"a": [1]}, {"a": [2]}, False),
+        ("value", [1], [1, 1], False),
+        ("value", 2, {"_type": "Number", "value": "2.0"}, None),
+        ("items", ["a", "b"], "ab", True),
+        ("printed", "a  b", "a b", True),
+        ("printed", "abc", "abd", False),
+        ("printed", "2024-01-31 09:30:00", "2024-01-31T09:30:00", None),
+        ("shown", "working\n4", 4, True),
+        ("shown", "x + 1", {"_type": "Add", "value": "x + 1"}, True),
+        ("shown", "Point(x=1)", {"x": 1}, None),
+    ],
+)
+def test_a_result_is_compared_with_the_expected_value(compare, expected, result, wanted):
+    assert verdict(Example({}, "the doctest at old.py:1", expected, compare), result) is wanted
+
+
+def test_examples_made_from_types_are_valid(tmp_path):
+    code = """
+        import dataclasses, datetime, decimal, fractions, pathlib, typing, uuid
+        @dataclasses.dataclass
+        class Line:
+            day: datetime.date
+        def f(a: list[Line], b: dict[int, decimal.Decimal], c: tuple[bytes, uuid.UUID], d: typing.Literal[1, 2], e,
+              g: datetime.timedelta | None, h: set[fractions.Fraction], i: pathlib.Path, j: typing.Iterable, k):
+            return e.year
+    """
+    parameters = functions_of(tmp_path, code)["f"].parameters
+    made = made_examples(parameters)
+    assert len(made) > 3
+    for example in made:
+        assert len(Binder(tmp_path, 50).bind(parameters, example.arguments).positional) == len(parameters)
