@@ -16,16 +16,17 @@ _log = logging.getLogger(__name__)
 
 def opened(contract: Contract, read: Sequence[str], write: Sequence[str]) -> dict[str, Access]:
     """In the order of the contract. Write wins."""
-    writes = {name for glob in write for name in _matching(contract, glob)}
-    reads = {name for glob in read for name in _matching(contract, glob)}
+    matches = _matches(contract, [*read, *write])
+    writes = {name for glob in write for name in matches[glob]}
+    reads = {name for glob in read for name in matches[glob]}
     return {
         name: "write" if name in writes else "read" for name in contract.operations if name in writes or name in reads
     }
 
 
 def warn_of_mistakes(contract: Contract, read: Sequence[str], write: Sequence[str]) -> None:
-    for glob in (*read, *write):
-        if not _matching(contract, glob):
+    for glob, names in _matches(contract, [*read, *write]).items():
+        if not names:
             hint = "".join(f" Did you mean {name}?" for name in nearest(re.sub(r"[*?]", "", glob), contract)[:1])
             _log.warning("%s matches no operation that can be called.%s", glob, hint)
 
@@ -39,6 +40,17 @@ def nearest(name: str, contract: Contract) -> list[str]:
 
 def full_name(operation: Operation) -> str:
     return f"{operation.group}.{operation.alias or operation.name}"
+
+
+def _matches(contract: Contract, globs: Sequence[str]) -> dict[str, list[str]]:
+    """For each glob. Settings may list thousands of plain names, so those are looked up rather than searched for."""
+    plain: dict[str, list[str]] = {glob: [] for glob in globs if not re.search(r"[*?[]", glob)}
+    for dot in {"." * ("." in glob) for glob in plain}:
+        for name in contract.operations:
+            for spelling in _names(contract, name, dot):
+                if spelling in plain and ("." in spelling) == bool(dot):
+                    plain[spelling].append(name)
+    return {glob: plain[glob] if glob in plain else _matching(contract, glob) for glob in globs}
 
 
 def _matching(contract: Contract, glob: str) -> list[str]:
