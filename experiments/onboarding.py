@@ -20,7 +20,9 @@ import click
 
 from bridge.client import BRIDGE
 from bridge.errors import Json
+from bridge.onboard.pipeline import onboard
 from bridge.onboard.settings_text import as_toml
+from bridge.onboard.wishes import Wishes
 from bridge.soap.mock import MockServer
 from experiments.reporting import print_table
 
@@ -39,6 +41,8 @@ class Figures:
     rehearsed: int
     failed: int
     seconds: float
+    cpu_seconds: float
+    """Of all the processes and the mock together. Unlike `seconds`, it hardly grows on a busy machine."""
     ruff: bool
     mypy: bool
 
@@ -50,18 +54,18 @@ class Figures:
 def measure(wsdl: Path, scratch: Path) -> Figures:
     """Opens the proposed writes as writes and all else as reads; with no read among them, everything is a read."""
     with MockServer(str(wsdl)) as mock:
-        flags = [str(wsdl), "--endpoint", mock.endpoint, "--rate", "off", "--state", str(scratch / "state")]
-        proposals = _onboard(*flags, "--out", str(scratch / "proposals"), "--generate-only")["operations"]
-        callable_ = [each for each in proposals if each["status"] != "broken"]
-        writes = [escape(each["name"]) for each in callable_ if each["proposed"] == "write"]
-        tools = {"read": ["*"], "write": writes if len(writes) < len(callable_) else []}
+        closed = onboard(Wishes(source=str(wsdl), out=scratch / "closed", endpoint=mock.endpoint, generate_only=True))
+        usable = [each for each in closed.operations if each.status != "broken"]
+        writes = [escape(each.name) for each in usable if each.proposed == "write"]
+        tools = {"read": ["*"], "write": writes if len(writes) < len(usable) else []}
         (config := scratch / "opened.toml").write_text(as_toml({"tools": tools}), "utf-8")
-        start = time.monotonic()
-        report = _onboard(*flags, "--out", str(scratch / "out"), "--config", str(config))
-        seconds = time.monotonic() - start
+        flags = ["--config", config, "--endpoint", mock.endpoint, "--rate", "off", "--state", scratch / "state"]
+        start, cpu = time.monotonic(), _cpu_seconds()
+        report = _onboard(*map(str, [wsdl, "--out", scratch / "opened", *flags]))
+        seconds, cpu = time.monotonic() - start, _cpu_seconds() - cpu
     if report["status"] != "validated":
         print(report["reason"], file=sys.stderr)
-    toolsets = [str(scratch / folder / "toolset") for folder in ("proposals", "out")]
+    toolsets = [str((scratch / each / "toolset").rename(scratch / f"{each}_tools")) for each in ("closed", "opened")]
     statuses = Counter(each["status"] for each in report["operations"])
     return Figures(
         report["status"],
@@ -70,9 +74,14 @@ def measure(wsdl: Path, scratch: Path) -> Figures:
         rehearsed=statuses["rehearsed"],
         failed=statuses.total() - statuses["ran"] - statuses["rehearsed"],
         seconds=round(seconds, 1),
+        cpu_seconds=round(cpu, 1),
         ruff=_passes("ruff", "check", "--quiet", "--config", "pyproject.toml", *toolsets),
-        mypy=all(_passes("mypy", "--no-error-summary", "--cache-dir", str(scratch.parent), each) for each in toolsets),
+        mypy=_passes("mypy", "--no-error-summary", *toolsets),
     )
+
+
+def _cpu_seconds() -> float:
+    return sum(os.times()[:4])
 
 
 def _onboard(*flags: str) -> Json:
@@ -128,7 +137,7 @@ def _summarise(done: dict[str, Figures], commit: str) -> None:
     "--results",
     type=click.Path(dir_okay=False, path_type=Path),
     default=ROOT / "experiments" / "results" / "onboarding.json",
-    help="A run goes on from the figures here, if they are of the same commit.",
+    help="A run goes on from the figures here, if they are of the same commit. NAMES are measured afresh.",
 )
 def main(contracts: Path, names: tuple[str, ...], results: Path) -> None:
     if not (manifest := contracts / "MANIFEST.tsv").is_file():
@@ -139,11 +148,11 @@ def main(contracts: Path, names: tuple[str, ...], results: Path) -> None:
         raise click.UsageError(f"the manifest has no {', '.join(sorted(unknown))}")
     commit = _commit()
     done = _resumed(results, commit)
-    with tempfile.TemporaryDirectory() as scratch:
-        for name in [name for name in names or entries if name not in done]:
-            done[name] = measure(entries[name], Path(tempfile.mkdtemp(dir=scratch)))
-            print(f"{name}: {done[name].status} in {done[name].seconds} s", flush=True)
-            _save(results, commit, done)
+    for name in names or [name for name in entries if name not in done]:
+        with tempfile.TemporaryDirectory() as scratch:
+            done[name] = measure(entries[name], Path(scratch))
+        print(f"{name}: {done[name].status} in {done[name].seconds} s", flush=True)
+        _save(results, commit, done)
     _summarise(done, commit)
     sys.exit(not all(each.passed for each in done.values()))
 
