@@ -19,6 +19,7 @@ _PLAIN_DECORATORS = {
     "abstractmethod", "cached_property", "classmethod", "deleter", "overload", "property", "setter", "staticmethod",
 }  # fmt: skip
 _IMPORTERS = ("builtins.__import__", "importlib.import_module")
+_BY_NAME = ("builtins.getattr", "operator.attrgetter", "operator.methodcaller")
 _PATH_MAKERS = ("pathlib.", "importlib.resources", "zipfile.", "tarfile.")
 _QUIET_BASES = ("builtins", "abc", "enum", "typing")
 
@@ -171,6 +172,8 @@ class Reach:
                 self._lead(step, symbol, module, replace(mention, call=None))
         elif name == "builtins.globals":
             step.leads_to.append(Whole(module.name))
+            step.attributes.add(ANY_ATTRIBUTE)
+        elif name in _BY_NAME and last_name(mention.call) != name.rpartition(".")[2]:  # handed on, or renamed
             step.attributes.add(ANY_ATTRIBUTE)
         elif name == "logging.basicConfig" and mention.call:
             if any(each.arg in ("filename", None) for each in mention.call.keywords):

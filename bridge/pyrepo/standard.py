@@ -68,7 +68,7 @@ _NAMES: dict[Nature, str] = {
     """,
     Effect.EVALUATES: """
         builtins.compile builtins.eval builtins.exec builtins.execfile code codeop marshal.load marshal.loads
-        pickle.Unpickler pickle.load pickle.loads runpy timeit types.CodeType types.FunctionType types.LambdaType
+        pickle.Unpickler pickle.load pickle.loads runpy timeit types.CodeType
         typing.get_type_hints typing_extensions.get_type_hints
     """,
     Effect.STATE: "decimal.setcontext locale.setlocale os.chdir os.putenv time.tzset",

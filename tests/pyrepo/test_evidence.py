@@ -46,6 +46,10 @@ CLOSED = {
     ),
     "a special method": (PROCESS, "import os\nclass A:\n def __add__(s, x): os.system(x)\ndef f(x): return A() + x"),
     "a method by name": (PROCESS, "import os\nclass A:\n def go(s): os.system('')\ndef f(x): return getattr(A(), x)()"),
+    "getattr handed on": (
+        PROCESS,
+        "import os\nclass A:\n def go(s): os.system('')\ndef f(x): return next(map(getattr, [A()], x))()",
+    ),
     "a method that the library calls": (
         PROCESS,
         "import json, os\nclass E(json.JSONEncoder):\n def default(s, x): os.system(x)\n"
