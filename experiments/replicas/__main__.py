@@ -22,8 +22,11 @@ from experiments.stand_in import Ending
 @click.command()
 @click.option("--timeout", default=Plan.timeout, show_default=True, help="The replicas' time-out for a backend call.")
 def main(timeout: float) -> None:
-    with TemporaryDirectory(prefix="replicas-") as folder:
-        result, found = asyncio.run(_judged(Plan(timeout=timeout), Path(folder)))
+    plan = Plan(timeout=timeout)
+    with TemporaryDirectory(prefix="replicas-") as folder, site(plan, Path(folder)) as running:
+        result = asyncio.run(run(plan, running))
+        found = faults(result)
+        sys.stderr.writelines(replica.log for replica in running.replicas if "Traceback" in replica.log)
     outside, overall = shares(result)
     print_table(["Measure", "Result"], [*_work(result), *found.items(), *_use(outside, overall)])
     print()
@@ -31,18 +34,9 @@ def main(timeout: float) -> None:
         ["Killed", "At", "Down for", "The order then", "Its agent was told"],
         [_story(outage, result.start) for outage in result.outages],
     )
-    if result.plan == Plan():
+    if plan == Plan():
         save(_plot(result, outside), "replicas")
     sys.exit(1 if any(found.values()) or outside < LEAST_SHARE else 0)
-
-
-async def _judged(plan: Plan, folder: Path) -> tuple[Run, dict[str, int]]:
-    async with site(plan, folder) as running:
-        result = await run(plan, running)
-        for number, replica in enumerate(running.replicas, 1):
-            if "Traceback" in replica.log:
-                print(f"The log of replica {number}:\n{replica.log}", file=sys.stderr)
-        return result, faults(result)
 
 
 def _work(result: Run) -> list[tuple[str, object]]:
@@ -67,10 +61,9 @@ def _use(outside: float, overall: float) -> list[tuple[str, str]]:
 
 
 def _story(outage: Outage, start: float) -> list[str]:
-    answers = (told.answer for told in outage.caught.errand.story.told)
     words = (
         " ".join(filter(None, (answer.get("error"), answer.get("outcome"), answer.get("replayed") and "(replayed)")))
-        for answer in answers
+        for answer in outage.caught.answers_since
     )
     return [
         outage.name,

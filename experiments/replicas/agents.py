@@ -65,7 +65,8 @@ class Shopper:
             await _pause(answer)
             return
         found = [(Decimal(row["price"]) * 100, row["stock"]) for row in answer["items"] if row["item_id"] == item]
-        self.reads.append(Read(self.connection.balancer.last, time.monotonic() - began, found == [(cents, stock)]))
+        is_right = found == [(Decimal(cents), stock)]
+        self.reads.append(Read(self.connection.balancer.last, time.monotonic() - began, is_right))
 
     async def _order(self) -> None:
         order = await asyncio.to_thread(Order.prepare, self.backend, self.random.randint(1, 3))

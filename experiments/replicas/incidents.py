@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from bridge.errors import Json
 from bridge.writes.journal import Journal
 from bridge.writes.state import Phase, Write
 from experiments.chaos.orders import FINALIZE, LINE, Header
@@ -26,6 +27,11 @@ class Catch:
     header: Header
     """As the backend's tables have it at that moment."""
     replica: Replica
+    answers_before: int
+
+    @property
+    def answers_since(self) -> list[dict[str, Json]]:
+        return [told.answer for told in self.errand.story.told[self.answers_before :]]
 
 
 @dataclass(frozen=True)
@@ -84,7 +90,7 @@ class Saboteur:
         [header] = [header for header in errand.story.order.headers() if header.reference == write.id]
         replica = shopper.replica_of(errand)
         assert replica
-        return Catch(errand, write, header, replica)
+        return Catch(errand, write, header, replica, len(errand.story.told))
 
     async def _sending(self, operation: str) -> dict[tuple[str, int], Write]:
         """By id and length of history, which grows with each call."""

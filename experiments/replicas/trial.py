@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -60,17 +61,16 @@ class Site:
     secrets: Sequence[str]
 
 
-@asynccontextmanager
-async def site(plan: Plan, folder: Path) -> AsyncIterator[Site]:
+@contextmanager
+def site(plan: Plan, folder: Path) -> Iterator[Site]:
     secrets, tokens = issue_tokens(folder, (f"agent{number}" for number in range(plan.agents)))
     config = folder / "legacy-bridge.toml"
     config.write_text(f"[backend]\ntimeout = {plan.timeout}\nsettle = {2 * plan.timeout}\n{tokens}")
     with StandIn(folder, plan.ceiling) as backend, RedisServer(folder) as redis, ExitStack() as stack:
         flags = ["--config", str(config), *order_desk(backend), "--rate", f"{plan.ceiling}/s", "--state", redis.url]
-        replicas = [Replica(folder / f"replica{number}", flags) for number in range(REPLICAS)]
-        async with asyncio.TaskGroup() as starting:
-            for replica in replicas:
-                starting.create_task(asyncio.to_thread(stack.enter_context, replica))
+        unstarted = [Replica(folder / f"replica{number}", flags) for number in range(REPLICAS)]
+        with ThreadPoolExecutor(REPLICAS) as threads:
+            replicas = list(threads.map(stack.enter_context, unstarted))
         yield Site(backend, redis, replicas, list(secrets.values()))
 
 

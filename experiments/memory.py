@@ -1,0 +1,217 @@
+"""python -m experiments.memory: whether a bridge's resident memory stays flat over many tool calls."""
+
+import asyncio
+import subprocess
+import sys
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from random import Random
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import click
+
+from bridge.client import BRIDGE
+from bridge.errors import Json
+from bridge.limits import MIB
+from experiments.chaos.orders import PRICE_CENTS
+from experiments.chaos.process import start
+from experiments.redis_server import RedisServer
+from experiments.replicas.connection import connect
+from experiments.replicas.replica import Replica, issue_tokens, order_desk
+from experiments.reporting import print_table
+from experiments.stand_in import StandIn
+
+FLAT_MIB = 4.0
+
+_CLIENTS = 4
+_SAMPLES, _END = 50, 5
+_LARGE_ITEMS, _LARGE_TEXT = 10, 25_000
+# The bucket is in use, and never the bottleneck. The cache is on, so that it is measured too.
+_SETTINGS = '[limits]\nrate = "1000/s"\n[operations.PROC_QRY_11]\ncache = 60\n'
+
+Call = Callable[[str, dict[str, Json]], Awaitable[dict[str, Json]]]
+
+
+@dataclass(frozen=True)
+class Subject:
+    pid: int
+    client: Callable[[int], AbstractAsyncContextManager[Call]]
+    """The nth client. Over HTTP each is a new connection."""
+    holds_the_shelf: bool
+    """Whether result pages and cached replies are in the process, and not in Redis."""
+
+
+@dataclass(frozen=True)
+class Result:
+    resident: list[float]
+    """MiB, at even steps."""
+    seconds: float
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return median(self.resident[:_END]), median(self.resident[-_END:])
+
+    @property
+    def growth(self) -> float:
+        return self.ends[1] - self.ends[0]
+
+
+@asynccontextmanager
+async def http_on_redis(backend: StandIn, folder: Path) -> AsyncIterator[Subject]:
+    secrets, tokens = issue_tokens(folder, ["agent"])
+    with (
+        RedisServer(folder) as redis,
+        Replica(folder / "replica", _flags(backend, folder, redis.url, tokens)) as bridge,
+    ):
+
+        @asynccontextmanager
+        async def client(number: int) -> AsyncIterator[Call]:
+            async with connect([bridge], secrets["agent"], "auto" if number % 2 else "legacy", Random(0)) as connection:
+                yield connection.call
+
+        yield Subject(bridge.process.pid, client, holds_the_shelf=False)
+
+
+@asynccontextmanager
+async def stdio_on_sqlite(backend: StandIn, folder: Path) -> AsyncIterator[Subject]:
+    async with start([*BRIDGE, "serve", *_flags(backend, folder, str(folder / "state"))]) as server:
+
+        @asynccontextmanager
+        async def client(number: int) -> AsyncIterator[Call]:
+            yield server.call
+
+        yield Subject(server.process.pid, client, holds_the_shelf=True)
+
+
+ARMS = {"http": http_on_redis, "stdio": stdio_on_sqlite}
+
+
+def _flags(backend: StandIn, folder: Path, state: str, more_settings: str = "") -> list[str]:
+    config = folder / "legacy-bridge.toml"
+    config.write_text(_SETTINGS + more_settings)
+    return ["--config", str(config), *order_desk(backend), "--state", state]
+
+
+class Mix:
+    """The calls. Each answer must be of the kind that was meant, or the run stops."""
+
+    def __init__(self, backend: StandIn) -> None:
+        self._cursor = ""
+        self._placed: dict[str, Json] = {}
+        backend.query("INSERT INTO T_CST VALUES (9000, 'Memory', 'A', 1e15, 'N')")
+        backend.query("INSERT INTO T_ITM VALUES ('PLENTY', 'Plenty', ?, 1e15)", PRICE_CENTS)
+        for number in range(_LARGE_ITEMS):
+            backend.query("INSERT INTO T_ITM VALUES (?, ?, 1, 1)", f"ZLARGE-{number}", "x" * _LARGE_TEXT)
+
+    async def fill_the_shelf(self, call: Call) -> None:
+        """Keep large results until the first has been pushed out."""
+        first = await self._large(call)
+        for _ in range(270 * MIB // (_LARGE_ITEMS * _LARGE_TEXT)):
+            await self._large(call)
+        _expect(await call("read_result", {"cursor": first}), "result_expired")
+
+    async def make(self, call: Call, number: int) -> None:
+        """Of each hundred: 5 writes, 2 about earlier writes, 5 pages, 18 errors and 70 reads."""
+        place = number * 37 % 100  # spreads each kind over the hundred
+        if place < 4 or (place < 7 and not self._placed):
+            order = {**_order(number, "PLENTY"), "idempotency_key": f"key-{number}"}
+            _expect(await call("place_order", order))
+            self._placed = order
+        elif place == 4:
+            _expect(await call("place_order", _order(number, f"NONE-{number}")), "item_not_found")
+        elif place == 5:
+            _expect(await call("place_order", self._placed))
+        elif place == 6:
+            _expect(await call("get_write_status", {"idempotency_key": self._placed["idempotency_key"]}))
+        elif place == 7 or (place < 12 and not self._cursor):
+            self._cursor = await self._large(call)
+        elif place < 12:
+            _expect(await call("read_result", {"cursor": self._cursor}))
+        elif place < 20:
+            _expect(await call("get_order", {"order_id": 10**8 + number}), "order_not_found")
+        elif place < 27:
+            _expect(await call("get_order", {f"wrong_{number}": number}), "invalid_arguments")
+        elif place < 30:
+            _expect(await call(f"no_tool_{number}", {}), "unknown_tool")
+        elif place < 40:
+            _expect(await call("get_customer_credit", {"customer_id": 1001 + number % 47}))
+        elif place < 55:
+            _expect(await call("get_order", {"order_id": 50001 + number % 397}))
+        else:
+            _expect(await call("find_customers", {"name": ("mar", f"nobody {number}")[place % 2]}))
+
+    async def _large(self, call: Call) -> str:
+        return str(_expect(await call("find_items", {"query": "ZLARGE"}))["next_cursor"])
+
+
+def _order(number: int, item: str) -> dict[str, Json]:
+    return {"customer_id": 9000, "lines": [{"item_id": item, "quantity": number + 1}]}
+
+
+def _expect(answer: dict[str, Json], error: str | None = None) -> dict[str, Json]:
+    if answer.get("error") != error:
+        raise RuntimeError(f"expected {error or 'a success'}, and got {str(answer)[:500]}")
+    return answer
+
+
+async def measure(arm: str, folder: Path, calls: int, *, shelf_full: bool) -> Result:
+    warm_up = calls // 25
+    marks = [warm_up + calls * step // _SAMPLES for step in range(_SAMPLES + 1)]
+    with StandIn(folder) as backend:
+        mix, resident = Mix(backend), []
+        async with ARMS[arm](backend, folder) as subject:
+            began = time.monotonic()
+            for step, (first, last) in enumerate(pairwise([0, *marks])):
+                # Before both ends: in a slow run pages expire, and a leak could hide in the room that they leave.
+                if shelf_full and subject.holds_the_shelf and step in (0, len(marks) - _END):
+                    async with subject.client(0) as call:
+                        await mix.fill_the_shelf(call)
+                await _make(subject, mix, range(first, last))
+                backend.clear_arrivals()
+                resident.append(_resident(subject.pid))
+            return Result(resident, time.monotonic() - began)
+
+
+async def _make(subject: Subject, mix: Mix, numbers: range) -> None:
+    shared = iter(numbers)
+
+    async def work(client: int) -> None:
+        async with subject.client(client) as call:
+            for number in shared:
+                await mix.make(call, number)
+
+    await asyncio.gather(*map(work, range(_CLIENTS)))
+
+
+def _resident(pid: int) -> float:
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
+
+
+@click.command()
+@click.argument("arms", nargs=-1, type=click.Choice(list(ARMS)))
+@click.option("--calls", default=50_000, show_default=True, type=click.IntRange(_SAMPLES, 500_000))
+@click.option("--empty-shelf", is_flag=True, help="Do not fill the store of result pages first.")
+def main(arms: tuple[str, ...], calls: int, empty_shelf: bool) -> None:
+    """Measure a bridge over HTTP on Redis and one over stdio on SQLite, or only those named."""
+    results = {}
+    for arm in arms or ARMS:
+        with TemporaryDirectory(prefix="memory-") as folder:
+            results[arm] = asyncio.run(measure(arm, Path(folder), calls, shelf_full=not empty_shelf))
+        print(f"{arm}, MiB:", *(f"{mib:.1f}" for mib in results[arm].resident), file=sys.stderr)
+    print_table(
+        ["Arm", "Tool calls", "MiB at first", "MiB at last", "Growth", "Highest", "Seconds"],
+        [
+            (arm, calls, *(f"{mib:.1f}" for mib in (*r.ends, r.growth, max(r.resident))), f"{r.seconds:.0f}")
+            for arm, r in results.items()
+        ],
+    )
+    sys.exit(1 if any(result.growth > FLAT_MIB for result in results.values()) else 0)
+
+
+if __name__ == "__main__":
+    main()
