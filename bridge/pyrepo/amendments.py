@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bridge.pyrepo.index import Defined, Index, Symbol
 from bridge.pyrepo.mentions import local_names
-from bridge.pyrepo.modules import Def, Module, dotted, statements, targets, unpacked
+from bridge.pyrepo.modules import Def, Module, deep_statements, dotted, statements, targets, unpacked
 from bridge.pyrepo.standard import MUTATORS
 
 
@@ -46,7 +46,7 @@ class Amendments:
             for function in _functions(statement):
                 for store in stores(module, function):
                     self._add(self._direct, module, self._index.resolve(module, store.names), function)
-                for inner in _deep_statements(function):
+                for inner in deep_statements(function):
                     self._note_uses(module, inner, function)
 
     def _note_uses(self, module: Module, statement: ast.stmt, holder: ast.stmt) -> None:
@@ -67,7 +67,7 @@ class Amendments:
 
 def stores(module: Module, function: Def) -> list[Store]:
     """What a function keeps outside itself."""
-    inner = list(_deep_statements(function))
+    inner = list(deep_statements(function))
     shared = {name for statement in inner if isinstance(statement, ast.Global) for name in statement.names}
     found = [store for statement in inner for store in _stores_in(statement, shared)]
     found = [store for store in found if store.names and (store.names[0] in shared or _is_bound(module, store.names))]
@@ -118,10 +118,3 @@ def _functions(statement: ast.stmt) -> Iterator[Def]:
     elif isinstance(statement, ast.ClassDef):
         for inner, _ in statements(statement.body):
             yield from _functions(inner)
-
-
-def _deep_statements(function: Def | ast.ClassDef) -> Iterator[ast.stmt]:
-    for statement, _ in statements(function.body):
-        yield statement
-        if isinstance(statement, Def | ast.ClassDef):
-            yield from _deep_statements(statement)

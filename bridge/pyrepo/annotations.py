@@ -78,7 +78,7 @@ class Annotations:
         return _generic(name, known, any(map(_is_ellipsis, parts))) if len(known) == len(shapes) else None
 
     def _own(self, symbol: Defined, depth: int) -> Shape | None:
-        if isinstance(statement := symbol.statements[0], ast.ClassDef):
+        if isinstance(statement := next(iter(symbol.statements), None), ast.ClassDef):
             return self._class(symbol, statement, depth)
         return self.shape(symbol.module, getattr(statement, "value", None), depth)
 

@@ -11,13 +11,13 @@ from bridge.pyrepo.mentions import ANY_ATTRIBUTE, mentions
 from bridge.pyrepo.model import Effect, Evidence
 from bridge.pyrepo.modules import Def, Module, arguments_of, dotted, heading, statements
 from bridge.pyrepo.reach import Code, Finding, Reach, Step, Thing
-from bridge.pyrepo.signatures import returns_something
 
 _USED_BY_THE_LIBRARY = ("close", "flush", "get", "items", "keys", "read", "readline", "tolist", "write", "_asdict")
 _DEEDS = (Effect.WRITES, Effect.PROCESS, Effect.NETWORK)
 _SEARCH_AFTER_DOUBT = 200
 """How much further to look for something definite, once it is known that a function stays closed."""
 _LINKS_SHOWN = 4
+_CACHE = re.compile(r"cache|memo(?!ry)|(?<![a-z])loaded")
 
 
 class Judge:
@@ -65,7 +65,10 @@ class Judge:
 
     def _changes_in(self, code: Code) -> Iterator[Finding]:
         assert isinstance(code.node, Def)
-        for store in stores(code.module, code.node):
+        kept = stores(code.module, code.node)
+        if any(_CACHE.search(store.names[-1].lower()) for store in kept):
+            return
+        for store in kept:
             found = self._index.resolve(code.module, store.names)
             if any(isinstance(each, Outside | Whole) for each in found) and not store.names[1:]:
                 continue  # a module's function, such as operator.add
@@ -97,8 +100,6 @@ class Judge:
 
 def _fills_a_cache(module: Module, function: Def, store: Store) -> bool:
     """Whether the function looks for the value first, and works it out only where that fails."""
-    if re.search("cache|memo(?!ry)", store.names[-1].lower()) and returns_something(function):
-        return True
     parameters = [[each.arg] for each in arguments_of(function)]
     if (store.lasting and parameters) or dotted(getattr(store.statement, "value", None)) in parameters:
         return False

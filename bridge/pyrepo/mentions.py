@@ -22,6 +22,8 @@ class Mention:
     call: ast.Call | None
     imports: tuple[Imported, ...] = ()
     """What binds the first name, if that is imported inside the function."""
+    probed: bool = False
+    """Whether it is only asked if it has an attribute."""
 
 
 @dataclass(slots=True)
@@ -85,6 +87,12 @@ class _Reader:
         match node:
             case ast.Name() | ast.Attribute() if self._note(node, None, scope):
                 return
+            case ast.Call(ast.Name("getattr" | "hasattr" as how), [holder, ast.Constant(str(name)), *rest]) if (
+                dotted(holder) and how not in scope and how not in self._module.definitions
+            ):
+                spelt = ast.copy_location(ast.Attribute(holder, name, ast.Load()), holder)
+                self._note(spelt, None, scope, probed=how == "hasattr")
+                children = rest
             case ast.Call():
                 self._note_call(node)
                 is_name = self._note(node.func, node, scope)
@@ -106,7 +114,7 @@ class _Reader:
                 children = [node.target, node.value] if node.value else []
         yield from ((child, scope) for child in children)
 
-    def _note(self, node: ast.expr, call: ast.Call | None, scope: _Scope) -> bool:
+    def _note(self, node: ast.expr, call: ast.Call | None, scope: _Scope, *, probed: bool = False) -> bool:
         """Whether it was a dotted name, with nothing more inside."""
         names = dotted(node)
         if isinstance(node, ast.Attribute):
@@ -118,7 +126,7 @@ class _Reader:
                 self._attribute(MOVES, node)
         is_binding = isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)
         if names and not is_binding and scope.get(names[0], True):
-            self.found.things.append(Mention(tuple(names), node.lineno, call, tuple(scope.get(names[0], ()))))
+            self.found.things.append(Mention(tuple(names), node.lineno, call, tuple(scope.get(names[0], ())), probed))
         return bool(names)
 
     def _note_call(self, call: ast.Call) -> None:

@@ -43,6 +43,20 @@ class Module:
             else:
                 for name in bound_by(statement):
                     self.definitions.setdefault(name, []).append(statement)
+            if isinstance(statement, Def | ast.ClassDef):
+                self._bind_globals(list(deep_statements(statement)))
+
+    def _bind_globals(self, inner: list[ast.stmt]) -> None:
+        """Names that only a function binds. Such a variable has no statement of its own."""
+        shared = {name for statement in inner if isinstance(statement, ast.Global) for name in statement.names}
+        for statement in inner if shared else ():
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                for name, imported in self.imported_by(statement, False):
+                    if name in shared:
+                        self.imports.setdefault(name, []).append(imported)
+            elif targets(statement):
+                for name in shared.intersection(bound_by(statement)):
+                    self.definitions.setdefault(name, [])
 
     @cached_property
     def statements(self) -> list[tuple[ast.stmt, bool]]:
@@ -101,6 +115,14 @@ def statements(body: list[ast.stmt], optional: bool = False) -> Iterator[tuple[a
         for branch in (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())):
             yield from statements(branch.body, optional or caught)
         yield from statements([*getattr(statement, "orelse", ()), *getattr(statement, "finalbody", ())], optional)
+
+
+def deep_statements(holder: Def | ast.ClassDef) -> Iterator[ast.stmt]:
+    """Those of inner scopes too."""
+    for statement, _ in statements(holder.body):
+        yield statement
+        if isinstance(statement, Def | ast.ClassDef):
+            yield from deep_statements(statement)
 
 
 def _is_script_guard(statement: ast.stmt) -> bool:

@@ -88,7 +88,8 @@ class Reach:
             for symbol in self.symbols(module, mention):
                 if mention.names[0] in class_names and symbol == Outside(".".join(mention.names)):
                     continue
-                self._lead(step, symbol, module, mention)
+                if not (mention.probed and isinstance(symbol, Outside)):
+                    self._lead(step, symbol, module, mention)
             if mention.names[0] in class_names:
                 step.attributes.add(mention.names[0])
         for name, line in found.attributes.items():

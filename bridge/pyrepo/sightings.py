@@ -66,6 +66,7 @@ def _doctests(index: Index, home: Module | None, text: str, shown: str, first_li
         if isinstance(node, ast.Expr) and example.want.strip():
             if not example.exc_msg and not example.options.get(doctest.SKIP):
                 yield from reader.printed(node.value, example.want, known, first_line + example.lineno)
+            _forget_what_may_change(node, known)
             continue
         if isinstance(node, ast.Assign):
             yield from reader.call(node.value, known, first_line + example.lineno)
@@ -130,6 +131,7 @@ class _Reader:
         for node in body:
             if claim := _claim(node):
                 yield from self._claimed(*claim, known, node.lineno)
+                _forget_what_may_change(node, known)
             elif isinstance(node, ast.For):
                 for row in self._rows(node.target, node.iter, known):
                     yield from self.block(node.body, known | row, top=False)
@@ -233,6 +235,16 @@ def _claim(node: ast.stmt) -> tuple[ast.expr, ast.expr | None] | None:
         case ast.Expr(value=ast.Call(args=[tested, *_]) as call) if last_name(call) in ("assertTrue", "assertFalse"):
             return tested, None
     return None
+
+
+def _forget_what_may_change(node: ast.stmt, known: dict[str, object]) -> None:
+    """A call may have changed a list that it was given."""
+    changeable = {name for name, value in known.items() if isinstance(value, list | dict | set)}
+    for call in ast.walk(node) if changeable else ():
+        if isinstance(call, ast.Call):
+            for given in (call.func, *call.args, *(each.value for each in call.keywords)):
+                for name in changeable.intersection(dotted(given)[:1]):
+                    known.pop(name, None)
 
 
 def _holds(test: ast.expr, known: Known) -> bool | None:

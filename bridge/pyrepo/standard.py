@@ -10,43 +10,51 @@ Nature: TypeAlias = Effect | Literal["harmless", "reads", "opens"]
 
 _NAMES: dict[Nature, str] = {
     "harmless": """
-        __future__ _thread.RLock _thread.allocate_lock _thread.get_ident abc array ast asyncio.Event asyncio.Lock
-        asyncio.TimeoutError asyncio.gather asyncio.sleep asyncio.wait_for base64 binascii bisect builtins bz2.compress
-        bz2.decompress calendar cmath codecs.BOM_UTF8 codecs.decode codecs.encode codecs.getdecoder codecs.getencoder
-        codecs.getreader codecs.lookup codecs.unicode_escape_decode collections colorsys contextlib contextvars copy csv
-        dataclasses datetime decimal difflib email.errors email.header email.message email.parser email.utils
-        encodings.idna enum errno fnmatch fractions functools graphlib gzip.compress gzip.decompress hashlib heapq hmac
-        html http.HTTPStatus inspect.Parameter inspect.Signature inspect.cleandoc inspect.currentframe inspect.getdoc
-        inspect.getfullargspec inspect.getmro inspect.isclass inspect.iscoroutinefunction inspect.isfunction
-        inspect.isgenerator inspect.isgeneratorfunction inspect.ismethod inspect.signature inspect.unwrap
-        io.BufferedIOBase io.BytesIO io.IOBase io.RawIOBase io.SEEK_CUR io.SEEK_END io.SEEK_SET io.StringIO
-        io.TextIOBase io.TextIOWrapper io.UnsupportedOperation ipaddress itertools json keyword locale logging.CRITICAL
-        logging.DEBUG logging.ERROR logging.Formatter logging.INFO logging.NullHandler logging.StreamHandler
-        logging.WARNING logging.critical logging.debug logging.error logging.exception logging.getLogger logging.info
-        logging.log logging.warn logging.warning lzma.compress lzma.decompress math ntpath numbers operator os.PathLike
-        os.SEEK_CUR os.SEEK_END os.SEEK_SET os.altsep os.cpu_count os.curdir os.environ os.error os.extsep os.fsdecode
-        os.fsencode os.fspath os.getcwd os.getenv os.getpid os.linesep os.name os.pardir os.path.basename
-        os.path.commonprefix os.path.dirname os.path.extsep os.path.isabs os.path.join os.path.normcase os.path.normpath
-        os.path.sep os.path.split os.path.splitdrive os.path.splitext os.pathsep os.sep os.urandom pathlib.PurePath
-        pathlib.PurePosixPath pathlib.PureWindowsPath platform.python_implementation platform.python_version
-        platform.system posixpath pprint queue quopri random re reprlib secrets shlex shutil.get_terminal_size
-        socket.AF_INET socket.AF_INET6 socket.error socket.htonl socket.htons socket.inet_aton socket.inet_ntoa
-        socket.inet_ntop socket.inet_pton socket.ntohl socket.ntohs stat statistics string stringprep struct
-        sys._getframe sys.argv sys.builtin_module_names sys.byteorder sys.exc_info sys.exit sys.flags sys.float_info
-        sys.get_int_max_str_digits sys.getdefaultencoding sys.getfilesystemencoding sys.getrecursionlimit sys.getsizeof
-        sys.hash_info sys.hexversion sys.implementation sys.intern sys.maxsize sys.maxunicode sys.platform sys.stderr
+        __future__ _thread.RLock _thread.allocate_lock _thread.get_ident abc annotationlib.Format array ast
+        asyncio.Event asyncio.Lock asyncio.TimeoutError asyncio.gather asyncio.sleep asyncio.wait_for base64 binascii
+        bisect builtins bz2.compress bz2.decompress calendar cmath codecs.BOM_UTF16_BE codecs.BOM_UTF16_LE
+        codecs.BOM_UTF32_BE codecs.BOM_UTF32_LE codecs.BOM_UTF8 codecs.charmap_decode codecs.charmap_encode
+        codecs.decode codecs.encode codecs.getdecoder codecs.getencoder codecs.getincrementaldecoder
+        codecs.getincrementalencoder codecs.getreader codecs.getwriter codecs.lookup codecs.unicode_escape_decode
+        collections colorsys contextlib contextvars copy csv dataclasses datetime decimal difflib email.charset
+        email.errors email.header email.message email.message_from_bytes email.message_from_string email.parser
+        email.policy email.utils encodings.idna enum errno fnmatch fractions functools graphlib gzip.compress
+        gzip.decompress hashlib heapq hmac html http.HTTPStatus http.client.HTTPException http.client.responses
+        http.cookies inspect.CO_VARARGS inspect.CO_VARKEYWORDS inspect.Parameter inspect.Signature inspect.cleandoc
+        inspect.currentframe inspect.getcallargs inspect.getdoc inspect.getfullargspec inspect.getmro inspect.isabstract
+        inspect.isasyncgenfunction inspect.isawaitable inspect.isbuiltin inspect.isclass inspect.iscoroutine
+        inspect.iscoroutinefunction inspect.isfunction inspect.isgenerator inspect.isgeneratorfunction inspect.ismethod
+        inspect.ismethoddescriptor inspect.ismodule inspect.isroutine inspect.signature inspect.unwrap io.BufferedIOBase
+        io.BytesIO io.IOBase io.RawIOBase io.SEEK_CUR io.SEEK_END io.SEEK_SET io.StringIO io.TextIOBase io.TextIOWrapper
+        io.UnsupportedOperation ipaddress itertools json keyword locale logging.CRITICAL logging.DEBUG logging.ERROR
+        logging.Formatter logging.INFO logging.NullHandler logging.StreamHandler logging.WARNING logging.critical
+        logging.debug logging.error logging.exception logging.getLogger logging.info logging.log logging.warn
+        logging.warning lzma.compress lzma.decompress math ntpath numbers operator os.PathLike os.SEEK_CUR os.SEEK_END
+        os.SEEK_SET os.altsep os.cpu_count os.curdir os.environ os.error os.extsep os.fsdecode os.fsencode os.fspath
+        os.getcwd os.getenv os.getpid os.linesep os.name os.pardir os.path.basename os.path.commonprefix os.path.dirname
+        os.path.extsep os.path.isabs os.path.join os.path.normcase os.path.normpath os.path.sep os.path.split
+        os.path.splitdrive os.path.splitext os.pathsep os.sep os.urandom pathlib.PurePath pathlib.PurePosixPath
+        pathlib.PureWindowsPath platform.machine platform.python_implementation platform.python_version
+        platform.python_version_tuple platform.release platform.system platform.version posixpath pprint queue quopri
+        random re reprlib secrets shlex shutil.get_terminal_size socket.AF_INET socket.AF_INET6 socket.error
+        socket.htonl socket.htons socket.inet_aton socket.inet_ntoa socket.inet_ntop socket.inet_pton socket.ntohl
+        socket.ntohs stat statistics string stringprep struct sys._getframe sys.argv sys.builtin_module_names
+        sys.byteorder sys.exc_info sys.exit sys.flags sys.float_info sys.get_int_max_str_digits sys.getdefaultencoding
+        sys.getfilesystemencoding sys.getrecursionlimit sys.getsizeof sys.getwindowsversion sys.hash_info sys.hexversion
+        sys.implementation sys.intern sys.maxsize sys.maxunicode sys.platform sys.pypy_version_info sys.stderr
         sys.stdout sys.version sys.version_info textwrap threading.Condition threading.Event threading.Lock
-        threading.RLock threading.current_thread threading.get_ident threading.local time tomllib traceback types typing
-        typing_extensions unicodedata urllib.error urllib.parse uuid warnings weakref xml.dom.minidom.parseString
-        xml.etree.ElementTree.Element xml.etree.ElementTree.ParseError xml.etree.ElementTree.SubElement
-        xml.etree.ElementTree.fromstring xml.etree.ElementTree.tostring xml.parsers.expat xml.sax.saxutils.escape
-        xml.sax.saxutils.quoteattr xml.sax.saxutils.unescape zlib zoneinfo
+        threading.RLock threading.current_thread threading.get_ident threading.local time timeit.default_timer tomllib
+        traceback types typing typing_extensions unicodedata urllib.error urllib.parse urllib.request.pathname2url
+        urllib.request.url2pathname uuid warnings weakref xml.dom.minidom.parseString xml.etree.ElementTree.Element
+        xml.etree.ElementTree.ParseError xml.etree.ElementTree.SubElement xml.etree.ElementTree.fromstring
+        xml.etree.ElementTree.tostring xml.parsers.expat xml.sax.saxutils.escape xml.sax.saxutils.quoteattr
+        xml.sax.saxutils.unescape zlib zoneinfo
     """,
     "reads": """
-        configparser filecmp gettext glob importlib.metadata.PackageNotFoundError importlib.metadata.version
-        importlib.resources linecache mimetypes os.access os.listdir os.lstat os.path os.readlink os.scandir os.stat
-        os.walk pathlib.Path pathlib.PosixPath pathlib.WindowsPath pkgutil.get_data posixpath.exists posixpath.getsize
-        posixpath.isdir posixpath.isfile xml.dom.minidom.parse
+        configparser filecmp gettext glob importlib.metadata.PackageNotFoundError importlib.metadata.metadata
+        importlib.metadata.version importlib.resources linecache mimetypes os.access os.listdir os.lstat os.path
+        os.readlink os.scandir os.stat os.walk pathlib.Path pathlib.PosixPath pathlib.WindowsPath pkgutil.get_data
+        posixpath.exists posixpath.getsize posixpath.isdir posixpath.isfile xml.dom.minidom.parse
     """,
     "opens": "builtins.open bz2.open codecs.open gzip.open io.open lzma.open tarfile.open zipfile.ZipFile",
     Effect.WRITES: """
@@ -68,8 +76,8 @@ _NAMES: dict[Nature, str] = {
     """,
     Effect.EVALUATES: """
         builtins.compile builtins.eval builtins.exec builtins.execfile code codeop marshal.load marshal.loads
-        pickle.Unpickler pickle.load pickle.loads runpy timeit types.CodeType
-        typing.get_type_hints typing_extensions.get_type_hints
+        pickle.Unpickler pickle.load pickle.loads runpy timeit types.CodeType typing.get_type_hints
+        typing_extensions.get_type_hints
     """,
     Effect.STATE: "decimal.setcontext locale.setlocale os.chdir os.putenv time.tzset",
     Effect.UNKNOWN: """

@@ -65,6 +65,12 @@ CLOSED = {
     "a name local only to another scope": (EVALUATES, "def f(x):\n g = lambda eval: eval\n return eval(g(x))"),
     "a script's top level": (PROCESS, "import os\ndef _main(): os.system('')\n_main()\ndef f(x): return x"),
     "a log file set up at import": (WRITES, "import logging\nlogging.basicConfig(filename='x')\ndef f(x): return x"),
+    "a variable that only a function binds": (
+        PROCESS,
+        "import os\ndef _set():\n global go\n go = os.system\ndef f(x): return go(x)",
+    ),
+    "an import made global": (PROCESS, "os = None\ndef _set():\n global os\n import os\ndef f(x): return os.system(x)"),
+    "an attribute spelt as text": (PROCESS, "import os\ndef f(x): return getattr(os, 'system')(x)"),
     "urllib": (NETWORK, "import urllib.request\ndef f(x): return urllib.request.urlopen(x)"),
     "a socket": (NETWORK, "import socket\ndef f(x): return socket.socket().connect(x)"),
     "eval": (EVALUATES, "def f(x): return eval(x)"),
@@ -91,6 +97,8 @@ OPEN = {
     "an unused method": "import os\nclass A:\n def go(s): os.system('')\n n = 1\ndef f(): return A().n",
     "a class's own names": "class A:\n def _get(s): return 1\n n = property(_get)\ndef f(): return A().n",
     "a cache": "T = {}\ndef f(x):\n if x not in T:\n  T[x] = x * 2\n return T[x]",
+    "data that a function sets up": "def _set():\n global T\n T = {}\n_set()\ndef f(x): return T[x]",
+    "a probe": "import sys\ndef f(): return hasattr(sys, 'pypy_version_info') or getattr(sys, 'maxsize', 0)",
     "a guarded script": "import os\ndef f(x): return x\nif __name__ == '__main__': os.system('')",
     "an absent accelerator": "try: import fast\nexcept ImportError: fast = None\ndef f(x): return fast.go(x)",
 }
