@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from experiments.chaos.agent import Told
 from experiments.chaos.judge import Violation, violations
 from experiments.replicas.trial import AT_A_LINE, REDIS, Run
 from experiments.stand_in import Ending
@@ -36,6 +37,7 @@ def faults(run: Run) -> dict[str, int]:
     found = Counter(
         wrong for shopper in run.shoppers for errand in shopper.errands for wrong in violations(errand.story)
     )
+    denials = sum(_denies_a_placed_order(told) for s in run.shoppers for e in s.errands for told in e.story.told)
     missed = sum(
         not taken_over or outage.caught.header.is_draft != (outage.name == AT_A_LINE)
         for outage, taken_over in zip(run.outages, run.taken_over, strict=True)
@@ -44,7 +46,7 @@ def faults(run: Run) -> dict[str, int]:
         "Busy faults": sum(arrival.ending == Ending.BUSY for arrival in run.arrivals),
         "Duplicate orders": found[Violation.DUPLICATE],
         "Stranded drafts": found[Violation.DRAFT_LEFT],
-        "False reports of a write": found[Violation.FALSE_REPORT],
+        "False reports of a write": found[Violation.FALSE_REPORT] + denials,
         "Orders with wrong lines or stock": found[Violation.WRONG_LINES] + found[Violation.WRONG_STOCK],
         "Orders never confirmed": found[Violation.NEVER_CONFIRMED],
         "Wrong reads": sum(not read.is_right for shopper in run.shoppers for read in shopper.reads),
@@ -54,6 +56,12 @@ def faults(run: Run) -> dict[str, int]:
         "Tracebacks in the replicas' logs": sum(replica.log.count("Traceback") for replica in run.replicas),
         "Kills that missed their order": missed,
     }
+
+
+def _denies_a_placed_order(told: Told) -> bool:
+    """Without a write_id, an agent can only take `not_applied` to be about its order."""
+    denies = told.answer.get("outcome") == "not_applied" and "write_id" not in told.answer
+    return denies and not all(header.is_draft for header in told.headers)
 
 
 def _within(time: float, span: Span) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from experiments.chaos.agent import Told
 from experiments.replicas.judge import faults
 from experiments.replicas.trial import Plan, run, site
 from experiments.stand_in import Arrival, Ending
@@ -49,6 +50,18 @@ def test_the_judge_sees_a_planted_header(ended, status, fault):
         assert found(result)[fault] == 1
     finally:
         backend.query("DELETE FROM T_ORD_H WHERE O_ID = ?", planted)
+
+
+@pytest.mark.parametrize("names_the_write", [True, False])
+def test_the_judge_sees_a_placed_order_denied(ended, names_the_write):
+    result, _ = ended
+    caught = result.outages[-1].caught
+    answer = {"outcome": "not_applied", "cleanup": "none", **({"write_id": caught.write.id} if names_the_write else {})}
+    caught.errand.story.told.insert(0, Told(answer, [caught.header]))
+    try:
+        assert found(result) == {"False reports of a write": 1}
+    finally:
+        del caught.errand.story.told[0]
 
 
 def test_the_judge_sees_busy_faults_and_calls_without_redis(ended):
