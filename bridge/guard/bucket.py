@@ -56,7 +56,8 @@ class Bucket:
         await self._hand_in(ticket, change)
 
     async def abandon(self, ticket: str) -> None:
-        await self._hand_in(ticket, lambda ledger: ledger.abandon(ticket))
+        await self._change(lambda ledger: ledger.abandon(ticket))
+        self._tickets.discard(ticket)  # not if that failed: it would then pass for completed, and come back early
 
     async def refund(self, ticket: str) -> None:
         await self._hand_in(ticket, lambda ledger: ledger.refund(ticket))

@@ -73,11 +73,11 @@ def journal_unavailable(error: Exception, **details: Json) -> ToolError:
     )
 
 
-def no_journal_no_write(error: Exception, *, key_unchecked: bool = False) -> ToolError:
-    """A key that could not be looked up may be that of an applied write, so there is then no outcome to give."""
-    if key_unchecked:
+def no_journal_no_write(error: Exception, *, unchecked: bool = False) -> ToolError:
+    """A call that could not be checked against earlier ones may be the retry of an applied one: it has no outcome."""
+    if unchecked:
         refusal = journal_unavailable(error)
-        refusal.meaning += " This call sent nothing, and cannot tell what became of an earlier one with this key."
+        refusal.meaning += " This call sent nothing, and cannot tell what became of an earlier one like it."
     else:
         refusal = journal_unavailable(error, outcome=Outcome.NOT_APPLIED.value, cleanup=Cleanup.NONE.value)
         refusal.meaning += " This call sent nothing."

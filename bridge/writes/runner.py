@@ -55,7 +55,7 @@ class Runner:
         try:
             row = await self._admission.admit(job, options, request.caller, by, within)
         except StoreError as error:
-            raise answers.no_journal_no_write(error, key_unchecked=bool(options.idempotency_key)) from error
+            raise answers.no_journal_no_write(error, unchecked=True) from error
         if isinstance(row, Write):
             return {**answers.answer(row), "replayed": True}
         if row.write.is_unstarted:

@@ -163,15 +163,16 @@ def test_anything_else_is_no_rate(text):
         parse_rate(text)
 
 
+@pytest.mark.parametrize(("fate", "out_for"), [(Fate(), 1), (Fate(travel=99), 2 * TIMEOUT + 1)])
 @virtual
-async def test_a_token_whose_call_ended_while_the_store_was_away_is_not_lost():
-    desk = Desk(rate="1/s", backend={"timeout": 20.0})
+async def test_a_token_whose_call_ended_while_the_store_was_away_returns_on_time(fate, out_for):
+    desk = Desk(rate="1/s")
 
     async def away(*_):
         raise StoreError("it does not answer")
 
-    desk.script("PROC_QRY_22", lambda: setattr(desk.stores[1], "swap", away) or Fate())
-    assert await read(desk, 0) == {"items": []}
+    desk.script("PROC_QRY_22", lambda: setattr(desk.stores[1], "swap", away) or fate)
+    await read(desk, 0)
     del desk.stores[1].swap
     await read(desk, 1)
-    assert desk.sent[1][0] - desk.sent[0][0] == pytest.approx(1, abs=0.05)
+    assert desk.sent[1][0] - desk.sent[0][0] == pytest.approx(out_for, abs=0.05)

@@ -42,8 +42,8 @@ def test_with_redis_down_nothing_is_sent_and_afterwards_nothing_is_forgotten(ord
         redis.kill()
         order_system.clear_arrivals()
         assert call("find_items")["error"] == "state_unavailable"
-        refused = call("place_order", **keyed)
-        assert (refused["error"], "outcome" in refused) == ("journal_unavailable", False)
+        for refused in (call("place_order", **keyed), call("place_order", **ORDER)):
+            assert (refused["error"], "outcome" in refused) == ("journal_unavailable", False)
         redis.start()
         assert call("place_order", **keyed) == {**placed, "replayed": True}
         assert order_system.arrivals() == []
