@@ -102,6 +102,7 @@ class _Pip:
 
 
 def _cause(error: Failed) -> str:
-    """The last lines of a build's output that say something."""
+    """The exception that ended a build, or else the last lines that say something."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip(" ^~") and not _NOISE.match(line)]
-    return f"{' '.join(lines[-3:])[-600:].rstrip('.')}."
+    raised = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\b", line)]
+    return f"{' '.join(raised[-1:] or lines[-3:])[-600:].rstrip('.')}."

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.errors import UsageError
-from bridge.pyrepo.layout import is_litter
+from bridge.pyrepo.layout import PROJECT_FILES, is_litter
 from bridge.pyrepo.processes import Failed, inherited, run
 
 _MOST_BYTES = 1024**3
@@ -28,14 +28,27 @@ class Fetched:
 def fetch(source: str, scratch: Path, leave_out: Path) -> Fetched:
     """`leave_out` is a folder that may lie inside the source. Raises `UsageError`, or `Failed` if git does."""
     if (folder := Path(source).expanduser()).is_dir():
-        return Fetched(*_read(folder.resolve(), leave_out))
+        files, notes = _read(folder.resolve(), leave_out)
+        return Fetched(_with_its_name(files, folder.resolve().name), notes)
     clone = scratch / "clone"
     commit = _clone(source.removeprefix("git+"), clone)
-    return Fetched(*_read(clone.resolve(), leave_out), commit)
+    files, notes = _read(clone.resolve(), leave_out)
+    return Fetched(_with_its_name(files, re.split("[/:]", source.rstrip("/"))[-1].removesuffix(".git")), notes, commit)
 
 
 def without_login(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def _with_its_name(files: dict[str, bytes], folder: str) -> dict[str, bytes]:
+    """A source that is itself a package imports itself by its folder's name, which the copy would lose."""
+    name = re.sub(r"\W|^(?=\d)", "_", folder, flags=re.ASCII)
+    imports_itself = re.compile(rf"^\s*(from\s+\.|(from|import)\s+{name}\b)".encode(), re.MULTILINE)
+    is_package = "__init__.py" in files and not files.keys() & {*PROJECT_FILES, f"{name}.py", f"{name}/__init__.py"}
+    top = [text for path, text in files.items() if path.endswith(".py") and "/" not in path]
+    if not (is_package and any(map(imports_itself.search, top))):
+        return files
+    return {path if path == "requirements.txt" else f"{name}/{path}": text for path, text in files.items()}
 
 
 def _clone(url: str, folder: Path) -> str:

@@ -18,6 +18,12 @@ def test_only_the_source_is_copied(tmp_path):
     assert [note.split()[0] for note in fetched.notes] == [".env", "link.py"]
 
 
+@pytest.mark.parametrize(("code", "copy"), [("from . import a", "tax/"), ("import tax.a", "tax/"), ("import a", "")])
+def test_a_source_that_is_itself_a_package_keeps_its_name(tmp_path, code, copy):
+    source = write(tmp_path / "tax", {"__init__.py": code})
+    assert list(fetch(str(source), tmp_path, tmp_path / "out").files) == [f"{copy}__init__.py"]
+
+
 def test_the_original_is_never_the_output_folder(tmp_path):
     with pytest.raises(UsageError, match="another folder"):
         fetch(str(tmp_path), tmp_path, tmp_path)

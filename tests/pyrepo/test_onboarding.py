@@ -130,6 +130,12 @@ def test_a_hopeless_source_fails_with_the_cause(tmp_path, files, stage, cause):
     assert cause in report.reason
 
 
+def test_a_build_that_fails_is_quoted(tmp_path):
+    report = onboarded(tmp_path, PACKAGED | {"tools/maker.py": "raise RuntimeError('needs the headers')"}, methods=True)
+    assert report.status == "failed"
+    assert report.reason.startswith("The project does not install: RuntimeError: needs the headers. ")
+
+
 def test_only_imports_that_the_code_cannot_do_without_are_installed(tmp_path):
     front = """
         import os, needed, urllib2, pkg.inner
