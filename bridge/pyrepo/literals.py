@@ -24,6 +24,9 @@ _OPERATORS: dict[type, Callable[[Any, Any], object]] = {
 }  # fmt: skip
 _LARGEST = 1000
 
+NOT_DATA = object()
+"""What a name is known as when it holds something else."""
+
 
 class NotData(Exception):
     pass
@@ -41,11 +44,21 @@ class Literals:
         except (TypeError, ValueError, ArithmeticError, RecursionError):
             raise NotData from None
 
+    def keywords(self, call: ast.Call, known: Known) -> dict[str, Any]:
+        """Raises `NotData`."""
+        named: dict[str, Any] = {}
+        for each in call.keywords:
+            value = self.value(each.value, known)
+            if not (each.arg or isinstance(value, dict)):
+                raise NotData
+            named |= {each.arg: value} if each.arg else value
+        return named
+
     def _value(self, node: ast.expr | None, known: Known) -> Any:
         match node:
             case ast.Constant() if node.value is not Ellipsis:
                 return node.value
-            case ast.Name() if node.id in known:
+            case ast.Name() if known.get(node.id, NOT_DATA) is not NOT_DATA:
                 return known[node.id]
             case ast.List() | ast.Tuple() | ast.Set():
                 kind = {ast.List: list, ast.Tuple: tuple, ast.Set: set}[type(node)]
@@ -60,8 +73,7 @@ class Literals:
             case ast.Attribute() if self._meaning(dotted(node)) in ("datetime.timezone.utc", "datetime.UTC"):
                 return UTC
             case ast.Call() if maker := _MAKERS.get(self._meaning(dotted(node.func))):
-                named = {each.arg or "": self._value(each.value, known) for each in node.keywords}
-                made = maker(*(self._value(each, known) for each in node.args), **named)
+                made = maker(*(self._value(each, known) for each in node.args), **self.keywords(node, known))
                 if not isinstance(made, range) or len(made) <= _LARGEST:
                     return made
         raise NotData

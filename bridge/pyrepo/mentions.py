@@ -93,6 +93,10 @@ class _Reader:
                 spelt = ast.copy_location(ast.Attribute(holder, name, ast.Load()), holder)
                 self._note(spelt, None, scope, probed=how == "hasattr")
                 children = rest
+            case ast.Call(ast.Name("__import__"), [first, *rest]):
+                self._note(node.func, node, scope)
+                # Its `globals()` argument only says which package it is called from.
+                children = [first, *(each for each in rest if ast.unparse(each) != "globals()"), *node.keywords]
             case ast.Call():
                 self._note_call(node)
                 is_name = self._note(node.func, node, scope)

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.pyrepo.index import Index, Outside
-from bridge.pyrepo.literals import Known, Literals, NotData
+from bridge.pyrepo.literals import NOT_DATA, Known, Literals, NotData
 from bridge.pyrepo.model import Comparison
 from bridge.pyrepo.modules import Def, Module, arguments_of, bound_by, dotted, last_name, parse, unpacked
 
 _EQUALS = ("assertEqual", "assertEquals", "assertListEqual", "assertDictEqual", "assertTupleEqual", "assertIs")
+_Table = ast.List | ast.Tuple | ast.Set
 _ROWS = 12
 _PRINTED_NAMES = {"Decimal": "decimal.Decimal", "Fraction": "fractions.Fraction"}
 
@@ -119,7 +120,7 @@ class _Reader:
                 try:
                     known |= _bindings(target, self._literals.value(node.value, known))
                 except NotData:
-                    if isinstance(target, ast.Name) and isinstance(node.value, ast.Call | ast.List | ast.Tuple):
+                    if isinstance(target, ast.Name) and isinstance(node.value, ast.Call | _Table):
                         known[f"={target.id}"] = node.value
                 return True
             case ast.Import() | ast.ImportFrom() | ast.Expr(value=ast.Constant()):
@@ -160,16 +161,26 @@ class _Reader:
                 yield case
 
     def _rows(self, target: ast.expr, table: ast.expr, known: Known) -> Iterator[dict[str, object]]:
-        """Row by row where the table is spelt out, so that one row which is not data does not cost the others."""
+        """Row by row where the table is spelt out, so that a cell which is not data does not cost the others."""
         if isinstance(table, ast.Name) and isinstance(spelt := known.get(f"={table.id}"), ast.expr):
             table = spelt
-        if isinstance(table, ast.List | ast.Tuple):
-            for row in table.elts[:_ROWS]:
-                with suppress(NotData):
-                    yield _bindings(target, self._literals.value(row, known))
+        if isinstance(table, _Table):
+            yield from (self._cells(target, row, known) for row in table.elts[:_ROWS])
         else:
             with suppress(NotData, TypeError):
                 yield from [_bindings(target, row) for row in list(self._literals.value(table, known))[:_ROWS]]
+
+    def _cells(self, target: ast.expr, row: ast.expr, known: Known) -> dict[str, object]:
+        with suppress(NotData):
+            return _bindings(target, self._literals.value(row, known))
+        if (
+            isinstance(target, ast.Tuple)
+            and isinstance(row, ast.Tuple | ast.List)
+            and len(target.elts) == len(row.elts)
+        ):
+            cells = [self._cells(*pair, known) for pair in zip(target.elts, row.elts, strict=True)]
+            return {name: value for cell in cells for name, value in cell.items()}
+        return {each.id: NOT_DATA for each in unpacked(target) if isinstance(each, ast.Name)}
 
     def _claimed(self, left: ast.expr, right: ast.expr | None, known: Known, line: int) -> Iterator[Sighting]:
         for call, expected in ((left, right), (right, left)):
@@ -195,7 +206,7 @@ class _Reader:
             return
         with suppress(NotData):
             positional = [self._literals.value(each, known) for each in node.args]
-            named = {each.arg or "": self._literals.value(each.value, known) for each in node.keywords}
+            named = self._literals.keywords(node, known)
             yield Sighting(function, positional, named, f"{self._origin}:{line}", compare, expected)
 
     def _function(self, callee: ast.expr, known: Known) -> ast.AST | None:
@@ -249,6 +260,7 @@ def _forget_what_may_change(node: ast.stmt, known: dict[str, object]) -> None:
 
 def _holds(test: ast.expr, known: Known) -> bool | None:
     """For the tests that tell the good rows of a table from the bad."""
+    known = {name: value for name, value in known.items() if value is not NOT_DATA}
     match test:
         case ast.Name(id=name) if name in known:
             return bool(known[name])

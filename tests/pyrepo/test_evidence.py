@@ -139,6 +139,12 @@ def test_an_import_computed_within_the_package_is_followed(tmp_path, table, effe
     assert functions_of(tmp_path, {"pkg/__init__.py": front, "pkg/t1.py": table})["f"].evidence.effect is effect
 
 
+def test_the_globals_that_an_import_is_given_are_not_reflection(tmp_path):
+    front = "def f(n): return __import__('pkg.t%d' % n, globals(), locals(), ['data']).data"
+    files = {"pkg/__init__.py": front, "pkg/t1.py": "data = 1", "pkg/cli.py": "import subprocess"}
+    assert functions_of(tmp_path, files)["f"].harmless
+
+
 def test_calls_are_followed_into_installed_packages(tmp_path):
     library = write(tmp_path / "lib", {"dep.py": "import socket\ndef up(x): return x\ndef send(x): socket.socket()"})
     code = "import dep\ndef f(x): return dep.up(x)\ndef g(x): return dep.send(x)"

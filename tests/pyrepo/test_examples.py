@@ -72,6 +72,9 @@ def test_tests_give_examples_unless_their_answers_depend_on_more(tmp_path):
             seen = []
             assert g(6, seen) == 60
             assert g(94, seen) == 0
+        CASES = {(7, 70, object())}
+        @pytest.mark.parametrize("given, wanted, unused", CASES)
+        def test_cells(given, wanted, unused): assert g(**{"x": given}) == wanted
         def test_fixture(frozen): assert g(91) == 0
         @patched
         def test_patch(): assert g(92) == 0
@@ -80,7 +83,7 @@ def test_tests_give_examples_unless_their_answers_depend_on_more(tmp_path):
             def test_it(self): self.assertEqual(g(93), 0)
     """
     found = examples_in(tmp_path, {"tests/test_old.py": tests})
-    assert [(each.arguments["x"], each.expected) for each in found] == [(n, n * 10) for n in range(1, 7)]
+    assert [(each.arguments["x"], each.expected) for each in found] == [(n, n * 10) for n in range(1, 8)]
 
 
 def test_an_example_cannot_make_the_analysis_work_without_end(tmp_path):
