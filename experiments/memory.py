@@ -174,6 +174,7 @@ async def measure(arm: str, folder: Path, calls: int, *, shelf_full: bool) -> Re
                 await _make(subject, mix, range(first, last))
                 backend.clear_arrivals()
                 resident.append(_resident(subject.pid))
+                print(f"{arm}: {resident[-1]:.2f} MiB after {last - warm_up} calls", file=sys.stderr)
             return Result(resident, time.monotonic() - began)
 
 
@@ -202,7 +203,6 @@ def main(arms: tuple[str, ...], calls: int, empty_shelf: bool) -> None:
     for arm in arms or ARMS:
         with TemporaryDirectory(prefix="memory-") as folder:
             results[arm] = asyncio.run(measure(arm, Path(folder), calls, shelf_full=not empty_shelf))
-        print(f"{arm}, MiB:", *(f"{mib:.1f}" for mib in results[arm].resident), file=sys.stderr)
     print_table(
         ["Arm", "Tool calls", "MiB at first", "MiB at last", "Growth", "Highest", "Seconds"],
         [
