@@ -33,7 +33,10 @@ class Backend(Protocol):
         """The arguments in their one normal form, as plain JSON. Raises `InvalidArguments`; sends nothing."""
 
     async def call(self, operation: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
-        """Send checked arguments exactly once, without blocking the event loop. Raises `CallError`."""
+        """Send checked arguments exactly once, without blocking the event loop.
+
+        Raises `CallError`, or a `ToolError` for a failure that says nothing of the backend's health.
+        """
 
 
 class Source(Backend, Protocol):

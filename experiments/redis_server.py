@@ -47,4 +47,4 @@ class RedisServer:
 
     def command(self, *words: str) -> object:
         with redis.Redis.from_url(self.url) as client:
-            return client.execute_command(*words)  # type: ignore[no-untyped-call]
+            return client.execute_command(*words)

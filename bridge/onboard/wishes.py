@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from bridge.errors import Json, UsageError
+from bridge.errors import UsageError
 from bridge.onboard.kind import Trial
 from bridge.onboard.settings_file import READ, WRITE, Flat, SettingsFile, flatten
+from bridge.plain import unrounded
 from bridge.settings.file import load_settings
 
 _FLAGS = {"endpoint": ("backend", "endpoint"), "timeout": ("backend", "timeout"), "rate": ("limits", "rate")}
@@ -60,7 +61,7 @@ def chosen_settings(wishes: Wishes, file: SettingsFile, before: Flat) -> Flat:
 def own_trials(path: Path) -> Mapping[str, list[Trial]]:
     """The user's own arguments, by operation. Raises `UsageError`."""
     try:
-        given = json.loads(path.read_bytes(), parse_float=_exactly)
+        given = json.loads(path.read_bytes(), parse_float=unrounded)
     except OSError as error:
         raise UsageError(f"cannot read the examples in {path}: {error.strerror}; check --examples") from error
     except (ValueError, RecursionError) as error:
@@ -83,7 +84,3 @@ def _require_plain(endpoint: str) -> None:
         raise UsageError("the endpoint is not a valid URL: write it like https://host/path")
     if "@" in host:
         raise UsageError("the endpoint holds a login, which would be saved: set it under [auth], with --config")
-
-
-def _exactly(number: str) -> Json:
-    return float(number) if repr(float(number)) == number else number
