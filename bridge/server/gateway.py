@@ -49,9 +49,7 @@ class Gateway:
         checked = self._means.gate.check(operation, arguments)
 
         async def run(attempt: Attempt) -> dict[str, Json]:
-            reply = await attempt.change(operation, checked, remember={})
-            assert reply, "without a lookup, only a reply shows that a call took effect"
-            return _success(reply)
+            return _success(await attempt.sole_change(operation, checked))
 
         return await self.runner.write(Job(operation, checked, run), options, request)
 

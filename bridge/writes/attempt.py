@@ -54,6 +54,7 @@ class Attempt:
         self.attended = False
         """Whether a request is waiting to report the outcome."""
         self._calls = calls
+        self._effect_unsaved = False
         self.access = Access(means.gate, means.gate.read, self._claim, means.clock, means.authorship)
         self._means = means
         self._purpose = purpose
@@ -106,7 +107,13 @@ class Attempt:
                 raise
             except Exception as error:
                 self._note_failure(error)
-            await self._settler.conclude()
+            try:
+                await self._settler.conclude()
+            except LeaseLost:
+                if not self._effect_unsaved:
+                    raise
+                await lease.reclaim(Event.LATE_EFFECT, result=lease.write.result)
+                await self._settler.conclude()
 
     async def recover(self, *, counts: bool) -> None:
         """Take over a row whose lease has run out. Raises `LeaseLost` or `StoreError`."""
@@ -144,11 +151,18 @@ class Attempt:
         if await self._send_and_settle(Event.COMMIT, operation, arguments):
             await self._record(Event.LATE_EFFECT)
 
-    async def change(self, operation: str, arguments: Mapping[str, Json], remember: Mapping[str, Json]) -> Reply | None:
+    async def change(self, operation: str, arguments: Mapping[str, Json]) -> Reply | None:
         """None if the reply was lost but a lookup proved that the call took effect."""
-        done = [*self.lease.write.done, dict(remember)]
+        done = [*self.lease.write.done, dict(arguments)]
         if reply := await self._send_and_settle(Event.SEND, operation, arguments, sent=done[-1]):
             await self._record(Event.LATE_EFFECT, done=done)
+        return reply
+
+    async def sole_change(self, operation: str, arguments: Mapping[str, Json]) -> Reply:
+        """For a write that ends with this call, so that one commit can save its effect and its result together."""
+        reply = await self._send(Event.SEND, operation, arguments)
+        self.lease.advance(Event.TOOK_EFFECT)
+        self._effect_unsaved = True
         return reply
 
     async def _send(self, event: Event, operation: str, arguments: Mapping[str, Json], **facts: Any) -> Reply:

@@ -72,6 +72,5 @@ class OpenChange(_Steps):
     async def send(self, **values: Any) -> Record | None:
         """Make the plan's call. None if its reply was lost, but the lookup proved that it took effect."""
         procedure = self._plan.send
-        arguments = encode(procedure, values)
-        reply = await self._attempt.change(procedure.operation, arguments, remember=arguments)
+        reply = await self._attempt.change(procedure.operation, encode(procedure, values))
         return self._given(procedure, reply) if reply else None

@@ -6,7 +6,9 @@ import pytest
 
 from bridge import Toolset
 from bridge.errors import UsageError
+from bridge.request import Request
 from bridge.store import StoreError
+from bridge.writes.admission import WriteOptions
 from bridge.writes.rulings import rule
 from bridge.writes.state import Outcome
 from experiments.virtual.backend import Fate, Mishap
@@ -92,6 +94,18 @@ async def test_a_reply_that_reaches_a_sleeper_still_counts():
     await asyncio.sleep(38)
     assert [row.write.outcome for row in await desk.journal.unresolved()] == ["unknown"]
     assert ((await request)["outcome"], await desk.journal.unresolved()) == ("applied", [])
+
+
+@virtual
+async def test_the_reply_to_a_generated_write_that_reaches_a_sleeper_is_kept_too():
+    desk = Desk()
+    desk.start()
+    desk.script(CANCEL, lambda: desk.host.stall(40) or Fate())
+    writing = asyncio.create_task(desk.host.engine.gateway.write(CANCEL, {"P1": 1}, Request("agent"), WriteOptions()))
+    await asyncio.sleep(39)
+    assert [row.write.cleanup for row in await desk.journal.unresolved()] == ["needs_person"]
+    status = await desk.status(await writing)
+    assert (standing(status), status["result"]["result"]) == (("applied", "none"), {"F1": 0})
 
 
 @virtual
