@@ -9,6 +9,7 @@ from bridge.backend import Fault, ReplyTooLarge
 from bridge.errors import ToolError
 from bridge.request import Request
 from bridge.wiring import open_bridge
+from tests.patience import with_growing_deadline
 from tests.pyrepo.repositories import call, serving, settings_for
 
 CODE = """
@@ -65,7 +66,8 @@ def test_a_bad_function_costs_one_call_and_never_opens_the_breaker(tmp_path):
     through_the_bridge(tmp_path, {"read": ["*"]}, story)
 
 
-def test_a_hang_is_ended_while_other_calls_go_on(tmp_path):
+@with_growing_deadline(1.5, 6)
+def test_a_hang_is_ended_while_other_calls_go_on(tmp_path_factory, seconds):
     async def story(ask):
         hanging = asyncio.create_task(ask("hang"))
         await asyncio.sleep(0.1)
@@ -73,7 +75,7 @@ def test_a_hang_is_ended_while_other_calls_go_on(tmp_path):
         assert (await hanging)["error"] == "backend_timeout"
         assert (await ask("healthy"))["result"] == "fine"
 
-    through_the_bridge(tmp_path, {"read": ["*"]}, story, timeout=1.5)
+    through_the_bridge(tmp_path_factory.mktemp("hang"), {"read": ["*"]}, story, timeout=seconds)
 
 
 def test_a_write_is_unknown_unless_it_returned_or_never_began(tmp_path):

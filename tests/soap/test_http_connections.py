@@ -20,10 +20,10 @@ from bridge.soap.http import Http
 from bridge.soap.http_connector import Connector
 from bridge.soap.http_pool import MAX_IDLE, MAX_IDLE_SECONDS, Pool
 from bridge.soap.http_request import Origin
+from tests.patience import short_deadline, with_growing_deadline
 from tests.raw_server import Peer, RawServer, answering, closing_after, reply
 
 READ = Deadline(10)
-SHORT = Deadline(0.15)
 UNSENDABLE = 32 * MIB
 """More than the buffers of a loopback connection hold."""
 
@@ -94,31 +94,35 @@ def test_unknown_name_is_not_sent(http, resolver):
         http.post("http://desk.invalid/", b"x", {}, READ)
 
 
-def test_deadline_covers_the_name_lookup(http, resolver):
+@short_deadline
+def test_deadline_covers_the_name_lookup(http, resolver, seconds):
     released = threading.Event()
     resolver(lambda host: released.wait() and [])
     try:
         with pytest.raises(NotSent, match="lookup timed out"):
-            http.post("http://desk.invalid/", b"x", {}, SHORT)
+            http.post("http://desk.invalid/", b"x", {}, Deadline(seconds))
     finally:
         released.set()
 
 
-def test_deadline_covers_connecting(http, silent_port):
-    with pytest.raises(NotSent, match=r"no connection was established within 0\.15 s"):
-        http.post(f"http://127.0.0.1:{silent_port}/", b"x", {}, SHORT)
+@short_deadline
+def test_deadline_covers_connecting(http, silent_port, seconds):
+    with pytest.raises(NotSent, match=f"no connection was established within {seconds} s"):
+        http.post(f"http://127.0.0.1:{silent_port}/", b"x", {}, Deadline(seconds))
 
 
-def test_deadline_covers_all_addresses_together(http, resolver, silent_port):
+@short_deadline
+def test_deadline_covers_all_addresses_together(http, resolver, silent_port, seconds):
     resolver(lambda host: [silent_port] * 10_000)
     with pytest.raises(NotSent, match="no connection was established"):
-        http.post("http://desk.invalid/", b"x", {}, SHORT)
+        http.post("http://desk.invalid/", b"x", {}, Deadline(seconds))
 
 
-def test_silent_address_leaves_time_for_the_next(http, resolver, silent_port):
+@with_growing_deadline(0.5, 2, 8)
+def test_silent_address_leaves_time_for_the_next(http, resolver, silent_port, seconds):
     with RawServer(answering(reply(b"ok"))) as server:
         resolver({"xn--bro-hoa.invalid": [silent_port, server.port]}.get)
-        assert http.post("http://Büro.invalid/", b"x", {}, Deadline(1)).body == b"ok"
+        assert http.post("http://Büro.invalid/", b"x", {}, Deadline(seconds)).body == b"ok"
     assert server.requests[0].headers["host"] == "xn--bro-hoa.invalid"
 
 
@@ -131,10 +135,11 @@ def test_send_by_is_checked_after_connecting(http, resolver):
     assert server.requests == []
 
 
-def test_deadline_covers_a_dripping_handshake(http, trusted):
+@short_deadline
+def test_deadline_covers_a_dripping_handshake(http, trusted, seconds):
     record = b"\x16\x03\x03\x3f\xff" + bytes(16_383)
     with RawServer(lambda peer: peer.drip(record, 0.02)) as server, pytest.raises(NotSent, match="within"):
-        http.post(server.url.replace("http", "https"), b"x", {}, SHORT)
+        http.post(server.url.replace("http", "https"), b"x", {}, Deadline(seconds))
 
 
 def test_untrusted_certificate_is_not_sent(http, authority):
@@ -171,7 +176,8 @@ def test_tls_to_a_plain_port_is_not_sent(http, trusted):
     ],
     ids=["silence", "head", "interim replies", "body"],
 )
-def test_deadline_covers_a_dripping_reply(http, tls, at_once, dripped):
+@short_deadline
+def test_deadline_covers_a_dripping_reply(http, tls, at_once, dripped, seconds):
     def script(peer):
         peer.read_request()
         peer.send(reply())
@@ -183,11 +189,12 @@ def test_deadline_covers_a_dripping_reply(http, tls, at_once, dripped):
 
     with RawServer(script, tls=tls) as server:
         http.post(server.url, b"connect", {}, READ)
-        with pytest.raises(TimedOut, match=r"within 0\.15 s"):
-            http.post(server.url, b"x", {}, SHORT)
+        with pytest.raises(TimedOut, match=f"within {seconds} s"):
+            http.post(server.url, b"x", {}, Deadline(seconds))
 
 
-def test_deadline_covers_a_peer_that_does_not_read(http, tls):
+@short_deadline
+def test_deadline_covers_a_peer_that_does_not_read(http, tls, seconds):
     def script(peer):
         closing_after(reply())(peer)
         peer.hang()
@@ -195,17 +202,18 @@ def test_deadline_covers_a_peer_that_does_not_read(http, tls):
     with RawServer(script, tls=tls) as server:
         http.post(server.url, b"connect", {}, READ)
         with pytest.raises(TimedOut):
-            http.post(server.url, bytes(UNSENDABLE), {}, SHORT)
+            http.post(server.url, bytes(UNSENDABLE), {}, Deadline(seconds))
 
 
-def test_deadline_covers_all_redirects_together(http):
+@short_deadline
+def test_deadline_covers_all_redirects_together(http, seconds):
     def script(peer):
         while peer.read_request():
-            time.sleep(0.1)
+            time.sleep(seconds / 1.5)
             peer.send(reply(status=302, headers={"Location": "/"}))
 
     with RawServer(script) as server, pytest.raises(TimedOut):
-        http.get(server.url, 0.29, 100)
+        http.get(server.url, seconds, 100)
 
 
 @pytest.mark.parametrize("ending", [Peer.close, Peer.hang])

@@ -22,6 +22,7 @@ from bridge.soap.documents import resolve
 from bridge.soap.http import Http
 from bridge.soap.mock import MockServer, Trouble
 from bridge.soap.mock.trouble import Door, Fate
+from tests.patience import short_deadline
 from tests.soap.canned import call, document, element, encoded, envelope, schema, sequence, wsdl
 
 CASES = sorted((Path(__file__).parents[2] / "cases").glob("*/service.wsdl"))
@@ -200,10 +201,11 @@ def test_every_nth_reply_is_dropped(serve):
     assert log == ["200 Do", "dropped Do", "200 Do"]
 
 
-def test_slow_mock_times_a_caller_out(serve):
+@short_deadline
+def test_slow_mock_times_a_caller_out(serve, seconds):
     mock, _ = serve(PLAIN, trouble=Trouble(latency=600))
     with closing(Http(SizeLimits())) as http, pytest.raises(TimedOut):
-        http.post(mock.endpoint, REQUEST, {}, Deadline(0.3))
+        http.post(mock.endpoint, REQUEST, {}, Deadline(seconds))
 
 
 def test_stopped_mock_ends_connections_that_were_kept_alive(tmp_path):
