@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import mcp
+from mcp.shared.dispatcher import ProgressFnT
 from mcp.types import TextContent
 
 from bridge.errors import Json
@@ -27,9 +28,11 @@ class Heard:
 class Agent:
     client: mcp.Client
 
-    async def call(self, tool: str, arguments: dict[str, Json] | None = None) -> Heard:
+    async def call(
+        self, tool: str, arguments: dict[str, Json] | None = None, progress: ProgressFnT | None = None
+    ) -> Heard:
         """The answer as a model that sees only the text gets it."""
-        result = await self.client.call_tool(tool, arguments or {})
+        result = await self.client.call_tool(tool, arguments or {}, progress_callback=progress)
         text = "".join(part.text for part in result.content if isinstance(part, TextContent))
         return Heard(json.loads(text), result.is_error)
 

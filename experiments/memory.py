@@ -19,7 +19,7 @@ from bridge.client import BRIDGE
 from bridge.errors import Json
 from bridge.limits import MIB
 from experiments.chaos.orders import PRICE_CENTS
-from experiments.chaos.process import start
+from experiments.process import start
 from experiments.redis_server import RedisServer
 from experiments.replicas.connection import connect
 from experiments.replicas.replica import Replica, issue_tokens, order_desk

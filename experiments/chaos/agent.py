@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from bridge.errors import Json
 from experiments.chaos.orders import Header, Order
-from experiments.chaos.process import HUNG_UP, Server
+from experiments.process import HUNG_UP, Server
 
 _POLL = 0.5
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from experiments.chaos.agent import Agent
 from experiments.chaos.judge import Violation, violations
 from experiments.chaos.orders import Order
-from experiments.chaos.process import start
 from experiments.chaos.subjects import Bridge, fresh_backend
+from experiments.process import start
 from experiments.stand_in import Ending
 
 LINES = 300

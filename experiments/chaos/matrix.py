@@ -7,8 +7,8 @@ from itertools import product
 from experiments.chaos.agent import Agent
 from experiments.chaos.judge import Violation, violations
 from experiments.chaos.orders import FINALIZE, HEADER, LINE, Order
-from experiments.chaos.process import HUNG_UP, start
 from experiments.chaos.subjects import Bridge, Plain, fresh_backend
+from experiments.process import HUNG_UP, start
 from experiments.stand_in import Arrival, Ending, Fault, StandIn
 
 Subject = Bridge | Plain

@@ -10,7 +10,7 @@ from random import Random
 from bridge.errors import Json
 from experiments.chaos.agent import Agent, Told
 from experiments.chaos.orders import Order
-from experiments.chaos.process import HUNG_UP
+from experiments.process import HUNG_UP
 from experiments.replicas.connection import Connection
 from experiments.replicas.replica import Replica
 from experiments.stand_in import StandIn

@@ -1,6 +1,5 @@
 """A real MCP client whose every HTTP request goes to any replica that is up, as behind a load balancer."""
 
-import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -10,10 +9,9 @@ from typing import Literal
 import httpx2
 import mcp
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import CONNECTION_CLOSED, TextContent
 
 from bridge.errors import Json
-from experiments.chaos.process import HUNG_UP
+from experiments.process import answer_of
 from experiments.replicas.replica import Replica
 
 Mode = Literal["legacy", "auto"]
@@ -44,15 +42,7 @@ class Connection:
     balancer: Balancer
 
     async def call(self, tool: str, arguments: dict[str, Json]) -> dict[str, Json]:
-        """The answer's text as JSON, or the error `HUNG_UP` if none came."""
-        try:
-            result = await self.client.call_tool(tool, arguments)
-        except mcp.MCPError as error:
-            if error.code != CONNECTION_CLOSED:
-                raise
-            return {"error": HUNG_UP}
-        answer: dict[str, Json] = json.loads("".join(p.text for p in result.content if isinstance(p, TextContent)))
-        return answer
+        return await answer_of(self.client, tool, arguments)
 
 
 @asynccontextmanager

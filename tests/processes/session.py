@@ -8,7 +8,7 @@ from anyio.from_thread import BlockingPortal
 from click.testing import CliRunner
 
 from bridge.cli import main
-from experiments.chaos.process import Server, start
+from experiments.process import Server, start
 from experiments.stand_in import Ending, Fault
 
 

@@ -1,24 +1,24 @@
 """A real MCP client on a server process that can be signalled, killed and cut off, which the SDK's own hides."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import IO, Literal
 
 import anyio
 import mcp
 from mcp.client._transport import TransportStreams
 from mcp.shared.dispatcher import ProgressFnT
 from mcp.shared.message import SessionMessage
-from mcp.types import CONNECTION_CLOSED, TextContent, jsonrpc_message_adapter
+from mcp.types import CONNECTION_CLOSED, jsonrpc_message_adapter
 
+from bridge.client import Agent
 from bridge.errors import Json
 
 HUNG_UP = "connection_closed"
 
-_LONGEST_LINE = 2**24
+_LONGEST_LINE = 2**30
 
 
 @dataclass(frozen=True)
@@ -27,24 +27,32 @@ class Server:
     client: mcp.Client
 
     async def call(self, tool: str, arguments: dict[str, Json], progress: ProgressFnT | None = None) -> dict[str, Json]:
-        """The answer's text as JSON, or the error `HUNG_UP` if the process ended first."""
-        try:
-            result = await self.client.call_tool(tool, arguments, progress_callback=progress)
-        except mcp.MCPError as error:
-            if error.code != CONNECTION_CLOSED:
-                raise
-            return {"error": HUNG_UP}
-        answer: dict[str, Json] = json.loads("".join(p.text for p in result.content if isinstance(p, TextContent)))
-        return answer
+        return await answer_of(self.client, tool, arguments, progress)
+
+
+async def answer_of(
+    client: mcp.Client, tool: str, arguments: dict[str, Json], progress: ProgressFnT | None = None
+) -> dict[str, Json]:
+    """The answer's text as JSON, or the error `HUNG_UP` if the server ended first."""
+    try:
+        return (await Agent(client).call(tool, arguments, progress)).data
+    except mcp.MCPError as error:
+        if error.code != CONNECTION_CLOSED:
+            raise
+        return {"error": HUNG_UP}
 
 
 @asynccontextmanager
-async def start(command: Sequence[str], mode: Literal["legacy", "auto"] = "legacy") -> AsyncIterator[Server]:
+async def start(
+    command: Sequence[str], mode: Literal["legacy", "auto"] = "legacy", errors: IO[bytes] | None = None
+) -> AsyncIterator[Server]:
     """A process that is still running when the block ends is killed."""
     pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, limit=_LONGEST_LINE)
+    process = await asyncio.create_subprocess_exec(
+        *command, stdin=pipe, stdout=pipe, stderr=errors, limit=_LONGEST_LINE
+    )
     try:
-        async with mcp.Client(_transport(process), mode=mode) as client:
+        async with mcp.Client(_transport(process), mode=mode, validate_tool_results=False) as client:
             yield Server(process, client)
     finally:
         if process.returncode is None:

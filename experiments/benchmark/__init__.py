@@ -1,0 +1,1 @@
+"""The bridge beside bare zeep and two peers, taking turns on one loopback backend."""

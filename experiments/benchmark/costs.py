@@ -1,0 +1,100 @@
+"""What one call, one start and one huge reply cost."""
+
+import asyncio
+import re
+import time
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from subprocess import DEVNULL
+
+from experiments.benchmark import contract
+from experiments.benchmark.bench import Bench, Row, medians
+from experiments.benchmark.callers import Caller, through_mcp
+from experiments.benchmark.subjects import EMPTY, EMPTY_SERVER, Subject
+
+_CALLS_IN_A_TURN = 25
+
+
+async def small_read(bench: Bench) -> list[Row]:
+    identities = count()
+
+    async def turn(name: str, caller: Caller) -> list[float]:
+        if name == EMPTY:
+            return [(await caller.exchange("GetOrder", {"Id": 1}))[0] * 1000 for _ in range(_CALLS_IN_A_TURN)]
+        return [await caller.get_order(next(identities)) * 1000 for _ in range(_CALLS_IN_A_TURN)]
+
+    async with bench.warm_callers(EMPTY_SERVER, zeep=True) as callers:
+        return [Row("Small read", await medians(bench.rounds(60), callers, turn), "ms", relative=True)]
+
+
+async def large_replies(bench: Bench, sizes: Sequence[int] = (5000, 50_000)) -> list[Row]:
+    async def row(rows: int) -> Row:
+        async def turn(_: str, caller: Caller) -> list[float]:
+            return [await caller.list_orders(rows) * 1000]
+
+        async with bench.warm_callers(zeep=True) as callers:
+            bench.backend.prepare(rows)
+            times = await medians(bench.rounds(11 if rows < 20_000 else 5), callers, turn)
+        return Row(f"{rows:,} rows, to the first page", times, "ms", relative=True)
+
+    return [await row(rows) for rows in sizes]
+
+
+async def huge_reply(bench: Bench, megabytes: float = 50) -> list[Row]:
+    rows = round(megabytes * 1e6 / len(contract.reply("ListOrders", range(10**5, 10**5 + 1000))) * 1000)
+    size = bench.backend.prepare(rows)
+    added, longest = {}, {}
+    async with bench.warm_callers(zeep=True) as callers:
+        for name, caller in callers.items():
+            before = _memory(caller.pid, "VmRSS")
+            reading = asyncio.create_task(caller.list_orders(rows))
+            if caller.client:
+                longest[name] = await _longest_listing(caller, reading) * 1000
+            await reading
+            added[name] = (_memory(caller.pid, "VmHWM") - before) / size
+    return [
+        Row(f"Peak memory added by a {size / 1e6:.0f} MB reply", added, "x its size"),
+        Row("Slowest `tools/list` during that reply", longest, "ms"),
+    ]
+
+
+async def start_up(bench: Bench) -> list[Row]:
+    async def row(measure: str, large: bool) -> Row:
+        async def turn(_: str, subject: Subject) -> list[float]:
+            began = time.perf_counter()
+            async with through_mcp(subject, bench.setup(subject, large=large)):
+                return [time.perf_counter() - began]
+
+        subjects = {subject.name: subject for subject in (EMPTY_SERVER, *bench.subjects)}
+        await medians(1, subjects, turn)  # warms the caches
+        return Row(measure, await medians(bench.rounds(9), subjects, turn), "s", relative=True)
+
+    return [await row("Spawn to `tools/list`, 2 operations", False), await row("The same, large contract", True)]
+
+
+async def help_text(bench: Bench) -> list[Row]:
+    async def turn(_: str, subject: Subject) -> list[float]:
+        began = time.perf_counter()
+        process = await asyncio.create_subprocess_exec(subject.program, "--help", stdout=DEVNULL)
+        if await process.wait():
+            raise RuntimeError(f"{subject.name} --help failed")
+        return [time.perf_counter() - began]
+
+    return [Row("`--help`", await medians(bench.rounds(9), {each.name: each for each in bench.subjects}, turn), "s")]
+
+
+async def _longest_listing(caller: Caller, reading: asyncio.Task[float]) -> float:
+    assert caller.client
+    longest = 0.0
+    while not reading.done():
+        began = time.perf_counter()
+        await caller.client.session.list_tools()  # the client's own method may answer from its cache
+        longest = max(longest, time.perf_counter() - began)
+        await asyncio.wait([reading], timeout=0.02)
+    return longest
+
+
+def _memory(pid: int, kind: str) -> int:
+    (kib,) = re.findall(rf"{kind}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
+    return int(kib) * 1024
