@@ -138,7 +138,7 @@ def build_engine(
         if (rule := operation.failure_when)
     }
     faults = FaultRules(toolset.dictionary.faults if toolset else (), **dict(settings.faults))
-    bucket = Bucket(state.pacing, parse_rate(limits.rate), 2 * timeout, process, clock)
+    bucket = Bucket(state.pacing, parse_rate(limits.rate), 2 * timeout, process, clock, limits.travel)
     breaker = Breaker(state.pacing, limits.breaker_failures, limits.breaker_reset, timeout + SEND_WINDOW, clock)
     epochs = Epochs(state.pacing, SEND_WINDOW + max(settle, timeout), clock, random)
     backend = DeclaredFailures(backend, failures)

@@ -1,10 +1,12 @@
 """`legacy-bridge serve`"""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -24,26 +26,28 @@ _HTTP_DRAIN = 15.0
 def command(settings: "Settings", address: str | None, allow_host: tuple[str, ...]) -> None:
     """Offer the backend's tools to MCP clients: over standard input and output, unless --http is given."""
     settings = settings.but("http", hosts=[*settings.http.hosts, *allow_host])
+    sys.setswitchinterval(0.001)  # while a thread decodes a huge reply, the event loop waits this long at each step
     # Not asyncio.run, which would wait for a thread that is still reading our input or a dead backend's reply.
     asyncio.new_event_loop().run_until_complete(_over_http(settings, address) if address else _over_stdio(settings))
     click.get_current_context().find_root().call_on_close(_exit_now)
 
 
 async def _over_stdio(settings: "Settings") -> None:
-    from bridge.wiring import open_bridge
+    with _for_good():
+        from bridge.server.stdio import serve_stdio
+        from bridge.wiring import open_bridge
 
     async with open_bridge(settings) as bridge:
-        from bridge.server.stdio import serve_stdio
-
         serving = await _until_stopped(serve_stdio(bridge.toolbox, os_user()))
     await _finish(serving)
 
 
 async def _over_http(settings: "Settings", address: str) -> None:
-    from bridge.server.http import HttpServer, Vitals
-    from bridge.server.metrics import Metrics
-    from bridge.store.state import is_redis
-    from bridge.wiring import open_bridge
+    with _for_good():
+        from bridge.server.http import HttpServer, Vitals
+        from bridge.server.metrics import Metrics
+        from bridge.store.state import is_redis
+        from bridge.wiring import open_bridge
 
     server, metrics = HttpServer(address, settings.http), Metrics()
     async with open_bridge(settings, metrics) as bridge:
@@ -54,6 +58,17 @@ async def _over_http(settings: "Settings", address: str) -> None:
         serving = await _until_stopped(server.serve(bridge.toolbox, vitals, os_user(), replicated=replicated))
         await server.drain(_HTTP_DRAIN)
     await _finish(serving)
+
+
+@contextmanager
+def _for_good() -> Iterator[None]:
+    """What is imported stays, so the garbage collector need not walk it: not now, nor in the middle of a call."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 async def _until_stopped(serve: Coroutine[Any, Any, None]) -> asyncio.Task[None]:

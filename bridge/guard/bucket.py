@@ -1,6 +1,7 @@
 """The token bucket: it waits rather than sheds, and lives in the store so that all processes share it."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -18,16 +19,24 @@ _KEY = "bucket/1"
 
 
 class Bucket:
-    """`hold` is how long the token of a call stays out when nobody reports the call's completion."""
+    """`hold` is how long the token of a call stays out when nobody reports the call's completion.
 
-    def __init__(self, store: Store, rate: Rate | None, hold: float, member: str, clock: Clock) -> None:
+    `travel` is the user's word on how soon a request reaches the backend. Without it, only the reply proves that.
+    """
+
+    def __init__(
+        self, store: Store, rate: Rate | None, hold: float, member: str, clock: Clock, travel: float | None = None
+    ) -> None:
         self._store = store
         self._rate = rate
         self._hold = hold
         self._member = member
         self._clock = clock
         self._line = Line()
-        self._tickets: set[str] = set()
+        self._travel = travel or math.inf
+        self._warm = False
+        self._tickets: dict[str, float] = {}
+        """For each call: the time by which it has arrived, even if it has not ended."""
 
     async def take(self, caller: str, by: float, *, for_write: bool) -> str | None:
         """Wait for a token and return its ticket: None if no live process has a rate."""
@@ -35,21 +44,22 @@ class Bucket:
             return None
         waiter = self._line.join(caller, for_write=for_write)
         ticket = f"{self._member}.{waiter.number}"
-        self._tickets.add(ticket)
+        self._tickets[ticket] = math.inf
         try:
             await self._wait(waiter, ticket, by)
         except BaseException:
-            self._tickets.discard(ticket)
+            del self._tickets[ticket]
             raise
         finally:
             self._line.leave(waiter)
         return ticket
 
     async def complete(self, ticket: str, *, busy: bool) -> None:
-        ended = self._clock()
+        arrived = min(self._clock(), self._tickets[ticket])
+        self._warm = True
 
         def change(ledger: Ledger) -> None:
-            ledger.complete(ticket, ended)
+            ledger.complete(ticket, arrived)
             if busy:
                 ledger.slow_down()
 
@@ -57,7 +67,7 @@ class Bucket:
 
     async def abandon(self, ticket: str) -> None:
         await self._change(lambda ledger: ledger.abandon(ticket))
-        self._tickets.discard(ticket)  # not if that failed: it would then pass for completed, and come back early
+        del self._tickets[ticket]  # not if that failed: it would then pass for completed, and come back early
 
     async def refund(self, ticket: str) -> None:
         await self._hand_in(ticket, lambda ledger: ledger.refund(ticket))
@@ -78,13 +88,13 @@ class Bucket:
         try:
             await self._change(change)
         finally:
-            self._tickets.discard(ticket)
+            del self._tickets[ticket]
 
     async def _wait(self, waiter: Waiter, ticket: str, by: float) -> None:
         while True:
             waiter.woken.clear()
             if self._line.head is waiter:
-                wait = await self._change(lambda ledger: ledger.take(ticket, self._hold, for_write=waiter.for_write))
+                wait = await self._try(ticket, for_write=waiter.for_write)
                 if not wait:
                     return
                 nap = wait
@@ -98,6 +108,15 @@ class Bucket:
             with suppress(TimeoutError):
                 async with asyncio.timeout(max(nap, 0.001)):
                     await waiter.woken.wait()
+
+    async def _try(self, ticket: str, *, for_write: bool) -> float:
+        travel = self._travel if self._warm else math.inf  # a process's first calls also load code and log in
+
+        def change(ledger: Ledger) -> float:
+            self._tickets[ticket] = ledger.now + travel
+            return ledger.take(ticket, min(self._hold, travel), for_write=for_write)
+
+        return await self._change(change)
 
     async def _read(self) -> Ledger:
         ledger = Ledger.load(await self._store.get(_KEY), self._clock())

@@ -129,8 +129,18 @@ class Gate:
             tries = _TRIES_WHEN_BUSY if was_busy(state) else _TRIES
             return state.attempt_number >= tries or self._clock() + state.upcoming_sleep >= by
 
+        try:
+            return await once()  # setting tenacity up costs a tenth of a small call, and few calls need it
+        except CallError as error:
+            unjudged = [error]
+
+        async def again() -> T:
+            if unjudged:
+                raise unjudged.pop()
+            return await once()
+
         retry = tenacity.retry_if_exception(harmless)
-        return await tenacity.AsyncRetrying(asyncio.sleep, enough, pause, retry, reraise=True)(once)
+        return await tenacity.AsyncRetrying(asyncio.sleep, enough, pause, retry, reraise=True)(again)
 
     @asynccontextmanager
     async def permit(self, claim: Claim) -> AsyncIterator[Permit]:

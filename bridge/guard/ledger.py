@@ -1,6 +1,8 @@
 """The token bucket's arithmetic: which tokens are out, and until when. No I/O and no clock."""
 
 import json
+import struct
+from bisect import bisect_right, insort
 from dataclasses import dataclass, field
 
 from bridge.guard.rate import Rate
@@ -21,7 +23,7 @@ class Ledger:
     flying: dict[str, float] = field(default_factory=dict)
     """For each call in flight: when its token returns if the call is never heard of again."""
     resting: list[float] = field(default_factory=list)
-    """When the token of each completed call returns."""
+    """When the token of each completed call returns, in order."""
     cut: tuple[int, float] | None = None
     """The size to which a busy fault cut the bucket, and when."""
     write_waits_until: float = 0.0
@@ -29,19 +31,24 @@ class Ledger:
 
     @classmethod
     def load(cls, stored: bytes | None, now: float) -> "Ledger":
-        ledger = cls(*json.loads(stored)) if stored else cls()
+        ledger = cls()
+        if stored:
+            text, _, packed = stored.partition(b"\n")
+            then, members, flying, *rest = json.loads(text)
+            ledger = cls(then, members, flying, list(struct.unpack(f"<{len(packed) // 8}d", packed)), *rest)
         if now < ledger.now - _CLOCK_JUMP:  # the clock was set back: every time on record is far too late
             window = max((window for _, window, _ in ledger.members.values()), default=1.0)
             return cls(now, resting=[now + window] * (len(ledger.flying) + len(ledger.resting)))
         ledger.now = now
         ledger.members = {name: member for name, member in ledger.members.items() if member[2] > now}
         ledger.flying = {ticket: back for ticket, back in ledger.flying.items() if back > now}
-        ledger.resting = [back for back in ledger.resting if back > now]
+        del ledger.resting[: bisect_right(ledger.resting, now)]
         return ledger
 
     def dump(self) -> bytes:
-        fields = self.now, self.members, self.flying, self.resting, self.cut, self.write_waits_until, self.write_streak
-        return json.dumps(fields, separators=(",", ":")).encode()
+        """At a high rate hundreds of tokens rest, and spelling out their times would be most of a call's cost."""
+        fields = self.now, self.members, self.flying, self.cut, self.write_waits_until, self.write_streak
+        return json.dumps(fields).encode() + b"\n" + struct.pack(f"<{len(self.resting)}d", *self.resting)
 
     def join(self, member: str, rate: Rate | None) -> None:
         if rate:
@@ -91,16 +98,16 @@ class Ledger:
             self.write_waits_until = 0.0
         return 0.0
 
-    def complete(self, ticket: str, ended: float) -> None:
-        """The call is over, so its request has arrived if it ever will: the token returns one window later."""
+    def complete(self, ticket: str, arrived: float) -> None:
+        """The call is over, and its request had `arrived` by then if ever: the token returns one window later."""
         self.flying.pop(ticket, None)
         if rate := self.rate:
-            self.resting.append(ended + rate.window)
+            insort(self.resting, arrived + rate.window)
 
     def abandon(self, ticket: str) -> None:
         """The call timed out, so its request may be queued somewhere: the token stays out for all of its hold."""
         if ticket in self.flying:
-            self.resting.append(self.flying.pop(ticket))
+            insort(self.resting, self.flying.pop(ticket))
 
     def refund(self, ticket: str) -> None:
         self.flying.pop(ticket, None)

@@ -4,9 +4,10 @@ Lists are cut between items, objects between keys and strings between characters
 not fit a page by itself. Joining the pieces in order gives back the whole.
 """
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+
+from pydantic_core import to_json
 
 from bridge.errors import Json
 
@@ -111,5 +112,5 @@ def size(value: Json, enough: int) -> int:
         elif isinstance(item, str) and len(item) > enough:
             total += len(item)
         else:
-            total += len(json.dumps(item, ensure_ascii=False).encode(errors="replace"))
+            total += len(to_json(item))
     return total

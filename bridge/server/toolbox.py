@@ -5,12 +5,11 @@ import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import pydantic_core
-
 from bridge.clock import Clock
 from bridge.errors import Json, ToolError
 from bridge.explain import unexpected
 from bridge.request import AskFirst, Request
+from bridge.server.encoding import encode
 from bridge.server.pages import WHOLE, ResultPages
 from bridge.server.tool import Tool
 from bridge.watch import ToolCall, Watcher
@@ -101,8 +100,8 @@ class Toolbox:
         return gist | {key: answer.data[key] for key in keys if key in answer.data}
 
     async def _answer(self, data: dict[str, Json], request: Request, *, is_error: bool) -> Answer:
-        encoded = pydantic_core.to_json(data)
+        encoded = await encode(data)
         if len(encoded) > WHOLE and not request.in_person:
             data = await self._pages.first_page(data, encoded, request.caller)
-            encoded = pydantic_core.to_json(data)
+            encoded = await encode(data)
         return Answer(data, encoded.decode(), is_error)

@@ -64,6 +64,7 @@ class ToolSettings(Section):
 
 class LimitSettings(Section):
     rate: Annotated[str, AfterValidator(_rate)] = "5/s"
+    travel: Seconds | None = None
     breaker_failures: Count = 3
     breaker_reset: Seconds = 15.0
     reply_bytes: Count = _SIZES.reply_bytes

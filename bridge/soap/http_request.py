@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from urllib.parse import quote, urljoin, urlsplit
 
 from bridge.soap.http_errors import Unusable
@@ -48,7 +49,7 @@ class Request:
 
     def adding(self, headers: Mapping[str, str]) -> "Request":
         lines = {name.lower(): _header_line(name, value) for name, value in headers.items()}
-        return replace(self, lines={**self.lines, **lines})
+        return replace(self, lines={**self.lines, **lines}) if lines else self
 
     def emptied(self) -> "Request":
         """The same request without the call in it. Some servers would run an operation on its SOAPAction alone."""
@@ -85,6 +86,7 @@ def redirected(url: str, location: str) -> str:
         raise Unusable(_INVALID_URL) from None
 
 
+@lru_cache(maxsize=64)
 def _locate(url: str) -> tuple[Origin, str]:
     url = url.strip()
     # urlsplit would drop tabs and line breaks silently, and so name another resource.

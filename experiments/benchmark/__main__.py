@@ -40,7 +40,7 @@ def main(measures: Sequence[str], own: BinaryIO | None, no_peers: bool) -> None:
         raise click.UsageError("the benchmark reads /proc, so it needs Linux")
     os.environ |= {"FASTMCP_CHECK_FOR_UPDATES": "off", "NO_PROXY": "127.0.0.1"}  # nothing leaves the machine
     subjects = [THE_BRIDGE, *(() if no_peers else map(installed_peer, PEERS))]
-    rows = []
+    names, rows = [ZEEP, EMPTY, *(subject.name for subject in subjects)], []
     with TemporaryDirectory(prefix="benchmark-") as folder, running_backend() as backend:
         try:
             large = contract.on_loopback(own.read(), backend.endpoint) if own else contract.wsdl(backend.endpoint, 1604)
@@ -48,8 +48,9 @@ def main(measures: Sequence[str], own: BinaryIO | None, no_peers: bool) -> None:
             raise click.BadParameter(str(error), param_hint="--contract") from error
         for name in measures or MEASURES:
             print(f"Measuring: {name}", file=sys.stderr)
-            rows += asyncio.run(MEASURES[name](Bench(backend, subjects, Path(folder), large)))
-    names = [ZEEP, EMPTY, *(subject.name for subject in subjects)]
+            for row in asyncio.run(MEASURES[name](Bench(backend, subjects, Path(folder), large))):
+                print(f"  {row.measure}: {_cell(row, BRIDGE)}", file=sys.stderr)
+                rows.append(row)
     print_table(["Measure", *names], [(row.measure, *(_cell(row, name) for name in names)) for row in rows])
     if not measures and not no_peers:
         save(_plot([row for row in rows if row.relative and ZEEP in row.figures]), "benchmark")

@@ -35,7 +35,7 @@ async def large_replies(bench: Bench, sizes: Sequence[int] = (5000, 50_000)) -> 
 
         async with bench.warm_callers(zeep=True) as callers:
             bench.backend.prepare(rows)
-            times = await medians(bench.rounds(11 if rows < 20_000 else 5), callers, turn)
+            times = await medians(bench.rounds(7 if rows < 20_000 else 3), callers, turn)
         return Row(f"{rows:,} rows, to the first page", times, "ms", relative=True)
 
     return [await row(rows) for rows in sizes]
@@ -68,7 +68,7 @@ async def start_up(bench: Bench) -> list[Row]:
 
         subjects = {subject.name: subject for subject in (EMPTY_SERVER, *bench.subjects)}
         await medians(1, subjects, turn)  # warms the caches
-        return Row(measure, await medians(bench.rounds(9), subjects, turn), "s", relative=True)
+        return Row(measure, await medians(bench.rounds(5), subjects, turn), "s", relative=True)
 
     return [await row("Spawn to `tools/list`, 2 operations", False), await row("The same, large contract", True)]
 

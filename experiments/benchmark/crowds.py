@@ -25,7 +25,7 @@ class Load:
         return f"Share of a {self.ceiling}/s ceiling{slow}" + (f", `travel = {self.travel}`" if self.travel else "")
 
 
-LOADS = (Load(5, 25, 20), Load(200, 25, 10), Load(5, 25, 21, 2000), Load(5, 25, 21, 2000, travel=0.4))
+LOADS = (Load(5, 25, 20), Load(200, 25, 10), Load(5, 25, 21, 2000), Load(5, 25, 21, 2000, travel=0.5))
 
 
 async def slow_reads(bench: Bench, delay_ms: int = 2000) -> list[Row]:

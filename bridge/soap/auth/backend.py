@@ -1,5 +1,6 @@
 """A SOAP backend that logs in by itself, and lets no secret back out."""
 
+import asyncio
 import time
 import traceback
 from collections.abc import Mapping
@@ -64,7 +65,7 @@ class LoggedIn:
         except Exception as error:  # a defect, whose account goes to the log and may quote a request or a reply
             account = "".join(traceback.format_exception(error))
             raise RuntimeError(self._access.vault.masker.text(account)) from None
-        return _masked_reply(reply, self._access.vault.masker)
+        return await asyncio.to_thread(_masked_reply, reply, self._access.vault.masker)  # a huge one takes seconds
 
     async def log_in(self, timeout: float) -> None:
         """Call the login operation, and nothing else. Raises `CallError`."""
