@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from bridge.backend import CallAgain, LoginRefused
-from bridge.soap.auth.challenges import challenges, parameters, refusal, require_service
+from bridge.backend import CallAgain, LoginRefused, NotSent
+from bridge.soap.auth.challenges import WriteChallenged, challenges, parameters, refusal, require_service
 from bridge.soap.http_request import Origin, Request
 from bridge.soap.http_response import Response
 
@@ -48,9 +48,11 @@ class Digest:
         self._known: WeakValueDictionary[str, Nonce] = WeakValueDictionary()
         self._unasked: set[str] = set()
         """The URLs at which an empty request draws no challenge."""
+        self._in_doubt = False
+        """Whether the last answer was turned away with no word that its nonce was stale."""
 
     def send(self, request: Request, line: "Line") -> Response:
-        # A write gets a nonce of its own, so that it never has to go again because one had expired.
+        # A write gets a nonce of its own, wherever an empty request draws one, so that it meets no expired one.
         nonce = None if line.for_write and request.url not in self._unasked else self._take()
         if nonce is None:
             if request.url in self._unasked:
@@ -72,29 +74,34 @@ class Digest:
         with self._lock:
             nonce.uses = count = nonce.uses + 1
         is_fresh = not nonce.has_worked and time.time() < nonce.since + _FRESH
+        # An agent may be too slow for its nonce ever to be fresh, and would try a wrong password without end.
+        is_decisive = is_fresh or (line.for_write and self._in_doubt)
         header = authorization(request, *self._account(), nonce, count, secrets.token_hex(16))
         response = line.send(request.adding({"Authorization": header}))
         if response.status != 401:
-            nonce.has_worked = True
+            nonce.has_worked, self._in_doubt = True, False
             following = parameters(response.headers.get("authentication-info", "")).get("nextnonce")
             self._idle.append(self._shared({**nonce.offer, "nonce": following}) if following else nonce)
             return response
         self._forget_used()
         is_stale = any(each.parameters.get("stale", "").lower() == "true" for each in challenges(response))
         # Not every server says "stale" of a nonce that has expired.
-        if is_fresh and not is_stale:
+        self._in_doubt = not is_stale
+        if is_decisive and not is_stale:
             raise refusal(response, request.origin, "digest")
-        raise self._again(self._offered(response, request.origin), request.origin)
+        raise self._challenged(response, request.origin, line)
 
     def _unannounced(self, request: Request, line: "Line") -> Response:
         response = line.send(request)
         if response.status == 401:
-            raise self._again(self._offered(response, request.origin), request.origin)
+            raise self._challenged(response, request.origin, line)
         return response
 
-    def _again(self, nonce: Nonce, origin: Origin) -> CallAgain:
-        self._idle.append(nonce)
-        return CallAgain(f"{origin} turned the call away untouched, and asked for a new Digest answer.")
+    def _challenged(self, response: Response, origin: Origin, line: "Line") -> NotSent:
+        """Keeps the challenge for the next call."""
+        self._idle.append(self._offered(response, origin))
+        message = f"{origin} turned the call away untouched, and asked for a new Digest answer."
+        return WriteChallenged(message) if line.for_write else CallAgain(message)
 
     def _forget_used(self) -> None:
         """One has expired, and the others are no younger."""

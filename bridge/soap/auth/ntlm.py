@@ -45,19 +45,19 @@ class Ntlm:
         if response.status == 401 and scheme == "NTLM" and "ntlm" not in offered and "negotiate" in offered:
             self._scheme = scheme = "Negotiate"  # Windows takes NTLM's messages under that name too
             response = line.handshake(_bearing(request.emptied(), scheme, opening))
-        if response.status == 401:
-            request = _bearing(request, scheme, _proof(context, response, scheme, request))
-            if not line.is_open:
-                raise LoginRefused(
-                    f"{request.origin} closed the connection in the middle of the NTLM login. "
-                    "NTLM needs keep-alive, on the server and on any proxy before it."
-                )
-            line.connection().logged_in = True
-        elif request.method == "GET":
-            return response
-        else:
+        if response.status != 401:
+            if request.method == "GET":
+                return response
             require_service(response, request.origin)
             line.hang_up()
+            return _unannounced(request, line)
+        request = _bearing(request, scheme, _proof(context, response, scheme, request))
+        if not line.is_open:
+            raise LoginRefused(
+                f"{request.origin} closed the connection in the middle of the NTLM login. "
+                "NTLM needs keep-alive, on the server and on any proxy before it."
+            )
+        line.connection().logged_in = True
         response = line.send(request)
         if response.status == 401:
             line.hang_up()
@@ -75,6 +75,17 @@ class Ntlm:
             protocol="ntlm",
             options=spnego.NegotiateOptions.use_ntlm,  # the same code on every system
         )
+
+
+def _unannounced(request: Request, line: "Line") -> Response:
+    """An NTLM challenge ends with its connection, so one that only a call draws cannot be kept for the next."""
+    response = line.send(request)
+    if response.status == 401 and any(each.scheme in ("ntlm", "negotiate") for each in challenges(response)):
+        raise LoginRefused(
+            f"{request.origin} asks for NTLM only once it has the call, so logging in would send each call twice. "
+            "Have it ask on an empty POST too, or use another login under [auth]."
+        )
+    return response
 
 
 def _bearing(request: Request, scheme: str, token: bytes | None) -> Request:

@@ -26,6 +26,11 @@ def basic(request, connection):
     return None if request.headers.get("authorization") == basic_header() else unauthorized('Basic realm="shop"')
 
 
+def for_calls_only(door):
+    """The same door, open to a request without a body."""
+    return lambda request, connection: door(request, connection) if request.body else None
+
+
 def certified(authority, clients=None):
     """A server's TLS. `clients` is the CA whose certificates it demands."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

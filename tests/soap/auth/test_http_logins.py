@@ -14,7 +14,7 @@ from bridge.errors import UsageError
 from bridge.soap.auth.digest import Nonce, authorization
 from bridge.soap.http_request import prepare
 from tests.raw_server import reply
-from tests.soap.auth.doors import DigestDoor, NtlmDoor, basic, certified, unauthorized
+from tests.soap.auth.doors import DigestDoor, NtlmDoor, basic, certified, for_calls_only, unauthorized
 from tests.soap.auth.shop import ACCOUNT, PASSWORD, at_once, call, contract, fault
 
 BASIC, DIGEST = f"[auth]\nbasic = {ACCOUNT}", f"[auth]\ndigest = {ACCOUNT}"
@@ -204,8 +204,7 @@ def test_expired_nonce_asks_for_the_read_again_and_never_meets_a_write(bench, sa
 
 
 def test_digest_that_only_a_real_call_draws_goes_back_to_the_guard(bench):
-    inner = DigestDoor()
-    shop = bench.shop(lambda request, connection: inner(request, connection) if request.body else None)
+    shop = bench.shop(for_calls_only(DigestDoor()))
     backend = bench.open(shop, DIGEST)
     with pytest.raises(CallAgain):
         call(backend)
@@ -222,6 +221,20 @@ def test_ntlm_that_lasts_one_request_is_learnt(bench):
         call(backend)
     call(backend), call(backend)
     assert shop.served == ["Get"] * 3
+
+
+def test_ntlm_that_only_a_real_call_draws_is_not_taken_for_a_wrong_password(bench):
+    shop = bench.shop(for_calls_only(NtlmDoor()))
+    with pytest.raises(LoginRefused, match="only once it has the call"):
+        call(bench.open(shop, NTLM), "Put")
+    assert (shop.arrivals("Put"), shop.served) == (1, [])
+
+
+def test_ntlm_login_that_has_lapsed_never_meets_a_write(bench):
+    shop = bench.shop(NtlmDoor(lasts=False))
+    backend = bench.open(shop, NTLM)
+    call(backend), call(backend, "Put"), call(backend, "Put")
+    assert (shop.arrivals("Put"), shop.served) == (2, ["Get", "Put", "Put"])
 
 
 def test_ntlm_without_keep_alive_says_so(bench):
