@@ -1,17 +1,30 @@
-"""The public surface as a list of names. Run this module to add new ones to surface.json."""
+"""The public surface as a list of facts. Run this module to add new ones to surface.json."""
 
 import inspect
 import json
-import re
+from dataclasses import fields, is_dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import get_args, get_type_hints
+from unittest.mock import patch
 
 import click
+from prometheus_client.parser import text_string_to_metric_families
 
 import bridge
+from bridge.audit import AuditLog
 from bridge.cli import main
+from bridge.onboard.report import Report
+from bridge.server.http import HttpServer, Vitals
+from bridge.server.metrics import Metrics
 from bridge.settings import Settings
 from bridge.settings.file import known_keys
+from bridge.settings.http import HttpSettings
+from bridge.watch import BackendCall, ToolCall
 from experiments.virtual.loop import run
+from legacy_spyne_service.cli import main as stand_in
+from tests.promises.error_codes import codes_in
+from tests.promises.tool_shapes import keys_of, tool_shapes
 from tests.virtual_desk import Desk
 
 ROOT = Path(__file__).parents[2]
@@ -27,55 +40,100 @@ def exports():
             if inspect.isfunction(value) and (member == "__init__" or not member.startswith("_")):
                 made_by_the_engine = member == "__init__" and issubclass(kind, bridge.Legacy)
                 if not made_by_the_engine:
-                    parameters = list(inspect.signature(value).parameters)[1:]
-                    yield from (f"{name}.{member}({parameter})" for parameter in ["", *parameters])
+                    yield from _parameters(value, f"{name}.{member}")
             elif isinstance(value, kind):
                 yield f"{name}.{member}"
 
 
-def commands(command=main, prefix="legacy-bridge"):
+def _parameters(method, name):
+    yield f"{name}()"
+    for place, parameter in enumerate(list(inspect.signature(method).parameters.values())[1:], 1):
+        yield (line := f"{name}({parameter.name})")
+        if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD:
+            yield f"{line} is argument {place}"
+        if parameter.default is not parameter.empty:
+            yield f"{line} is optional"
+
+
+def commands(command, prefix):
     yield prefix
-    yield from (f"{prefix} {flag}" for option in command.params for flag in option.opts if flag.startswith("--"))
+    arguments = [each for each in command.params if isinstance(each, click.Argument)]
+    for parameter in command.params:
+        if parameter in arguments:
+            spellings = [f"argument {arguments.index(parameter) + 1}"]
+        else:
+            spellings = [] if parameter.hidden else [*parameter.opts, *parameter.secondary_opts]
+        for spelling in spellings:
+            yield f"{prefix} {spelling}"
+            yield from (f"{prefix} {spelling} may be {choice}" for choice in getattr(parameter.type, "choices", ()))
     if isinstance(command, click.Group):
         context = click.Context(command)
         for name in command.list_commands(context):
             yield from commands(command.get_command(context, name), f"{prefix} {name}")
 
 
-def tools():
-    def arguments(schema, place):
-        for name, part in schema.get("properties", {}).items():
-            yield f"{place}.{name}: {part['type']}{', required' * (name in schema.get('required', ()))}"
-            yield from arguments(part.get("items", part), f"{place}.{name}")
-
-    async def offered():
-        return Desk().host.toolbox.tools.values()
-
-    return [line for tool in run(offered()) for line in arguments(tool.input_schema, tool.name)]
-
-
 def errors():
-    sources = "".join(
-        path.read_text("utf-8") for folder in ("bridge", "tools") for path in (ROOT / folder).rglob("*.py")
-    )
-    documented = re.findall(r"`([a-z_]+)`", (ROOT / "docs/tools.md").read_text("utf-8").partition("Its own errors")[2])
-    raised = set(re.findall(r'ToolError\(\s*"(\w+)"', sources))
-    assert raised <= set(documented), f"docs/tools.md lacks {raised - set(documented)}"
-    return raised
+    for path in (*ROOT.glob("bridge/**/*.py"), *ROOT.glob("tools/**/*.py")):
+        yield from codes_in(path.read_text("utf-8"), path)
 
 
-def surface():
-    parts = {
-        "exports": exports(),
-        "commands": commands(),
-        "settings": map(".".join, known_keys(Settings)),
-        "tools": tools(),
-        "errors": errors(),
-    }
-    return {name: sorted(set(lines)) for name, lines in parts.items()}
+def routes():
+    jwt = {"issuer": "https://127.0.0.1:9", "audience": "bridge", "jwks_url": "https://127.0.0.1:9/keys"}
+    for callers, settings in {"open": {}, "jwt": {"jwt": jwt, "url": "https://127.0.0.1:9/mcp"}}.items():
+        with patch("socket.create_server"):
+            server = HttpServer("127.0.0.1:0", HttpSettings.model_validate(settings))
+        yield from (f"{route.path} ({callers})" for route in server._application(object(), Vitals(None, None)).routes)
+
+
+def metrics():
+    async def scraped():
+        engine = Desk().host.engine
+        return await _having_heard_a_write(Metrics()).scrape(engine.breaker, engine.journal)
+
+    for family in text_string_to_metric_families(run(scraped()).decode()):
+        for sample in family.samples:
+            if sample.name.startswith("legacy_bridge_") and not sample.name.endswith("_created"):
+                yield f"{sample.name}{{{','.join(sorted(sample.labels))}}}"
+
+
+def audit_line():
+    with TemporaryDirectory() as folder:
+        _having_heard_a_write(AuditLog(file := Path(folder, "audit.jsonl"), ()))
+        return keys_of(json.loads(file.read_text("utf-8")), "")
+
+
+def _having_heard_a_write(watcher):
+    call = BackendCall("Post", "fault", 0.1, 0.2)
+    watcher.backend_call(call)
+    watcher.tool_call(ToolCall(0.0, 0.3, "agent", "post", {}, [call], "not_applied", "backend_fault", "W1", "ann"))
+    return watcher
+
+
+def report(record=Report, prefix=""):
+    for field in fields(record):
+        yield f"{prefix}{field.name}"
+        for part in filter(is_dataclass, get_args(get_type_hints(record)[field.name])):
+            yield from report(part, f"{prefix}{field.name}.")
+
+
+PARTS = {
+    "exports": exports,
+    "commands": lambda: [*commands(main, "legacy-bridge"), *commands(stand_in, "legacy-spyne-service")],
+    "settings": lambda: map(".".join, known_keys(Settings)),
+    "tools": tool_shapes,
+    "errors": errors,
+    "routes": routes,
+    "metrics": metrics,
+    "audit line": audit_line,
+    "report.json": report,
+}
+
+
+def promised():
+    return json.loads(FILE.read_text("utf-8"))
 
 
 if __name__ == "__main__":
-    before = json.loads(FILE.read_text("utf-8")) if FILE.exists() else {}
-    after = {name: sorted({*lines, *before.get(name, ())}) for name, lines in surface().items()}
+    before = promised()
+    after = {name: sorted({*part(), *before.get(name, ())}) for name, part in PARTS.items()}
     FILE.write_text(json.dumps(after, indent=1) + "\n", "utf-8")

@@ -1,0 +1,103 @@
+"""What users have stored opens whole."""
+
+import asyncio
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from bridge.onboard.clients.vetting import require_validated
+from bridge.onboard.scenarios_file import load_scenarios
+from bridge.settings import StateSettings
+from bridge.settings.file import load_settings
+from bridge.store.state import backends_with_writes, open_state
+from legacy_spyne_service.database import Database
+from legacy_spyne_service.operations import OPERATIONS
+from tests.virtual_desk import Desk, standing, virtual
+
+HERE = Path(__file__).parent
+
+
+def restore(dump, file):
+    """Gives the rows of each table."""
+    with closing(sqlite3.connect(file)) as db:
+        db.executescript((HERE / dump).read_text("utf-8"))
+        tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        return {table: db.execute(f"SELECT * FROM {table}").fetchall() for (table,) in tables}
+
+
+async def journal_at(location):
+    settings = StateSettings(location=str(location))
+    [backend] = await backends_with_writes(settings)
+    async with open_state(settings, backend) as state:
+        return dict(await state.journal.scan("", 1000))
+
+
+def test_settings_of_version_1_load():
+    settings = load_settings(HERE / "settings-1.toml", {})
+    assert (settings.backend.wsdl, settings.tools.approve) == (str(HERE / "orders.wsdl"), ["Post*"])
+    assert settings.operations["PostInvoice"].failure_when.values == ["E", 4, False]
+    assert settings.http.tokens["agent"].secret.env == "AGENT_TOKEN"
+
+
+def test_scenarios_of_version_1_load():
+    bare, full = load_scenarios(HERE / "scenarios-1.toml")
+    assert (bare.task, bare.tool, full.tool) == ("how much credit has a customer left", None, "place_order")
+    assert full.arguments == {"customer_id": 1001, "lines": [{"item_id": "ROPE-12", "quantity": 2}]}
+    assert full.expect == {"total": "85.00", "date": "2030-03-17"}
+
+
+def test_a_report_of_version_1_still_vouches_for_its_server(tmp_path):
+    shutil.copy(HERE / "report-1.json", tmp_path / "report.json")
+    require_validated(tmp_path / "legacy-bridge.toml")
+
+
+def test_a_journal_of_version_1_opens_whole_and_its_writes_carry_on(tmp_path):
+    restore("journal-1.sql", tmp_path / "journal.db")
+
+    @virtual
+    async def carry_on(stored):
+        desk = Desk()
+        desk.stores[0].entries.update(stored)
+        rows = {row.write.key: row.write for row in await desk.journal.latest(9)}
+        desk.system.query("INSERT INTO T_ORD_H VALUES (?, 1, 'I', 20300317, 0, ?)", rows["k"].draft_id, rows["k"].id)
+        assert (await desk.order(idempotency_key="placed"))["replayed"]
+        assert (await desk.order())["error"] == "possible_duplicate"
+        assert [entry.what for entry in await desk.journal.history(rows["placed"].id)] == ["sending", "applied"] * 4
+        await asyncio.sleep(120)
+        statuses = {key: standing(await desk.call("get_write_status", idempotency_key=key)) for key in rows}
+        assert statuses == {
+            "placed": ("applied", "none"),
+            "refused": ("not_applied", "done"),
+            "doubtful": ("unknown", "needs_person"),
+            "k": ("not_applied", "done"),
+        }
+        assert desk.orders() == []
+
+    carry_on(asyncio.run(journal_at(tmp_path)))
+
+
+def test_a_journal_of_version_1_on_redis_opens_as_the_same_one_in_a_file_does(start_redis, tmp_path):
+    rows = restore("journal-1.sql", tmp_path / "journal.db")["entry"]
+    redis, values = start_redis(), "legacy-bridge:6b93dcf0ea82370276a861dd96eaffa3:journal"
+    redis.command("SET", "legacy-bridge:format", "1")
+    redis.command("SADD", "legacy-bridge:backends", "orders")
+    redis.command("HSET", values, *(word for _, key, value in rows for word in (key, value)))
+    redis.command("ZADD", f"{values}:order", *(word for _, key, _ in rows for word in ("0", key)))
+    assert asyncio.run(journal_at(redis.url)) == asyncio.run(journal_at(tmp_path))
+
+
+def test_a_stand_in_database_of_version_1_opens_whole_and_takes_orders(tmp_path):
+    stored = restore("stand-in-1.sql", tmp_path / "orders.db")
+    with closing(Database(tmp_path / "orders.db")) as database:
+
+        def call(name, *arguments):
+            return next(each for each in OPERATIONS if each.name == f"PROC_{name}").run(database, arguments)
+
+        assert call("QRY_12", None, None, None).rows == stored["T_CST"]
+        assert call("QRY_22", None, None).rows == stored["T_ITM"]
+        orders = call("QRY_32", None, None, None, None).rows
+        assert orders == [(7, 1, "O", 20300316, 4250, "PO-7"), (8, 1, "I", 20300317, 0, "")]
+        assert call("INS_42", 8, "ROPE-12", 1) == (2,)
+        assert call("UPD_43", 8) == (12750,)
+        assert call("INS_41", 1, None) == (10,)
