@@ -2,8 +2,9 @@
 
 import asyncio
 import difflib
+import sys
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, redirect_stdout
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -85,7 +86,8 @@ class Bridge:
 @asynccontextmanager
 async def open_bridge(settings: Settings, *watchers: Watcher, recovering: bool = True) -> AsyncIterator[Bridge]:
     """Raises `UsageError`. Unless `recovering`, it sends nothing that it is not asked for."""
-    toolset = load_toolset(settings.tools.toolset) if settings.tools.toolset else None
+    with redirect_stdout(sys.stderr):  # what it prints must not pass for an answer
+        toolset = load_toolset(settings.tools.toolset) if settings.tools.toolset else None
     if settings.audit.enabled:
         file = Path(settings.audit.file or state_folder(settings.state.location) / "audit.jsonl")
         watchers += (AuditLog(file, settings.audit.redact),)

@@ -23,6 +23,8 @@ class Misfit(ValueError):
 _YEAR = r"-?(?!0000)(?:[1-9]\d{4,8}|\d{4})"
 _MONTH = r"(?:0[1-9]|1[0-2])"
 _DAY = r"(?:0[1-9]|[12]\d|3[01])"
+_DATE = rf"{_YEAR}-{_MONTH}-{_DAY}"
+_DATE_IN_ANY_YEAR = rf"[1-9]\d\d\d-(?!02-(?:29|3)|(?:0[469]|11)-31){_MONTH}-{_DAY}"
 _TIME = r"(?:(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d+)?|24:00:00(?:\.0+)?)"
 _ZONE = r"(?:Z|[+-](?:(?:0\d|1[0-3]):[0-5]\d|14:00))?"
 _DECIMAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)"
@@ -34,9 +36,9 @@ _SPELLINGS: dict[Kind, str] = {
     "integer": r"[+-]?\d{1,4000}",
     "decimal": _DECIMAL,
     "float": rf"{_DECIMAL}(?:[eE][+-]?\d{{1,9}})?|-?INF|NaN",
-    "date": rf"{_YEAR}-{_MONTH}-{_DAY}{_ZONE}",
+    "date": _DATE + _ZONE,
     "time": _TIME + _ZONE,
-    "dateTime": rf"{_YEAR}-{_MONTH}-{_DAY}T{_TIME}{_ZONE}",
+    "dateTime": rf"{_DATE}T{_TIME}{_ZONE}",
     "duration": r"(-?)P(?=.)(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?(?:T(?=.)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?",
     "gYear": _YEAR + _ZONE,
     "gYearMonth": rf"{_YEAR}-{_MONTH}{_ZONE}",
@@ -76,11 +78,14 @@ def parser(kind: Kind) -> Callable[[str], Json]:
         case "base64Binary":
             return _base64
     fits, dated = spelling(kind), kind in ("date", "dateTime")
+    surely_fits = re.compile(_SPELLINGS[kind].replace(_DATE, _DATE_IN_ANY_YEAR), re.ASCII).fullmatch
 
     def parse(text: str) -> str:
-        if not fits(text) and not fits(text := text.strip(BLANKS)):
+        if surely_fits(text):
+            return text
+        if not fits(text := text.strip(BLANKS)):
             raise Misfit
-        if dated and (text[8:10] > "28" or text[4] != "-"):
+        if dated:
             _check_day(text)
         return text
 

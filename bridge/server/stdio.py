@@ -1,10 +1,10 @@
 """Serving one client over standard input and output."""
 
-import asyncio
 import os
 import stat
 import sys
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -31,20 +31,21 @@ class _Wire:
 
     def __init__(self) -> None:
         self._input, self._output = os.dup(0), os.dup(1)
-        with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+        with Path(os.devnull).open("rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)
         os.set_blocking(self._output, False)
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        lines = asyncio.StreamReader(sys.maxsize)
-        pipe = os.fdopen(self._input, "rb", buffering=0)
-        await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), pipe)
-        try:
-            async for line in lines:
-                yield line.decode(errors="replace")
-        except ConnectionResetError:  # how a socket ends when its client went with an answer unread
-            return
+        line = bytearray()
+        while piece := await self._read():
+            *ends, rest = piece.split(b"\n")
+            for end in ends:
+                yield (line + end).decode(errors="replace")
+                line.clear()
+            line += rest
+        if line:
+            yield line.decode(errors="replace")
 
     async def write(self, text: str) -> None:
         data = memoryview(text.encode())
@@ -58,6 +59,16 @@ class _Wire:
 
     async def flush(self) -> None:
         """Nothing is held back."""
+
+    async def _read(self) -> bytes:
+        while True:
+            await anyio.wait_readable(self._input)
+            try:
+                return os.read(self._input, 64 * 1024)
+            except BlockingIOError:
+                continue
+            except ConnectionError:  # how a socket ends when its client went with an answer unread
+                return b""
 
 
 def _is_pipe(descriptor: int) -> bool:

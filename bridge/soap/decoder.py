@@ -21,6 +21,7 @@ from bridge.soap.mime import Attachments
 from bridge.soap.references import IDS, References, reference_of
 from bridge.soap.shapes import Entry, Shape, Shapes, dataset_shape
 from bridge.soap.stated_types import actual_type, item_shape, restates
+from bridge.soap.tables import Table
 
 _NILS = frozenset(ns.qualified(space, name) for space in ns.INSTANCES for name in ("nil", "null"))
 _PLUMBING = (*(f"{{{space}}}" for space in (*ns.INSTANCES, *ns.ENVELOPES, *ns.ENCODINGS)), f"{{{ns.XML}}}space")
@@ -32,6 +33,7 @@ _DIFFGRAM = ns.qualified(ns.DIFFGRAM, "diffgram")
 _INCLUDE = ns.qualified(ns.XOP, "Include")
 _RPC_RESULT = "{http://www.w3.org/2003/05/soap-rpc}result"
 _MOST_REMEMBERED = 2000
+_FEWEST_ROWS = 16
 _ASIDE = ""
 """The key, which no element can have, of an `_Aside` in an object that is being filled."""
 
@@ -62,6 +64,7 @@ class Decoder:
         self._strays: dict[tuple[Shape, object], tuple[Entry, str]] = {}
         self._tables: Shape | None = None
         self._columns: dict[Shape, dict[object, _Column]] = {}
+        self._by_column: dict[Shape, Table | None] = {}
 
     def value(self, element: Element, declared: Shape, depth: int) -> Json:
         if depth > self.references.deepest:
@@ -82,16 +85,18 @@ class Decoder:
             shape = actual_type(element, declared).shape
             if shape.read or shape.text or any(name in _NILS for name in element.attrib):
                 break
+            freed += len(element) - 1
             if shape.item:
                 declared = item_shape(element, shape)
                 self._begun.setdefault(element, []).extend(
                     [self.value(each, declared, depth + 1) for each in element[:-1]]
                 )
             else:
-                self._fill(self._begun.setdefault(element, {}), shape, element[:-1], depth + 1)
+                found = self._begun.setdefault(element, {})
+                if not (len(element) > _FEWEST_ROWS and self._fill_by_column(found, shape, element, depth + 1)):
+                    self._fill(found, shape, element[:-1], depth + 1)
                 last = shape.elements.get(element[-1].tag) or self._stray(shape, element[-1])[0]
                 declared, depth = last.shape, depth + last.repeats
-            freed += len(element) - 1
             del element[:-1]
             element, depth = element[-1], depth + 1
         return freed
@@ -278,6 +283,23 @@ class Decoder:
                 self._again(child, shape, found, key, value)
             if (tail := child.tail) and not tail.isspace():
                 found.setdefault(_ASIDE, _Aside()).text.append(tail)
+
+    def _fill_by_column(self, found: dict[str, Any], shape: Shape, parent: Element, depth: int) -> bool:
+        """Whether all children but the last are now in `found`. A kind of row that fails once is not tried again."""
+        entry = shape.elements.get(tag := parent[0].tag)
+        if not (entry and entry.repeats):
+            return False
+        if entry.shape not in self._by_column:
+            self._by_column[entry.shape] = Table(entry.shape) if Table.suits(entry.shape) else None
+        if not (table := self._by_column[entry.shape]) or any(row.tag != tag for row in parent):
+            return False
+        self._fill(found, shape, parent[:1], depth)  # a part of the first may have been decoded and freed
+        del parent[0]
+        rows = table.read(parent, lambda cell, declared: self.value(cell, declared, depth + 2))
+        if rows is None:
+            self._by_column[entry.shape] = None
+        found[entry.key] += rows or ()
+        return rows is not None
 
     def _new_columns(self, shape: Shape) -> dict[object, _Column]:
         columns = self._columns[shape] = {tag: (*entry, {}) for tag, entry in shape.elements.items()}

@@ -31,6 +31,8 @@ class Fate:
     mishap: Mishap = Mishap.NONE
     travel: float = 0.01
     """Seconds until the request lands. Past the time-out, it lands with nobody waiting."""
+    work: float = 0.001
+    """Seconds from then until the reply."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +89,7 @@ class VirtualBackend:
         answers: list[Reply | CallError] = []
         # On a timer of its own: a request that is under way lands whatever becomes of its sender.
         loop.call_later(fate.travel, lambda: answers.append(self._land(operation, arguments, fate.mishap)))
-        await asyncio.sleep(min(fate.travel + 0.001, deadline.timeout))
+        await asyncio.sleep(min(fate.travel + fate.work, deadline.timeout))
         answer = answers[0] if answers else TimedOut("No answer came in time.")
         if isinstance(answer, CallError):
             raise answer

@@ -36,6 +36,27 @@ async def test_the_ceiling_holds_at_the_backend_whatever_the_jitter(processes, j
     assert busiest(arrivals(desk)) <= 5
 
 
+@pytest.mark.parametrize(("travel", "per_second"), [(None, 5 / 3.25), (0.5, 5 / 1.5)])
+@virtual
+async def test_a_stated_travel_time_gets_more_from_a_slow_backend_within_its_ceiling(travel, per_second):
+    desk, random = Desk(rate="5/s", limits={"travel": travel}, backend={"timeout": 5}), Random(7)
+    desk.weather = lambda: Fate(travel=random.uniform(0, 0.49), work=2.0)
+    assert await asyncio.gather(*(read(desk, n) for n in range(55))) == [{"items": []}] * 55
+    assert busiest(arrivals(desk)) <= 5
+    sent = [time for time, _ in desk.sent]
+    assert 45 / (sent[50] - sent[5]) == pytest.approx(per_second, rel=0.05)
+
+
+@virtual
+async def test_a_stated_travel_time_neither_slows_a_quick_backend_nor_covers_the_first_calls():
+    desk, began = Desk(rate="5/s", limits={"travel": 0.5}), now()
+    slow_starts = [Fate(travel=1.2)] * 5
+    desk.weather = lambda: slow_starts.pop() if slow_starts else Fate()
+    await asyncio.gather(*(read(desk, n) for n in range(25)))
+    assert busiest(arrivals(desk)) <= 5
+    assert now() - began == pytest.approx(5.25, abs=0.02)
+
+
 @virtual
 async def test_the_whole_ceiling_is_used():
     desk, began = Desk(rate="5/s"), now()

@@ -1,0 +1,88 @@
+"""The shortcuts that long lists of rows take."""
+
+import datetime
+import itertools
+from random import Random
+
+import pytest
+
+from bridge.contract.lexical import Misfit, parser
+from bridge.soap import reply as reading
+from bridge.soap.tables import Table
+from tests.soap.canned import document, sequence
+
+NOTE = '<xs:element name="note" type="xs:string" minOccurs="0" nillable="true"/>'
+PLACE = f'<xs:element name="place" minOccurs="0"><xs:complexType>{sequence(x="int")}</xs:complexType></xs:element>'
+ROW = f"<xs:complexType>{sequence(NOTE + PLACE, n='int', paid='boolean', div='string', day='date')}</xs:complexType>"
+ROWS = document(reply=sequence(f'<xs:element name="row" maxOccurs="unbounded">{ROW}</xs:element>'))
+PLAIN = "<row><n>{n}</n><paid>1</paid><div>a &amp; {n}<![CDATA[<b>]]>é<!-- -->z</div><day>2024-02-29</day></row>"
+HABITS = {
+    "plain": ("", ""),
+    "optional": ("<n>", "<note>hello</note><n>"),
+    "empty": ("<n>", "<note/><n>"),
+    "nil": ("<n>", '<note xsi:nil="true"/><n>'),
+    "nested": ("<n>", "<place><x>4</x></place><n>"),
+    "misfit": ("<paid>1", "<paid>Y"),
+    "blank": ("<paid>1", "<paid>"),
+    "indented": ("<paid>", "\n  <paid> "),
+    "attribute": ("<n>", '<n unit="kg">'),
+    "markup": ("</div>", "<i>x</i>y</div>"),
+    "reordered": ("</row>", "<note>last</note></row>"),
+}
+BREACHES = {
+    "missing": ("<paid>1</paid>", ""),
+    "twice": ("<paid>", "<paid>0</paid><paid>"),
+    "one for another": ("<n>", "<note>a</note><note>b</note><n>"),
+    "unknown": ("<n>", "<extra>1</extra><n>"),
+    "other namespace": ("<paid>1</paid>", "<t:paid>1</t:paid>"),
+    "row attribute": ("<row>", '<row id="7">'),
+    "text in a row": ("<paid>", "loose<paid>"),
+    "text between rows": ("</row>", "</row>loose"),
+    "other row": ("</row>", "</row><total>3</total>"),
+}
+
+
+@pytest.mark.parametrize(("kind", "time"), [("date", ""), ("dateTime", "T10:00:00Z")])
+def test_a_date_fits_exactly_when_the_calendar_has_it(kind, time):
+    for year, month, day in itertools.product((999, 1900, 2000, 2023, 2024), range(14), range(33)):
+        text = f"{year:04}-{month:02}-{day:02}{time}"
+        try:
+            datetime.date(year, month, day)
+        except ValueError:
+            with pytest.raises(Misfit):
+                parser(kind)(text)
+        else:
+            assert parser(kind)(text) == text
+
+
+def both_ways(desk, monkeypatch, habits, seed):
+    """A reply read by column and row by row, and the number of rows that were read by column."""
+    random, read, runs = Random(seed), Table.read, []
+    rows = [
+        PLAIN.format(n=n).replace(*(random.choice(habits) if n != 200 and random.random() < 0.1 else ("", "")))
+        for n in range(400)
+    ]
+    monkeypatch.setattr(reading, "_CHUNK", random.randrange(4000, 9000))
+    monkeypatch.setattr(Table, "read", lambda *args: runs.append(read(*args)) or runs[-1])
+    quick = desk.receive(ROWS, f"<t:Out>{''.join(rows)}</t:Out>")
+    monkeypatch.setattr(Table, "suits", lambda shape: False)
+    slow = desk.receive(ROWS, f"<t:Out>{''.join(rows)}</t:Out>")
+    assert (quick.result, sorted(quick.warnings)) == (slow.result, sorted(slow.warnings))
+    return quick, sum(len(run or ()) for run in runs)
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_rows_with_their_declared_cells_are_read_by_column_to_the_same_result(desk, monkeypatch, habit):
+    reply, by_column = both_ways(desk, monkeypatch, [HABITS[habit]], habit)
+    assert by_column > 300
+    assert {"n": 200, "paid": True, "div": "a & 200<b>éz", "day": "2024-02-29"} == reply.result["row"][200]
+
+
+@pytest.mark.parametrize("breach", BREACHES)
+def test_rows_that_break_the_contract_lose_nothing_and_warn(desk, monkeypatch, breach):
+    assert both_ways(desk, monkeypatch, [BREACHES[breach]], breach)[0].warnings
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_mix_of_habits_reads_the_same(desk, monkeypatch, seed):
+    assert both_ways(desk, monkeypatch, list(HABITS.values()), seed)[1] > 300
