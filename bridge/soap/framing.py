@@ -1,11 +1,11 @@
-"""Have zeep frame each request: envelope, action, WS-Addressing, plugins and WS-Security.
+"""Have zeep frame each request: envelope, action, WS-Addressing and WS-Security.
 
 zeep is given a WSDL of our own with one operation and no schema. It then has nothing to fetch, nothing to fail on,
 and no value to change; a plugin writes the fields into its envelope.
 """
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -36,10 +36,9 @@ class Request:
 
 
 class Framer:
-    def __init__(self, wsse: Any = None, plugins: Sequence[zeep.Plugin] = ()) -> None:
-        """`wsse` and `plugins` are zeep's own, and see each envelope with its fields in place."""
+    def __init__(self, wsse: Any) -> None:
+        """`wsse` is zeep's own, and sees each envelope with its fields in place."""
         self._wsse = wsse
-        self._plugins = [_Fields(), *plugins]
         self._transport = _Unsent()  # type: ignore[no-untyped-call]
         self._client = lru_cache(maxsize=512)(self._new_client)
 
@@ -62,7 +61,7 @@ class Framer:
             io.BytesIO(skeleton.encode()),
             wsse=self._wsse,
             transport=self._transport,
-            plugins=self._plugins,
+            plugins=[_Fields()],
             settings=zeep.Settings(raw_response=True),
         )
 

@@ -20,7 +20,6 @@ ENCODINGS = (ENCODING_11, ENCODING_12)
 
 ADDRESSING = "http://www.w3.org/2005/08/addressing"
 ADDRESSING_2004 = "http://schemas.xmlsoap.org/ws/2004/08/addressing"
-ADDRESSING_WSDL = "http://www.w3.org/2006/05/addressing/wsdl"
 ADDRESSING_METADATA = "http://www.w3.org/2007/05/addressing/metadata"
 SECURITY = "http://docs.oasis-open.org/wss/2004/01/oasis-200401-wss-wssecurity-secext-1.0.xsd"
 
