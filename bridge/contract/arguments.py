@@ -42,7 +42,6 @@ class Checker:
         # Checking, writing and decoding each take up to ten Python frames for one level of a value.
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + 10 * nesting))
         self.reader = lru_cache(maxsize=None)(self._reader)
-        self.spellings = lru_cache(maxsize=None)(self._spellings)
 
     def check(self, message: Message, value: Json) -> Json:
         """Raises `InvalidArguments`, with one problem for each field."""
@@ -57,11 +56,6 @@ class Checker:
 
     def _reader(self, key: str) -> scalars.Reader:
         return scalars.reader(self.contract.types[key], self.contract.types)
-
-    def _spellings(self, key: str) -> dict[str, Field]:
-        """The fields of a record under each key that a caller may use."""
-        fields = self.contract.record(key).by_key
-        return {safe: fields[name] for name, safe in keys.published(fields).items()} | fields
 
 
 class _Walk:
@@ -89,7 +83,7 @@ class _Walk:
             case Scalar() | OneOf():
                 return self._scalar(key, type_, value, path)
             case Record():
-                return self._record(key, type_, value, path, depth)
+                return self._record(type_, value, path, depth)
             case ListOf():
                 return self._list(key, type_, value, path, depth)
             case MapOf():
@@ -116,7 +110,7 @@ class _Walk:
             return False
         return True
 
-    def _record(self, key: str, record: Record, value: Json, path: str, depth: int) -> Json:
+    def _record(self, record: Record, value: Json, path: str, depth: int) -> Json:
         given = self._as_object(record, value)
         if given is None:
             return self._refuse(path, f"must be an object; got {shown(value)}")
@@ -126,9 +120,8 @@ class _Walk:
             if label is None:
                 return None
             if label:
-                key = subtype_labels(record)[label]
-                record, normal[keys.TYPE] = self._contract.record(key), label
-        return normal | self._members(key, record, given, path, depth)
+                record, normal[keys.TYPE] = self._contract.record(subtype_labels(record)[label]), label
+        return normal | self._members(record, given, path, depth)
 
     def _as_object(self, record: Record, value: Json) -> dict[str, Json] | None:
         if isinstance(parsed := _unquoted(value, dict), Mapping):
@@ -156,8 +149,8 @@ class _Walk:
         self._refuse(path, f"must be one of {listed(options)}" if options else "has no use here; leave it out")
         return None
 
-    def _members(self, key: str, record: Record, given: dict[str, Json], path: str, depth: int) -> dict[str, Json]:
-        spellings = self._checker.spellings(key)
+    def _members(self, record: Record, given: dict[str, Json], path: str, depth: int) -> dict[str, Json]:
+        spellings = record.by_spelling
         normal: dict[str, Json] = {}
         counts = {keys.ANY: 0}
         for name, value in given.items():

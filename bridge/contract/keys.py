@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 
 TYPE = "_type"
 ANY = "_any"
@@ -35,9 +35,9 @@ def free_key(name: str, suffix: str, taken: Container[str]) -> str:
 
 def published(keys: Iterable[str]) -> dict[str, str]:
     """For each of a record's keys, a distinct spelling that every MCP client accepts."""
-    spellings = {key: key for key in keys}
-    taken = set(spellings) | RESERVED
-    for key in spellings:
+    chosen = {key: key for key in keys}
+    taken = set(chosen) | RESERVED
+    for key in chosen:
         if not _SAFE.fullmatch(key):
             stem = spelling = _safe_spelling(key)
             number = 1
@@ -45,8 +45,13 @@ def published(keys: Iterable[str]) -> dict[str, str]:
                 number += 1
                 spelling = f"{stem[: _LONGEST - 1 - len(str(number))]}_{number}"
             taken.add(spelling)
-            spellings[key] = spelling
-    return spellings
+            chosen[key] = spelling
+    return chosen
+
+
+def spellings(keys: Collection[str]) -> dict[str, str]:
+    """Each of a record's keys under every spelling that a caller may use: the published one, and its own."""
+    return {safe: key for key, safe in published(keys).items()} | {key: key for key in keys}
 
 
 def without_accents(text: str) -> str:

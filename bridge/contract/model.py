@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from bridge.contract.keys import local_name, namespace_of
+from bridge.contract.keys import local_name, namespace_of, spellings
 
 Kind: TypeAlias = Literal[
     "string", "boolean", "integer", "decimal", "float",
@@ -163,6 +163,11 @@ class Record:
     @cached_property
     def by_key(self) -> dict[str, Field]:
         return {member.key: member for member in self.fields}
+
+    @cached_property
+    def by_spelling(self) -> dict[str, Field]:
+        """The fields under each key that a caller may use."""
+        return {spelling: self.by_key[key] for spelling, key in spellings(self.by_key).items()}
 
     @cached_property
     def text(self) -> Field | None:

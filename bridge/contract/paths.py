@@ -52,10 +52,9 @@ def _ways_on(contract: Contract, key: str) -> tuple[dict[str, Field], dict[str, 
     subtypes = {label: Field(label, subtype) for label, subtype in subtype_labels(record).items()}
     fields: dict[str, Field] = {}
     for owner in (record, *map(contract.record, record.subtypes)):
-        for name, safe in keys.published(owner.by_key).items():
-            if owner is record or name not in subtypes:
-                fields.setdefault(safe, owner.by_key[name])
-                fields.setdefault(name, owner.by_key[name])
+        for spelling, member in owner.by_spelling.items():
+            if owner is record or member.key not in subtypes:
+                fields.setdefault(spelling, member)
     return fields, subtypes
 
 

@@ -3,7 +3,7 @@
 import difflib
 import itertools
 from collections import ChainMap
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -121,12 +121,7 @@ def _slot_keys(particle: Slot | Group | None) -> set[str]:
 
 def _fields(contract: Contract, key: str) -> dict[str, Field]:
     record = contract.types[key]
-    return dict(_spellings(record)) if isinstance(record, Record) else {}
-
-
-def _spellings(record: Record) -> Iterator[tuple[str, Field]]:
-    for name, safe in keys.published(record.by_key).items():
-        yield from ((name, record.by_key[name]), (safe, record.by_key[name]))
+    return dict(record.by_spelling) if isinstance(record, Record) else {}
 
 
 def _nearest(step: str, where: str, fields: Collection[str]) -> str:
