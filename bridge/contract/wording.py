@@ -35,6 +35,10 @@ def join(path: str, key: str) -> str:
 def shown(value: Json) -> str:
     if isinstance(value, Mapping | list | tuple):
         return "an object" if isinstance(value, Mapping) else "a list"
+    return quoted(value)
+
+
+def quoted(value: Json) -> str:
     if isinstance(value, int) and value.bit_length() > 200:
         return "a very long number"
     text = json.dumps(value, default=str)

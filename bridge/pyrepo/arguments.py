@@ -3,14 +3,15 @@
 import difflib
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from bridge.contract import keys
-from bridge.contract.lexical import Misfit
+from bridge.contract.lexical import Misfit, parser
+from bridge.contract.wording import quoted
 from bridge.errors import InvalidArguments, Json
 from bridge.pyrepo import scalars
 from bridge.pyrepo.model import ANY, Kind, Parameter, Shape
@@ -66,9 +67,7 @@ class Binder:
     def bind(self, parameters: tuple[Parameter, ...], arguments: Mapping[str, Json]) -> Call:
         """Raises `InvalidArguments`."""
         offered = {each.key: each for each in parameters if each.shape}
-        spellings = {safe: key for key, safe in keys.published(offered).items()}
-        given = {spellings.get(key, key): value for key, value in arguments.items()}
-        problems = [_unknown(key, list(offered)) for key in given if key not in offered]
+        given, problems = _by_key(arguments, offered)
         read: dict[str, _Read] = {}
         for key, parameter in offered.items():
             try:
@@ -102,7 +101,7 @@ class Binder:
         try:
             return self._fitted(shape, given, path, depth + 1)
         except Misfit:
-            raise _Refused(f"{path}: must be {form(shape)}; got {_shown(given)}") from None
+            raise _Refused(f"{path}: must be {form(shape)}; got {quoted(given)}") from None
 
     def _fitted(self, shape: Shape, given: Json, path: str, depth: int) -> _Read:
         match shape.kind:
@@ -117,11 +116,11 @@ class Binder:
             case "choice":
                 return _choice(shape, given)
             case "dict":
-                return self._dict(shape, _as(dict, given), path, depth)
+                return self._dict(shape, _as(dict, given, path), path, depth)
             case "record":
-                return self._record(shape, _as(dict, given), path, depth)
+                return self._record(shape, _as(dict, given, path), path, depth)
             case "list" | "tuple" | "set" | "frozenset" | "row":
-                return self._collection(shape, _as(list, given), path, depth)
+                return self._collection(shape, _as(list, given, path), path, depth)
         normal, value = scalars.read(shape.kind, given)
         if shape.kind == "path":
             self._confine(normal, path)
@@ -174,7 +173,8 @@ class Binder:
 
     def _record(self, shape: Shape, given: dict[str, Json], path: str, depth: int) -> _Read:
         fields = dict(zip(shape.names, shape.parts, strict=True))
-        problems = [f"{path}.{_unknown(name, list(fields))}" for name in given if name not in fields]
+        given, misnamed = _by_key(given, fields)
+        problems = [f"{path}.{problem}" for problem in misnamed]
         problems += [
             f"{path}.{name}: is required: {form(fields[name])}" for name in shape.required if name not in given
         ]
@@ -256,24 +256,44 @@ def _choice(shape: Shape, given: Json) -> _Read:
     raise Misfit
 
 
-def _as(kind: type, given: Json) -> Json:
+def _as(kind: type, given: Json, path: str) -> Json:
     """Some clients send an object or a list as a string of JSON."""
     if isinstance(given, str):
-        with suppress(ValueError):
-            given = json.loads(given)
+        given = _parsed(given, path)
     if not isinstance(given, kind):
         raise Misfit
     return given
+
+
+def _parsed(text: str, path: str) -> Json:
+    def exactly(digits: str) -> float:
+        if not isinstance(number := parser("float")(digits), float):
+            raise _Refused(f"{path}: holds {digits[:60]}, which would lose digits as a JSON number: send a string")
+        return number
+
+    try:
+        return json.loads(text, parse_float=exactly)
+    except ValueError:
+        raise Misfit from None
+
+
+def _by_key(given: Mapping[str, Json], known: Collection[str]) -> tuple[dict[str, Json], list[str]]:
+    """The values under their own keys, however those were spelt, and what is wrong with the other names."""
+    if all(name in known for name in given):
+        return dict(given), []
+    spellings = keys.spellings(known)
+    found, problems = {}, []
+    for name, value in given.items():
+        if (key := spellings.get(name)) is None:
+            problems.append(_unknown(name, list(known)))
+        elif key != name and key in given:
+            problems.append(f"{name}: is given twice, also as {key}")
+        else:
+            found[key] = value
+    return found, problems
 
 
 def _unknown(name: str, known: list[str]) -> str:
     close = difflib.get_close_matches(name[:100], known, n=1)
     advice = f"did you mean {close[0]}?" if close else f"the fields here are {', '.join(known) or 'none'}"
     return f"{name[:100]}: unknown field; {advice}"
-
-
-def _shown(given: Json) -> str:
-    if isinstance(given, int) and given.bit_length() > 200:
-        return "a very long number"
-    text = json.dumps(given, default=str)
-    return text if len(text) <= 60 else f"{text[:57]}..."

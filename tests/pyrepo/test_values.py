@@ -28,6 +28,10 @@ CODE = """
         price: Decimal
         size: Size = Size.SMALL
 
+    @dataclasses.dataclass
+    class Cup:
+        café: int
+
     class Version:
         def __str__(self): return "1.2"
 
@@ -41,6 +45,7 @@ CODE = """
               pair: tuple[int, str] = None, table: dict[int, Decimal] = None):
         return ", ".join(repr(each) for each in locals().values() if each is not None)
     def passed(a, b=2, /, c=3, *rest, d=4, **extra): return repr((a, b, c, rest, d, extra))
+    def pour(thé: int, cup: Cup): return repr((thé, cup))
     def clash(idempotency_key): return idempotency_key
     async def later(x):
         await asyncio.sleep(0)
@@ -118,6 +123,7 @@ def test_an_untyped_argument_can_name_its_type(backend, kind, value, arrives):
         ({"either": "5"}, "'5'"),
         ({"either": 5}, "5"),
         ({"pair": '[1, "a"]'}, "(1, 'a')"),
+        ({"lines": '[{"price": 0.25}]'}, "[Line(price=Decimal('0.25'), size=<Size.SMALL: 1>)]"),
         ({"table": {"1": "2.0"}}, "{1: Decimal('2.0')}"),
     ],
 )
@@ -136,6 +142,7 @@ def test_a_typed_argument_arrives_exactly(backend, arguments, arrives):
         ({"n": True}, "n: must be an integer"),
         ({"real": "0.12345678901234567890123"}, "holds exactly"),
         ({"lines": [{"size": 1}]}, r"lines\[0\].price: is required"),
+        ({"lines": '[{"price": 0.1000000000000000000001}]'}, "lines: .* would lose digits"),
         ({"pair": [1]}, "exactly 2 items"),
         ({"table": {"1": "2", "01": "3"}}, "the same key as another"),
         ({"mony": "1"}, "did you mean money"),
@@ -144,6 +151,13 @@ def test_a_typed_argument_arrives_exactly(backend, arguments, arrives):
 def test_an_argument_that_would_change_is_refused(backend, arguments, complaint):
     with pytest.raises(InvalidArguments, match=complaint):
         backend.check("typed", arguments)
+
+
+def test_a_name_is_taken_as_published_or_as_written_but_not_as_both(backend):
+    assert call(backend, "pour", {"the": 1, "cup": {"cafe": 2}}).result == "(1, Cup(café=2))"
+    assert call(backend, "pour", {"thé": 1, "cup": {"café": 2}}).result == "(1, Cup(café=2))"
+    with pytest.raises(InvalidArguments, match="the: is given twice, also as thé"):
+        backend.check("pour", {"the": 1, "thé": 2, "cup": {"cafe": 2}})
 
 
 def test_each_kind_of_parameter_is_passed(backend):
