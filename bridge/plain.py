@@ -43,6 +43,9 @@ def plain_result(value: object, warnings: list[str]) -> dict[str, Any]:
     result = plain(value)
     if not isinstance(result, dict):
         result = {"result": result}
-    if warnings := [*result.get("warnings", ()), *warnings]:
-        result["warnings"] = list(dict.fromkeys(warnings))
+    own = result.get("warnings")  # may be a backend's field of that name, in any form
+    if not isinstance(own, list):
+        own = [] if own is None else [own]
+    if once := {repr(warning): warning for warning in (*own, *warnings)}:
+        result["warnings"] = list(once.values())
     return dict(result)

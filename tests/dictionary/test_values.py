@@ -10,7 +10,7 @@ from bridge import Codes, Dictionary, Exchange, Field, Money, PackedDate, Probe,
 from bridge.dictionary.codec import decode, encode
 from bridge.dictionary.markdown import render
 from bridge.errors import InvalidArguments
-from bridge.plain import plain
+from bridge.plain import plain, plain_result
 
 PAY = Procedure(
     "Pay",
@@ -67,6 +67,20 @@ def test_a_value_that_does_not_fit_is_kept_with_a_warning(kind, raw, kept):
 def test_plain_json_loses_no_digit():
     values = [2**53, 2**53 + 1, Decimal("1E-7"), date(2031, 3, 5)]
     assert plain(values) == [2**53, "9007199254740993", "0.0000001", "2031-03-05"]
+
+
+@pytest.mark.parametrize(
+    ("own", "merged"),
+    [
+        (["low stock", "odd date"], ["low stock", "odd date"]),
+        ("low stock", ["low stock", "odd date"]),
+        ([{"code": 7}], [{"code": 7}, "odd date"]),
+        (0, [0, "odd date"]),
+        (None, ["odd date"]),
+    ],
+)
+def test_a_tools_own_warnings_are_kept_whole_beside_the_bridges(own, merged):
+    assert plain_result({"warnings": own}, ["odd date"] * 2) == {"warnings": merged}
 
 
 @given(
