@@ -52,10 +52,12 @@ class Legacy:
             reply = await self._read(procedure, values)
             found = [decode(procedure.gives, row, self.warnings) for row in find(reply, pages.rows) or ()]
             rows += found
-            if not (pages.more and pages.after) or not _has_more(procedure, find(reply, pages.more[0]), pages.more[1]):
+            if not pages.more or not _has_more(procedure, find(reply, pages.more[0]), pages.more[1]):
                 return rows, False
             if at_least is not None and len(rows) >= at_least:
                 return rows, True
+            if not pages.after:
+                raise _broken_list(procedure, "promises more rows, and nothing is declared that fetches them")
             if not found or (place := found[-1][pages.after[1]]) is None or place in places:
                 raise _broken_list(procedure, "promises more rows but does not move on to them")
             places.add(place)
