@@ -2,7 +2,6 @@
 
 import posixpath
 import sys
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
@@ -10,10 +9,11 @@ from urllib.parse import urlsplit
 from bridge.onboard.clients import server_name
 from bridge.onboard.folder import Folder
 from bridge.onboard.kind import Image
-from bridge.onboard.settings_file import NAME, Flat, flatten
+from bridge.onboard.settings_file import Flat, stored_values
 from bridge.onboard.templates import render
 from bridge.onboard.wheel import own_wheel
 from bridge.settings import Settings
+from bridge.settings.file import FILE_NAME
 
 _PORT = 8000
 _FILE_KEYS = ("ca", "certificate", "key", "private_key", "public_key")
@@ -32,7 +32,7 @@ def http_settings() -> Flat:
 
 def write_deployment(folder: Folder, settings: Settings, image: Image, target: str | None) -> list[str]:
     """Returns notes for the report. Secrets and keys are mounted or passed in, and never copied into the image."""
-    written = flatten(tomllib.loads((folder.path / NAME).read_text("utf-8-sig")))
+    written = stored_values(folder.path / FILE_NAME)
     variables = list(dict.fromkeys(value["env"] for value in written.values() if _is_secret(value, "env")))
     files = list(dict.fromkeys(_files(written)))
     mounts = {posixpath.join(".", file): posixpath.join("/app", file) for file in files if _is_portable(file)}
@@ -41,7 +41,7 @@ def write_deployment(folder: Folder, settings: Settings, image: Image, target: s
     name, content = own_wheel()
     folder.write_tree("image", {name: content})
     values = {"port": _PORT, "space": target == "hf", "variables": variables}
-    paths = dict.fromkeys([*image.paths, *own, NAME])
+    paths = dict.fromkeys([*image.paths, *own, FILE_NAME])
     python = "{}.{}".format(*sys.version_info)
     folder.write(
         "Dockerfile", render("Dockerfile", python=python, wheel=f"image/{name}", paths=paths, image=image, **values)

@@ -1,6 +1,5 @@
 """A user's file of scenarios."""
 
-import tomllib
 from datetime import date, time
 from decimal import Decimal
 from pathlib import Path
@@ -11,8 +10,8 @@ from pydantic_core import ErrorDetails
 
 from bridge.errors import Json, UsageError
 from bridge.plain import unrounded
+from bridge.settings.file import read_toml
 from bridge.settings.kinds import Count, Section
-from bridge.soap import charsets
 
 FORMAT_VERSION = 1
 
@@ -46,10 +45,7 @@ class _File(Section):
 
 def load_scenarios(path: Path) -> list[Scenario]:
     """Raises `UsageError`."""
-    try:
-        data = tomllib.loads(_read(path), parse_float=Decimal)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from error
+    _, data = read_toml(path, "scenario file", parse_float=Decimal)
     if isinstance(version := data.get("version"), int) and version > FORMAT_VERSION:
         raise UsageError(f"{path} is for a newer legacy-bridge, and this one reads version {FORMAT_VERSION}: upgrade")
     try:
@@ -57,17 +53,6 @@ def load_scenarios(path: Path) -> list[Scenario]:
     except ValidationError as error:
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         raise UsageError(f"{path}: {_complaint(first)}") from error
-
-
-def _read(path: Path) -> str:
-    try:
-        data = path.read_bytes()
-        text = data.decode(charsets.wide_encoding(data) or "utf-8-sig")
-    except OSError as error:
-        raise UsageError(f"cannot read the scenario file {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text: save it as UTF-8") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _complaint(error: ErrorDetails) -> str:

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import TypeAlias
 
 import tomlkit
@@ -12,9 +13,7 @@ from bridge.errors import Json, UsageError
 from bridge.onboard.folder import Folder
 from bridge.onboard.settings_text import toml_item
 from bridge.settings import Settings
-from bridge.settings.file import load_settings
-
-NAME = "legacy-bridge.toml"
+from bridge.settings.file import FILE_NAME, load_settings, read_toml
 
 Keys: TypeAlias = tuple[str, ...]
 Flat: TypeAlias = dict[Keys, Json]
@@ -27,11 +26,11 @@ class SettingsFile:
 
     def __init__(self, folder: Folder) -> None:
         """Raises `UsageError` if the user's edits have broken the file."""
-        self.path = folder.path / NAME
+        self.path = folder.path / FILE_NAME
         self._folder = folder
         self._written = flatten(folder.recall("settings") or {})
-        self._text = self._edited_text() if folder.is_edited(NAME) else None
-        self._found = self._written if self._text is None else flatten(tomllib.loads(self._text))
+        self._text = self._edited_text() if folder.is_edited(FILE_NAME) else None
+        self._found = self._written if self._text is None else stored_values(self.path)
         self.edits: Flat = {
             keys: self._found.get(keys)
             for keys in self._found | self._written
@@ -62,9 +61,9 @@ class SettingsFile:
     def save(self, wanted: Flat, fresh_text: str) -> Settings:
         """`fresh_text` says what `wanted` does, and is used unless the file is edited."""
         if self._text is None:
-            self._folder.replace(NAME, fresh_text)
+            self._folder.replace(FILE_NAME, fresh_text)
         else:
-            self._folder.amend(NAME, self._amended(self._text, self._merged(wanted)))
+            self._folder.amend(FILE_NAME, self._amended(self._text, self._merged(wanted)))
         ours = {keys: value for keys, value in wanted.items() if keys not in self.edits}
         ours |= {keys: self._written[keys] for keys in self.edits if keys in self._written}
         for keys in (READ, WRITE):
@@ -102,11 +101,17 @@ class SettingsFile:
         raise UsageError(f"cannot change {names} in {self.path} without harm to your edits: change it by hand")
 
     def _edited_text(self) -> str:
+        """With its own line ends, since it is written back."""
         load_settings(self.path, {})
         try:
             return self.path.read_bytes().decode("utf-8-sig")
         except UnicodeDecodeError as error:
             raise UsageError(f"{self.path} is not UTF-8 text: save it as UTF-8") from error
+
+
+def stored_values(path: Path) -> Flat:
+    """As the file has them: with no defaults, and with its paths still relative."""
+    return flatten(read_toml(path, "settings file")[1])
 
 
 def flatten(values: Mapping[str, Json]) -> Flat:

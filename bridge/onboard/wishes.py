@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from bridge.errors import UsageError
+from bridge.onboard.clients.jsonc import refuse_constant
 from bridge.onboard.kind import Trial
 from bridge.onboard.settings_file import READ, WRITE, Flat, SettingsFile, flatten
 from bridge.plain import unrounded
@@ -61,7 +62,7 @@ def chosen_settings(wishes: Wishes, file: SettingsFile, before: Flat) -> Flat:
 def own_trials(path: Path) -> Mapping[str, list[Trial]]:
     """The user's own arguments, by operation. Raises `UsageError`."""
     try:
-        given = json.loads(path.read_bytes(), parse_float=unrounded)
+        given = json.loads(path.read_bytes(), parse_float=unrounded, parse_constant=refuse_constant)
     except OSError as error:
         raise UsageError(f"cannot read the examples in {path}: {error.strerror}; check --examples") from error
     except (ValueError, RecursionError) as error:

@@ -4,7 +4,8 @@ import codecs
 import difflib
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -16,7 +17,16 @@ from bridge.settings import Settings
 
 Keys = tuple[str | int, ...]
 
+FILE_NAME = "legacy-bridge.toml"
+
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_SLIPS = {
+    r"^\s*<": "this is XML, and a WSDL goes with --wsdl",
+    r"^\s*```": "remove the lines with ```",
+    "[\u00a0\u200b\u202f]": "that line has a no-break or zero-width space, so type it again",
+    "[\u2018\u2019\u201c\u201d]": "that line has curly quotes, so type straight ones",
+    r'"[^"]*\\': "put a Windows path in 'single quotes'",
+}
 
 
 def load_settings(path: Path | None, flags: Mapping[str, tuple[str, str, Any]]) -> Settings:
@@ -31,13 +41,22 @@ def load_settings(path: Path | None, flags: Mapping[str, tuple[str, str, Any]]) 
     return settings
 
 
-def _from_file(path: Path) -> Settings:
-    text = _read(path)
+def read_toml(path: Path, what: str, parse_float: Callable[[str], Any] = float) -> tuple[str, dict[str, Any]]:
+    """The text and data of a file that a person has edited. Raises `UsageError`, which calls the file `what`."""
+    text = _read(path, what)
     try:
-        return Settings.model_validate(tomllib.loads(text), context={"folder": path.resolve().parent})
-    except tomllib.TOMLDecodeError as error:
-        hint = "; put a Windows path in 'single quotes'" if re.search(r"[Uu]nescaped|hex value", str(error)) else ""
-        raise UsageError(f"{path} is not valid TOML: {error}{hint}") from error
+        return text, tomllib.loads(text, parse_float=parse_float)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}{_likely_slip(text, str(error))}") from error
+
+
+def _from_file(path: Path) -> Settings:
+    with suppress(OSError):  # reading it will name the cause
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder: give --config the settings file, such as {path / FILE_NAME}")
+    text, data = read_toml(path, "settings file")
+    try:
+        return Settings.model_validate(data, context={"folder": path.resolve().parent})
     except ValidationError as error:
         # A newer version explains every other complaint, and a misspelt key explains a missing one.
         first = min(error.errors(), key=lambda e: (e["loc"] != ("version",), e["type"] != "extra_forbidden"))
@@ -45,16 +64,23 @@ def _from_file(path: Path) -> Settings:
         raise UsageError(f"{path}, line {_line(text, first['loc'])}: {keys}: {_complaint(first)}") from error
 
 
-def _read(path: Path) -> str:
+def _read(path: Path, what: str) -> str:
     try:
         data = path.read_bytes()
         encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), "utf-8")
         return re.sub(r"\r\n?", "\n", data.decode(encoding))
     except OSError as error:
-        raise UsageError(f"cannot read the settings file {path}: {error.strerror}; check --config") from error
+        raise UsageError(f"cannot read the {what} {path}: {error.strerror}; check the path") from error
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise UsageError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from error
+
+
+def _likely_slip(text: str, complaint: str) -> str:
+    """The line itself is not quoted, since it could hold a secret."""
+    place = re.search(r"at line (\d+)", complaint)
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    return next((f"; {advice}" for sign, advice in _SLIPS.items() if re.search(sign, line)), "")
 
 
 def _complaint(error: ErrorDetails) -> str:
@@ -107,7 +133,9 @@ def _line(text: str, keys: Keys) -> int:
     """The first line by which the file has defined as many of `keys` as it ever does. tomllib keeps no positions."""
     lines = text.split("\n")
     best, line, statement_starts = 0, 1, 1
-    for number in range(1, len(lines) + 1):
+    for number, last in enumerate(lines, 1):
+        if number > statement_starts and not re.search(r"[]}]|\"{3}|'{3}", last):
+            continue  # it cannot end the value, and a list may have thousands of lines
         try:
             value: Any = tomllib.loads("\n".join(lines[:number]))
         except tomllib.TOMLDecodeError:

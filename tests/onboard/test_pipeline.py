@@ -132,6 +132,18 @@ def test_second_run_merges_into_edited_settings(run, out):
     assert saved(out)["tools"] == {"read": ["ListItems"], "write": ["DeleteItem"]}
 
 
+def test_settings_with_bare_carriage_returns_are_read(run, out):
+    run("--generate-only")
+    (file := out / "legacy-bridge.toml").write_bytes(file.read_bytes().replace(b"\n", b"\r"))
+    assert run("--generate-only").report["status"] == "generated"
+
+
+def test_examples_that_hold_nan_are_refused(run, tmp_path):
+    (file := tmp_path / "examples.json").write_text('{"GetCustomer": {"id": NaN}}')
+    result = run("--examples", file)
+    assert (result.exit_code, "NaN is not JSON" in result.stderr) == (2, True)
+
+
 def test_earlier_write_does_not_fall_to_a_read_glob_of_the_users(run, out):
     run("--write", "DeleteItem", "--generate-only")
     edit(out, "read = [", 'read = ["*",')

@@ -55,6 +55,12 @@ def test_flags_override_the_file_and_are_checked_too(tmp_path):
         ("[operations.A]\nfailure_when = { path = 'x' }", "line 11: operations.A.failure_when.values: is missing"),
         ("[http.tokens.a]\nsecret = 'canary'", 'line 11: http.tokens.a.secret: needs { env = "NAME" }'),
         ('[state]\nlocation = "C:\\Users"', "put a Windows path in 'single quotes'"),
+        ("surface =\u00a0'canary'", "no-break or zero-width space"),
+        ("surface = \u201ccanary\u201d", "curly quotes"),
+        ("```", "remove the lines with ```"),
+        ("<definitions/>", "a WSDL goes with --wsdl"),
+        pytest.param("write = " + "[" * 5000, "not valid TOML", id="deep"),
+        ("write = [\n'a',\n'b',\n]\ntoolsett = '''\nx\n'''", "line 14: tools.toolsett"),
     ],
 )
 def test_a_mistake_gets_its_place_and_the_nearest_spelling(tmp_path, added, says):
@@ -62,6 +68,11 @@ def test_a_mistake_gets_its_place_and_the_nearest_spelling(tmp_path, added, says
         load(tmp_path, GOOD + added)
     assert says in str(mistake.value)
     assert "canary" not in str(mistake.value) and "\n" not in str(mistake.value)
+
+
+def test_a_folder_in_place_of_the_file_gets_the_files_name(tmp_path):
+    with pytest.raises(UsageError, match=r"is a folder: .*legacy-bridge\.toml"):
+        load_settings(tmp_path, {})
 
 
 def test_a_newer_version_is_named_before_its_unknown_keys(tmp_path):

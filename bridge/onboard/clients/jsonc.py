@@ -24,13 +24,13 @@ class _Node:
 def load(text: str, *, trailing_commas: bool = True) -> Json:
     """Raises `ValueError`, whose line and column are true of `text`."""
     bare = _without_comments(text)
-    if trailing_commas:
-        tokens, letters = list(_TOKEN.finditer(bare)), list(bare)
-        for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
-            if token[0] == "," and after[0] in "]}" and before[0] not in "[{":
-                letters[token.start()] = " "
-        bare = "".join(letters)
-    return json.loads(bare, parse_constant=_refuse)
+    tokens, letters = list(_TOKEN.finditer(bare)), list(bare)
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if token[0] == "," and after[0] in "]}" and before[0] not in "[{":
+            if not trailing_commas:
+                raise json.JSONDecodeError(f"No comma may come before {after[0]}", text, token.start())
+            letters[token.start()] = " "
+    return json.loads("".join(letters), parse_constant=refuse_constant)
 
 
 def has_comments(text: str) -> bool:
@@ -69,7 +69,8 @@ def remove(text: str, path: Sequence[str]) -> str:
     return text
 
 
-def _refuse(constant: str) -> None:
+def refuse_constant(constant: str) -> None:
+    """Python alone reads NaN and Infinity."""
     raise ValueError(f"{constant} is not JSON")
 
 

@@ -235,3 +235,8 @@ def test_token_may_travel_unencrypted_only_on_this_machine():
     require_sound_url(Remote("http://[::1]:8000/mcp", "TOKEN"))
     with pytest.raises(UsageError, match="unencrypted"):
         require_sound_url(Remote("http://bridge.example/mcp", "TOKEN"))
+
+
+def test_trailing_comma_is_named_where_the_client_takes_none():
+    with pytest.raises(UsageError, match=r"No comma may come before \}: line 2 column 19"):
+        merged('{\n  "mcpServers": {},\n}', "cursor")
