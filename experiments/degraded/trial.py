@@ -11,17 +11,16 @@ from bridge.settings import StateSettings
 from bridge.store.state import open_state
 from experiments.stand_in import Arrival, StandIn
 
-LATENCY_S = 2.0
 TIMEOUT_S = 0.5
 THRESHOLD = 3
 RESET_S = 3.0
 CALLS_WHILE_OPEN = 5
 
+_TOO_SLOW_BY_S = 1.5
 _BACKEND = "degraded"
 _SETTINGS = f"""
 [backend]
 name = "{_BACKEND}"
-timeout = {TIMEOUT_S}
 
 [tools]
 toolset = "tools"
@@ -54,16 +53,18 @@ class Trial:
     arrivals: list[Arrival]
 
 
-async def run(folder: Path) -> Trial:
+async def run(folder: Path, timeout: float = TIMEOUT_S) -> Trial:
     config, state = folder / "legacy-bridge.toml", str(folder / "state")
     config.write_text(_SETTINGS, encoding="utf-8")
     with StandIn(folder) as stand_in:
         async with (
-            connect("--config", str(config), "--wsdl", stand_in.wsdl, "--state", state) as agent,
+            connect(
+                "--config", str(config), "--wsdl", stand_in.wsdl, "--state", state, "--timeout", str(timeout)
+            ) as agent,
             open_state(StateSettings(location=state), _BACKEND) as stores,
         ):
             # Only read. To show the closed circuit with one more call would add to the count that is being measured.
-            breaker = Breaker(stores.pacing, THRESHOLD, RESET_S, TIMEOUT_S, stores.clock)
+            breaker = Breaker(stores.pacing, THRESHOLD, RESET_S, timeout, stores.clock)
 
             async def call() -> Call:
                 started = time.time()
@@ -75,7 +76,7 @@ async def run(folder: Path) -> Trial:
                 await call()
             stand_in.wait_until_idle()
             stand_in.clear_arrivals()
-            stand_in.set_latency(LATENCY_S)
+            stand_in.set_latency(timeout + _TOO_SLOW_BY_S)
             calls = [await call() for _ in range(THRESHOLD + CALLS_WHILE_OPEN)]
             stand_in.set_latency(0)
             await asyncio.sleep(calls[-1].heard.data.get("retry_after_s", 0))

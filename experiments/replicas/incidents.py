@@ -40,6 +40,8 @@ class Outage:
 
     name: str
     start: float
+    restart: float
+    """Until then the process was certainly down. It may have been at work for a while before `end`."""
     end: float
     caught: Catch
 
@@ -59,18 +61,23 @@ class Saboteur:
         caught.replica.kill()
         self._dead.add(caught.write.owner)
         await asyncio.to_thread(self._release)
+        restart = time.time()
         await asyncio.to_thread(caught.replica.start)
-        return Outage(name, start, time.time(), caught)
+        return Outage(name, start, restart, time.time(), caught)
 
     async def kill_redis(self, name: str, redis: RedisServer, seconds: float) -> Outage:
         """A replica then learns that its order is placed, and has nowhere to record it."""
         caught = await self._catch(FINALIZE)
-        start = time.time()
         redis.kill()
+        start = time.time()
         await asyncio.to_thread(self._release)
         await asyncio.sleep(seconds)
+        async with asyncio.timeout(_PATIENCE_S):
+            while not caught.answers_since:  # or a replica that was slow would find Redis back, and miss the outage
+                await asyncio.sleep(0.02)
+        restart = time.time()
         await asyncio.to_thread(redis.start)
-        return Outage(name, start, time.time(), caught)
+        return Outage(name, start, restart, time.time(), caught)
 
     async def _catch(self, operation: str) -> Catch:
         await asyncio.to_thread(self.backend.arm, operation, Fault.HOLD, seconds=_PATIENCE_S)

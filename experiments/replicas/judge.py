@@ -28,7 +28,7 @@ def shares(run: Run) -> tuple[float, float]:
 
 
 def calls_without_redis(run: Run) -> int:
-    down = [(outage.start, outage.end) for outage in run.outages if outage.name == REDIS]
+    down = [(outage.start, outage.restart) for outage in run.outages if outage.name == REDIS]
     return sum(_within(arrival.time, span) for arrival in run.arrivals for span in down)
 
 
