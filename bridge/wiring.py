@@ -25,6 +25,7 @@ from bridge.guard.gate import Gate
 from bridge.guard.rate import parse_rate
 from bridge.guard.reads import SharedReads
 from bridge.guard.traced import Traced
+from bridge.heap import keep_trimming
 from bridge.server.access import opened
 from bridge.server.curated import curated_tools
 from bridge.server.gateway import Gateway
@@ -63,7 +64,7 @@ class Engine:
 
     @asynccontextmanager
     async def running(self, *, recovering: bool = True) -> AsyncIterator[None]:
-        chores = [asyncio.create_task(self.bucket.stay_a_member())]
+        chores = [asyncio.create_task(self.bucket.stay_a_member()), asyncio.create_task(keep_trimming())]
         if recovering:
             chores.append(asyncio.create_task(self.runner.recovery.keep_sweeping()))
         try:
