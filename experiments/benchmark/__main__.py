@@ -12,7 +12,7 @@ import click
 from lxml import etree
 from matplotlib.figure import Figure
 
-from experiments.benchmark import contract, costs, crowds
+from experiments.benchmark import contract, costs, crowds, layers
 from experiments.benchmark.backend import running_backend
 from experiments.benchmark.bench import Bench, Row
 from experiments.benchmark.subjects import BRIDGE, EMPTY, PEERS, THE_BRIDGE, ZEEP, installed_peer
@@ -20,6 +20,8 @@ from experiments.reporting import GOOD, HELD, new_figure, print_table, save
 
 MEASURES: dict[str, Callable[[Bench], Coroutine[None, None, list[Row]]]] = {
     "small": costs.small_read,
+    "spyne": costs.small_read_on_spyne,
+    "layers": layers.layers,
     "large": costs.large_replies,
     "huge": costs.huge_reply,
     "start": costs.start_up,
@@ -78,7 +80,7 @@ def _plot(rows: Sequence[Row]) -> Figure:
         axes.bar_label(bars, [f"{ratio:.2f}x" for ratio in ratios], padding=3, size=9)
         axes.axvline(1, color="black", ls=":", lw=1, zorder=0)
         axes.set_xlim(0, 1.35 * max(1, *ratios))
-        axes.set_title(row.measure, size=10)
+        axes.set_title(row.measure.replace(", ", ",\n").replace(" on ", "\non "), size=10)
         axes.spines[["top", "right"]].set_visible(False)
     figure.supxlabel("time through MCP, as a multiple of a bare zeep call (dotted); shorter is better", size=10)
     return figure

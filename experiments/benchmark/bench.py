@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -15,6 +16,8 @@ from experiments.benchmark.callers import Caller, through_mcp, through_zeep
 from experiments.benchmark.subjects import ZEEP, Setup, Subject
 
 T = TypeVar("T")
+
+CALLS_IN_A_TURN = 25
 
 
 @dataclass(frozen=True)
@@ -39,25 +42,29 @@ class Bench:
     def rounds(self, full: int) -> int:
         return max(1, round(full * self.effort))
 
-    def setup(self, subject: Subject, *, large: bool = False) -> Setup:
-        return Setup(self._wsdl(large), self.folder / subject.name)
+    def setup(self, subject: Subject, wsdl: Path | None = None) -> Setup:
+        return Setup(wsdl or self._wsdl, self.folder / subject.name)
+
+    def saved(self, name: str, document: bytes) -> Path:
+        (path := self.folder / f"{name}.wsdl").write_bytes(document)
+        return path
 
     @asynccontextmanager
-    async def warm_callers(self, *more: Subject, zeep: bool = False) -> AsyncIterator[dict[str, Caller]]:
-        """A new process for each subject, which has made its first call."""
+    async def warm_callers(
+        self, *more: Subject, zeep: bool = False, wsdl: Path | None = None
+    ) -> AsyncIterator[dict[str, Caller]]:
+        """A new process for each subject, which has made a first call unless the WSDL is another service's."""
         async with AsyncExitStack() as stack:
-            callers = {ZEEP: await stack.enter_async_context(through_zeep(self._wsdl(False)))} if zeep else {}
+            callers = {ZEEP: await stack.enter_async_context(through_zeep(wsdl or self._wsdl))} if zeep else {}
             for subject in (*self.subjects, *more):
-                callers[subject.name] = await stack.enter_async_context(through_mcp(subject, self.setup(subject)))
-            for caller in callers.values():
+                callers[subject.name] = await stack.enter_async_context(through_mcp(subject, self.setup(subject, wsdl)))
+            for caller in () if wsdl else callers.values():
                 await caller.exchange("ListOrders", {"Count": 2})
             yield callers
 
-    def _wsdl(self, large: bool) -> Path:
-        path = self.folder / ("large.wsdl" if large else "orders.wsdl")
-        if not path.exists():
-            path.write_bytes(self.large_contract if large else contract.wsdl(self.backend.endpoint))
-        return path
+    @cached_property
+    def _wsdl(self) -> Path:
+        return self.saved("orders", contract.wsdl(self.backend.endpoint))
 
 
 async def medians(

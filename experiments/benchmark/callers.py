@@ -29,11 +29,17 @@ class Caller:
     """The seconds that a call took, and the text of its answer."""
     client: mcp.Client | None = None
 
+    async def timed(self, operation: str, arguments: dict[str, int], expected: str) -> float:
+        seconds, text = await self.exchange(operation, arguments)
+        if expected not in text:
+            raise WrongAnswer(f"the answer lacks {expected}: {text[:300]}")
+        return seconds
+
     async def get_order(self, identity: int, delay_ms: int = 0) -> float:
-        return _timed(identity, *await self.exchange("GetOrder", {"Id": identity, "DelayMs": delay_ms}))
+        return await self.timed("GetOrder", {"Id": identity, "DelayMs": delay_ms}, order_number(identity))
 
     async def list_orders(self, count: int) -> float:
-        return _timed(0, *await self.exchange("ListOrders", {"Count": count}))
+        return await self.timed("ListOrders", {"Count": count}, order_number(0))
 
 
 @asynccontextmanager
@@ -42,11 +48,11 @@ async def through_mcp(subject: Subject, setup: Setup) -> AsyncIterator[Caller]:
     with (setup.folder / "stderr").open("ab") as errors:
         async with start(command, errors=errors) as server:
             names = [tool.name for tool in (await server.client.list_tools()).tools]
-            tools = {re.sub("^soap|_", "", name).lower(): name for name in names}
+            tools = {_bare(name): name for name in names}
 
             async def exchange(operation: str, arguments: dict[str, int]) -> tuple[float, str]:
                 began = time.perf_counter()
-                result = await server.client.call_tool(tools.get(operation.lower(), operation), arguments)
+                result = await server.client.call_tool(tools.get(_bare(operation), operation), arguments)
                 seconds = time.perf_counter() - began
                 return seconds, "".join(part.text[:2000] for part in result.content if isinstance(part, TextContent))
 
@@ -70,7 +76,6 @@ async def through_zeep(wsdl: Path) -> AsyncIterator[Caller]:
         await process.communicate(b"")
 
 
-def _timed(identity: int, seconds: float, text: str) -> float:
-    if order_number(identity) not in text:
-        raise WrongAnswer(f"the answer lacks {order_number(identity)}: {text[:300]}")
-    return seconds
+def _bare(name: str) -> str:
+    """Each server spells an operation's tool in its own way."""
+    return re.sub("^soap|_", "", name).lower()

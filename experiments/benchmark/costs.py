@@ -9,11 +9,12 @@ from pathlib import Path
 from subprocess import DEVNULL
 
 from experiments.benchmark import contract
-from experiments.benchmark.bench import Bench, Row, medians
+from experiments.benchmark.bench import CALLS_IN_A_TURN, Bench, Row, medians
 from experiments.benchmark.callers import Caller, through_mcp
 from experiments.benchmark.subjects import EMPTY, EMPTY_SERVER, Subject
+from experiments.stand_in import StandIn
 
-_CALLS_IN_A_TURN = 25
+_STAND_IN_WSDL = Path(__file__).parents[2] / "wsdl" / "orders.wsdl"
 
 
 async def small_read(bench: Bench) -> list[Row]:
@@ -21,11 +22,21 @@ async def small_read(bench: Bench) -> list[Row]:
 
     async def turn(name: str, caller: Caller) -> list[float]:
         if name == EMPTY:
-            return [(await caller.exchange("GetOrder", {"Id": 1}))[0] * 1000 for _ in range(_CALLS_IN_A_TURN)]
-        return [await caller.get_order(next(identities)) * 1000 for _ in range(_CALLS_IN_A_TURN)]
+            return [(await caller.exchange("GetOrder", {"Id": 1}))[0] * 1000 for _ in range(CALLS_IN_A_TURN)]
+        return [await caller.get_order(next(identities)) * 1000 for _ in range(CALLS_IN_A_TURN)]
 
     async with bench.warm_callers(EMPTY_SERVER, zeep=True) as callers:
         return [Row("Small read", await medians(bench.rounds(60), callers, turn), "ms", relative=True)]
+
+
+async def small_read_on_spyne(bench: Bench) -> list[Row]:
+    async def turn(_: str, caller: Caller) -> list[float]:
+        return [await caller.timed("PROC_QRY_11", {"P1": 1004}, "Harbor") * 1000 for _ in range(CALLS_IN_A_TURN)]
+
+    with StandIn(bench.folder) as stand_in:
+        wsdl = bench.saved("stand-in", contract.on_loopback(_STAND_IN_WSDL.read_bytes(), stand_in.endpoint))
+        async with bench.warm_callers(zeep=True, wsdl=wsdl) as callers:
+            return [Row("Small read on the stand-in", await medians(bench.rounds(40), callers, turn), "ms", True)]
 
 
 async def large_replies(bench: Bench, sizes: Sequence[int] = (5000, 50_000)) -> list[Row]:
@@ -60,17 +71,18 @@ async def huge_reply(bench: Bench, megabytes: float = 50) -> list[Row]:
 
 
 async def start_up(bench: Bench) -> list[Row]:
-    async def row(measure: str, large: bool) -> Row:
+    async def row(measure: str, wsdl: Path | None) -> Row:
         async def turn(_: str, subject: Subject) -> list[float]:
             began = time.perf_counter()
-            async with through_mcp(subject, bench.setup(subject, large=large)):
+            async with through_mcp(subject, bench.setup(subject, wsdl)):
                 return [time.perf_counter() - began]
 
         subjects = {subject.name: subject for subject in (EMPTY_SERVER, *bench.subjects)}
         await medians(1, subjects, turn)  # warms the caches
         return Row(measure, await medians(bench.rounds(5), subjects, turn), "s", relative=True)
 
-    return [await row("Spawn to `tools/list`, 2 operations", False), await row("The same, large contract", True)]
+    large = bench.saved("large", bench.large_contract)
+    return [await row("Spawn to `tools/list`, 2 operations", None), await row("The same, large contract", large)]
 
 
 async def help_text(bench: Bench) -> list[Row]:

@@ -31,7 +31,7 @@ LOADS = (Load(5, 25, 20), Load(200, 25, 10), Load(5, 25, 21, 2000), Load(5, 25, 
 async def slow_reads(bench: Bench, delay_ms: int = 2000) -> list[Row]:
     seconds = {}
     for subject in bench.subjects:
-        async with _warm(bench, subject, 'rate = "off"') as caller:
+        async with _warm(bench, subject, rate="off") as caller:
             began = time.perf_counter()
             await asyncio.gather(*(caller.get_order(identity, delay_ms) for identity in range(10)))
             seconds[subject.name] = time.perf_counter() - began
@@ -41,7 +41,7 @@ async def slow_reads(bench: Bench, delay_ms: int = 2000) -> list[Row]:
 async def identical_reads(bench: Bench) -> list[Row]:
     calls = {}
     for subject in bench.subjects:
-        async with _warm(bench, subject, 'rate = "5/s"') as caller:
+        async with _warm(bench, subject, rate="5/s") as caller:
             bench.backend.begin_log()
             await asyncio.gather(*(caller.get_order(7, 200) for _ in range(25)))
             calls[subject.name] = len(bench.backend.begin_log())
@@ -61,15 +61,14 @@ async def pacing(bench: Bench, loads: Sequence[Load] = LOADS) -> list[Row]:
 
 async def _under_load(bench: Bench, subject: Subject, load: Load) -> tuple[float, int]:
     """The share of the ceiling that was served, in per cent, and the number of busy faults."""
-    limits = f'rate = "{load.ceiling}/s"' + (f"\ntravel = {load.travel}" if load.travel else "")
-    identities = count()
+    identities, travel = count(), {"travel": load.travel} if load.travel else {}
 
     async def keep_asking(caller: Caller) -> None:
         while True:
             with suppress(WrongAnswer):  # the backend's log is the judge
                 await caller.get_order(next(identities), load.delay_ms)
 
-    async with _warm(bench, subject, limits) as caller:
+    async with _warm(bench, subject, rate=f"{load.ceiling}/s", **travel) as caller:
         await asyncio.sleep(1.1)  # for the token of the first call
         bench.backend.begin_log(load.ceiling)
         with suppress(TimeoutError):
@@ -86,7 +85,7 @@ async def _under_load(bench: Bench, subject: Subject, load: Load) -> tuple[float
 
 
 @asynccontextmanager
-async def _warm(bench: Bench, subject: Subject, limits: str) -> AsyncIterator[Caller]:
+async def _warm(bench: Bench, subject: Subject, **limits: object) -> AsyncIterator[Caller]:
     """With a new store: a bridge that was killed leaves its rate in force for a while."""
     setup = bench.setup(subject)
     folder = setup.folder.with_name(f"{subject.name}-{time.monotonic_ns()}")

@@ -4,9 +4,11 @@ import json
 import subprocess
 import sys
 import venv
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import tomlkit
 
 ZEEP, EMPTY, BRIDGE = "bare zeep", "empty server", "legacy-bridge"
 PEERS = {"spec2openapi": "spec2openapi[mcp]==0.8.0", "legacy2mcp": "legacy2mcp==0.5.1"}
@@ -19,7 +21,7 @@ class Setup:
     wsdl: Path
     folder: Path
     """The subject's own, for what it keeps between starts."""
-    limits: str = 'rate = "10000/s"'
+    limits: Mapping[str, object] = field(default_factory=lambda: {"rate": "10000/s"})
     """The bridge's settings under [limits]. With these the bucket is at work, and never runs out."""
 
 
@@ -36,10 +38,15 @@ class Subject:
         return [self.program, *self.arguments(self.program, setup)]
 
 
+def bridge_settings(setup: Setup) -> Path:
+    setup.folder.mkdir(exist_ok=True)
+    sections = {"backend": {"wsdl": str(setup.wsdl)}, "tools": {"read": ["*"]}, "state": {"location": "."}}
+    (path := setup.folder / "legacy-bridge.toml").write_text(tomlkit.dumps(sections | {"limits": setup.limits}))
+    return path
+
+
 def _bridge(program: str, setup: Setup) -> list[str]:
-    config = setup.folder / "legacy-bridge.toml"
-    config.write_text(f"[limits]\n{setup.limits}\n")
-    return ["serve", "--config", str(config), "--wsdl", str(setup.wsdl), "--read", "*", "--state", str(setup.folder)]
+    return ["serve", "--config", str(bridge_settings(setup))]
 
 
 def _spec2openapi(program: str, setup: Setup) -> list[str]:

@@ -75,7 +75,7 @@ def both_ways(desk, monkeypatch, habits, seed):
 def test_rows_with_their_declared_cells_are_read_by_column_to_the_same_result(desk, monkeypatch, habit):
     reply, by_column = both_ways(desk, monkeypatch, [HABITS[habit]], habit)
     assert by_column > 300
-    assert {"n": 200, "paid": True, "div": "a & 200<b>éz", "day": "2024-02-29"} == reply.result["row"][200]
+    assert reply.result["row"][200] == {"n": 200, "paid": True, "div": "a & 200<b>éz", "day": "2024-02-29"}
 
 
 @pytest.mark.parametrize("breach", BREACHES)
