@@ -76,11 +76,12 @@ def _next_step(write: Write, now: float) -> str | None:
     if write.closed:
         return None
     if write.due is None:
-        task = "Look in the backend whether it was applied"
+        # Never `applied|not_applied`: pasted into a shell, that is a pipe, and rules the write applied.
+        task, outcome = "Look in the backend whether OUTCOME is applied or not_applied", "OUTCOME"
         if write.outcome is Outcome.NOT_APPLIED:
-            task = f"Remove any draft with the {f'id {write.draft_id}' if write.draft_id else f'reference {write.id}'}"
-        outcomes = "not_applied" if write.outcome is Outcome.NOT_APPLIED else "applied|not_applied"
-        return f"{write.note} {task}, then run: legacy-bridge writes resolve {write.id} --outcome {outcomes}"
+            draft = f"id {write.draft_id}" if write.draft_id else f"reference {write.id}"
+            task, outcome = f"Remove any draft with the {draft}", "not_applied"
+        return f"{write.note} {task}, then run: legacy-bridge writes resolve {write.id} --outcome {outcome}"
     if write.due <= now:
         needs = f"the toolset {write.toolset}" if write.toolset else "no toolset"
         return (

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
 from contextlib import aclosing, closing
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -32,9 +33,16 @@ def command() -> None:
     """See and settle the writes in the journal. Unless a backend is named, all those in the state folder are shown."""
 
 
-@command.command("list")
+@command.command("list", short_help="List the unresolved writes and the latest others.")
 @click.option("--unresolved", is_flag=True, help="Leave out the closed ones.")
-@click.option("--limit", default=20, type=click.IntRange(0), show_default=True, help="How many of the latest to show.")
+@click.option(
+    "--limit",
+    default=20,
+    type=click.IntRange(0),
+    metavar="N",
+    show_default=True,
+    help="How many of the latest to show.",
+)
 @json_flag
 @with_settings
 def list_(settings: Settings, unresolved: bool, limit: int, as_json: bool) -> None:
@@ -59,7 +67,7 @@ def show(settings: Settings, write_id: str, as_json: bool) -> None:
     _print_one(_run(_one(settings, write_id)), as_json)
 
 
-@command.command("recover")
+@command.command("recover", short_help="Try now to settle each unresolved write.")
 @json_flag
 @with_settings
 def recover(settings: Settings, as_json: bool) -> None:
@@ -80,12 +88,13 @@ def recover(settings: Settings, as_json: bool) -> None:
 
             return await asyncio.gather(*map(look, await engine.journal.unresolved()))
 
+    _require_state(settings)
     writes = _run(settle())
     _print_list(writes, as_json)
     sys.exit(1 if any(write["outcome"] in ("pending", "unknown") or _has_debris(write) for write in writes) else 0)
 
 
-@command.command("resolve")
+@command.command("resolve", short_help="Close a write that you have checked in the backend.")
 @click.argument("write_id")
 @click.option("--outcome", required=True, type=click.Choice(["applied", "not_applied"]), help="What you found.")
 @click.option("--note", default="", help="How you know; it is kept with the write.")
@@ -93,16 +102,11 @@ def recover(settings: Settings, as_json: bool) -> None:
 @with_settings
 def resolve(settings: Settings, write_id: str, outcome: str, note: str, as_json: bool) -> None:
     """Close a write that you have checked in the backend, having removed any draft that it left. Sends nothing."""
-    _print_one(
-        _run(
-            _one(
-                settings,
-                write_id,
-                lambda journal, row: rule(journal, row, Outcome(outcome), os_user(), note, time.time),
-            )
-        ),
-        as_json,
-    )
+
+    def close(journal: Journal, row: Row) -> Awaitable[Write]:
+        return rule(journal, row, Outcome(outcome), os_user(), note, time.time)
+
+    _print_one(_run(_one(settings, write_id, close)), as_json)
 
 
 @command.command("approve")
@@ -114,7 +118,7 @@ def approve(settings: Settings, write_id: str, as_json: bool) -> None:
     _print_one(_run(_one(settings, write_id, partial(_decide, approved=True))), as_json)
 
 
-@command.command("deny")
+@command.command("deny", short_help="Refuse a waiting write.")
 @click.argument("write_id")
 @json_flag
 @with_settings
@@ -141,10 +145,12 @@ async def _one(
             if row := await journal.get(write_id):
                 write = await act(journal, row) if act else row.write
                 return details(write, backend, await journal.history(write_id), time.time())
-    raise UsageError(f"the journal has no write {write_id}: `legacy-bridge writes list` shows those that it has")
+    fix = "give the bridge's own --config or --state, and see `legacy-bridge writes list`"
+    raise UsageError(f"the journal has no write {write_id}: {fix}")
 
 
 async def _journals(settings: Settings) -> AsyncGenerator[tuple[str, Journal], None]:
+    _require_state(settings)
     if settings.backend.name or settings.backend.endpoint:
         names = [backend_name(settings, settings.backend.endpoint or "")]
     elif settings.backend.wsdl:
@@ -155,6 +161,13 @@ async def _journals(settings: Settings) -> AsyncGenerator[tuple[str, Journal], N
     for name in names:
         async with open_state(settings.state, name) as state:
             yield name, Journal(state.journal)
+
+
+def _require_state(settings: Settings) -> None:
+    """A mistyped folder would be made anew, and tell the person on call that nothing is unresolved."""
+    location = settings.state.location
+    if location and "://" not in location and not Path(location).exists():
+        raise UsageError(f"there is no state folder {location}: give the bridge's own --config or --state")
 
 
 def _run(work: Coroutine[Any, Any, T]) -> T:
