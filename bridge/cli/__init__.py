@@ -1,6 +1,8 @@
 """The `legacy-bridge` command. Each subcommand is a module that is imported only when it runs."""
 
 import importlib
+import io
+import sys
 from typing import Any
 
 import click
@@ -36,6 +38,16 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"bridge.cli.{cmd_name}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if near := get_close_matches(args[0], _COMMANDS, 1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(_COMMANDS.items()))
@@ -47,7 +59,13 @@ class _Commands(click.Group):
             raise _Mistake(str(error)) from error
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Commands,
+    epilog="To start, run `legacy-bridge demo`, or `onboard` your own WSDL. Each command has --help.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(package_name="legacy-bridge")
 def main() -> None:
     """Put a legacy system in front of an AI agent, safely."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows lacks most letters, and a backend may send any
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -23,9 +23,22 @@ if TYPE_CHECKING:
 @click.argument("operation", required=False)
 @click.option("--args", "text", default="{}", metavar="JSON", help="Arguments with which the read succeeds.")
 @click.option(
-    "--max", "most", default=20, show_default=True, type=click.IntRange(1, 100), help="The highest rate to try."
+    "--max",
+    "most",
+    default=20,
+    show_default=True,
+    type=click.IntRange(1, 100),
+    metavar="N",
+    help="The highest rate to try.",
 )
-@click.option("--hold", default=3, show_default=True, type=click.IntRange(1, 60), help="Rounds of calls at each rate.")
+@click.option(
+    "--hold",
+    default=3,
+    show_default=True,
+    type=click.IntRange(1, 60),
+    metavar="N",
+    help="Rounds of calls at each rate.",
+)
 @json_flag
 @with_settings
 def command(settings: "Settings", operation: str | None, text: str, most: int, hold: int, as_json: bool) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import sys
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from bridge.plain import unrounded
 if TYPE_CHECKING:
     from bridge.server.toolbox import Answer
     from bridge.settings import Settings
+    from bridge.wiring import Bridge
 
 
 @click.command("call")
@@ -30,7 +32,7 @@ def command(settings: "Settings", tool: str, text: str, envelopes: bool, as_json
     Unlike an agent, it waits for a long write to end, and prints a large result whole. --json prints one line.
     """
     answer = asyncio.run(_call(settings, tool, read_arguments(text), envelopes))
-    click.echo(answer.text if as_json else json.dumps(answer.data, indent=2, ensure_ascii=False))
+    click.echo(_printable(answer.text if as_json else json.dumps(answer.data, indent=2, ensure_ascii=False)))
     sys.exit(1 if answer.is_error else 0)
 
 
@@ -42,15 +44,43 @@ async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], env
     async with open_bridge(settings, recovering=False) as bridge:
         bridge.backend.observer = print_envelope if envelopes else None
         answer = await bridge.toolbox.call(tool, arguments, Request(os_user(), in_person=True))
-    if answer.is_error and answer.data["error"] == "unknown_tool":
-        raise UsageError(f"{answer.data['meaning']} {answer.data['remediation']}")
+        if tool not in bridge.toolbox.tools:
+            advice = _way_to_operation(tool, settings, bridge) or answer.data["remediation"]
+            raise UsageError(f"{answer.data['meaning']} {advice}")
     return answer
 
 
+def _way_to_operation(name: str, settings: "Settings", bridge: "Bridge") -> str | None:
+    """If `name` is an operation's, a tool of a similar name would be the wrong advice."""
+    from bridge.server.access import opened
+
+    contract, chosen = bridge.backend.contract, settings.tools
+    namesakes = (each for each in contract.operations if _letters(each) == _letters(name))
+    if chosen.toolset or not (operation := name if name in contract.operations else next(namesakes, None)):
+        return None
+    if not (access := opened(contract, chosen.read, chosen.write).get(operation)):
+        return f"The operation {operation} is closed: open it with --read or --write."
+    if own := next((tool.name for tool in bridge.toolbox.tools.values() if tool.title == operation), None):
+        return f"The tool for {operation} is {own}."
+    arguments = json.dumps({"operation": operation, "arguments": {}})
+    return f"Call it through the catalog: call_{access}_operation --args '{arguments}'"
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def _printable(json_text: str) -> str:
+    """Unless the output is UTF-8, with JSON's own escapes, so that no letter is lost or misread."""
+    if (sys.stdout.encoding or "").lower() == "utf-8":
+        return json_text
+    return re.sub(r"[^\x00-\x7f]+", lambda letters: json.dumps(letters[0])[1:-1], json_text)
+
+
 def read_arguments(text: str) -> dict[str, Json]:
-    """The value of --args."""
+    """The value of --args. Input is read as bytes, since JSON is Unicode whatever the locale says."""
     try:
-        arguments = json.loads(sys.stdin.read() if text == "-" else text, parse_float=unrounded)
+        arguments = json.loads(sys.stdin.buffer.read() if text == "-" else text, parse_float=unrounded)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"--args is not valid JSON ({error}): write it like '{{\"customer_id\": 1001}}'") from error
     if not isinstance(arguments, dict):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bridge.cli.options import json_flag, with_settings
+from bridge.cli.options import PATH, json_flag, with_settings_and_demo
 from bridge.cli.terminal import harmless
 from bridge.errors import UsageError
 
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 
 
 @click.command("check")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=PATH)
 @json_flag
-@with_settings
-def command(settings: "Settings", file: Path, as_json: bool) -> None:
+@with_settings_and_demo
+def command(settings: "Settings", demo: bool, file: Path, as_json: bool) -> None:
     """Run the scenarios in FILE through a real MCP client. Exits with 1 unless all of them pass.
 
     A write runs only in a scenario that names its tool, and then it runs for real.
@@ -34,7 +34,7 @@ def command(settings: "Settings", file: Path, as_json: bool) -> None:
     verdicts: list[Verdict] = []
     scenarios = load_scenarios(file)
     try:
-        asyncio.run(_run(settings, scenarios, verdicts, quiet=as_json))
+        asyncio.run(_run(settings, demo, scenarios, verdicts, quiet=as_json))
     finally:
         passed = sum(verdict.status == "passed" for verdict in verdicts)
         if verdicts and as_json:  # even if the server has died, since some of them may have written
@@ -44,13 +44,22 @@ def command(settings: "Settings", file: Path, as_json: bool) -> None:
     sys.exit(0 if passed == len(scenarios) else 1)
 
 
-async def _run(settings: "Settings", scenarios: list["Scenario"], verdicts: list["Verdict"], quiet: bool) -> None:
+async def _run(
+    settings: "Settings", demo: bool, scenarios: list["Scenario"], verdicts: list["Verdict"], quiet: bool
+) -> None:
+    from bridge.cli.stand_in import on_the_stand_in
     from bridge.onboard.driver import drive
     from bridge.onboard.kind import StageFailed
     from bridge.onboard.scenarios import generated_from, run_scenarios
     from bridge.onboard.scenarios_pick import Picker
 
-    contract, access = generated_from(settings)
+    if not demo:
+        contract, access = generated_from(settings)
+    elif settings.tools.read or settings.tools.write:
+        with on_the_stand_in(settings) as own:  # only for its contract: the server starts the one that it calls
+            contract, access = generated_from(own)
+    else:
+        contract, access = None, {}
     try:
         async with drive(*_shared_flags(click.get_current_context())) as server:
             picker = Picker((await server.agent.client.list_tools()).tools, contract, access)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bridge.cli.options import json_flag
+from bridge.cli.options import PATH, json_flag
 from bridge.cli.terminal import harmless
 from bridge.errors import Json, UsageError
 from bridge.onboard.clients import Local, Remote, cursor_link, jsonc, server_name, this_installation
@@ -21,20 +21,19 @@ from bridge.onboard.clients.servers import LONGEST_NAME
 from bridge.onboard.clients.texts import snippet
 from bridge.onboard.clients.vetting import probe, require_sound_url, require_validated
 from bridge.settings.file import load_settings
-
-_FILE = click.Path(path_type=Path)
+from bridge.settings.kinds import expanded
 
 
 @click.command("connect", epilog=f"CLIENT is one of: {', '.join(CLIENTS)}.")
 @click.argument("key", metavar="CLIENT", type=click.Choice(list(CLIENTS), case_sensitive=False))
-@click.option("--config", type=_FILE, metavar="FILE", help="The settings of a bridge that the client is to start.")
+@click.option("--config", type=PATH, metavar="FILE", help="The settings of a bridge that the client is to start.")
 @click.option("--demo", is_flag=True, help="Have the client start the built-in order desk.")
 @click.option("--state", metavar="DIR", help="Where that bridge keeps its journal.")
 @click.option("--url", metavar="URL", help="The address of a bridge that is running, like https://host/mcp.")
 @click.option("--token-env", metavar="NAME", help="The environment variable that holds the token for --url.")
-@click.option("--name", help="What the client calls the server. Replaces any other of that name.")
+@click.option("--name", metavar="NAME", help="What the client calls the server. Replaces any other of that name.")
 @click.option("--write", is_flag=True, help="Merge into the client's file, after a backup.")
-@click.option("--file", type=_FILE, metavar="FILE", help="The client's file, if it is not in the usual place.")
+@click.option("--file", type=PATH, metavar="FILE", help="The client's file, if it is not in the usual place.")
 @click.option("--allow-unvalidated", is_flag=True, help="Go ahead although onboarding has not validated the server.")
 @json_flag
 def command(
@@ -52,7 +51,7 @@ def command(
 ) -> None:
     """Print the settings that CLIENT needs in order to use a bridge, or write them into its file."""
     client, machine = CLIENTS[key], Machine.this()
-    config = config.expanduser().resolve() if config else None
+    config = config.resolve() if config else None
     server = _server(config, demo, state, url, token_env)
     if reason := obstacle(client, server):
         raise UsageError(reason)
@@ -63,7 +62,7 @@ def command(
     has_file = client.file is not None and (isinstance(server, Local) or client.url_key is not None)
     if (write or file) and not has_file:
         raise UsageError(f"{client.title} keeps no remote server in a file: leave out --write and --file")
-    place = str((file or Path(shown.file)).expanduser().absolute()) if has_file else shown.file
+    place = str((file or expanded(shown.file)).absolute()) if has_file else shown.file
     report: dict[str, Json] = {
         "client": key,
         "name": called,
@@ -104,7 +103,7 @@ def _server(config: Path | None, demo: bool, state: str | None, url: str | None,
 def _state(location: str) -> str:
     if "://" in location:
         raise UsageError("a URL in --state would be stored in the client's file: set it under [state] in the settings")
-    return str(Path(location).expanduser().absolute())
+    return str(expanded(location).absolute())
 
 
 def _name(given: str | None, config: Path | None, demo: bool) -> str:

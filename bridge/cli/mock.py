@@ -8,12 +8,13 @@ from pathlib import Path
 
 import click
 
+from bridge.cli.options import PATH
 from bridge.errors import UsageError
 
 
 @click.command("mock")
 @click.option("--wsdl", metavar="PATH_OR_URL", help="The contract to serve.")
-@click.option("--config", type=click.Path(path_type=Path), metavar="FILE", help="Serve the contract of these settings.")
+@click.option("--config", type=PATH, metavar="FILE", help="Serve the contract of these settings.")
 @click.option("--port", default=0, type=click.IntRange(0, 65535), metavar="N", help="By default, a free one.")
 @click.option("--latency", default=0.0, type=click.FloatRange(0, 86_400), metavar="SECONDS", help="Be this slow.")
 @click.option(

@@ -1,6 +1,5 @@
 """`legacy-bridge onboard`"""
 
-import logging
 import os
 import shlex
 import subprocess
@@ -10,26 +9,25 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bridge.cli.options import json_flag
+from bridge.cli.options import PATH, json_flag, log_warnings
 
 if TYPE_CHECKING:
     from rich.status import Status
 
     from bridge.onboard.report import Report, Stage
 
-_FILE = click.Path(path_type=Path)
 _COLOURS = {"validated": "green", "done": "green", "generated": "yellow", "skipped": "dim", "failed": "red"}
 _SHOWN = 10
 
 
 @click.command("onboard")
 @click.argument("source")
-@click.option("--out", type=_FILE, required=True, metavar="DIR", help="Where to write. Your edits there are kept.")
+@click.option("--out", type=PATH, required=True, metavar="DIR", help="Where to write. Your edits there are kept.")
 @click.option("--read", multiple=True, metavar="GLOB", help="Open these as reads, and call them for real. Repeatable.")
 @click.option("--write", multiple=True, metavar="GLOB", help="Open these as writes; wins over --read. Repeatable.")
-@click.option("--examples", type=_FILE, metavar="FILE", help='Your own arguments, as {"GetOrder": {"id": 7}}.')
+@click.option("--examples", type=PATH, metavar="FILE", help='Your own arguments, as {"GetOrder": {"id": 7}}.')
 @click.option("--endpoint", metavar="URL", help="Call this address, not the one in the WSDL.")
-@click.option("--config", type=_FILE, metavar="FILE", help="Settings to start from, such as a login.")
+@click.option("--config", type=PATH, metavar="FILE", help="Settings to start from, such as a login.")
 @click.option("--rate", metavar="N/s|off", help="The backend's ceiling; this run keeps to half.  [default: 5/s]")
 @click.option("--timeout", type=float, metavar="SECONDS", help="For one backend call.  [default: 20]")
 @click.option("--state", metavar="DIR|URL", help="The store for this run.  [default: your state folder]")
@@ -46,7 +44,7 @@ def command(as_json: bool, **given: Any) -> None:
     from bridge.onboard.pipeline import onboard
     from bridge.onboard.wishes import Wishes
 
-    logging.basicConfig(format="legacy-bridge: %(message)s", level=logging.WARNING)
+    log_warnings()
     wishes = Wishes(**given)
     if as_json:
         click.echo((report := onboard(wishes)).to_json(), nl=False)
@@ -63,7 +61,7 @@ class _Screen:
 
         self._console = console()
         self._spinner: Status = self._console.status("")
-        self._number = 0
+        self._number, self._stage = 0, ""
 
     def __enter__(self) -> "_Screen":
         self._spinner.start()
@@ -73,8 +71,15 @@ class _Screen:
         self._spinner.stop()
 
     def began(self, stage: str) -> None:
-        self._number += 1
+        self._number, self._stage = self._number + 1, stage
         self._spinner.update(stage)
+
+    def calling(self, operation: str, number: int, total: int) -> None:
+        from rich.text import Text
+
+        from bridge.cli.terminal import harmless
+
+        self._spinner.update(Text(harmless(f"{self._stage}: read {number:,} of {total:,}, {operation}")))
 
     def ended(self, stage: "Stage") -> None:
         said = {"done": stage.summary, "skipped": "skipped", "failed": "failed"}[stage.status]
@@ -91,9 +96,8 @@ class _Screen:
             self._say("note: ", note, "skipped")
         self._say(f"{report.status}: ", report.reason, report.status)
         self._say("report: ", str(out / "report.html"))
-        if report.status == "validated":
-            words = ["legacy-bridge", "connect", "cursor", "--config", str(out / "legacy-bridge.toml")]
-            self._say("next: ", subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words))
+        if step := _next_step(report, out):
+            self._say("next: ", step)
 
     def _say(self, label: str, text: str, mood: str = "") -> None:
         from rich.text import Text
@@ -101,3 +105,19 @@ class _Screen:
         from bridge.cli.terminal import harmless
 
         self._console.print(Text.assemble((label, _COLOURS.get(mood, "")), harmless(text)), soft_wrap=True)
+
+
+def _next_step(report: "Report", out: Path) -> str | None:
+    from bridge.settings.file import FILE_NAME
+
+    config = str(out / FILE_NAME)
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    if report.status == "validated":
+        return join(["legacy-bridge", "connect", "cursor", "--config", config])
+    if report.status == "generated":
+        if any(finding.access == "read" for finding in report.operations):
+            return "run this again without --generate-only"
+        return f"check the proposals in {config}, then open the reads with --read GLOB"
+    if any(stage.name == "run" and stage.status == "failed" for stage in report.stages):
+        return join(["legacy-bridge", "doctor", "--config", config])
+    return None

@@ -1,4 +1,4 @@
-"""The flags that every command with a backend shares."""
+"""The flags that commands share."""
 
 import functools
 import getpass
@@ -7,9 +7,22 @@ import os
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from bridge.settings import Settings
+
+
+class _Path(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        from bridge.settings.kinds import expanded
+
+        return expanded(value)
+
+
+PATH = _Path()
 
 _KEYS = {
     "wsdl": ("backend", "wsdl"),
@@ -23,7 +36,7 @@ _KEYS = {
     "state": ("state", "location"),
 }
 _FLAGS = [
-    click.option("--config", type=click.Path(path_type=Path), metavar="FILE", help="Settings; flags override them."),
+    click.option("--config", type=PATH, metavar="FILE", help="Settings; flags override them."),
     click.option("--demo", is_flag=True, help="Use the built-in order desk, on a stand-in backend of its own."),
     click.option("--wsdl", metavar="PATH_OR_URL", help="The backend's contract."),
     click.option("--endpoint", metavar="URL", help="Call this address, not the one in the WSDL."),
@@ -43,24 +56,38 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Add the shared flags, and hand the command their `Settings` as its first argument."""
 
     @functools.wraps(command)
-    def run(config: Path | None, demo: bool, **given: Any) -> None:
+    def run(settings: "Settings", demo: bool, **given: Any) -> None:
         from bridge.cli.stand_in import on_the_stand_in
+
+        with on_the_stand_in(settings) if demo else nullcontext(settings) as settings:
+            command(settings, **given)
+
+    return with_settings_and_demo(run)
+
+
+def with_settings_and_demo(command: Callable[..., None]) -> Callable[..., None]:
+    """As `with_settings`, but the command is handed `demo`, and no stand-in is started for it."""
+
+    @functools.wraps(command)
+    def run(config: Path | None, **given: Any) -> None:
         from bridge.settings.file import load_settings
 
-        logging.basicConfig(format="legacy-bridge: %(message)s", level=logging.WARNING)
+        log_warnings()
         values = {name: given.pop(name) for name in _KEYS}
         flags = {
             f"--{name}": (*_KEYS[name], list(value) if isinstance(value, tuple) else value)
             for name, value in values.items()
             if value not in (None, ())
         }
-        settings = load_settings(config, flags)
-        with on_the_stand_in(settings) if demo else nullcontext(settings) as settings:
-            command(settings, **given)
+        command(load_settings(config, flags), **given)
 
     for flag in reversed(_FLAGS):
         run = flag(run)
     return run
+
+
+def log_warnings() -> None:
+    logging.basicConfig(format="legacy-bridge: %(message)s", level=logging.WARNING)
 
 
 def os_user() -> str:

@@ -12,11 +12,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bridge.cli.options import os_user, with_settings
+from bridge.errors import UsageError
 
 if TYPE_CHECKING:
     from bridge.settings import Settings
 
 _HTTP_DRAIN = 15.0
+_BY_HAND = (
+    "waiting for an MCP client on standard input; Ctrl-C stops it.\n"
+    "A client starts this command itself: `legacy-bridge connect` sets that up. To try it, use `inspect` and `call`."
+)
 
 
 @click.command("serve")
@@ -25,10 +30,14 @@ _HTTP_DRAIN = 15.0
 @with_settings
 def command(settings: "Settings", address: str | None, allow_host: tuple[str, ...]) -> None:
     """Offer the backend's tools to MCP clients: over standard input and output, unless --http is given."""
+    if allow_host and address is None:
+        raise UsageError("--allow-host is for a server on HTTP: give --http too, or leave it out")
     settings = settings.but("http", hosts=[*settings.http.hosts, *allow_host])
     sys.setswitchinterval(0.001)  # while a thread decodes a huge reply, the event loop waits this long at each step
     # Not asyncio.run, which would wait for a thread that is still reading our input or a dead backend's reply.
-    asyncio.new_event_loop().run_until_complete(_over_http(settings, address) if address else _over_stdio(settings))
+    asyncio.new_event_loop().run_until_complete(
+        _over_stdio(settings) if address is None else _over_http(settings, address)
+    )
     click.get_current_context().find_root().call_on_close(_exit_now)
 
 
@@ -38,6 +47,9 @@ async def _over_stdio(settings: "Settings") -> None:
         from bridge.wiring import open_bridge
 
     async with open_bridge(settings) as bridge:
+        if sys.stdin.isatty():
+            _tell(_BY_HAND)
+        _warn_if_closed(settings)
         serving = await _until_stopped(serve_stdio(bridge.toolbox, os_user()))
     await _finish(serving)
 
@@ -53,11 +65,21 @@ async def _over_http(settings: "Settings", address: str) -> None:
     async with open_bridge(settings, metrics) as bridge:
         engine = bridge.engine
         vitals = Vitals(engine.breaker.circuit, lambda: metrics.scrape(engine.breaker, engine.journal))
-        click.echo(f"legacy-bridge: serving MCP at {server.url}", err=True)
+        _tell(f"serving MCP at {server.url}")
+        _warn_if_closed(settings)
         replicated = is_redis(settings.state.location)
         serving = await _until_stopped(server.serve(bridge.toolbox, vitals, os_user(), replicated=replicated))
         await server.drain(_HTTP_DRAIN)
     await _finish(serving)
+
+
+def _warn_if_closed(settings: "Settings") -> None:
+    if not (settings.tools.toolset or settings.tools.read or settings.tools.write):
+        _tell("every operation is closed, so an agent can call none. Open some with --read and --write.")
+
+
+def _tell(line: str) -> None:
+    click.echo(f"legacy-bridge: {line}", err=True)
 
 
 @contextmanager

@@ -17,8 +17,8 @@ from bridge.store.state import state_folder
 @contextmanager
 def on_the_stand_in(settings: Settings) -> Iterator[Settings]:
     """Each copy of the bridge runs its own, on a free port. They share one database, journal and token bucket."""
-    if settings.backend.wsdl or settings.backend.endpoint:
-        raise UsageError("--demo brings its own backend: leave out the WSDL and the endpoint, or --demo")
+    if settings.backend.wsdl or settings.backend.endpoint or settings.python:
+        raise UsageError("--demo brings its own backend: leave out the one that is named, or --demo")
     database = state_folder(settings.state.location) / "demo-orders.db"
     # -P keeps the working folder off the path. The stand-in ends when its input does, which even kill -9 brings about.
     command = [sys.executable, "-P", "-m", "legacy_spyne_service", "--exit-with-stdin", "--port", "0", "--db", database]

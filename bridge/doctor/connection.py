@@ -45,6 +45,8 @@ def _answered(origin: Origin, answer: Response) -> Finding:
     if answer.status == 404 or 300 <= answer.status < 400:
         advice = "Some services do, but a call follows no redirect and needs the exact path: check the endpoint."
         return Finding("connection", Status.WARNING, f"{said} {advice}")
+    if answer.status >= 400 and answer.status not in (401, 403):
+        said += " That is usual for SOAP, whose calls are POSTs."
     return Finding("connection", Status.OK, said)
 
 

@@ -27,7 +27,10 @@ from bridge.onboard.verdicts import Verdict
 from bridge.onboard.wishes import Wishes, chosen_settings, own_trials
 from bridge.server.access import nearest
 from bridge.settings import Settings
+from bridge.settings.file import load_settings
+from bridge.settings.kinds import expanded
 from bridge.soap.sources import entry_location, is_remote
+from bridge.store.state import state_folder
 
 _GIT_URL = re.compile(
     r"(git@|git://|ssh://|git\+).*|\w+://[^?]*\.git/?"
@@ -37,6 +40,8 @@ _GIT_URL = re.compile(
 
 class Watcher(Protocol):
     def began(self, stage: str) -> None: ...
+
+    def calling(self, operation: str, number: int, total: int) -> None: ...
 
     def ended(self, stage: Stage) -> None: ...
 
@@ -49,7 +54,7 @@ def onboard(wishes: Wishes, watcher: Watcher | None = None) -> Report:
 
 def _kind_for(wishes: Wishes) -> Callable[[Job], BackendKind]:
     source = wishes.source
-    if _GIT_URL.fullmatch(source) or (source and Path(source).expanduser().is_dir()):
+    if _GIT_URL.fullmatch(source) or (source and expanded(source).is_dir()):
         from bridge.onboard.python import PythonKind
 
         return PythonKind
@@ -78,6 +83,8 @@ class _Run:
         self._kind = kind(self._job)
         if folder.recall("kind") not in (None, self._kind.label):
             raise UsageError(f"{wishes.out} holds another kind of backend: give another --out")
+        if wishes.state and not wishes.generate_only:
+            _require_usable(wishes.state)
         now = datetime.now(UTC).isoformat(timespec="seconds")
         self._report = Report(kind=self._kind.label, source=re.sub(r"(?<=://)[^/]*@", "", wishes.source), started=now)
         self._since = time.monotonic()
@@ -135,7 +142,8 @@ class _Run:
             return
         any_opened = bool(openings.opened)
         rate = parse_rate(openings.settings.limits.rate)
-        self._validation = validation = Validation(self._kind, openings.contract, self._own, rate)
+        on_read = self._watcher.calling if self._watcher else None
+        self._validation = validation = Validation(self._kind, openings.contract, self._own, rate, on_read)
         asyncio.run(self._run_and_review(openings, validation))
         if not any_opened:
             report.status = "generated"
@@ -247,6 +255,11 @@ class _Run:
         if self._watcher:
             self._watcher.ended(stages[-1])
         self._begin()
+
+
+def _require_usable(state: str) -> None:
+    """Here it is a mistake in the command. Left to the server, it would fail the run."""
+    state_folder(load_settings(None, {"--state": ("state", "location", state)}).state.location)
 
 
 def _objection(openings: Openings, validation: Validation, checks: Sequence[Check]) -> str | None:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bridge.client import Heard
@@ -23,10 +23,19 @@ _UNHEARD = ("backend_unreachable", "backend_timeout", "bad_reply")
 
 
 class Validation:
-    def __init__(self, kind: BackendKind, contract: Contract, own: Mapping[str, Sequence[Trial]], rate: Rate | None):
+    def __init__(
+        self,
+        kind: BackendKind,
+        contract: Contract,
+        own: Mapping[str, Sequence[Trial]],
+        rate: Rate | None,
+        on_read: Callable[[str, int, int], None] | None = None,
+    ):
+        """`on_read` hears of each read before it is tried: its name, its number, and how many there are."""
         self._kind = kind
         self._contract = contract
         self._own = own
+        self._on_read = on_read
         self._pause = 2 / rate.per_second if rate else 0.0  # half the ceiling
         self._last_call = float("-inf")
         self.calls: dict[str, list[Attempt]] = defaultdict(list)
@@ -42,7 +51,7 @@ class Validation:
 
     async def run(self, server: Driver, reads: Sequence[str]) -> None:
         """Raises `StageFailed` where the backend as a whole is at fault, so that no tool is blamed for it."""
-        for name in reads:
+        for name in self._announced(reads):
             await self._try(server, name, self._own.get(name) or self._kind.trials(name))
         errors = [attempt.error or {} for name in reads for attempt in self.calls[name]]
         if errors and all(error.get("error") in _UNHEARD for error in errors):
@@ -52,15 +61,21 @@ class Validation:
         """The user's own arguments are never second-guessed, and nor is a call whose value is known."""
         for _ in range(_REPAIR_ROUNDS):
             any_data = any(verdict.with_data for verdict in self.verdicts.values())
-            for name in self.failing(reads) if any_data else reads:
+            for name in self._announced(self.failing(reads) if any_data else reads):
                 calls = self.calls[name]
                 if name not in self._own and not any(attempt.trial.expected for attempt in calls):
                     await self._try(server, name, self._kind.repair(name, calls, self.results))
 
     async def run_again(self, server: Driver, reads: Sequence[str]) -> None:
-        for name in reads:
+        for name in self._announced(reads):
             if proof := self.verdicts[name].proof:
                 self.verdicts[name] = self._judge(name, [await self._attempt(server, name, proof.trial)])
+
+    def _announced(self, reads: Sequence[str]) -> Iterator[str]:
+        for number, name in enumerate(reads, 1):
+            if self._on_read:
+                self._on_read(name, number, len(reads))
+            yield name
 
     async def _try(self, server: Driver, name: str, trials: Sequence[Trial]) -> None:
         for trial in trials:

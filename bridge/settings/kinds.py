@@ -13,12 +13,20 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
 
 
+def expanded(path: str | Path) -> Path:
+    """With its ~ replaced, since no shell stands between a client and the bridge. Raises `UsageError`."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise UsageError(f"the ~ in {path} names no home folder: write ~/ for your own, or the whole path") from None
+
+
 def beside_the_file(place: str, info: ValidationInfo) -> str:
     """A relative path in a settings file starts at that file, wherever a client happens to start the bridge."""
     folder = (info.context or {}).get("folder")
     if "://" in place:
         return place
-    return str(folder / Path(place).expanduser() if folder else Path(place).expanduser())
+    return str(folder / expanded(place) if folder else expanded(place))
 
 
 def _address(url: str) -> str:
@@ -63,7 +71,7 @@ class Secret(Section):
                 os.environ.get(self.env) if self.env else Path(self.file or "").read_text("utf-8-sig").rstrip("\r\n")
             )
         except (OSError, UnicodeDecodeError) as error:
-            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text; save it as UTF-8"
             raise UsageError(f"cannot read the secret in {self.file}: {cause}") from None
         if not value:
             where = f"the environment variable {self.env}" if self.env else f"the file {self.file}"

@@ -60,6 +60,8 @@ def test_a_users_toolset_is_found_and_a_large_result_is_printed_whole(run, tmp_p
         (["get_order", "--endpoint", "localhost:80"], None, "starts with http"),
         (["get_order", "--state", "ftp://x"], None, "must be a folder"),
         (["get_order", "--toolset", "nowhere"], None, "no toolset module nowhere"),
+        (["get_order", "--state", "~nobody-here/x"], None, "names no home folder"),
+        (["get_order", "--config", "~nobody-here/x"], None, "names no home folder"),
         (["get_order", "--demo"], None, "--demo brings its own backend"),
         (["echo"], "x = 1", "must define one Toolset"),
         (["echo"], "\nimport missing_package", "line 2: No module named 'missing_package'"),
@@ -73,6 +75,43 @@ def test_a_mistake_gets_one_line_and_exit_2(run, tmp_path, words, source, says):
     refusal = run(*words, toolset=str(file) if source else "tools")
     assert (refusal.exit_code, refusal.stderr.count("\n"), refusal.stdout) == (2, 1, "")
     assert says in refusal.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        (["PROC_QRY_11"], "The tool for PROC_QRY_11 is proc_qry_11."),
+        (["proc_ins_41"], "PROC_INS_41 is closed"),
+        (["proc_qry_11", "--surface", "catalog"], """call_read_operation --args '{"operation": "PROC_QRY_11","""),
+    ],
+)
+def test_an_operations_name_gets_the_way_to_call_it(order_system, tmp_path, words, says):
+    flags = ["--wsdl", order_system.wsdl, "--read", "PROC_QRY_*", "--state", str(tmp_path)]
+    refusal = CliRunner().invoke(main, ["call", *words, *flags])
+    assert (refusal.exit_code, says in refusal.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_letters_pass_whole_through_pipes_in_a_windows_code_page(order_system, tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (file := tmp_path / f"letters_{encoding.replace('-', '_')}.py").write_text(TOOLSET)
+    flags = ["--wsdl", order_system.wsdl, "--toolset", str(file), "--state", str(tmp_path)]
+    piped = '{"text": "é漢😀"}'.encode(encoding)
+    answer = CliRunner(charset="cp1252").invoke(main, ["call", "echo", "--args", "-", *flags], input=piped)
+    assert json.loads(answer.stdout_bytes) == {"said": "é漢😀"}
+
+
+def test_a_tilde_that_no_shell_has_replaced_is_the_home_folder(run, tmp_path, monkeypatch):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home" / "mine.toml").touch()
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    assert run("get_order", "--args", '{"order_id": 50001}', "--config", "~/mine.toml").exit_code == 0
+
+
+def test_a_mistyped_command_gets_the_nearest_one():
+    refusal = CliRunner().invoke(main, ["srve"])
+    assert (refusal.exit_code, "Did you mean 'serve'?" in refusal.stderr) == (2, True)
 
 
 def test_help_and_importing_the_package_load_nothing_heavy():

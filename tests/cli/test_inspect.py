@@ -38,3 +38,9 @@ def test_one_operation_comes_with_its_example_and_envelope(inspect, name):
 def test_a_mistake_gets_a_line_and_exit_2(inspect, words, said):
     result = inspect(*words)
     assert result.exit_code == 2 and said in result.stderr
+
+
+def test_a_letter_that_the_output_lacks_is_escaped(tmp_path):
+    (tmp_path / "s.wsdl").write_text(service(["GetOrder"]).replace("About", "&#x6f22;"))
+    flags = ["--wsdl", str(tmp_path / "s.wsdl"), "--endpoint", "http://127.0.0.1:1/", "--state", str(tmp_path)]
+    assert "\\u6f22" in CliRunner(charset="cp1252").invoke(main, ["inspect", *flags]).stdout

@@ -1,11 +1,13 @@
 import json
 import tomllib
+from unittest.mock import Mock
 
 import pytest
 
-from bridge.onboard import driver
+from bridge.onboard import driver, pipeline
 from bridge.onboard.report import STAGES
 from bridge.onboard.soap import SoapKind
+from bridge.onboard.wishes import Wishes
 from tests.onboard.running import connect_in_process, onboard
 from tests.onboard.services import SHOP, Shop, wsdl
 from tests.raw_server import RawServer, answering, reply
@@ -50,6 +52,7 @@ def test_proposal_opens_nothing_and_backend_is_not_called(run, shop, out):
     assert saved(out)["tools"] == {"read": [], "write": []}
     assert saved(out)["backend"] == {"wsdl": "contract/service.wsdl", "live_wsdl": f"{shop.url}/?wsdl"}
     assert [line.split()[1] for line in result.stdout.splitlines()[:7]] == list(STAGES)
+    assert "next: check the proposals in" in result.stdout
 
 
 def test_generate_only_calls_nothing_even_if_reads_are_opened(run, shop):
@@ -106,7 +109,7 @@ def test_backend_that_is_down_fails_the_run_and_costs_no_tool(run, out):
     with RawServer(answering(reply(b"<html>Down</html>", 503))) as down:
         result = run("--read", "ListItems", "--endpoint", down.url)
     assert (result.exit_code, saved(out)["tools"]["read"]) == (1, ["ListItems"])
-    assert "503" in result.report["reason"]
+    assert "503" in result.report["reason"] and "next: legacy-bridge doctor --config" in result.stdout
     assert [stage["status"] for stage in result.report["stages"][4:]] == ["failed", "skipped", "done"]
 
 
@@ -136,6 +139,13 @@ def test_settings_with_bare_carriage_returns_are_read(run, out):
     run("--generate-only")
     (file := out / "legacy-bridge.toml").write_bytes(file.read_bytes().replace(b"\n", b"\r"))
     assert run("--generate-only").report["status"] == "generated"
+
+
+def test_watcher_hears_of_each_read(shop, out, tmp_path):
+    wishes = Wishes(source=f"{shop.url}/?wsdl", out=out, read=["List*"], rate="off", state=str(tmp_path / "state"))
+    report = pipeline.onboard(wishes, watcher := Mock())
+    [read] = [each.name for each in report.operations if each.access == "read"]
+    watcher.calling.assert_called_with(read, 1, 1)
 
 
 def test_examples_that_hold_nan_are_refused(run, tmp_path):
@@ -229,6 +239,7 @@ def test_glob_that_matches_nothing_fails_with_the_nearest_name(run):
         (["--endpoint", "http://me:pw@"], "[auth]"),
         (["--endpoint", "http://["], "not a valid URL"),
         (["--examples", "missing.json"], "cannot read the examples"),
+        (["--state", "ftp://x"], "must be a folder"),
         (["--python", "python3"], "is for a Python repository"),
     ],
 )

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from bridge.cli import main
+from bridge.cli import main, stand_in
 from bridge.errors import UsageError
 from bridge.onboard.scenarios_file import load_scenarios
 from bridge.onboard.scenarios_match import differences
@@ -75,7 +75,8 @@ def test_generated_tools_are_picked_by_rank_and_a_write_only_by_name(tmp_path, s
     assert calls == ["200 GetInvoice", "200 GetParcelWeight", "200 DeleteInvoice"]
 
 
-def test_documented_scenarios_pass_on_the_curated_demo(tmp_path):
+def test_documented_scenarios_pass_on_the_curated_demo(tmp_path, monkeypatch):
+    monkeypatch.delattr(stand_in, "_saved_wsdl")  # only the server, in its own process, may start a stand-in
     result = check(tmp_path, DOCUMENTED, "--demo")
     assert (result.exit_code, result.stdout.splitlines()[-1]) == (0, "2 of 2 passed.")
     assert "(get_customer_credit)" in result.stdout
