@@ -6,7 +6,6 @@ A mock is made from the contract that it serves, so this proves only our side: i
 import csv
 import json
 import os
-import platform
 import subprocess
 import sys
 import tempfile
@@ -24,10 +23,8 @@ from bridge.onboard.pipeline import onboard
 from bridge.onboard.settings_text import as_toml
 from bridge.onboard.wishes import Wishes
 from bridge.soap.mock import MockServer
+from experiments.checkpoint import ROOT, Checkpoint, current_commit
 from experiments.reporting import print_table
-
-ROOT = Path(__file__).parent.parent
-VERSION = 1
 
 _SLOWEST_SHOWN = 5
 _LIMIT_S = 60
@@ -95,28 +92,6 @@ def _passes(*command: str) -> bool:
     return subprocess.run([sys.executable, "-m", *command], cwd=ROOT, check=False).returncode == 0
 
 
-def _commit() -> str:
-    def git(*words: str) -> str:
-        return subprocess.run(["git", *words], cwd=ROOT, capture_output=True, text=True, check=True).stdout.strip()
-
-    return git("rev-parse", "--short", "HEAD") + "+edits" * bool(git("status", "--porcelain", "bridge"))
-
-
-def _resumed(results: Path, commit: str) -> dict[str, Figures]:
-    stored = json.loads(results.read_text("utf-8")) if results.exists() else {}
-    is_current = (stored.get("version"), stored.get("commit")) == (VERSION, commit)
-    return {name: Figures(**figures) for name, figures in stored["contracts"].items()} if is_current else {}
-
-
-def _save(results: Path, commit: str, done: dict[str, Figures]) -> None:
-    machine = f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    head = json.dumps({"version": VERSION, "commit": commit, "machine": machine})[:-1]
-    rows = ",\n".join(f"  {json.dumps(name)}: {json.dumps(asdict(done[name]))}" for name in sorted(done))
-    results.parent.mkdir(parents=True, exist_ok=True)
-    (draft := results.with_suffix(".part")).write_text(f'{head}, "contracts": {{\n{rows}\n}}}}\n', "utf-8")
-    draft.replace(results)
-
-
 def _summarise(done: dict[str, Figures], commit: str) -> None:
     slowest = sorted(done, key=lambda name: -done[name].seconds)[:_SLOWEST_SHOWN]
     shown = dict.fromkeys([*slowest, *(name for name in done if not done[name].passed or done[name].failed)])
@@ -146,14 +121,14 @@ def main(contracts: Path, names: tuple[str, ...], results: Path) -> None:
         entries = {row["slug"]: contracts.resolve() / row["entry"] for row in csv.DictReader(file, delimiter="\t")}
     if unknown := set(names) - entries.keys():
         raise click.UsageError(f"the manifest has no {', '.join(sorted(unknown))}")
-    commit = _commit()
-    done = _resumed(results, commit)
+    checkpoint = Checkpoint(results, "contracts", current_commit())
+    done = {name: Figures(**figures) for name, figures in checkpoint.load().items()}
     for name in names or [name for name in entries if name not in done]:
         with tempfile.TemporaryDirectory() as scratch:
             done[name] = measure(entries[name], Path(scratch))
         print(f"{name}: {done[name].status} in {done[name].seconds} s", flush=True)
-        _save(results, commit, done)
-    _summarise(done, commit)
+        checkpoint.save({name: asdict(figures) for name, figures in done.items()})
+    _summarise(done, checkpoint.commit)
     sys.exit(not all(each.passed for each in done.values()))
 
 

@@ -4,8 +4,6 @@ It downloads them from the package index with pip, and runs their code.
 """
 
 import json
-import os
-import platform
 import shutil
 import subprocess
 import sys
@@ -18,10 +16,8 @@ from pathlib import Path
 import click
 
 from bridge.client import BRIDGE
+from experiments.checkpoint import ROOT, Checkpoint, current_commit
 from experiments.reporting import print_table
-
-ROOT = Path(__file__).parent.parent
-VERSION = 1
 
 PROJECTS = (
     "humanize", "inflection", "python-dateutil", "python-slugify", "textblob", "sympy", "fenics-ufl", "more-itertools",
@@ -85,25 +81,6 @@ def measure(name: str, folder: Path) -> Figures:
     )
 
 
-def _git(*words: str) -> str:
-    return subprocess.run(["git", *words], cwd=ROOT, capture_output=True, text=True, check=True).stdout.strip()
-
-
-def _resumed(results: Path, commit: str) -> dict[str, Figures]:
-    stored = json.loads(results.read_text("utf-8")) if results.exists() else {}
-    is_current = (stored.get("version"), stored.get("commit")) == (VERSION, commit)
-    return {name: Figures(**figures) for name, figures in stored["projects"].items()} if is_current else {}
-
-
-def _save(results: Path, commit: str, done: dict[str, Figures]) -> None:
-    machine = f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    projects = {name: asdict(figures) for name, figures in done.items()}
-    stored = {"version": VERSION, "commit": commit, "machine": machine, "projects": projects}
-    results.parent.mkdir(parents=True, exist_ok=True)
-    (draft := results.with_suffix(".part")).write_text(json.dumps(stored, indent=1) + "\n", "utf-8")
-    draft.replace(results)
-
-
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1)
 @click.option(
@@ -122,16 +99,17 @@ def main(names: tuple[str, ...], work: Path, results: Path) -> None:
     names = names or PROJECTS
     if odd := [name for name in names if not name[:1].isalnum() or Path(name).name != name]:
         raise click.UsageError(f"{odd[0]} is not the name of a project")
-    commit = _git("rev-parse", "--short", "HEAD") + "+edits" * bool(_git("status", "--porcelain", "bridge"))
-    done = _resumed(results, commit)
+    checkpoint = Checkpoint(results, "projects", current_commit())
+    done = {name: Figures(**figures) for name, figures in checkpoint.load().items()}
     for name in [name for name in names if name not in done]:
         done[name] = measure(name, work / name)
         print(f"{name}: {done[name].status} in {done[name].seconds} s", flush=True)
-        _save(results, commit, done)
+        checkpoint.save({name: asdict(figures) for name, figures in done.items()})
     print_table(["project", *Figures.__annotations__], [[name, *asdict(done[name]).values()] for name in names])
     validated = sum(done[name].status == "validated" for name in names)
     kept, checked = (sum(getattr(done[name], key) for name in names) for key in ("kept", "value_checked"))
-    print(f"\n{validated} of {len(names)} validated at {commit}: {kept} tools kept, {checked} of them value-checked.")
+    tally = f"{validated} of {len(names)} validated at {checkpoint.commit}"
+    print(f"\n{tally}: {kept} tools kept, {checked} of them value-checked.")
     sys.exit(len(names) - validated > _MAY_FAIL * len(names))
 
 

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from bridge import Field, Money, PackedDate, Pages, Procedure
-from bridge.dictionary.kinds import Kind
+from bridge import Field, Kind, Money, PackedDate, Pages, Procedure
 from experiments.capability.wire import Wire
 from tools import semantics
 
