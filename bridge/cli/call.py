@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from bridge.settings import Settings
     from bridge.wiring import Bridge
 
+_INTERRUPTED = "The write may take effect all the same. Before you repeat it, see `legacy-bridge writes list`."
+
 
 @click.command("call")
 @click.argument("tool")
@@ -43,7 +45,12 @@ async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], env
 
     async with open_bridge(settings, recovering=False) as bridge:
         bridge.backend.observer = print_envelope if envelopes else None
-        answer = await bridge.toolbox.call(tool, arguments, Request(os_user(), in_person=True))
+        try:
+            answer = await bridge.toolbox.call(tool, arguments, Request(os_user(), in_person=True))
+        except asyncio.CancelledError:  # Ctrl-C
+            if tool in bridge.toolbox.tools and not bridge.toolbox.tools[tool].hints.read_only:
+                click.echo(f"\n{_INTERRUPTED}", err=True)
+            raise
         if tool not in bridge.toolbox.tools:
             advice = _way_to_operation(tool, settings, bridge) or answer.data["remediation"]
             raise UsageError(f"{answer.data['meaning']} {advice}")

@@ -1,6 +1,8 @@
 """`call`, and the mistakes that every command shares."""
 
+import asyncio
 import json
+import signal
 import subprocess
 import sys
 
@@ -8,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from bridge.cli import main
+from bridge.server.toolbox import Toolbox
 
 TOOLSET = '''
 from bridge import Dictionary, Legacy, Toolset
@@ -107,6 +110,21 @@ def test_a_tilde_that_no_shell_has_replaced_is_the_home_folder(run, tmp_path, mo
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     assert run("get_order", "--args", '{"order_id": 50001}', "--config", "~/mine.toml").exit_code == 0
+
+
+@pytest.mark.parametrize(("tool", "warns"), [("release_hold", True), ("get_order", False)])
+def test_ctrl_c_during_a_write_does_not_pass_for_undoing_it(run, monkeypatch, tool, warns):
+    async def interrupted(*_):
+        signal.raise_signal(signal.SIGINT)
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(Toolbox, "call", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts without it
+    try:
+        result = run(tool)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert (result.exit_code, "may take effect" in result.stderr) == (1, warns)
 
 
 def test_a_mistyped_command_gets_the_nearest_one():
