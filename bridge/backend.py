@@ -71,6 +71,10 @@ class LoginRefused(NotSent):
     """The backend would not let the bridge in, and so did nothing. Trying again could lock the account."""
 
 
+class WriteChallenged(LoginRefused):
+    """A write was answered with a login challenge. The next can meet it, but only the agent may send one again."""
+
+
 class CallAgain(NotSent):
     """The backend turned the call away untouched because a session had expired. The next call has a new one."""
 

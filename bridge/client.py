@@ -39,7 +39,22 @@ class Agent:
 
 @asynccontextmanager
 async def connect(*flags: str, mode: Literal["legacy", "auto"] = "legacy") -> AsyncIterator[Agent]:
-    """Start `legacy-bridge serve` with these flags. Most real clients use the handshake, which is `legacy`."""
+    """Start `legacy-bridge serve` with these flags. Most real clients use the handshake, which is `legacy`.
+
+    Raises `mcp.MCPError` if the bridge stops answering.
+    """
     server = mcp.StdioServerParameters(command=BRIDGE[0], args=[*BRIDGE[1:], "serve", *flags], env=dict(os.environ))
-    async with mcp.Client(server, mode=mode) as client:
+    async with unwrapped(), mcp.Client(server, mode=mode) as client:
         yield Agent(client)
+
+
+@asynccontextmanager
+async def unwrapped() -> AsyncIterator[None]:
+    """The client's task groups wrap whatever is raised inside them. This raises it as it was."""
+    try:
+        yield
+    except BaseExceptionGroup as group:
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        raise error from None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bridge.backend import Backend, Deadline, Fault, Reply
 from bridge.errors import Json
+from bridge.settings import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,14 @@ class FailureWhen:
         partly = "" if len(failed) == len(found) else f" in {len(failed)} of {len(found)} places"
         text = f"{self.path} is {failed[0]}{partly}"
         return Fault(str(failed[0]), text, blame="server" if partly else "client", detail=reply.result)
+
+
+def failure_rules(settings: Settings) -> dict[str, FailureWhen]:
+    return {
+        name: FailureWhen(rule.path, rule.values)
+        for name, operation in settings.operations.items()
+        if (rule := operation.failure_when)
+    }
 
 
 class DeclaredFailures:

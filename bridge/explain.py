@@ -3,7 +3,17 @@
 import logging
 import math
 
-from bridge.backend import BadReply, CallAgain, CutOff, Fault, LoginRefused, NotSent, ReplyTooLarge, TimedOut
+from bridge.backend import (
+    BadReply,
+    CallAgain,
+    CutOff,
+    Fault,
+    LoginRefused,
+    NotSent,
+    ReplyTooLarge,
+    TimedOut,
+    WriteChallenged,
+)
 from bridge.errors import Json, ToolError
 from bridge.faults import FaultRules
 from bridge.guard.errors import CircuitOpen, HeldBack, OutOfTime, QueueTooLong
@@ -24,6 +34,9 @@ def explain(error: Exception, rules: FaultRules) -> ToolError:
             return ToolError("backend_timeout", str(error), "Ask for less at a time, or try again later.", "later")
         case HeldBack():
             return _held_back(error)
+        case WriteChallenged():
+            advice = "Call again now: the bridge has what it needs to log in. The same idempotency_key will do."
+            return ToolError("login_failed", str(error), advice, "later")
         case LoginRefused() | CallAgain():
             return ToolError("login_failed", str(error), "Tell whoever runs the bridge: `legacy-bridge doctor` helps.")
         case NotSent() | CutOff():

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from bridge.audit import AuditLog
 from bridge.backend import Backend, Source
 from bridge.clock import Clock
-from bridge.declared_failures import DeclaredFailures, FailureWhen
+from bridge.declared_failures import DeclaredFailures, failure_rules
 from bridge.dictionary.markdown import render
 from bridge.errors import UsageError
 from bridge.faults import FaultRules
@@ -135,11 +135,7 @@ def build_engine(
     clock, limits, watcher = state.clock, settings.limits, watcher or Watcher()
     timeout, settle = settings.backend.timeout, settings.backend.settle_seconds
     process = f"{random.getrandbits(48):012x}"
-    failures = {
-        name: FailureWhen(rule.path, rule.values)
-        for name, operation in settings.operations.items()
-        if (rule := operation.failure_when)
-    }
+    failures = failure_rules(settings)
     faults = FaultRules(toolset.dictionary.faults if toolset else (), **dict(settings.faults))
     bucket = Bucket(state.pacing, parse_rate(limits.rate), 2 * timeout, process, clock, limits.travel)
     breaker = Breaker(state.pacing, limits.breaker_failures, limits.breaker_reset, timeout + SEND_WINDOW, clock)

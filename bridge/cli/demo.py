@@ -48,13 +48,8 @@ async def _tell(folder: Path) -> None:
         async with connect("--demo", "--state", str(folder / "bridged")) as agent:
             await playing
             await story.with_the_bridge(narrator, agent)
-    except BaseExceptionGroup as group:  # the client's task groups wrap whatever is raised inside them
-        error: BaseException = group
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        if isinstance(error, MCPError):
-            raise story.WentWrong(f"the bridge stopped answering ({error})") from group
-        raise error from None
+    except MCPError as error:
+        raise story.WentWrong(f"the bridge stopped answering ({error})") from error
 
 
 def _cancel_on_sigterm() -> None:

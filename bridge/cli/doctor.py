@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bridge.cli.options import json_flag, with_settings
-from bridge.doctor.findings import Finding, Status, counted
+from bridge.contract.wording import counted
+from bridge.doctor.findings import Finding, Status
 from bridge.errors import UsageError
 
 if TYPE_CHECKING:

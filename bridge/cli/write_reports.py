@@ -1,7 +1,10 @@
 """The journal's rows as a person reads them."""
 
 import json
+import shlex
 from collections.abc import Sequence
+
+import click
 
 from bridge.cli.terminal import console, grid, harmless
 from bridge.clock import timestamp
@@ -69,7 +72,17 @@ def _print_next_step(write: dict[str, Json]) -> None:
         advice, run, command = harmless(write["next"]).rpartition(": legacy-bridge ")
         console().print(f"\n{write['write_id']}: " + (f"{advice}:" if run else command))
         if run:
-            console().print(f"  legacy-bridge {command}", soft_wrap=True, style="bold")
+            console().print(f"  legacy-bridge {command}{_same_journal()}", soft_wrap=True, style="bold")
+
+
+def _same_journal() -> str:
+    """The flags that led this command to its journal, less a URL that may hold a password."""
+    given = click.get_current_context().params
+    places = {name: str(given[name]) for name in ("config", "state") if given.get(name)}
+    flags = [
+        f" --{name} {shlex.quote(place)}" for name, place in places.items() if not ("://" in place and "@" in place)
+    ]
+    return "".join(flags) + " --demo" * bool(given.get("demo"))
 
 
 def _next_step(write: Write, now: float) -> str | None:

@@ -1,4 +1,4 @@
-"""The pieces from which a problem with an argument is put into words."""
+"""The pieces from which messages about contracts and arguments are put together."""
 
 import difflib
 import json
@@ -43,3 +43,7 @@ def quoted(value: Json) -> str:
         return "a very long number"
     text = json.dumps(value, default=str)
     return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

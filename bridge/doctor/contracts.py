@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from bridge.contract.model import Contract
+from bridge.contract.wording import counted
 from bridge.doctor.drift import compare
-from bridge.doctor.findings import Finding, Status, counted
+from bridge.doctor.findings import Finding, Status
 from bridge.errors import UsageError
 from bridge.settings import Settings
 from bridge.soap.auth.access import Access

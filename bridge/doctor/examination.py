@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
+from bridge.contract.wording import counted
 from bridge.doctor import connection, contracts, login, store
-from bridge.doctor.findings import Finding, Status, counted
+from bridge.doctor.findings import Finding, Status
 from bridge.doctor.habits import risky_habits
 from bridge.errors import UsageError
 from bridge.server.access import opened

@@ -18,7 +18,3 @@ class Finding:
     message: str
     """For a warning or a failure, the cause and then the fix."""
     details: tuple[str, ...] = ()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,10 +1,9 @@
 """Settings that work, but that someone should think twice about."""
 
-import ipaddress
 from collections.abc import Iterator
-from contextlib import suppress
 
 from bridge.doctor.findings import Finding, Status
+from bridge.loopback import is_loopback
 from bridge.settings import Settings
 from bridge.soap.auth.access import Access
 from bridge.soap.auth.masking import SHORT
@@ -38,6 +37,4 @@ def _is_in_the_open(url: str) -> bool:
         origin = origin_of(url)
     except Unusable:
         return False
-    with suppress(ValueError):
-        return origin.scheme == "http" and not ipaddress.ip_address(origin.host).is_loopback
-    return origin.scheme == "http" and origin.host != "localhost"
+    return origin.scheme == "http" and not is_loopback(origin.host)

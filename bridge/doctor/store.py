@@ -2,7 +2,8 @@
 
 import secrets
 
-from bridge.doctor.findings import Finding, Status, counted
+from bridge.contract.wording import counted
+from bridge.doctor.findings import Finding, Status
 from bridge.errors import UsageError
 from bridge.settings import Settings
 from bridge.store import Store, StoreError

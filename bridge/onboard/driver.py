@@ -34,10 +34,5 @@ async def drive(*flags: str) -> AsyncIterator[Driver]:
         async with connect(*flags) as agent:
             listed = await agent.client.list_tools()
             yield Driver(agent, {tool.name: tool.title or "" for tool in listed.tools})
-    except (ExceptionGroup, mcp.MCPError) as group:
-        error: Exception = group
-        while isinstance(error, ExceptionGroup):  # the client's task groups wrap whatever passes through them
-            error = error.exceptions[0]
-        if isinstance(error, mcp.MCPError):
-            raise StageFailed(f"The server stopped ({error}). Its own message is on standard error.") from error
-        raise error from None
+    except mcp.MCPError as error:
+        raise StageFailed(f"The server stopped ({error}). Its own message is on standard error.") from error

@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
 
+from bridge.contract.wording import counted
 from bridge.errors import UsageError
 from bridge.guard.rate import parse_rate
 from bridge.onboard.deployment import write_deployment
@@ -119,7 +120,7 @@ class _Run:
         self._openings = openings = Openings(analysis, self._file, folder, self._asked)
         proposed = Counter(proposal.access for proposal in analysis.proposals.values())
         counts = ", ".join(f"{proposed[access]} {access}" for access in ("read", "write", "unsure"))
-        self._end(f"{_count(len(analysis.proposals), 'operation')}; proposed: {counts}")
+        self._end(f"{counted(len(analysis.proposals), 'operation')}; proposed: {counts}")
         environment = kind.environment()
         if environment.analysis:
             self._openings = openings = Openings(environment.analysis, self._file, folder, self._asked)
@@ -130,7 +131,7 @@ class _Run:
         self._own_notes = kind.generate(openings.prepare(flatten(environment.settings), self._chosen), {})
         openings.save()
         doubt = f" ({len(openings.doubtful)} proposed as writes)" if openings.doubtful else ""
-        self._end(f"opened: {_count(len(openings.reads), 'read')}{doubt}, {_count(len(openings.writes), 'write')}")
+        self._end(f"opened: {counted(len(openings.reads), 'read')}{doubt}, {counted(len(openings.writes), 'write')}")
         return openings
 
     def _validate(self, openings: Openings) -> None:
@@ -153,7 +154,7 @@ class _Run:
         else:
             with_data = sum(validation.verdicts[name].with_data for name in openings.reads)
             report.status = "validated"
-            report.reason = f"{_count(len(openings.reads), 'opened read')} answered, {with_data} with data."
+            report.reason = f"{counted(len(openings.reads), 'opened read')} answered, {with_data} with data."
 
     async def _run_and_review(self, openings: Openings, validation: Validation) -> None:
         kind, reads = self._kind, openings.reads
@@ -166,7 +167,7 @@ class _Run:
             passed = sum(not failure for failure in self._rehearsed.values())
             on_the_mock = f"; {passed} of {len(self._rehearsed)} others passed on the mock" if self._rehearsed else ""
             at_first = len(validation.failing(reads))
-            self._end(f"{len(reads) - at_first} of {_count(len(reads), 'read')} answered{on_the_mock}")
+            self._end(f"{len(reads) - at_first} of {counted(len(reads), 'read')} answered{on_the_mock}")
             await validation.repair(server, reads)
             repaired = at_first - len(validation.failing(reads))
             while openings.leave_out(self._failures(openings, validation)) and openings.reads:
@@ -188,7 +189,7 @@ class _Run:
             self._report.checks += await self._kind.checks(server, openings.opened)
         if openings.settings.tools.toolset:
             async with drive("--config", str(self._file.path), *self._state_flag()) as curated:
-                detail = f"It offers {_count(len(curated.tools), 'tool')}. None was called: `check` does that."
+                detail = f"It offers {counted(len(curated.tools), 'tool')}. None was called: `check` does that."
             self._report.checks.append(Check("Your toolset loads", True, detail))
 
     def _serve_flags(self, settings: Settings) -> list[str]:
@@ -273,10 +274,6 @@ def _objection(openings: Openings, validation: Validation, checks: Sequence[Chec
     if not any(validation.verdicts[name].with_data for name in openings.reads):
         return "Every opened read answered, but none with data. Give arguments that find some with --examples."
     return next((f"A check failed. {check.name}: {check.detail}" for check in checks if not check.passed), None)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _path(remembered: str | None) -> Path | None:

@@ -12,11 +12,10 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from mcp.server.auth.provider import AccessToken
 
 from bridge.errors import UsageError
+from bridge.loopback import is_loopback
 from bridge.settings.http import HttpSettings, JwtSettings
 
 log = logging.getLogger(__name__)
-
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 # Only those with a public key: with a shared secret, whoever can verify a token can also forge one.
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
@@ -50,7 +49,7 @@ class _Jwts:
         self._key: Any = _public_key(settings.public_key) if settings.public_key else None
         self._keys = None
         if url := settings.jwks_url:
-            if urlsplit(url).scheme != "https" and urlsplit(url).hostname not in LOOPBACK:
+            if urlsplit(url).scheme != "https" and not is_loopback(urlsplit(url).hostname or ""):
                 raise UsageError("jwks_url must be https: anyone on the way could otherwise swap the keys")
             self._keys = jwt.PyJWKClient(url, timeout=5)
 

@@ -15,6 +15,7 @@ from bridge.server.gateway import Gateway
 from bridge.server.search import words
 from bridge.server.tool import READ, WRITE, Tool
 from bridge.server.write_options import WRITE_OPTIONS, take_write_options
+from bridge.toolset import RESERVED
 
 MOST_TOOLS = 30
 INSTRUCTIONS = (
@@ -23,7 +24,6 @@ INSTRUCTIONS = (
 )
 
 _LONGEST_NAME = 40
-_RESERVED = (DESCRIBE, "read_result", "get_write_status")
 _ABRIDGED = f"The schema is abridged: {DESCRIBE} opens each `path` in it, and gives an example."
 
 _log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ def _operation_tool(name: str, contract: Contract, operation: Operation, is_writ
 
 def _tool_names(operations: Iterable[str]) -> dict[str, str]:
     """Worked out over the whole contract, so that opening another operation never renames a tool."""
-    names, taken = {}, set(_RESERVED)
+    names, taken = {}, {DESCRIBE, *RESERVED}
     for operation in operations:
         name = "_".join(word for word in words(operation) if word.isascii())
         name = name if name[:1].isalpha() else f"op_{name}".rstrip("_")

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,8 +89,10 @@ class Sources:
         except CallError as error:
             raise Unreadable(str(error).rstrip(".")) from None
         if response.status != 200:
-            login = ", so it needs a login" if response.status in (401, 403, 407) else ""
-            raise Unreadable(f"the server answered HTTP {response.status}{login}")
+            hint = ", so it needs a login" if response.status in (401, 403, 407) else ""
+            if response.status in (400, 405, 415, 500) and not re.search(r"\?|\.(wsdl|xsd|xml)$", response.url):
+                hint = " (a service often gives its WSDL at the same address with ?wsdl added)"
+            raise Unreadable(f"the server answered HTTP {response.status}{hint}")
         return Source(response.body, shown(response.url), response.headers.get("content-type", ""))
 
     def _too_large(self) -> UsageError:

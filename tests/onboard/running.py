@@ -9,7 +9,7 @@ import mcp
 from click.testing import CliRunner
 
 from bridge.cli import main
-from bridge.client import Agent
+from bridge.client import Agent, unwrapped
 from bridge.server.protocol import Caller, mcp_server
 from bridge.settings.file import load_settings
 from bridge.wiring import open_bridge
@@ -46,6 +46,7 @@ async def connect_in_process(*flags):
     settings = settings.but("state", location=given.get("--state", settings.state.location))
     with own_toolset():
         async with (
+            unwrapped(),
             open_bridge(settings) as bridge,
             mcp.Client(mcp_server(bridge.toolbox, lambda _: Caller("test"))) as client,
         ):

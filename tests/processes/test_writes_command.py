@@ -92,7 +92,8 @@ def test_recover_settles_what_a_read_can_and_leaves_the_rest_to_a_person(inciden
         incident.release: ("unknown", "needs_person"),
     }
     again = writes("recover", *incident.bridge.flags()).stdout
-    assert f"\n  legacy-bridge writes resolve {incident.release} --outcome " in again
+    assert f"\n  legacy-bridge writes resolve {incident.release} --outcome OUTCOME " in again
+    assert f" --state {incident.bridge.state}\n" in again
     assert incident.finalize not in again
     assert all("_QRY_" in operation for operation in operations_sent(incident))
     assert [w["write_id"] for w in writes_json("list", "--unresolved", *incident.state)["writes"]] == [incident.release]

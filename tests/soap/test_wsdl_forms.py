@@ -232,3 +232,11 @@ def test_the_size_of_all_documents_together_is_limited(desk):
     for limit in (100, len(source) + 1000):
         with pytest.raises(UsageError, match="wsdl_bytes"):
             desk.open(source, SizeLimits(wsdl_bytes=limit))
+
+
+@pytest.mark.parametrize(("path", "hinted"), [("/service", True), ("/service?wsdl", False)])
+def test_a_service_address_without_its_query_gets_a_hint(desk, path, hinted):
+    desk.endpoint.pages[path] = (500, {}, b"")
+    with pytest.raises(UsageError, match="HTTP 500") as caught:
+        desk.open(desk.endpoint.url + path)
+    assert ("with ?wsdl added" in str(caught.value)) == hinted

@@ -1,13 +1,13 @@
 """Whether a server is fit to hand to a client: validated if it is local, answering if it is remote."""
 
 import asyncio
-import ipaddress
 import json
 import logging
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from bridge.errors import UsageError
+from bridge.loopback import is_loopback
 from bridge.onboard.clients.servers import Remote
 from bridge.settings.kinds import Secret
 
@@ -37,7 +37,7 @@ def require_sound_url(server: Remote) -> None:
         raise UsageError("--url needs an address like https://host/mcp")
     if "@" in url.netloc:
         raise UsageError("--url holds a login, which would be stored in the client's file: use --token-env instead")
-    if server.token_variable and url.scheme == "http" and not _is_loopback(url.hostname or ""):
+    if server.token_variable and url.scheme == "http" and not is_loopback(url.hostname or ""):
         raise UsageError("the token would cross the network unencrypted: give an https:// URL")
 
 
@@ -88,10 +88,3 @@ def _diagnosis(server: Remote, status: int | None, error: BaseException) -> str:
         cause = f"no answer in {_PATIENCE:.0f} s" if isinstance(error, TimeoutError) else str(error) or repr(error)
         return f"cannot be reached ({cause[:200]}): start the server, or check the address"
     return f"does not answer as an MCP server (HTTP {status}): check the address, which usually ends in /mcp"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

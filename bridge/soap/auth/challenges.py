@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bridge.backend import LoginRefused, NotSent
-from bridge.errors import ToolError
 from bridge.soap import charsets
 from bridge.soap.http_errors import Rejected
 from bridge.soap.http_request import Origin
@@ -16,17 +15,6 @@ _ITEM = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^,"])+')
 _SCHEME = re.compile(r"([\w-]+)(?:\s+(?![\s=])(.*))?", re.DOTALL)
 _REASON = re.compile(r"<(?:\w+:)?(?:faultstring|Text)\b[^<>]*>([^<]+)<")
 _SETTINGS = {"basic": "basic", "digest": "digest", "ntlm": "ntlm", "negotiate": "ntlm", "bearer": "bearer"}
-
-
-class WriteChallenged(LoginRefused, ToolError):
-    """A write was answered with a challenge. Unlike a refusal, it tells the agent to ask again; the guard will not."""
-
-    def __init__(self, message: str) -> None:
-        advice = "Call again now: the bridge has what it needs to log in. The same idempotency_key will do."
-        ToolError.__init__(self, "login_failed", message, advice, "later")
-
-    def __str__(self) -> str:
-        return self.meaning
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from bridge.backend import CallAgain, LoginRefused, NotSent
-from bridge.soap.auth.challenges import WriteChallenged, challenges, parameters, refusal, require_service
+from bridge.backend import CallAgain, LoginRefused, NotSent, WriteChallenged
+from bridge.soap.auth.challenges import challenges, parameters, refusal, require_service
 from bridge.soap.http_request import Origin, Request
 from bridge.soap.http_response import Response
 

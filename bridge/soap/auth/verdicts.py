@@ -1,7 +1,7 @@
 """What a failed call says about the login."""
 
 from bridge.backend import BadReply, CallError, Fault, NotSent, Reply
-from bridge.declared_failures import FailureWhen
+from bridge.declared_failures import failure_rules
 from bridge.faults import matches
 from bridge.settings import Settings
 from bridge.soap.http_errors import Rejected, before_the_call
@@ -16,11 +16,7 @@ class Verdicts:
     def __init__(self, settings: Settings) -> None:
         self._auth = settings.auth
         self._faults = settings.faults
-        self._failures = {
-            name: FailureWhen(rule.path, rule.values)
-            for name, operation in settings.operations.items()
-            if (rule := operation.failure_when)
-        }
+        self._failures = failure_rules(settings)
 
     def failure_in(self, operation: str, reply: Reply) -> Fault | None:
         """One that a normal reply reports for the whole call. Where only a part failed, the rest was let in."""
