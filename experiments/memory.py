@@ -114,6 +114,7 @@ class Mix:
         for _ in range(270 * MIB // (_LARGE_ITEMS * _LARGE_TEXT)):
             await self._large(call)
         _expect(await call("read_result", {"cursor": first}), "result_expired")
+        self._cursor = ""  # its result has gone too
 
     async def make(self, call: Call, number: int) -> None:
         """Of each hundred: 5 writes, 2 about earlier writes, 5 pages, 18 errors and 70 reads."""
