@@ -4,17 +4,19 @@ glibc keeps the holes that large results leave in its heap, and a server that ru
 """
 
 import asyncio
+import ctypes
 import sys
 
-_PAUSE = 10.0
+_PAUSE = 5.0
+_MMAP_THRESHOLD = -3
+_LARGE = 128 * 1024
 
 
 async def keep_trimming() -> None:
-    """Runs until cancelled, or ends where the C library has no such call."""
-    await asyncio.sleep(_PAUSE)
-    import ctypes  # not at the start, which it would slow
-
-    trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
-    while trim:
-        trim(ctypes.c_size_t(0))
+    """Runs until cancelled, or ends at once where the C library is another."""
+    if sys.platform != "linux" or not hasattr(glibc := ctypes.CDLL(None), "malloc_trim"):
+        return
+    glibc.mallopt(_MMAP_THRESHOLD, _LARGE)  # its default, which it would raise for good at the first large result
+    while True:
         await asyncio.sleep(_PAUSE)
+        glibc.malloc_trim(ctypes.c_size_t(0))
