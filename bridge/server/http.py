@@ -23,6 +23,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, request_response
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from bridge.errors import UsageError
 from bridge.server.callers import Callers
@@ -71,6 +72,7 @@ class HttpServer:
         )
         config = uvicorn.Config(
             self._application(StreamableHTTPASGIApp(sessions), vitals),
+            http=_Connection,
             log_config=None,
             access_log=False,
             lifespan="off",
@@ -138,6 +140,14 @@ class _Uvicorn(uvicorn.Server):
     def capture_signals(self) -> Iterator[None]:
         """Left to the command: uvicorn's own handling would cut the streams of calls under way."""
         yield
+
+
+class _Connection(H11Protocol):
+    def connection_lost(self, exc: Exception | None) -> None:
+        """After a reset, uvicorn's keep-alive timer would hold the connection and its last request until it ran out."""
+        super().connection_lost(exc)
+        if self.timeout_keep_alive_task:
+            self.timeout_keep_alive_task.cancel()
 
 
 def _listen(address: str, *, authenticated: bool) -> tuple[str, socket.socket]:

@@ -131,6 +131,7 @@ class SqliteStore:
     def _prepare(self, db: sqlite3.Connection) -> None:
         db.execute("PRAGMA synchronous = " + ("FULL" if self._thread else "OFF"))
         db.execute("PRAGMA fullfsync = ON")
+        db.execute("PRAGMA cache_size = -256")  # KiB: few but the newest rows are read again
         if _is_blank(db):
             db.execute("PRAGMA journal_mode = WAL")
             with db:
