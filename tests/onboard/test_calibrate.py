@@ -90,7 +90,8 @@ def test_ceiling_below_one_a_second_gives_no_rate():
     assert (found.rate, tomllib.loads(advice(found))) == (None, {})
 
 
-def test_finds_five_a_second_on_the_stand_in(tmp_path):
+def test_finds_five_a_second_on_the_stand_in(tmp_path, monkeypatch):
+    monkeypatch.setattr("bridge.onboard.calibrate._NOISE", 60)  # a machine that stalls would pass for a slow backend
     with StandIn(tmp_path, ceiling=5) as stand_in:
         flags = ["--wsdl", stand_in.wsdl, "--toolset", "tools", "--state", str(tmp_path), "--hold", "1", "--json"]
         result = CliRunner().invoke(main, ["calibrate", "PROC_QRY_11", "--args", '{"P1": 1001}', *flags])
