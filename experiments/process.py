@@ -44,7 +44,11 @@ async def answer_of(
 
 @asynccontextmanager
 async def start(
-    command: Sequence[str], mode: Literal["legacy", "auto"] = "legacy", errors: IO[bytes] | None = None
+    command: Sequence[str],
+    mode: Literal["legacy", "auto"] = "legacy",
+    errors: IO[bytes] | None = None,
+    *,
+    validating: bool = True,
 ) -> AsyncIterator[Server]:
     """A process that is still running when the block ends is killed."""
     pipe = asyncio.subprocess.PIPE
@@ -52,7 +56,7 @@ async def start(
         *command, stdin=pipe, stdout=pipe, stderr=errors, limit=_LONGEST_LINE
     )
     try:
-        async with mcp.Client(_transport(process), mode=mode, validate_tool_results=False) as client:
+        async with mcp.Client(_transport(process), mode=mode, validate_tool_results=validating) as client:
             yield Server(process, client)
     finally:
         if process.returncode is None:

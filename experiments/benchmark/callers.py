@@ -46,7 +46,7 @@ class Caller:
 async def through_mcp(subject: Subject, setup: Setup) -> AsyncIterator[Caller]:
     command = subject.command(setup)
     with (setup.folder / "stderr").open("ab") as errors:
-        async with start(command, errors=errors) as server:
+        async with start(command, errors=errors, validating=False) as server:
             names = [tool.name for tool in (await server.client.list_tools()).tools]
             tools = {_bare(name): name for name in names}
 
