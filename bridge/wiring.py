@@ -25,7 +25,6 @@ from bridge.guard.gate import Gate
 from bridge.guard.rate import parse_rate
 from bridge.guard.reads import SharedReads
 from bridge.guard.traced import Traced
-from bridge.heap import keep_trimming
 from bridge.server.access import opened
 from bridge.server.curated import curated_tools
 from bridge.server.gateway import Gateway
@@ -64,7 +63,7 @@ class Engine:
 
     @asynccontextmanager
     async def running(self, *, recovering: bool = True) -> AsyncIterator[None]:
-        chores = [asyncio.create_task(self.bucket.stay_a_member()), asyncio.create_task(keep_trimming())]
+        chores = [asyncio.create_task(self.bucket.stay_a_member())]
         if recovering:
             chores.append(asyncio.create_task(self.runner.recovery.keep_sweeping()))
         try:
