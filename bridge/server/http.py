@@ -1,7 +1,6 @@
 """Serving many clients over Streamable HTTP, with the routes that an operations team expects."""
 
 import asyncio
-import ipaddress
 import socket
 import ssl
 from collections.abc import Awaitable, Callable, Iterator
@@ -26,6 +25,7 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from bridge.errors import UsageError
+from bridge.loopback import is_loopback
 from bridge.server.callers import Callers
 from bridge.server.protocol import Caller, Context, mcp_server
 from bridge.server.toolbox import Toolbox
@@ -158,7 +158,7 @@ def _listen(address: str, *, authenticated: bool) -> tuple[str, socket.socket]:
     try:
         found = socket.getaddrinfo(host.strip("[]"), int(port), type=socket.SOCK_STREAM)
         family, *_, place = min(found, key=lambda entry: entry[0] != socket.AF_INET)
-        if not authenticated and not ipaddress.ip_address(place[0]).is_loopback:
+        if not authenticated and not is_loopback(str(place[0])):
             raise UsageError(
                 f"{host} is beyond loopback, so callers need authentication: set [http.tokens] or [http.jwt], "
                 "or listen on 127.0.0.1"
