@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = 0x4C425247  # "LBRG"
+_HEADER_BYTES = 100
 _LOCKED = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL}
 _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 _LAST_CHARACTER = chr(0x10FFFF)
@@ -33,7 +34,7 @@ class SqliteStore:
         self._lock_wait = lock_wait
         self._thread = ThreadPoolExecutor(1, "store") if durable else None
         self._connection: sqlite3.Connection | None = None
-        self._inode: int | None = None
+        self._opened: os.stat_result | None = None
 
     async def get(self, key: str) -> bytes | None:
         return await self._run(lambda db: self._get(db, key))
@@ -107,17 +108,19 @@ class SqliteStore:
             raise
 
     def _connect(self) -> sqlite3.Connection:
-        if self._connection and _inode(self._path) == self._inode:
+        if self._connection and _still_holds(self._path, self._opened):
             return self._connection
         self._disconnect()  # the file was removed or replaced, and nobody else would see what we wrote to the old one
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        in_use = self._path.with_suffix(".in-use")  # SQLite itself takes an emptied file for a new one
-        if not self._path.exists():  # closing any handle on a file in use would drop this process's locks on it
+        path = self._path.parent.resolve() / self._path.name  # one folder for all steps, even if a link changes
+        in_use = path.with_suffix(".in-use")  # SQLite itself takes an emptied file for a new one
+        if not path.exists():  # closing any handle on a file in use would drop this process's locks on it
             in_use.unlink(missing_ok=True)
-            os.close(os.open(self._path, os.O_CREAT | os.O_WRONLY, 0o600))
-        elif in_use.exists() and _inode(self._path) is None:
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        elif in_use.exists() and path.stat().st_size < _HEADER_BYTES:
             raise StoreError(self._corruption())
-        db = sqlite3.connect(self._path, timeout=0, isolation_level=None, check_same_thread=False)
+        opened = path.stat()  # any later, and it could be of a file that has taken the place of ours
+        db = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
         try:
             self._prepare(db)
             if self._thread:
@@ -125,7 +128,7 @@ class SqliteStore:
         except BaseException:
             db.close()
             raise
-        self._connection, self._inode = db, _inode(self._path)
+        self._connection, self._opened = db, opened
         return db
 
     def _prepare(self, db: sqlite3.Connection) -> None:
@@ -181,10 +184,10 @@ def _is_blank(db: sqlite3.Connection) -> bool:
     return not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
 
 
-def _inode(path: Path) -> int | None:
-    """None if the file is gone, or too short for SQLite's header."""
+def _still_holds(path: Path, opened: os.stat_result | None) -> bool:
+    """Whether `path` names the file that was opened, and that has not been emptied."""
     try:
-        status = path.stat()
+        now = path.stat()
     except FileNotFoundError:
-        return None
-    return status.st_ino if status.st_size >= 100 else None
+        return False
+    return opened is not None and os.path.samestat(now, opened) and now.st_size >= _HEADER_BYTES

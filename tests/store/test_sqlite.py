@@ -1,5 +1,6 @@
 import asyncio
 import sqlite3
+import stat
 from contextlib import aclosing, closing
 
 import pytest
@@ -18,6 +19,19 @@ def with_store(path, steps, *, durable=True):
 
 def put(store):
     return store.swap({}, {"k": b"v"})
+
+
+def at_next_opening(monkeypatch, before=lambda: None, after=lambda: None):
+    connect = sqlite3.connect
+
+    def interrupted(*arguments, **options):
+        monkeypatch.setattr(sqlite3, "connect", connect)
+        before()
+        db = connect(*arguments, **options)
+        after()
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", interrupted)
 
 
 def test_a_damaged_pacing_file_is_replaced_and_a_damaged_journal_is_left_alone(tmp_path):
@@ -73,3 +87,40 @@ def test_changes_go_to_the_new_file_once_the_old_one_is_removed(tmp_path):
 
     with_store(tmp_path / "store.db", steps)
     assert with_store(tmp_path / "store.db", lambda store: store.scan("", 9)) == [("k", b"v")]
+
+
+@pytest.mark.parametrize("has_a_file", [False, True], ids=["to an empty folder", "to another journal"])
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_link_that_is_changed_while_the_file_is_opened_is_followed(tmp_path, monkeypatch, moment, has_a_file):
+    link, old, new = tmp_path / "link", tmp_path / "old", tmp_path / "new"
+    old.mkdir()
+    new.mkdir()
+    link.symlink_to(old)
+    if has_a_file:
+        with_store(new / "store.db", lambda store: store.get("k"))
+
+    def change_link():
+        link.unlink()
+        link.symlink_to(new)
+
+    async def steps(store):
+        at_next_opening(monkeypatch, **{moment: change_link})
+        await store.get("k")
+        await put(store)
+
+    with_store(link / "store.db", steps)
+    assert with_store(new / "store.db", lambda store: store.get("k")) == b"v"
+    assert stat.S_IMODE((new / "store.db").stat().st_mode) == 0o600
+
+
+def test_a_file_that_is_replaced_while_it_is_opened_is_given_up(tmp_path, monkeypatch):
+    path, backup = tmp_path / "store.db", tmp_path / "backup.db"
+    with_store(path, lambda store: store.swap({}, {"k": b"replaced"}))
+    with_store(backup, lambda store: store.swap({}, {"k": b"restored"}))
+
+    async def steps(store):
+        at_next_opening(monkeypatch, after=lambda: backup.replace(path))
+        await store.get("k")
+        return await store.get("k")
+
+    assert with_store(path, steps) == b"restored"
