@@ -14,6 +14,14 @@ T = TypeVar("T")
 
 _KEY = "breaker/1"
 _AGENTS_FIRST = 5.0  # seconds for which recovery leaves a due probe to agents' calls
+# Only the kind of failure is told, since its text may be about another caller's request.
+_CAUSES = {
+    "not_sent": " The last could not be sent.",
+    "timeout": " The last timed out.",
+    "cut_off": " The last was cut off.",
+    "bad_reply": " The last got a reply that could not be read.",
+    "fault": " The last got a fault that means trouble in the backend.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +34,8 @@ class Circuit:
     since: float = 0.0
     until: float = 0.0
     """When an open circuit may be probed, or when the lease of the probe runs out."""
+    ending: str = ""
+    """That of the last call that was counted, as the audit log spells it."""
 
 
 class Breaker:
@@ -54,7 +64,7 @@ class Breaker:
 
         return await self._change(change)
 
-    async def record(self, admitted: Circuit, *, failed: bool | None) -> None:
+    async def record(self, admitted: Circuit, *, failed: bool | None, ending: str = "") -> None:
         """`failed` is None for a call that says nothing of the backend's health; a probe then passes to the next."""
 
         def change(circuit: Circuit) -> tuple[Circuit, None]:
@@ -65,7 +75,7 @@ class Breaker:
             if not failed and circuit.state == "closed" and not circuit.failures:
                 return circuit, None
             state, failures = _replay(circuit, self._failures, failed)
-            circuit = replace(circuit, failures=failures)
+            circuit = replace(circuit, failures=failures, ending=ending)
             return (circuit if state == circuit.state else self._enter(circuit, state, self._reset)), None
 
         await self._change(change)
@@ -77,11 +87,12 @@ class Breaker:
         wait = circuit.until - now + (min(_AGENTS_FIRST, self._reset) if for_recovery else 0.0)
         if wait > 0:
             probing = circuit.state == "half-open" and not for_recovery
-            raise CircuitOpen(f"{circuit.failures} calls in a row failed.", min(wait, 2.0) if probing else wait)
+            why = f"{circuit.failures} calls in a row failed.{_CAUSES.get(circuit.ending, '')}"
+            raise CircuitOpen(why, min(wait, 2.0) if probing else wait)
 
     def _enter(self, circuit: Circuit, state: str, seconds: float) -> Circuit:
         now = self._clock()
-        return Circuit(state, circuit.failures, circuit.era + 1, now, now + seconds)
+        return replace(circuit, state=state, era=circuit.era + 1, since=now, until=now + seconds)
 
     async def _change(self, change: Callable[[Circuit], tuple[Circuit, T]]) -> T:
         def apply(stored: bytes | None) -> tuple[bytes | None, T]:

@@ -212,7 +212,7 @@ class Gate:
         our_own = isinstance(error, SentTooLate | HeldBack) or not isinstance(error, CallError | None)
         failed = None if our_own else self.faults.is_infrastructure(error)
         if passage.admitted:
-            await _report(self._breaker.record(passage.admitted, failed=failed))
+            await _report(self._breaker.record(passage.admitted, failed=failed, ending=self._ending(error)))
 
     def _ending(self, error: Exception | None) -> str:
         if error is None:

@@ -31,6 +31,24 @@ async def test_three_failures_open_the_circuit_for_every_process():
     assert len(desk.sent) == 3
 
 
+@pytest.mark.parametrize(
+    ("fate", "cause"),
+    [
+        (SLOW, "timed out"),
+        (Fate(Mishap.UNREACHABLE), "could not be sent"),
+        (Fate(Mishap.REPLY_LOST), "was cut off"),
+        (Fate(Mishap.BAD_GATEWAY), "got a reply that could not be read"),
+    ],
+)
+@virtual
+async def test_an_open_circuit_tells_every_process_how_the_last_call_failed(fate, cause):
+    desk = Desk()
+    desk.script(SEARCH, SLOW, SLOW, fate)
+    for _ in range(3):
+        await read(desk)
+    assert (await read(desk, on=desk.start()))["meaning"].endswith(f"3 calls in a row failed. The last {cause}.")
+
+
 @pytest.mark.parametrize(("probe", "after"), [(Fate(travel=1), None), (SLOW, "backend_degraded")])
 @virtual
 async def test_exactly_one_probe_decides(probe, after):
@@ -79,6 +97,7 @@ async def test_a_fault_counts_when_the_settings_say_so():
     desk = Desk(faults={"infrastructure": ["ERR-1004"]})
     errors = [(await desk.call("get_order", order_id=99))["error"] for _ in range(4)]
     assert errors == ["order_not_found"] * 3 + ["backend_degraded"]
+    assert (await read(desk))["meaning"].endswith("The last got a fault that means trouble in the backend.")
 
 
 @virtual
