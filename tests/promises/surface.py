@@ -23,6 +23,7 @@ from bridge.settings.http import HttpSettings
 from bridge.watch import BackendCall, ToolCall
 from experiments.virtual.loop import run
 from legacy_spyne_service.cli import main as stand_in
+from tests.promises.command_shapes import command_shapes
 from tests.promises.error_codes import codes_in
 from tests.promises.tool_shapes import keys_of, tool_shapes
 from tests.virtual_desk import Desk
@@ -119,6 +120,7 @@ def report(record=Report, prefix=""):
 PARTS = {
     "exports": exports,
     "commands": lambda: [*commands(main, "legacy-bridge"), *commands(stand_in, "legacy-spyne-service")],
+    "--json": command_shapes,
     "settings": lambda: map(".".join, known_keys(Settings)),
     "tools": tool_shapes,
     "errors": errors,

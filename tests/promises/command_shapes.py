@@ -1,0 +1,66 @@
+"""What scripts rely on: the keys and types that each command prints with --json."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from tests.processes.session import command
+from tests.promises.tool_shapes import keys_of
+from tests.soap.canned import XML, Endpoint, envelope
+
+HERE = Path(__file__).parent
+
+_REPLY = 200, XML, envelope("<t:Out><Amount>1</Amount></t:Out>", header="<t:Session>s</t:Session>")
+_SCENARIO = 'version = 1\n[[scenario]]\ntask = "read an invoice"\ntool = "get_invoice"\narguments = { Id = 1 }\n'
+
+
+def command_shapes():
+    endpoint = Endpoint()
+    try:
+        with TemporaryDirectory() as folder:
+            return [*_on_a_backend(endpoint, Path(folder)), *_on_a_journal(Path(folder)), *_on_a_client(Path(folder))]
+    finally:
+        endpoint.stop()
+
+
+def _on_a_backend(endpoint, folder):
+    flags = ["--wsdl", HERE / "shop.wsdl", "--endpoint", endpoint.url, "--read", "Get*", "--state", folder / "shop"]
+    (scenarios := folder / "scenarios.toml").write_text(_SCENARIO)
+    endpoint.reply = _REPLY
+    yield from _shape("inspect", "inspect", *flags)
+    yield from _shape("inspect OPERATION", "inspect", "GetInvoice", "--envelopes", *flags)
+    yield from _shape("doctor", "doctor", *flags)
+    yield from _shape("check", "check", scenarios, *flags)
+    # The first call, one at 1/s, and then distress.
+    replies = iter([_REPLY, _REPLY])
+    endpoint.reply = lambda _: next(replies, (503, {}, b""))
+    with patch("bridge.onboard.calibrate._NOISE", 60):  # a machine that stalls would pass for a slow backend
+        yield from _shape("calibrate", "calibrate", "GetInvoice", "--args", '{"Id": 1}', "--hold", 1, *flags)
+
+
+def _on_a_journal(folder):
+    with closing(sqlite3.connect(folder / "journal.db")) as db:
+        db.executescript((HERE / "journal-1.sql").read_text("utf-8"))
+    listed = _printed("writes", "list", "--state", folder)
+    yield from keys_of(listed, "writes list ")
+    for write in listed["writes"]:
+        shown = _printed("writes", "show", write["write_id"], "--state", folder)
+        yield from keys_of(shown | {key: {} for key in ("result", "failure") if key in shown}, "writes show ")
+
+
+def _on_a_client(folder):
+    (file := folder / "mcp.json").write_text("{}")
+    yield from _shape("connect", "connect", "cursor", "--demo", "--write", "--file", file)
+
+
+def _shape(name, *words):
+    return keys_of(_printed(*words), f"{name} ")
+
+
+def _printed(*words):
+    ran = command(*words, "--json")
+    assert ran.stdout, ran.stderr
+    return json.loads(ran.stdout)
