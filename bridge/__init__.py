@@ -18,17 +18,28 @@ if TYPE_CHECKING:
     )
     from bridge.dictionary.kinds import Codes, Kind, Money, PackedDate
     from bridge.errors import ToolError
-    from bridge.legacy import Legacy
-    from bridge.toolset import Toolset
-    from bridge.writes.plans import Change, Draft, DraftState, Evidence
+    from bridge.toolset.declaration import Toolset
+    from bridge.toolset.legacy import Legacy
+    from bridge.toolset.write_plans import Change, Draft, DraftState, Evidence
     from bridge.writes.steps import OpenChange, OpenDraft
 else:
-    # On first use, so that the command line, which lives in this package, starts without the engine.
+    _MODULES = (
+        "bridge.dictionary.codec",
+        "bridge.dictionary.entries",
+        "bridge.dictionary.kinds",
+        "bridge.errors",
+        "bridge.toolset.legacy",
+        "bridge.toolset.declaration",
+        "bridge.toolset.write_plans",
+        "bridge.writes.steps",
+    )
+
+    # Import on first use, so that the command line, which lives in this package, starts without the engine.
     def __getattr__(name: str) -> object:
-        homes = "dictionary.codec dictionary.entries dictionary.kinds errors legacy toolset writes.plans writes.steps"
-        for home in homes.split() if name in __all__ else ():
-            if found := getattr(import_module(f"bridge.{home}"), name, None):
-                return found
+        if name in __all__:
+            for module in map(import_module, _MODULES):
+                if hasattr(module, name):
+                    return getattr(module, name)
         raise AttributeError(f"module 'bridge' has no attribute {name!r}")
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, TypeAlias
 
-from bridge.plain import plain
+from bridge.json_values import plain
 
 Json: TypeAlias = Any
 """Whatever `json.dumps` takes."""

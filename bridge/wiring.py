@@ -11,34 +11,34 @@ from pathlib import Path
 from random import Random
 from urllib.parse import urlsplit
 
-from bridge.audit import AuditLog
-from bridge.backend import Backend, Source
+from bridge.backends.declared_failures import DeclaredFailures, failure_rules
+from bridge.backends.fault_rules import FaultRules
+from bridge.backends.interface import Backend, Source
+from bridge.backends.soap.open_service import open_service
 from bridge.clock import Clock
-from bridge.declared_failures import DeclaredFailures, failure_rules
+from bridge.contract.permissions import opened
 from bridge.dictionary.markdown import render
 from bridge.errors import UsageError
-from bridge.faults import FaultRules
 from bridge.guard.breaker import Breaker
 from bridge.guard.bucket import Bucket
-from bridge.guard.epochs import Epochs
 from bridge.guard.gate import Gate
-from bridge.guard.rate import parse_rate
-from bridge.guard.reads import SharedReads
-from bridge.guard.traced import Traced
-from bridge.server.access import opened
-from bridge.server.curated import curated_tools
+from bridge.guard.read_cache import SharedReads
+from bridge.guard.write_epochs import Epochs
 from bridge.server.gateway import Gateway
-from bridge.server.generated import INSTRUCTIONS, generated_tools
-from bridge.server.pages import ResultPages
-from bridge.server.status import status_tool
+from bridge.server.paging.pages import ResultPages
 from bridge.server.tool import Tool
 from bridge.server.toolbox import Document, Toolbox
+from bridge.server.tools.curated import curated_tools
+from bridge.server.tools.generated import INSTRUCTIONS, generated_tools
+from bridge.server.tools.write_status import status_tool
 from bridge.settings import Settings
-from bridge.soap.opening import open_service
+from bridge.settings.rate import parse_rate
 from bridge.store.state import State, open_state, state_folder
-from bridge.toolset import Toolset, declared_in
-from bridge.toolset_loader import load_toolset
-from bridge.watch import Watcher, Watchers
+from bridge.telemetry.audit import AuditLog
+from bridge.telemetry.events import Watcher, Watchers
+from bridge.telemetry.tracing import Traced
+from bridge.toolset.declaration import Toolset, declared_in
+from bridge.toolset.loader import load_toolset
 from bridge.writes.attempt import Means
 from bridge.writes.journal import Journal
 from bridge.writes.runner import Approvals, Runner
@@ -104,7 +104,7 @@ async def open_bridge(settings: Settings, *watchers: Watcher, recovering: bool =
 def open_backend(settings: Settings) -> Source:
     folder = state_folder(settings.state.location)
     if settings.python:
-        from bridge.pyrepo.opening import open_repository
+        from bridge.backends.python.open_repository import open_repository
 
         if settings.auth.model_fields_set or any(operation.hidden for operation in settings.operations.values()):
             raise UsageError("a Python repository is given no secrets: remove [auth] and hidden from the settings")

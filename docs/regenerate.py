@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from bridge.dictionary.markdown import render
-from bridge.writes.state import REPORTS, TRANSITIONS, Outcome, Phase
+from bridge.writes.state_machine import REPORTS, TRANSITIONS, Outcome, Phase
 from tools.semantics import DICTIONARY
 
 DOCS = Path(__file__).parent

@@ -17,19 +17,19 @@ import click
 from rich.console import Console
 from rich.progress import track
 
-from bridge.backend import Deadline, Reply
+from bridge.backends.interface import Deadline, Reply
 from bridge.errors import Json
 from bridge.guard.gate import Claim
-from bridge.request import PATIENCE, Request
 from bridge.server.toolbox import Toolbox
 from bridge.settings import Settings, StateSettings
 from bridge.store import digest
 from bridge.store.sqlite import SqliteStore
 from bridge.store.state import open_state
+from bridge.toolset.call_context import PATIENCE, Request
 from bridge.wiring import Engine, build_engine, curated_toolbox
 from bridge.writes.admission import WriteOptions
 from bridge.writes.journal import Journal
-from bridge.writes.state import Phase, Write
+from bridge.writes.state_machine import Phase, Write
 from tools import toolset
 
 MOST_MS = 5.0

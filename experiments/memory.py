@@ -15,16 +15,16 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from bridge.client import BRIDGE
 from bridge.errors import Json
-from bridge.limits import MIB
-from experiments.chaos.orders import PRICE_CENTS
-from experiments.process import start
-from experiments.redis_server import RedisServer
+from bridge.settings.size_limits import MIB
+from bridge.workbench.rehearsal.mcp_client import BRIDGE
 from experiments.replicas.connection import connect
-from experiments.replicas.replica import Replica, issue_tokens, order_desk
 from experiments.reporting import print_table
-from experiments.stand_in import StandIn
+from harness.mcp_process import start
+from harness.orders import PRICE_CENTS
+from harness.redis_server import RedisServer
+from harness.replica import Replica, issue_tokens, order_desk
+from harness.stand_in import StandIn
 
 FLAT_MIB = 4.0
 

@@ -17,12 +17,12 @@ from pathlib import Path
 
 import click
 
-from bridge.client import BRIDGE
+from bridge.backends.soap.mock import MockServer
 from bridge.errors import Json
-from bridge.onboard.pipeline import onboard
-from bridge.onboard.settings_text import as_toml
-from bridge.onboard.wishes import Wishes
-from bridge.soap.mock import MockServer
+from bridge.workbench.onboard.options import Wishes
+from bridge.workbench.onboard.output.new_settings import as_toml
+from bridge.workbench.onboard.pipeline import onboard
+from bridge.workbench.rehearsal.mcp_client import BRIDGE
 from experiments.checkpoint import ROOT, Checkpoint, current_commit
 from experiments.reporting import print_table
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import click
 
-from bridge.client import BRIDGE
+from bridge.workbench.rehearsal.mcp_client import BRIDGE
 from experiments.checkpoint import ROOT, Checkpoint, current_commit
 from experiments.reporting import print_table
 

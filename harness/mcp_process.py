@@ -13,8 +13,8 @@ from mcp.shared.dispatcher import ProgressFnT
 from mcp.shared.message import SessionMessage
 from mcp.types import CONNECTION_CLOSED, jsonrpc_message_adapter
 
-from bridge.client import Agent
 from bridge.errors import Json
+from bridge.workbench.rehearsal.mcp_client import Agent
 
 HUNG_UP = "connection_closed"
 

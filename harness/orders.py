@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from bridge.errors import Json
-from experiments.stand_in import StandIn
+from harness.stand_in import StandIn
 
 HEADER, LINE, FINALIZE = "PROC_INS_41", "PROC_INS_42", "PROC_UPD_43"
 STOCK = 100_000

@@ -9,8 +9,8 @@ from pathlib import Path
 from secrets import token_urlsafe
 from typing import Self
 
-from bridge.client import BRIDGE
-from experiments.stand_in import StandIn
+from bridge.workbench.rehearsal.mcp_client import BRIDGE
+from harness.stand_in import StandIn
 
 _PATIENCE_S = 120.0
 

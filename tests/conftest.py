@@ -4,8 +4,8 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from experiments.redis_server import RedisServer
-from experiments.stand_in import StandIn
+from harness.redis_server import RedisServer
+from harness.stand_in import StandIn
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

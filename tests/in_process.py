@@ -3,8 +3,8 @@
 import asyncio
 from contextlib import contextmanager
 
-from bridge.request import Request
 from bridge.settings import Settings
+from bridge.toolset.call_context import Request
 from bridge.wiring import open_bridge
 
 

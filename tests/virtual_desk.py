@@ -5,14 +5,14 @@ import functools
 from collections import defaultdict
 from random import Random
 
-from bridge.request import Request
 from bridge.settings import Settings
+from bridge.toolset.call_context import Request
 from bridge.wiring import curated_toolbox
 from bridge.writes.journal import Journal
-from experiments.virtual.backend import Fate, OrderSystem, VirtualBackend
-from experiments.virtual.host import Host
-from experiments.virtual.loop import now, run
-from experiments.virtual.store import DictStore
+from harness.virtual.backend import Fate, OrderSystem, VirtualBackend
+from harness.virtual.host import Host
+from harness.virtual.loop import now, run
+from harness.virtual.store import DictStore
 from tools import toolset as order_desk
 
 HEADER, LINE, FINALIZE, CANCEL, DELETE, SET_STATUS = (

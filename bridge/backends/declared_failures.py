@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from bridge.backend import Backend, Deadline, Fault, Reply
+from bridge.backends.interface import Backend, Deadline, Fault, Reply
 from bridge.errors import Json
 from bridge.settings import Settings
 

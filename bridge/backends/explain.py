@@ -3,7 +3,9 @@
 import logging
 import math
 
-from bridge.backend import (
+from bridge.backends.fault_rules import FaultRules
+from bridge.backends.held_back import CircuitOpen, HeldBack, OutOfTime, QueueTooLong
+from bridge.backends.interface import (
     BadReply,
     CallAgain,
     CutOff,
@@ -15,8 +17,6 @@ from bridge.backend import (
     WriteChallenged,
 )
 from bridge.errors import Json, ToolError
-from bridge.faults import FaultRules
-from bridge.guard.errors import CircuitOpen, HeldBack, OutOfTime, QueueTooLong
 
 log = logging.getLogger(__name__)
 

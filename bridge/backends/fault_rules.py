@@ -4,7 +4,7 @@ import enum
 import re
 from collections.abc import Sequence
 
-from bridge.backend import BadReply, CallAgain, CallError, Fault, LoginRefused, NotSent, ReplyTooLarge
+from bridge.backends.interface import BadReply, CallAgain, CallError, Fault, LoginRefused, NotSent, ReplyTooLarge
 from bridge.dictionary.entries import FaultCode
 
 

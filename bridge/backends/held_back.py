@@ -1,6 +1,6 @@
 """The guard's reasons for holding a call back."""
 
-from bridge.backend import NotSent
+from bridge.backends.interface import NotSent
 
 
 class HeldBack(NotSent):

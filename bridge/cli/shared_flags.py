@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 class _Path(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
-        from bridge.settings.kinds import expanded
+        from bridge.settings.field_types import expanded
 
         return expanded(value)
 
@@ -57,7 +57,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(settings: "Settings", demo: bool, **given: Any) -> None:
-        from bridge.cli.stand_in import on_the_stand_in
+        from bridge.cli.demo.stand_in import on_the_stand_in
 
         with on_the_stand_in(settings) if demo else nullcontext(settings) as settings:
             command(settings, **given)

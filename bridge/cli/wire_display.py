@@ -3,8 +3,8 @@
 import click
 from lxml import etree
 
+from bridge.backends.soap.charsets import decode
 from bridge.cli.terminal import harmless
-from bridge.soap.charsets import decode
 
 
 def readable(body: bytes) -> str:

@@ -10,7 +10,7 @@ from bridge.cli.terminal import console, grid, harmless
 from bridge.clock import timestamp
 from bridge.errors import Json
 from bridge.writes.journal import Entry
-from bridge.writes.state import Outcome, Phase, Write
+from bridge.writes.state_machine import Outcome, Phase, Write
 
 
 def summary(write: Write, backend: str, now: float) -> dict[str, Json]:

@@ -8,9 +8,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import chain, islice
 
-from bridge.contract import keys, patterns, scalars
-from bridge.contract.layout import may_be_empty
-from bridge.contract.lexical import Misfit, magnitude, to_text
+from bridge.contract import keys
 from bridge.contract.model import (
     Anything,
     Contract,
@@ -28,6 +26,9 @@ from bridge.contract.model import (
     Wildcard,
     subtype_labels,
 )
+from bridge.contract.values import patterns, scalars
+from bridge.contract.values.content_model import may_be_empty
+from bridge.contract.values.lexical import Misfit, magnitude, to_text
 from bridge.errors import Json
 
 _PLAIN: dict[Kind, str] = {

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from bridge.contract import keys, layout, scalars
-from bridge.contract.lexical import LARGEST_EXACT
+from bridge.contract import keys
+from bridge.contract.field_paths import locate
 from bridge.contract.model import (
     Anything,
     Contract,
@@ -24,7 +24,8 @@ from bridge.contract.model import (
     Undefined,
     subtype_labels,
 )
-from bridge.contract.paths import locate
+from bridge.contract.values import content_model, scalars
+from bridge.contract.values.lexical import LARGEST_EXACT
 from bridge.errors import Json
 
 MOST_BYTES = 4500
@@ -175,7 +176,7 @@ class _Drawing:
         required = [names[each.key] for each in record.fields if each.min]
         properties: dict[str, Json] = {}
         facts = (
-            [f"{text[0].upper()}{text[1:]}." for _, text in layout.rules(record.content, names)]
+            [f"{text[0].upper()}{text[1:]}." for _, text in content_model.rules(record.content, names)]
             if record.content
             else []
         )

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
 from typing import TypeVar
 
+from bridge.backends.held_back import CircuitOpen
 from bridge.clock import Clock
-from bridge.guard.errors import CircuitOpen
 from bridge.store import Store, update
 
 T = TypeVar("T")

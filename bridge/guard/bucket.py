@@ -6,11 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from bridge.backends.held_back import QueueTooLong
 from bridge.clock import Clock
-from bridge.guard.errors import QueueTooLong
-from bridge.guard.ledger import MEMBERSHIP, Ledger
-from bridge.guard.line import Line, Waiter
-from bridge.guard.rate import Rate
+from bridge.guard.token_ledger import MEMBERSHIP, Ledger
+from bridge.guard.wait_queue import Line, Waiter
+from bridge.settings.rate import Rate
 from bridge.store import Store, StoreError, update
 
 T = TypeVar("T")

@@ -11,7 +11,9 @@ from typing import TypeVar
 
 import tenacity
 
-from bridge.backend import (
+from bridge.backends.fault_rules import FaultRules
+from bridge.backends.held_back import HeldBack, OutOfTime, Unpaced
+from bridge.backends.interface import (
     Backend,
     BadReply,
     CallError,
@@ -26,13 +28,11 @@ from bridge.backend import (
 )
 from bridge.clock import Clock
 from bridge.errors import Json
-from bridge.faults import FaultRules
 from bridge.guard.breaker import Breaker, Circuit
 from bridge.guard.bucket import Bucket
-from bridge.guard.epochs import Epochs
-from bridge.guard.errors import HeldBack, OutOfTime, Unpaced
+from bridge.guard.write_epochs import Epochs
 from bridge.store import StoreError
-from bridge.watch import BackendCall, Watcher
+from bridge.telemetry.events import BackendCall, Watcher
 
 T = TypeVar("T")
 

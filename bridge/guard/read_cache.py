@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import pydantic_core
 
-from bridge.backend import Reply
+from bridge.backends.interface import Reply
 from bridge.clock import Clock
 from bridge.errors import Json
-from bridge.guard.epochs import Epochs
 from bridge.guard.gate import Claim, Gate
+from bridge.guard.write_epochs import Epochs
 from bridge.store import Shelf, StoreError, digest
 
 

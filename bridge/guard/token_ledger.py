@@ -5,7 +5,7 @@ import struct
 from bisect import bisect_right, insort
 from dataclasses import dataclass, field
 
-from bridge.guard.rate import Rate
+from bridge.settings.rate import Rate
 
 MEMBERSHIP = 15.0
 """Seconds for which a process's rate counts after its last sign of life."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Mapping
 
-from bridge.backend import CallError, Reply
+from bridge.backends.explain import explain
+from bridge.backends.interface import CallError, Reply
 from bridge.errors import Json
-from bridge.explain import explain
 from bridge.guard.gate import Claim
-from bridge.guard.reads import SharedReads
-from bridge.legacy import Access
-from bridge.request import Request
+from bridge.guard.read_cache import SharedReads
+from bridge.toolset.call_context import Request
+from bridge.toolset.legacy import Access
 from bridge.writes.admission import Job, WriteOptions
 from bridge.writes.attempt import Attempt, Means
 from bridge.writes.runner import Runner

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from bridge.errors import Json
-from bridge.request import Request
+from bridge.toolset.call_context import Request
 
 
 @dataclass(frozen=True, slots=True)

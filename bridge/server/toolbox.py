@@ -5,14 +5,14 @@ import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bridge.backends.explain import unexpected
 from bridge.clock import Clock
 from bridge.errors import Json, ToolError
-from bridge.explain import unexpected
-from bridge.request import AskFirst, Request
-from bridge.server.encoding import encode
-from bridge.server.pages import WHOLE, ResultPages
+from bridge.server.paging.json_encoding import encode
+from bridge.server.paging.pages import WHOLE, ResultPages
 from bridge.server.tool import Tool
-from bridge.watch import ToolCall, Watcher
+from bridge.telemetry.events import ToolCall, Watcher
+from bridge.toolset.call_context import AskFirst, Request
 
 
 @dataclass(frozen=True, slots=True)

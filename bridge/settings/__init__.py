@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo
 
-from bridge.guard.rate import parse_rate
-from bridge.limits import SizeLimits
 from bridge.settings.auth import AuthSettings
+from bridge.settings.field_types import Address, Count, Place, Seconds, Secret, Section, Text, Texts, beside_the_file
 from bridge.settings.http import HttpSettings
-from bridge.settings.kinds import Address, Count, Place, Seconds, Secret, Section, Text, Texts, beside_the_file
 from bridge.settings.python import PythonSettings
+from bridge.settings.rate import parse_rate
+from bridge.settings.size_limits import SizeLimits
 
 FORMAT_VERSION = 1
 

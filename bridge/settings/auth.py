@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, PlainValidator, ValidationInfo, model_validator
 
-from bridge.settings.kinds import Address, Place, Seconds, Secret, Section, Text, Texts
+from bridge.settings.field_types import Address, Place, Seconds, Secret, Section, Text, Texts
 
 _CREDENTIAL = re.compile(r"authorization$|cookie$|key$|token$|secret|passw|passphrase|pwd", re.IGNORECASE)
 _NOT_OURS_TO_SET = ("content-length", "transfer-encoding", "content-type", "soapaction", "proxy-authorization")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bridge.settings.kinds import Address, Place, Secret, Section, Text, Texts
+from bridge.settings.field_types import Address, Place, Secret, Section, Text, Texts
 
 
 class TokenSettings(Section):

@@ -1,6 +1,6 @@
 """A Python repository as the backend."""
 
-from bridge.settings.kinds import Count, Place, Section, Texts
+from bridge.settings.field_types import Count, Place, Section, Texts
 
 
 class PythonSettings(Section):

@@ -12,10 +12,10 @@ import platformdirs
 
 from bridge.clock import Clock
 from bridge.errors import UsageError
-from bridge.limits import MIB
 from bridge.settings import StateSettings
+from bridge.settings.size_limits import MIB
 from bridge.store import Shelf, Store, StoreError
-from bridge.store.memory import MemoryShelf
+from bridge.store.memory_cache import MemoryShelf
 from bridge.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:

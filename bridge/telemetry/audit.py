@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bridge.clock import timestamp
 from bridge.errors import Json, UsageError
-from bridge.watch import ToolCall, Watcher
+from bridge.telemetry.events import ToolCall, Watcher
 
 log = logging.getLogger(__name__)
 

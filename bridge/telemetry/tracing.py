@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from opentelemetry import trace
 
-from bridge.backend import Backend, Deadline, Reply
+from bridge.backends.interface import Backend, Deadline, Reply
 from bridge.errors import Json
 
 

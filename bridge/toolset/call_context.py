@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from bridge.watch import BackendCall
+from bridge.telemetry.events import BackendCall
 
 PATIENCE = 45.0
 """Seconds within which a tool answers; clients give up at 50 or later."""

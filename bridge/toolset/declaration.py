@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from bridge.dictionary.entries import Dictionary
-from bridge.writes.plans import Plan
+from bridge.toolset.write_plans import Plan
 
 Function = Callable[..., Awaitable[Any]]
 F = TypeVar("F", bound=Function)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, TypeAlias
 
-from bridge.backend import CallError, Reply
+from bridge.backends.explain import explain
+from bridge.backends.interface import CallError, Reply
 from bridge.clock import Clock
 from bridge.dictionary.codec import Record, decode, encode, find
 from bridge.dictionary.entries import Procedure
 from bridge.errors import Json, ToolError
-from bridge.explain import explain
 from bridge.guard.gate import Claim, Gate
 
 Authorship: TypeAlias = Literal["live", "ended", "foreign"]

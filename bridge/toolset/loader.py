@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from bridge.errors import UsageError
-from bridge.toolset import Toolset
+from bridge.toolset.declaration import Toolset
 
 
 def load_toolset(place: str) -> Toolset:
@@ -54,7 +54,7 @@ def _by_path(path: Path) -> ModuleType:
 
 def _account(error: Exception) -> str:
     """The error, at the deepest place in the toolset's own code."""
-    ours = str(Path(__file__).parent)
+    ours = str(Path(__file__).parents[1])
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 from bridge.dictionary.codec import Record
 from bridge.dictionary.entries import Procedure
-from bridge.legacy import Legacy
+from bridge.toolset.legacy import Legacy
 
 R = TypeVar("R")
 

@@ -6,12 +6,12 @@ from random import Random
 
 from bridge.errors import Json
 from bridge.store import StoreError, digest
-from bridge.writes import answers
+from bridge.writes import responses
 from bridge.writes.attempt import Attempt, Means
 from bridge.writes.journal import Precedents, Row
 from bridge.writes.lease import LEASE
 from bridge.writes.recovery import Recovery
-from bridge.writes.state import Outcome, Phase, Write
+from bridge.writes.state_machine import Outcome, Phase, Write
 
 _DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # upper case only, as old systems like it
 
@@ -67,13 +67,13 @@ class Admission:
             looked_at.add(twin.write.id)
             await self._recovery.look(twin, by)
         elif twin.write.outcome is not Outcome.NOT_APPLIED:
-            raise answers.possible_duplicate(twin.write)
+            raise responses.possible_duplicate(twin.write)
 
     async def _insert(self, write: Write, earlier: Precedents) -> Row | None:
         try:
             return await self._means.journal.insert(write, earlier)
         except StoreError as error:
-            raise answers.no_journal_no_write(error) from error
+            raise responses.no_journal_no_write(error) from error
 
     async def _under_the_key(self, first: Row, write: Write, by: float) -> Write | None:
         """None if it turns out not to have been applied, which frees the key."""
@@ -82,7 +82,7 @@ class Admission:
         if known.outcome is Outcome.NOT_APPLIED:
             return None
         if not same:
-            raise answers.key_reused(known)
+            raise responses.key_reused(known)
         return known
 
     def _new(self, job: Job, key: str | None, caller: str, approval_within: float | None) -> Write:

@@ -7,7 +7,7 @@ from bridge.clock import Clock
 from bridge.errors import ToolError
 from bridge.writes.journal import Journal, Row
 from bridge.writes.lease import Lease, LeaseLost
-from bridge.writes.state import Event, Phase, Write
+from bridge.writes.state_machine import Event, Phase, Write
 
 _INVISIBLE = {"Cc", "Cf", "Co", "Cn", "Cs", "Zl", "Zp"}
 

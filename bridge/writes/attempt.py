@@ -5,23 +5,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from bridge.backend import Reply
+from bridge.backends.explain import explain
+from bridge.backends.interface import Reply
 from bridge.clock import Clock
 from bridge.errors import Json, ToolError
-from bridge.explain import explain
 from bridge.guard.gate import Claim, Gate, Purpose
-from bridge.legacy import Access, Authorship, Legacy
-from bridge.request import PATIENCE
 from bridge.store import StoreError
-from bridge.watch import BackendCall, ToolCall, Watcher
-from bridge.writes.answers import INTERRUPTED, journal_unavailable
+from bridge.telemetry.events import BackendCall, ToolCall, Watcher
+from bridge.toolset.call_context import PATIENCE
+from bridge.toolset.legacy import Access, Authorship, Legacy
+from bridge.toolset.write_plans import Plan
 from bridge.writes.approval import expiry
 from bridge.writes.journal import Journal, Row
 from bridge.writes.lease import Lease, LeaseLost
-from bridge.writes.plans import Plan
+from bridge.writes.responses import INTERRUPTED, journal_unavailable
 from bridge.writes.sender import Sender
 from bridge.writes.settler import Settler
-from bridge.writes.state import Event, Outcome, Phase
+from bridge.writes.state_machine import Event, Outcome, Phase
 
 
 @dataclass(frozen=True, slots=True)

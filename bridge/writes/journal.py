@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import TypeVar
 
 from bridge.store import Store, StoreError, digest
-from bridge.writes.state import Outcome, Phase, Write
+from bridge.writes.state_machine import Outcome, Phase, Write
 
 T = TypeVar("T")
 

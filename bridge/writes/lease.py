@@ -9,7 +9,7 @@ from typing import Any
 from bridge.clock import Clock
 from bridge.store import StoreError
 from bridge.writes.journal import Entry, Journal, Row
-from bridge.writes.state import Event
+from bridge.writes.state_machine import Event
 
 LEASE = 10.0
 RETENTION = 7 * 24 * 3600.0

@@ -4,7 +4,7 @@ from bridge.clock import Clock
 from bridge.errors import UsageError
 from bridge.writes.journal import Journal, Row
 from bridge.writes.lease import Lease, LeaseLost
-from bridge.writes.state import Event, Outcome, Write
+from bridge.writes.state_machine import Event, Outcome, Write
 
 
 async def rule(journal: Journal, row: Row, outcome: Outcome, person: str, note: str, clock: Clock) -> Write:

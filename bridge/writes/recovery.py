@@ -6,12 +6,12 @@ from collections.abc import Mapping
 
 from bridge.guard.gate import Purpose
 from bridge.store import StoreError
+from bridge.toolset.write_plans import Plan
 from bridge.writes.attempt import Attempt, Means
+from bridge.writes.background_tasks import Tasks
 from bridge.writes.journal import Row
 from bridge.writes.lease import LeaseLost
-from bridge.writes.plans import Plan
-from bridge.writes.state import Outcome, Phase, Write
-from bridge.writes.tasks import Tasks
+from bridge.writes.state_machine import Outcome, Phase, Write
 
 log = logging.getLogger(__name__)
 

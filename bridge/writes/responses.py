@@ -2,7 +2,7 @@
 
 from bridge.clock import timestamp
 from bridge.errors import Json, ToolError
-from bridge.writes.state import Cleanup, Outcome, Phase, Write
+from bridge.writes.state_machine import Cleanup, Outcome, Phase, Write
 
 INTERRUPTED = ToolError(
     "write_interrupted",

@@ -8,19 +8,19 @@ from random import Random
 
 from bridge.errors import Json, ToolError
 from bridge.guard.gate import Purpose
-from bridge.request import Question, Request
 from bridge.store import StoreError
-from bridge.watch import BackendCall
-from bridge.writes import answers
+from bridge.telemetry.events import BackendCall
+from bridge.toolset.call_context import Question, Request
+from bridge.toolset.write_plans import Plan
+from bridge.writes import responses
 from bridge.writes.admission import Admission, Job, WriteOptions
 from bridge.writes.approval import decide, preview
 from bridge.writes.attempt import Attempt, Means
+from bridge.writes.background_tasks import Tasks
 from bridge.writes.journal import Row
 from bridge.writes.lease import LeaseLost
-from bridge.writes.plans import Plan
 from bridge.writes.recovery import POLL, Recovery
-from bridge.writes.state import Event, Phase, Write
-from bridge.writes.tasks import Tasks
+from bridge.writes.state_machine import Event, Phase, Write
 
 _APPROVAL_POLL = 1.0
 
@@ -55,25 +55,25 @@ class Runner:
         try:
             row = await self._admission.admit(job, options, request.caller, by, within)
         except StoreError as error:
-            raise answers.no_journal_no_write(error, unchecked=True) from error
+            raise responses.no_journal_no_write(error, unchecked=True) from error
         if isinstance(row, Write):
-            return {**answers.answer(row), "replayed": True}
+            return {**responses.answer(row), "replayed": True}
         if row.write.is_unstarted:
             row = await self._seek_approval(row, job, request, by)
             if row.write.phase is not Phase.APPROVED:
                 with suppress(StoreError):  # it may have been approved and started elsewhere
-                    return answers.answer(await self.recovery.await_outcome(row, by))
-                return answers.answer(row.write)
-        return answers.answer(await self._follow(*self._start(row, job, request.calls), request, by))
+                    return responses.answer(await self.recovery.await_outcome(row, by))
+                return responses.answer(row.write)
+        return responses.answer(await self._follow(*self._start(row, job, request.calls), request, by))
 
     async def status(self, request: Request, write_id: str | None, key: str | None) -> dict[str, Json]:
         journal = self._means.journal
         try:
             row = await journal.get(write_id) if write_id else await journal.by_key(request.caller, key or "")
             if row and row.write.caller == request.caller:
-                return answers.status((await self.recovery.look(row, self._means.clock() + request.patience)).write)
+                return responses.status((await self.recovery.look(row, self._means.clock() + request.patience)).write)
         except StoreError as error:
-            raise answers.journal_unavailable(error) from error
+            raise responses.journal_unavailable(error) from error
         raise ToolError(
             "write_not_found",
             "The journal has no such write of yours. Closed writes are kept for 7 days.",

@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from bridge.backend import Reply
+from bridge.backends.explain import explain
+from bridge.backends.fault_rules import Ending
+from bridge.backends.interface import Reply
 from bridge.clock import Clock
 from bridge.errors import Json
-from bridge.explain import explain
-from bridge.faults import Ending
 from bridge.guard.gate import Claim, Gate
 from bridge.store import StoreError
 from bridge.writes.lease import Lease, LeaseLost
-from bridge.writes.state import Event
+from bridge.writes.state_machine import Event
 
 SEND_WINDOW = 5.0
 """Seconds from journalling a call to the last moment at which it may leave."""

@@ -3,17 +3,17 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from bridge.backends.explain import unexpected
 from bridge.clock import Clock
 from bridge.dictionary.codec import decode, encode
 from bridge.errors import Json, ToolError
-from bridge.explain import unexpected
-from bridge.legacy import Legacy
-from bridge.plain import plain, plain_result
+from bridge.json_values import plain, plain_result
 from bridge.store import StoreError
+from bridge.toolset.legacy import Legacy
+from bridge.toolset.write_plans import Change, Draft, DraftState, Evidence, Plan
 from bridge.writes.lease import Lease, LeaseLost
-from bridge.writes.plans import Change, Draft, DraftState, Evidence, Plan
 from bridge.writes.sender import Sender
-from bridge.writes.state import Event, Phase
+from bridge.writes.state_machine import Event, Phase
 
 LAST_LOOK = 600.0
 """Seconds after giving up on a draft at which it is searched for once more."""

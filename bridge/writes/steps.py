@@ -2,14 +2,14 @@
 
 from typing import Any, Generic, TypeVar
 
-from bridge.backend import Reply
+from bridge.backends.interface import Reply
 from bridge.dictionary.codec import Record, decode, encode
 from bridge.dictionary.entries import Procedure
-from bridge.legacy import Legacy
-from bridge.plain import plain
+from bridge.json_values import plain
+from bridge.toolset.legacy import Legacy
+from bridge.toolset.write_plans import Change, Draft
 from bridge.writes.attempt import Attempt
-from bridge.writes.plans import Change, Draft
-from bridge.writes.state import IllegalStep
+from bridge.writes.state_machine import IllegalStep
 
 R = TypeVar("R")
 

@@ -15,7 +15,7 @@ from mcp.types import TextContent
 
 from experiments.benchmark.contract import order_number
 from experiments.benchmark.subjects import Setup, Subject
-from experiments.process import start
+from harness.mcp_process import start
 
 
 class WrongAnswer(Exception):

@@ -12,7 +12,7 @@ from experiments.benchmark import contract
 from experiments.benchmark.bench import CALLS_IN_A_TURN, Bench, Row, medians
 from experiments.benchmark.callers import Caller, through_mcp
 from experiments.benchmark.subjects import EMPTY, EMPTY_SERVER, Subject
-from experiments.stand_in import StandIn
+from harness.stand_in import StandIn
 
 _STAND_IN_WSDL = Path(__file__).parents[2] / "wsdl" / "orders.wsdl"
 

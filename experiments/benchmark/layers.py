@@ -6,11 +6,11 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import count
 
-from bridge.backend import Deadline
-from bridge.limits import SizeLimits
-from bridge.request import Request
+from bridge.backends.interface import Deadline
+from bridge.backends.soap.wire.transport import Http
 from bridge.settings.file import load_settings
-from bridge.soap.http import Http
+from bridge.settings.size_limits import SizeLimits
+from bridge.toolset.call_context import Request
 from bridge.wiring import open_bridge
 from experiments.benchmark import contract
 from experiments.benchmark.bench import CALLS_IN_A_TURN, Bench, Row, medians

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from experiments.capability.tasks import TASKS
 from experiments.capability.trial import Arm, Attempt, run
 from experiments.reporting import BAD, GOOD, new_figure, print_table, save
-from experiments.stand_in import StandIn
+from harness.stand_in import StandIn
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import NamedTuple, Self
 
-from experiments.stand_in import StandIn
+from harness.stand_in import StandIn
 
 
 class Customer(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 
 from experiments.capability.books import Books
 from experiments.capability.desk import Explanation, Operator
-from experiments.stand_in import StandIn
+from harness.stand_in import StandIn
 from legacy_spyne_service.seed import day_number
 
 GOOD_CUSTOMER = 1001

@@ -11,7 +11,7 @@ from experiments.capability.raw_operator import RawOperator
 from experiments.capability.tasks import CANCEL, EXPLAIN, HEADROOM, NO_DEBRIS, PLACE, TASKS, UNSTICK, order_to_cancel
 from experiments.capability.trial import Arm, attempt, run
 from experiments.capability.wire import Wire
-from experiments.stand_in import StandIn
+from harness.stand_in import StandIn
 from tools import semantics
 
 pytestmark = pytest.mark.sockets

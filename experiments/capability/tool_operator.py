@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
-from bridge.client import Agent
+from bridge.workbench.rehearsal.mcp_client import Agent
 from experiments.capability.desk import Explanation
 
 

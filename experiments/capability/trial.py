@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from bridge.client import connect
+from bridge.workbench.rehearsal.mcp_client import connect
 from experiments.capability.books import Books
 from experiments.capability.desk import Operator
 from experiments.capability.knowledge import from_dictionary, guessed
@@ -12,7 +12,7 @@ from experiments.capability.raw_operator import RawOperator
 from experiments.capability.tasks import TASKS, Task
 from experiments.capability.tool_operator import ToolOperator
 from experiments.capability.wire import Wire
-from experiments.stand_in import StandIn
+from harness.stand_in import StandIn
 
 
 class Arm(StrEnum):

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from experiments.ceiling.trial import ARMS, CEILING, READS, Result, run
 from experiments.reporting import BAD, GOOD, HELD, new_figure, print_table, save
-from experiments.stand_in import Ending, StandIn
+from harness.stand_in import Ending, StandIn
 
 
 def main() -> None:

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from experiments.ceiling.trial import CEILING, ONE_BRIDGE, READS, TEXTBOOK, THREE_BRIDGES, UNTHROTTLED, run
-from experiments.stand_in import StandIn
+from harness.stand_in import StandIn
 
 pytestmark = pytest.mark.sockets
 

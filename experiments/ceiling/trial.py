@@ -10,9 +10,9 @@ from functools import partial
 from itertools import cycle
 from tempfile import TemporaryDirectory
 
-from bridge.client import connect
+from bridge.workbench.rehearsal.mcp_client import connect
 from experiments.capability.wire import SoapFault, Wire
-from experiments.stand_in import Arrival, Ending, StandIn
+from harness.stand_in import Arrival, Ending, StandIn
 from tools.semantics import LIST_ITEMS
 
 CEILING = 5

@@ -10,7 +10,8 @@ import click
 from experiments.chaos.judge import Violation
 from experiments.chaos.long_order import CEILING, LINES, LongOrder, run_long_order
 from experiments.chaos.matrix import CALLS, MISHAPS, Case, Verdict, run_matrix
-from experiments.chaos.subjects import Bridge, Plain
+from experiments.chaos.subjects import Plain
+from harness.desk_bridge import Bridge
 
 Verdicts = dict[Case, Verdict]
 

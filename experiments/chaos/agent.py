@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass, field
 
 from bridge.errors import Json
-from experiments.chaos.orders import Header, Order
-from experiments.process import HUNG_UP, Server
+from harness.mcp_process import HUNG_UP, Server
+from harness.orders import Header, Order
 
 _POLL = 0.5
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from bridge.errors import Json
 from experiments.chaos.agent import Agent
-from experiments.chaos.orders import PRICE_CENTS, Header, Order
+from harness.orders import PRICE_CENTS, Header, Order
 
 
 class Violation(enum.StrEnum):

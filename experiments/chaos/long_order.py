@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from experiments.chaos.agent import Agent
 from experiments.chaos.judge import Violation, violations
-from experiments.chaos.orders import Order
-from experiments.chaos.subjects import Bridge, fresh_backend
-from experiments.process import start
-from experiments.stand_in import Ending
+from experiments.chaos.subjects import fresh_backend
+from harness.desk_bridge import Bridge
+from harness.mcp_process import start
+from harness.orders import Order
+from harness.stand_in import Ending
 
 LINES = 300
 CEILING = 5

@@ -6,10 +6,11 @@ from itertools import product
 
 from experiments.chaos.agent import Agent
 from experiments.chaos.judge import Violation, violations
-from experiments.chaos.orders import FINALIZE, HEADER, LINE, Order
-from experiments.chaos.subjects import Bridge, Plain, fresh_backend
-from experiments.process import HUNG_UP, start
-from experiments.stand_in import Arrival, Ending, Fault, StandIn
+from experiments.chaos.subjects import Plain, fresh_backend
+from harness.desk_bridge import Bridge
+from harness.mcp_process import HUNG_UP, start
+from harness.orders import FINALIZE, HEADER, LINE, Order
+from harness.stand_in import Arrival, Ending, Fault, StandIn
 
 Subject = Bridge | Plain
 

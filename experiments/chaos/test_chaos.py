@@ -4,7 +4,8 @@ import pytest
 
 from experiments.chaos.judge import Violation
 from experiments.chaos.matrix import CASES, run_matrix
-from experiments.chaos.subjects import Bridge, Plain
+from experiments.chaos.subjects import Plain
+from harness.desk_bridge import Bridge
 
 pytestmark = pytest.mark.sockets
 

@@ -2,7 +2,7 @@ import pytest
 
 from experiments.chaos.agent import Agent, Told
 from experiments.chaos.judge import Violation, violations
-from experiments.chaos.orders import Header, Order
+from harness.orders import Header, Order
 
 LINES = [("A", 1), ("B", 2)]
 PLACED = Header(7, "W1", False, LINES)

@@ -5,11 +5,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.client import Heard, connect
 from bridge.guard.breaker import Breaker
 from bridge.settings import StateSettings
 from bridge.store.state import open_state
-from experiments.stand_in import Arrival, StandIn
+from bridge.workbench.rehearsal.mcp_client import Heard, connect
+from harness.stand_in import Arrival, StandIn
 
 TIMEOUT_S = 0.5
 THRESHOLD = 3

@@ -16,7 +16,7 @@ from experiments.replicas.incidents import Outage
 from experiments.replicas.judge import LEAST_SHARE, calls_without_redis, faults, shares
 from experiments.replicas.trial import REPLICAS, Plan, Run, run, site
 from experiments.reporting import BAD, GOOD, HELD, new_figure, print_table, save
-from experiments.stand_in import Ending
+from harness.stand_in import Ending
 
 
 @click.command()

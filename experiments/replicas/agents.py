@@ -9,11 +9,11 @@ from random import Random
 
 from bridge.errors import Json
 from experiments.chaos.agent import Agent, Told
-from experiments.chaos.orders import Order
-from experiments.process import HUNG_UP
 from experiments.replicas.connection import Connection
-from experiments.replicas.replica import Replica
-from experiments.stand_in import StandIn
+from harness.mcp_process import HUNG_UP
+from harness.orders import Order
+from harness.replica import Replica
+from harness.stand_in import StandIn
 
 _SHARE_OF_ORDERS = 0.25
 _PAUSE_S = 1.0

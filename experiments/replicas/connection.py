@@ -11,8 +11,8 @@ import mcp
 from mcp.client.streamable_http import streamable_http_client
 
 from bridge.errors import Json
-from experiments.process import answer_of
-from experiments.replicas.replica import Replica
+from harness.mcp_process import answer_of
+from harness.replica import Replica
 
 Mode = Literal["legacy", "auto"]
 

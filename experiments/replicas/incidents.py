@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from bridge.errors import Json
 from bridge.writes.journal import Journal
-from bridge.writes.state import Phase, Write
-from experiments.chaos.orders import FINALIZE, LINE, Header
-from experiments.redis_server import RedisServer
+from bridge.writes.state_machine import Phase, Write
 from experiments.replicas.agents import Errand, Shopper
-from experiments.replicas.replica import Replica
-from experiments.stand_in import Ending, Fault, StandIn
+from harness.orders import FINALIZE, LINE, Header
+from harness.redis_server import RedisServer
+from harness.replica import Replica
+from harness.stand_in import Ending, Fault, StandIn
 
 _PHASES = {LINE: Phase.ADDING, FINALIZE: Phase.COMMITTING}
 _PATIENCE_S = 60.0

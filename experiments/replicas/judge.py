@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from experiments.chaos.agent import Told
 from experiments.chaos.judge import Violation, violations
 from experiments.replicas.trial import AT_A_LINE, REDIS, Run
-from experiments.stand_in import Ending
+from harness.stand_in import Ending
 
 LEAST_SHARE = 0.9
 

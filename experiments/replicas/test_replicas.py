@@ -8,7 +8,7 @@ import pytest
 from experiments.chaos.agent import Told
 from experiments.replicas.judge import faults
 from experiments.replicas.trial import Plan, run, site
-from experiments.stand_in import Arrival, Ending
+from harness.stand_in import Arrival, Ending
 
 pytestmark = pytest.mark.sockets
 

@@ -12,13 +12,13 @@ from random import Random
 from bridge.settings import StateSettings
 from bridge.store.state import open_state
 from bridge.writes.journal import Journal
-from experiments.chaos.orders import FINALIZE, LINE
-from experiments.redis_server import RedisServer
 from experiments.replicas.agents import Shopper
 from experiments.replicas.connection import connect
 from experiments.replicas.incidents import Outage, Saboteur
-from experiments.replicas.replica import Replica, issue_tokens, order_desk
-from experiments.stand_in import Arrival, StandIn
+from harness.orders import FINALIZE, LINE
+from harness.redis_server import RedisServer
+from harness.replica import Replica, issue_tokens, order_desk
+from harness.stand_in import Arrival, StandIn
 
 REPLICAS = 3
 AT_A_LINE, AT_FINALIZE, REDIS = "Replica, after a line", "Replica, after finalize", "Redis, after finalize"

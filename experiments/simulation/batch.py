@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from experiments.simulation.engines import VARIANTS
 from experiments.simulation.judge import violations
 from experiments.simulation.world import World
-from experiments.virtual.loop import run
+from harness.virtual.loop import run
 
 
 @dataclass

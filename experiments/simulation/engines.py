@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bridge.backend import CutOff, Deadline, NotSent, Reply, TimedOut
-from experiments.virtual.backend import VirtualBackend
-from experiments.virtual.store import DictStore
+from bridge.backends.interface import CutOff, Deadline, NotSent, Reply, TimedOut
+from harness.virtual.backend import VirtualBackend
+from harness.virtual.store import DictStore
 
 SETTLE = 20.0
 

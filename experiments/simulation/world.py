@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
-from bridge.request import Request
 from bridge.server.toolbox import Toolbox
 from bridge.settings import Settings
+from bridge.toolset.call_context import Request
 from bridge.wiring import curated_toolbox
 from bridge.writes.journal import DUPLICATE_HOLD, Journal
-from bridge.writes.state import Write
+from bridge.writes.state_machine import Write
 from experiments.simulation.engines import SETTLE, Variant
-from experiments.virtual.backend import Fate, Mishap, OrderSystem
-from experiments.virtual.host import Host
-from experiments.virtual.loop import now
-from experiments.virtual.store import DictStore
+from harness.virtual.backend import Fate, Mishap, OrderSystem
+from harness.virtual.host import Host
+from harness.virtual.loop import now
+from harness.virtual.store import DictStore
 from tools import toolset
 
 STOCK = 1000

@@ -7,8 +7,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bridge.backend import BadReply, CallError, CutOff, Deadline, Fault, NotSent, Reply, SentTooLate, TimedOut
-from experiments.virtual.loop import now
+from bridge.backends.interface import (
+    BadReply,
+    CallError,
+    CutOff,
+    Deadline,
+    Fault,
+    NotSent,
+    Reply,
+    SentTooLate,
+    TimedOut,
+)
+from harness.virtual.loop import now
 from legacy_spyne_service.codes import Code, Refusal
 from legacy_spyne_service.database import SCHEMA
 from legacy_spyne_service.operations import OPERATIONS

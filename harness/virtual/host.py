@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable, Mapping
 from random import Random
 from typing import Any, TypeVar
 
-from bridge.backend import Backend, Deadline, Reply
+from bridge.backends.interface import Backend, Deadline, Reply
 from bridge.settings import Settings
 from bridge.store import Store
-from bridge.store.memory import MemoryShelf
+from bridge.store.memory_cache import MemoryShelf
 from bridge.store.state import State
-from bridge.toolset import Toolset
+from bridge.toolset.declaration import Toolset
 from bridge.wiring import build_engine
-from experiments.virtual.loop import now
+from harness.virtual.loop import now
 
 T = TypeVar("T")
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from bridge.backend import Fault, Reply
-from bridge.declared_failures import FailureWhen
-from bridge.faults import FaultRules
-from experiments.stand_in import Fault as Mishap
+from bridge.backends.declared_failures import FailureWhen
+from bridge.backends.fault_rules import FaultRules
+from bridge.backends.interface import Fault, Reply
+from harness.stand_in import Fault as Mishap
 from tests.in_process import calling, settings_for
 
 

@@ -9,8 +9,9 @@ import tempfile
 import pytest
 from click.testing import CliRunner
 
-from bridge.cli import main, story
-from bridge.client import BRIDGE, Heard
+from bridge.cli import main
+from bridge.cli.demo import story
+from bridge.workbench.rehearsal.mcp_client import BRIDGE, Heard
 
 ORDER = {"order_id": 7, "outcome": "applied", "status": "open"}
 DUPLICATE = {"error": "possible_duplicate"}

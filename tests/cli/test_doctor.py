@@ -11,8 +11,8 @@ import trustme
 from click.testing import CliRunner
 
 from bridge.cli import main
-from tests.soap.auth.doors import DigestDoor, SessionDoor, basic, certified
-from tests.soap.auth.shop import ACCOUNT, PASSWORD, Bench, Shop, fault, operation_of
+from tests.backends.soap.auth.doors import DigestDoor, SessionDoor, basic, certified
+from tests.backends.soap.auth.shop import ACCOUNT, PASSWORD, Bench, Shop, fault, operation_of
 
 BASIC = f"[auth]\nbasic = {ACCOUNT}\n"
 LOGIN = "[auth.login]\noperation = 'Login'\narguments = { user = 'clerk', password = { env = 'SHOP_PASSWORD' } }\n"

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from bridge.cli import main
-from tests.server.test_generated import service
+from tests.server.tools.test_generated import service
 
 
 @pytest.fixture

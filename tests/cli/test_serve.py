@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from bridge.cli import main
-from bridge.client import BRIDGE
+from bridge.workbench.rehearsal.mcp_client import BRIDGE
 
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a terminal")

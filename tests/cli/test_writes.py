@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from bridge.cli import main
 from bridge.cli.write_reports import summary
-from bridge.writes.state import Outcome
+from bridge.writes.state_machine import Outcome
 
 
 @pytest.mark.parametrize("words", [["list"], ["recover"], ["show", "W0"]])

@@ -1,7 +1,7 @@
 """Contracts made by hand, with no XML in sight."""
 
-from bridge.contract.arguments import Checker
 from bridge.contract.model import UNTYPED, Anything, Contract, Message, Scalar
+from bridge.contract.values.checker import Checker
 
 ROOT = Message("Root")
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from bridge.contract.json_schema import json_schema
 from bridge.contract.model import Field, Record, Scalar
-from bridge.contract.schema import json_schema
 from bridge.errors import InvalidArguments
 from tests.contract.built import ROOT, contract
 from tests.contract.profile import assert_fits_profile

@@ -1,7 +1,7 @@
 import pytest
 
 from bridge.contract.model import Contract, Field, Message, Operation, Record, Scalar
-from bridge.server.search import Index
+from bridge.contract.search import Index
 
 NOTES = {
     "Customer_GetAll": "",

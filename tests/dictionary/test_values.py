@@ -10,7 +10,7 @@ from bridge import Codes, Dictionary, Exchange, Field, Money, PackedDate, Probe,
 from bridge.dictionary.codec import decode, encode
 from bridge.dictionary.markdown import render
 from bridge.errors import InvalidArguments
-from bridge.plain import plain, plain_result
+from bridge.json_values import plain, plain_result
 
 PAY = Procedure(
     "Pay",

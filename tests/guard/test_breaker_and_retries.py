@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from bridge.guard.errors import CircuitOpen
-from experiments.virtual.backend import Fate, Mishap
-from experiments.virtual.loop import now
+from bridge.backends.held_back import CircuitOpen
+from harness.virtual.backend import Fate, Mishap
+from harness.virtual.loop import now
 from tests.virtual_desk import GET_ORDER, HEADER, Desk, virtual
 
 SEARCH, RESET, SLOW = "PROC_QRY_22", 15, Fate(travel=9)

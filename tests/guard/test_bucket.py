@@ -3,12 +3,12 @@ from random import Random
 
 import pytest
 
-from bridge.guard.ledger import MEMBERSHIP, Ledger
-from bridge.guard.rate import Rate, parse_rate
-from bridge.request import Request
+from bridge.guard.token_ledger import MEMBERSHIP, Ledger
+from bridge.settings.rate import Rate, parse_rate
 from bridge.store import StoreError
-from experiments.virtual.backend import Fate, Mishap
-from experiments.virtual.loop import now
+from bridge.toolset.call_context import Request
+from harness.virtual.backend import Fate, Mishap
+from harness.virtual.loop import now
 from tests.virtual_desk import FINALIZE, HEADER, TIMEOUT, Desk, virtual
 
 

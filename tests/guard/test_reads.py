@@ -1,7 +1,7 @@
 import asyncio
 
-from bridge.request import Request
-from experiments.virtual.backend import Fate
+from bridge.toolset.call_context import Request
+from harness.virtual.backend import Fate
 from tests.virtual_desk import CANCEL, GET_CUSTOMER, GET_ORDER, SETTLE, Desk, virtual
 
 SEARCH = "PROC_QRY_22"

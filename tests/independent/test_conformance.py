@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from experiments.redis_server import RedisServer
-from experiments.replicas.replica import Replica, order_desk
-from experiments.stand_in import StandIn
+from harness.redis_server import RedisServer
+from harness.replica import Replica, order_desk
+from harness.stand_in import StandIn
 
 pytestmark = pytest.mark.node
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from bridge.client import BRIDGE
+from bridge.workbench.rehearsal.mcp_client import BRIDGE
 
 pytestmark = pytest.mark.node
 

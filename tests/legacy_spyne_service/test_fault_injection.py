@@ -7,7 +7,7 @@ from http.client import IncompleteRead, RemoteDisconnected
 
 import pytest
 
-from experiments.stand_in import Fault, StandIn
+from harness.stand_in import Fault, StandIn
 from tests.legacy_spyne_service.wire import Caller, connect, envelope, http, tables
 
 WRITE = envelope("PROC_INS_41", 1001, "MINE")

@@ -1,6 +1,6 @@
 from datetime import date, datetime
 
-from experiments.stand_in import StandIn
+from harness.stand_in import StandIn
 from legacy_spyne_service.database import restore_seed
 from tests.legacy_spyne_service.wire import tables
 

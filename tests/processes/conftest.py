@@ -3,8 +3,8 @@ from contextlib import ExitStack
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from experiments.chaos.subjects import Bridge
-from experiments.stand_in import StandIn
+from harness.desk_bridge import Bridge
+from harness.stand_in import StandIn
 from tests.processes.session import Session
 
 

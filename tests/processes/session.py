@@ -8,8 +8,8 @@ from anyio.from_thread import BlockingPortal
 from click.testing import CliRunner
 
 from bridge.cli import main
-from experiments.process import Server, start
-from experiments.stand_in import Ending, Fault
+from harness.mcp_process import Server, start
+from harness.stand_in import Ending, Fault
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from experiments.chaos.orders import FINALIZE, HEADER, LINE, Order
-from experiments.chaos.subjects import Bridge
-from experiments.stand_in import Fault
+from harness.desk_bridge import Bridge
+from harness.orders import FINALIZE, HEADER, LINE, Order
+from harness.stand_in import Fault
 from tests.processes.session import Session, assert_placed_once
 
 MODES = ["legacy", "auto"]

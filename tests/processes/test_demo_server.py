@@ -4,7 +4,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from bridge.client import BRIDGE
+from bridge.workbench.rehearsal.mcp_client import BRIDGE
 
 ORDER = {"customer_id": 1001, "lines": [{"item_id": "BOLT-M8", "quantity": 7}], "idempotency_key": "demo"}
 

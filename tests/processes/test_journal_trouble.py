@@ -7,8 +7,8 @@ from functools import partial
 
 import pytest
 
-from experiments.chaos.orders import FINALIZE, LINE, Order
-from experiments.chaos.subjects import Bridge
+from harness.desk_bridge import Bridge
+from harness.orders import FINALIZE, LINE, Order
 from tests.processes.session import Session, assert_placed_once, writes, writes_json
 
 needs_prlimit = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="limits another process's file size")

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from bridge.client import BRIDGE
+from bridge.workbench.rehearsal.mcp_client import BRIDGE
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs sockets as standard streams")
 

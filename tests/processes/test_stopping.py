@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from experiments.chaos.orders import FINALIZE, HEADER, LINE, Order
-from experiments.chaos.subjects import Bridge
-from experiments.stand_in import StandIn
+from harness.desk_bridge import Bridge
+from harness.orders import FINALIZE, HEADER, LINE, Order
+from harness.stand_in import StandIn
 from tests.processes.session import Session, assert_placed_once, writes, writes_json
 
 WAYS = {

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from bridge.client import BRIDGE
-from experiments.chaos.orders import FINALIZE, Order
-from experiments.chaos.subjects import Bridge
-from experiments.stand_in import Fault
+from bridge.workbench.rehearsal.mcp_client import BRIDGE
+from harness.desk_bridge import Bridge
+from harness.orders import FINALIZE, Order
+from harness.stand_in import Fault
 from tests.processes.session import assert_placed_once, command, writes, writes_json
 
 SET_STATUS, GET_ORDER = "PROC_UPD_47", "PROC_QRY_31"

@@ -7,9 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+from tests.backends.soap.canned import XML, Endpoint, envelope
 from tests.processes.session import command
 from tests.promises.tool_shapes import keys_of
-from tests.soap.canned import XML, Endpoint, envelope
 
 HERE = Path(__file__).parent
 
@@ -37,7 +37,9 @@ def _on_a_backend(endpoint, folder):
     # The first call, one at 1/s, and then distress.
     replies = iter([_REPLY, _REPLY])
     endpoint.reply = lambda _: next(replies, (503, {}, b""))
-    with patch("bridge.onboard.calibrate._NOISE", 60):  # a machine that stalls would pass for a slow backend
+    with patch(
+        "bridge.workbench.rehearsal.calibration.ceiling_search._NOISE", 60
+    ):  # a machine that stalls would pass for a slow backend
         yield from _shape("calibrate", "calibrate", "GetInvoice", "--args", '{"Id": 1}', "--hold", 1, *flags)
 
 

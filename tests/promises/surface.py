@@ -12,16 +12,16 @@ import click
 from prometheus_client.parser import text_string_to_metric_families
 
 import bridge
-from bridge.audit import AuditLog
 from bridge.cli import main
-from bridge.onboard.report import Report
-from bridge.server.http import HttpServer, Vitals
-from bridge.server.metrics import Metrics
+from bridge.server.transports.metrics import Metrics
+from bridge.server.transports.streamable_http import HttpServer, Vitals
 from bridge.settings import Settings
 from bridge.settings.file import known_keys
 from bridge.settings.http import HttpSettings
-from bridge.watch import BackendCall, ToolCall
-from experiments.virtual.loop import run
+from bridge.telemetry.audit import AuditLog
+from bridge.telemetry.events import BackendCall, ToolCall
+from bridge.workbench.onboard.output.report import Report
+from harness.virtual.loop import run
 from legacy_spyne_service.cli import main as stand_in
 from tests.promises.command_shapes import command_shapes
 from tests.promises.error_codes import codes_in

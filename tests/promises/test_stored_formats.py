@@ -6,11 +6,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from bridge.onboard.clients.vetting import require_validated
-from bridge.onboard.scenarios_file import load_scenarios
 from bridge.settings import StateSettings
 from bridge.settings.file import load_settings
 from bridge.store.state import backends_with_writes, open_state
+from bridge.workbench.connect.preflight import require_validated
+from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
 from legacy_spyne_service.database import Database
 from legacy_spyne_service.operations import OPERATIONS
 from tests.virtual_desk import Desk, standing, virtual

@@ -6,12 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bridge.request import Request
 from bridge.settings import Settings
+from bridge.toolset.call_context import Request
 from bridge.wiring import open_bridge
-from experiments.virtual.backend import Fate, Mishap
-from experiments.virtual.loop import run
-from tests.soap.canned import XML, Endpoint, envelope
+from harness.virtual.backend import Fate, Mishap
+from harness.virtual.loop import run
+from tests.backends.soap.canned import XML, Endpoint, envelope
 from tests.virtual_desk import ORDER, SET_STATUS, Desk
 
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}

@@ -1,8 +1,8 @@
 import pytest
 
 from bridge.errors import UsageError
+from bridge.settings.field_types import Secret
 from bridge.settings.file import load_settings
-from bridge.settings.kinds import Secret
 
 GOOD = """version = 1
 [backend]

@@ -8,7 +8,7 @@ import pytest
 
 from bridge.settings import StateSettings
 from bridge.store import update
-from bridge.store.memory import MemoryShelf
+from bridge.store.memory_cache import MemoryShelf
 from bridge.store.redis import Link, RedisShelf
 from bridge.store.state import backends_with_writes, open_state
 

@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from bridge.audit import AuditLog
 from bridge.errors import UsageError
-from bridge.watch import ToolCall, Watcher
-from experiments.virtual.backend import Fate
+from bridge.telemetry.audit import AuditLog
+from bridge.telemetry.events import ToolCall, Watcher
+from harness.virtual.backend import Fate
 from tests.in_process import calling, settings_for
 from tests.virtual_desk import FINALIZE, LINE, Desk, virtual
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
-from bridge.backend import Deadline, Fault
+from bridge.backends.interface import Deadline, Fault
+from bridge.backends.soap.soap_backend import open_soap
 from bridge.dictionary.markdown import probes, render
-from bridge.limits import SizeLimits
-from bridge.soap.backend import open_soap
+from bridge.settings.size_limits import SizeLimits
 from legacy_spyne_service.codes import Code
 from tools import probes as known
 from tools.semantics import DICTIONARY

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from bridge.request import PATIENCE, Request
+from bridge.toolset.call_context import PATIENCE, Request
 from bridge.writes.approval import decide, preview
-from experiments.virtual.loop import now
+from harness.virtual.loop import now
 from tests.virtual_desk import HEADER, ORDER, Desk, virtual
 
 EXPIRY = 900

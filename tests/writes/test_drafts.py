@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from bridge import OpenDraft, ToolError, Toolset
-from bridge.request import PATIENCE, Request
+from bridge.toolset.call_context import PATIENCE, Request
 from bridge.writes.settler import LAST_LOOK
-from experiments.virtual.backend import Fate, Mishap
-from experiments.virtual.loop import now
+from harness.virtual.backend import Fate, Mishap
+from harness.virtual.loop import now
 from tests.virtual_desk import (
     DELETE,
     FINALIZE,

@@ -6,13 +6,13 @@ import pytest
 
 from bridge import Toolset
 from bridge.errors import UsageError
-from bridge.request import Request
 from bridge.store import StoreError
+from bridge.toolset.call_context import Request
 from bridge.writes.admission import WriteOptions
-from bridge.writes.rulings import rule
-from bridge.writes.state import Outcome
-from experiments.virtual.backend import Fate, Mishap
-from experiments.virtual.loop import now
+from bridge.writes.manual_resolution import rule
+from bridge.writes.state_machine import Outcome
+from harness.virtual.backend import Fate, Mishap
+from harness.virtual.loop import now
 from tests.virtual_desk import (
     CANCEL,
     DELETE,

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from bridge.request import Request
+from bridge.toolset.call_context import Request
 from bridge.writes.journal import DUPLICATE_HOLD
 from bridge.writes.lease import RETENTION
-from experiments.virtual.backend import Fate, Mishap
+from harness.virtual.backend import Fate, Mishap
 from tests.virtual_desk import CANCEL, HEADER, LINE, ORDER, SETTLE, Desk, virtual
 
 

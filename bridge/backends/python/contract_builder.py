@@ -2,6 +2,9 @@
 
 import json
 
+from bridge.backends.python.calls.binder import COLLECTIONS, form
+from bridge.backends.python.calls.conversions import PUBLISHED
+from bridge.backends.python.repository import ANY, NONE, Function, Parameter, Repository, Shape
 from bridge.contract.model import (
     UNTYPED,
     Anything,
@@ -15,9 +18,6 @@ from bridge.contract.model import (
     Scalar,
     Type,
 )
-from bridge.pyrepo.arguments import COLLECTIONS, form
-from bridge.pyrepo.model import ANY, NONE, Function, Parameter, Repository, Shape
-from bridge.pyrepo.scalars import PUBLISHED
 
 _AS_IN_JSON = ("any", "str", "int", "float", "bool", "dict", *COLLECTIONS)
 

@@ -6,15 +6,15 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bridge.backend import Source
+from bridge.backends.interface import Source
+from bridge.backends.python.analysis import analysis_cache
+from bridge.backends.python.calls.binder import Binder
+from bridge.backends.python.calls.worker_pool import Launch, Workers
+from bridge.backends.python.environment.interpreter import Interpreter, bare_interpreter, find_interpreter
+from bridge.backends.python.environment.processes import inherited
+from bridge.backends.python.python_backend import PythonBackend
+from bridge.backends.python.repository import Function, Repository
 from bridge.errors import UsageError
-from bridge.pyrepo import stored
-from bridge.pyrepo.arguments import Binder
-from bridge.pyrepo.backend import PythonBackend
-from bridge.pyrepo.interpreter import Interpreter, bare_interpreter, find_interpreter
-from bridge.pyrepo.model import Function, Repository
-from bridge.pyrepo.processes import inherited
-from bridge.pyrepo.workers import Launch, Workers
 from bridge.settings import Settings
 from bridge.settings.python import PythonSettings
 
@@ -60,14 +60,16 @@ def _made(folder: Path) -> Path:
 
 
 def _analysed(python: PythonSettings, source: Path, interpreter: Interpreter, own: Path) -> Repository:
-    mark = stored.fingerprint(source, interpreter.libraries, python.methods)
+    mark = analysis_cache.fingerprint(source, interpreter.libraries, python.methods)
     cache = own / "analysis.json"
-    repository = (python.analysis and stored.load(Path(python.analysis), mark)) or stored.load(cache, mark)
+    repository = (python.analysis and analysis_cache.load(Path(python.analysis), mark)) or analysis_cache.load(
+        cache, mark
+    )
     if not repository:
-        from bridge.pyrepo.analysis import Analyser
+        from bridge.backends.python.analysis.analyser import Analyser
 
         repository = Analyser(source, python.methods).repository(interpreter.libraries)
-        stored.save(cache, mark, repository)
+        analysis_cache.save(cache, mark, repository)
     if not repository.functions:
         raise UsageError(f"{source} has no usable function: {repository.why_empty}")
     return repository

@@ -10,13 +10,13 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
-from bridge.backend import Deadline, Fault, Reply, ReplyTooLarge, SentTooLate
+from bridge.backends.interface import Deadline, Fault, Reply, ReplyTooLarge, SentTooLate
+from bridge.backends.python.calls.binder import Binder, Built, Call, texts_in
+from bridge.backends.python.calls.worker_pool import Died, Hung, Worker, Workers
+from bridge.backends.python.contract_builder import contract_of
+from bridge.backends.python.repository import Function, Repository
+from bridge.backends.python.worker.results import NO_FORM
 from bridge.errors import InvalidArguments, Json, ToolError
-from bridge.pyrepo.arguments import Binder, Built, Call, texts_in
-from bridge.pyrepo.contract import contract_of
-from bridge.pyrepo.model import Function, Repository
-from bridge.pyrepo.worker.results import NO_FORM
-from bridge.pyrepo.workers import Died, Hung, Worker, Workers
 
 _THREADS = 64
 _IMPORT_SECONDS = 40.0

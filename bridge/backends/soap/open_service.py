@@ -5,16 +5,16 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.auth.login import LoggedIn
+from bridge.backends.soap.auth.ws_security import Security
+from bridge.backends.soap.soap_backend import open_soap
+from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wsdl.sources import is_remote
 from bridge.clock import Clock
 from bridge.contract.model import Contract
 from bridge.errors import UsageError
 from bridge.settings import Settings
-from bridge.soap.auth.access import Access
-from bridge.soap.auth.backend import LoggedIn
-from bridge.soap.auth.security import Security
-from bridge.soap.backend import open_soap
-from bridge.soap.http import Http
-from bridge.soap.sources import is_remote
 
 
 def open_http(settings: Settings) -> Http:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from lxml import etree
 
-from bridge.contract import keys, layout
-from bridge.contract.fragments import parse_fragment
-from bridge.contract.lexical import to_text
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.service import Body
+from bridge.backends.soap.wsdl.documents import Element
+from bridge.contract import keys
 from bridge.contract.model import (
     UNTYPED,
     Contract,
@@ -19,10 +20,10 @@ from bridge.contract.model import (
     Type,
     subtype_labels,
 )
+from bridge.contract.values import content_model
+from bridge.contract.values.lexical import to_text
+from bridge.contract.values.xml_fragments import parse_fragment
 from bridge.errors import Json
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Element
-from bridge.soap.service import Body
 
 _TYPE = ns.qualified(ns.XSI, "type")
 _NIL = ns.qualified(ns.XSI, "nil")
@@ -213,7 +214,7 @@ def _built_in_for(value: Json) -> str:
 def _in_order(record: Record, held: dict[str, list[Json]]) -> Iterable[tuple[str, Json]]:
     if record.content is None:
         return [(key, item) for key, items in held.items() for item in items]
-    order = layout.arrange(record.content, {key: len(items) for key, items in held.items()}).order
+    order = content_model.arrange(record.content, {key: len(items) for key, items in held.items()}).order
     queues = {key: iter(items) for key, items in held.items()}
     return [(key, next(queues[key])) for key in order]
 

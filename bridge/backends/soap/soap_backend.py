@@ -8,17 +8,17 @@ from contextvars import copy_context
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from bridge.backend import Deadline, NotSent, Reply
-from bridge.contract.arguments import Checker
+from bridge.backends.interface import Deadline, NotSent, Reply
+from bridge.backends.soap.service import Binding, Service
+from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wsdl.service_loader import Loader
+from bridge.backends.soap.wsdl.sources import is_remote, shown
+from bridge.contract.values.checker import Checker
 from bridge.errors import Json, UsageError
-from bridge.limits import SizeLimits
-from bridge.soap.http import Http
-from bridge.soap.loading import Loader
-from bridge.soap.service import Binding, Service
-from bridge.soap.sources import is_remote, shown
+from bridge.settings.size_limits import SizeLimits
 
 if TYPE_CHECKING:
-    from bridge.soap.codec import Codec
+    from bridge.backends.soap.wire.message_codec import Codec
 
 Observer: TypeAlias = Callable[[Literal["request", "reply"], bytes], None]
 
@@ -57,7 +57,7 @@ class SoapBackend:
 
     def envelope(self, operation: str, arguments: Mapping[str, Json]) -> bytes:
         """What a call with these checked arguments would send, before any login is added."""
-        from bridge.soap.codec import Codec
+        from bridge.backends.soap.wire.message_codec import Codec
 
         codec, binding = Codec(self.contract, self._limits), self._bindings[operation]
         return codec.request(self.contract.operations[operation], binding, self.endpoint, arguments).body
@@ -73,7 +73,7 @@ class SoapBackend:
     def _load(self) -> "Codec":
         with self._loading:
             if self._codec is None:
-                from bridge.soap.codec import Codec  # zeep takes a third of a second to import
+                from bridge.backends.soap.wire.message_codec import Codec  # zeep takes a third of a second to import
 
                 self._codec = Codec(self.contract, self._limits, self._wsse)
             return self._codec

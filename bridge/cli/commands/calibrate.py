@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bridge.backend import CallError
-from bridge.cli.call import read_arguments
-from bridge.cli.options import json_flag, with_settings
+from bridge.backends.interface import CallError
+from bridge.cli.commands.call import read_arguments
+from bridge.cli.shared_flags import json_flag, with_settings
 from bridge.cli.terminal import harmless
-from bridge.onboard.calibrate import Calibration, Ramp, Step, rates
+from bridge.workbench.rehearsal.calibration.ceiling_search import Calibration, Ramp, Step, rates
 
 if TYPE_CHECKING:
     from bridge.settings import Settings
@@ -46,8 +46,8 @@ def command(settings: "Settings", operation: str | None, text: str, most: int, h
 
     It stops at the first fault, error or rise in latency. Exits with 1 if it finds no rate to use.
     """
-    from bridge.onboard.calibrate_read import choose_read
     from bridge.wiring import open_backend
+    from bridge.workbench.rehearsal.calibration.chosen_read import choose_read
 
     arguments = read_arguments(text)
     with closing(open_backend(settings)) as backend:

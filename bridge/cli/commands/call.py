@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bridge.cli.options import json_flag, os_user, with_settings
+from bridge.cli.shared_flags import json_flag, os_user, with_settings
 from bridge.errors import Json, UsageError
-from bridge.plain import unrounded
+from bridge.json_values import unrounded
 
 if TYPE_CHECKING:
     from bridge.server.toolbox import Answer
@@ -39,8 +39,8 @@ def command(settings: "Settings", tool: str, text: str, envelopes: bool, as_json
 
 
 async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], envelopes: bool) -> "Answer":
-    from bridge.cli.envelopes import print_envelope
-    from bridge.request import Request
+    from bridge.cli.wire_display import print_envelope
+    from bridge.toolset.call_context import Request
     from bridge.wiring import open_bridge
 
     async with open_bridge(settings, recovering=False) as bridge:
@@ -59,7 +59,7 @@ async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], env
 
 def _way_to_operation(name: str, settings: "Settings", bridge: "Bridge") -> str | None:
     """If `name` is an operation's, a tool of a similar name would be the wrong advice."""
-    from bridge.server.access import opened
+    from bridge.contract.permissions import opened
 
     contract, chosen = bridge.backend.contract, settings.tools
     namesakes = (each for each in contract.operations if _letters(each) == _letters(name))

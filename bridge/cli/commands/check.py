@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bridge.cli.options import PATH, json_flag, with_settings_and_demo
+from bridge.cli.shared_flags import PATH, json_flag, with_settings_and_demo
 from bridge.cli.terminal import harmless
 from bridge.errors import UsageError
 
 if TYPE_CHECKING:
-    from bridge.onboard.scenarios import Verdict
-    from bridge.onboard.scenarios_file import Scenario
     from bridge.settings import Settings
+    from bridge.workbench.rehearsal.scenarios.run import Verdict
+    from bridge.workbench.rehearsal.scenarios.scenario_file import Scenario
 
 
 @click.command("check")
@@ -29,7 +29,7 @@ def command(settings: "Settings", demo: bool, file: Path, as_json: bool) -> None
 
     A write runs only in a scenario that names its tool, and then it runs for real.
     """
-    from bridge.onboard.scenarios_file import load_scenarios
+    from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
 
     verdicts: list[Verdict] = []
     scenarios = load_scenarios(file)
@@ -47,11 +47,11 @@ def command(settings: "Settings", demo: bool, file: Path, as_json: bool) -> None
 async def _run(
     settings: "Settings", demo: bool, scenarios: list["Scenario"], verdicts: list["Verdict"], quiet: bool
 ) -> None:
-    from bridge.cli.stand_in import on_the_stand_in
-    from bridge.onboard.driver import drive
-    from bridge.onboard.kind import StageFailed
-    from bridge.onboard.scenarios import generated_from, run_scenarios
-    from bridge.onboard.scenarios_pick import Picker
+    from bridge.cli.demo.stand_in import on_the_stand_in
+    from bridge.workbench.onboard.backend_kind import StageFailed
+    from bridge.workbench.onboard.validation.driver import drive
+    from bridge.workbench.rehearsal.scenarios.run import generated_from, run_scenarios
+    from bridge.workbench.rehearsal.scenarios.tool_choice import Picker
 
     if not demo:
         contract, access = generated_from(settings)

@@ -8,20 +8,20 @@ from pathlib import Path
 
 import click
 
-from bridge.cli.options import PATH, json_flag
+from bridge.cli.shared_flags import PATH, json_flag
 from bridge.cli.terminal import harmless
 from bridge.errors import Json, UsageError
-from bridge.onboard.clients import Local, Remote, cursor_link, jsonc, server_name, this_installation
-from bridge.onboard.clients.entries import obstacle
-from bridge.onboard.clients.files import rewrite
-from bridge.onboard.clients.known import CLIENTS, Client, Syntax
-from bridge.onboard.clients.merging import merge
-from bridge.onboard.clients.places import Machine
-from bridge.onboard.clients.servers import LONGEST_NAME
-from bridge.onboard.clients.texts import snippet
-from bridge.onboard.clients.vetting import probe, require_sound_url, require_validated
+from bridge.settings.field_types import expanded
 from bridge.settings.file import load_settings
-from bridge.settings.kinds import expanded
+from bridge.workbench.connect import Local, Remote, cursor_link, jsonc, server_name, this_installation
+from bridge.workbench.connect.config_paths import Machine
+from bridge.workbench.connect.known_clients import CLIENTS, Client, Syntax
+from bridge.workbench.connect.merge import merge
+from bridge.workbench.connect.preflight import probe, require_sound_url, require_validated
+from bridge.workbench.connect.safe_rewrite import rewrite
+from bridge.workbench.connect.server_entry import obstacle
+from bridge.workbench.connect.servers import LONGEST_NAME
+from bridge.workbench.connect.snippets import snippet
 
 
 @click.command("connect", epilog=f"CLIENT is one of: {', '.join(CLIENTS)}.")

@@ -13,7 +13,7 @@ import click
 def command() -> None:
     """Tell the whole story through a real MCP client, then exit. It runs on a stand-in backend in a temporary folder,
     and leaves nothing behind. Exits with 1 if a step does not go as told."""
-    from bridge.cli.story import WentWrong
+    from bridge.cli.demo.story import WentWrong
 
     with TemporaryDirectory(prefix="legacy-bridge-demo-") as folder:
         try:
@@ -25,8 +25,8 @@ def command() -> None:
 
 
 async def _tell(folder: Path) -> None:
-    from bridge.cli import story
-    from bridge.cli.stand_in import on_the_stand_in
+    from bridge.cli.demo import story
+    from bridge.cli.demo.stand_in import on_the_stand_in
     from bridge.settings import Settings
 
     def first_scene() -> None:
@@ -42,7 +42,7 @@ async def _tell(folder: Path) -> None:
 
     from mcp import MCPError
 
-    from bridge.client import connect
+    from bridge.workbench.rehearsal.mcp_client import connect
 
     try:
         async with connect("--demo", "--state", str(folder / "bridged")) as agent:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bridge.cli.options import json_flag, with_settings
+from bridge.cli.shared_flags import json_flag, with_settings
 from bridge.contract.wording import counted
-from bridge.doctor.findings import Finding, Status
 from bridge.errors import UsageError
+from bridge.workbench.doctor.check_result import Finding, Status
 
 if TYPE_CHECKING:
     from bridge.settings import Settings
@@ -47,7 +47,7 @@ def command(settings: "Settings", as_json: bool) -> None:
 
     It calls no operation but the login. With live_wsdl set, it also names the changes since the WSDL was pinned.
     """
-    from bridge.doctor.examination import examine
+    from bridge.workbench.doctor.checks import examine
 
     _conclude(asyncio.run(examine(settings, (lambda _: None) if as_json else _print)), as_json)
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bridge.cli.options import json_flag, with_settings
+from bridge.cli.shared_flags import json_flag, with_settings
 from bridge.errors import Json, ToolError, UsageError
 
 if TYPE_CHECKING:
-    from bridge.server.catalog import Catalog
     from bridge.server.tool import Tool
+    from bridge.server.tools.catalog import Catalog
     from bridge.settings import Settings
     from bridge.wiring import Bridge
 
@@ -46,8 +46,8 @@ def command(settings: "Settings", operation: str | None, path: str, full: bool, 
 
 
 async def _report(settings: "Settings", name: str | None, path: str, full: bool, envelopes: bool) -> dict[str, Json]:
-    from bridge.server.access import opened
-    from bridge.server.catalog import Catalog
+    from bridge.contract.permissions import opened
+    from bridge.server.tools.catalog import Catalog
     from bridge.wiring import open_bridge
 
     async with open_bridge(settings, recovering=False) as bridge:
@@ -67,7 +67,7 @@ async def _report(settings: "Settings", name: str | None, path: str, full: bool,
 
 
 def _envelope(bridge: "Bridge", described: dict[str, Json]) -> str:
-    from bridge.cli.envelopes import readable
+    from bridge.cli.wire_display import readable
 
     backend, operation = bridge.backend, described["operation"]
     if not hasattr(backend, "envelope") or described["example"] is None:
@@ -94,7 +94,7 @@ def _tool(tool: "Tool") -> dict[str, Json]:
 
 def _print_all(report: dict[str, Json]) -> None:
     from bridge.cli.terminal import console, grid, harmless
-    from bridge.contract.schema import shortened
+    from bridge.contract.json_schema import shortened
 
     out, operations = console(), report["operations"]
     out.print(harmless(f"{report['service'] or 'The service'} at {report['endpoint']}\n"))

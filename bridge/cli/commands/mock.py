@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bridge.cli.options import PATH
+from bridge.cli.shared_flags import PATH
 from bridge.errors import UsageError
 
 
@@ -23,11 +23,11 @@ from bridge.errors import UsageError
 @click.option("--drop", default=0, type=click.IntRange(0), metavar="N", help="Lose the reply to every Nth call.")
 def command(wsdl: str | None, config: Path | None, port: int, latency: float, ceiling: int, drop: int) -> None:
     """Serve any WSDL on 127.0.0.1 with made-up replies, until Ctrl-C. It never calls the real service."""
+    from bridge.backends.soap.mock import MockServer, Trouble
+    from bridge.backends.soap.open_service import open_http
+    from bridge.backends.soap.wsdl.sources import is_remote
     from bridge.cli.terminal import harmless
     from bridge.settings.file import load_settings
-    from bridge.soap.mock import MockServer, Trouble
-    from bridge.soap.opening import open_http
-    from bridge.soap.sources import is_remote
 
     def tell(line: str) -> None:
         click.echo(harmless(line), err=True)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bridge.cli.options import PATH, json_flag, log_warnings
+from bridge.cli.shared_flags import PATH, json_flag, log_warnings
 
 if TYPE_CHECKING:
     from rich.status import Status
 
-    from bridge.onboard.report import Report, Stage
+    from bridge.workbench.onboard.output.report import Report, Stage
 
 _COLOURS = {"validated": "green", "done": "green", "generated": "yellow", "skipped": "dim", "failed": "red"}
 _SHOWN = 10
@@ -41,8 +41,8 @@ def command(as_json: bool, **given: Any) -> None:
 
     SOURCE is the path or URL of a WSDL, or the folder or git URL of a Python repository.
     """
-    from bridge.onboard.pipeline import onboard
-    from bridge.onboard.wishes import Wishes
+    from bridge.workbench.onboard.options import Wishes
+    from bridge.workbench.onboard.pipeline import onboard
 
     log_warnings()
     wishes = Wishes(**given)

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bridge.cli.options import os_user, with_settings
+from bridge.cli.shared_flags import os_user, with_settings
 from bridge.errors import UsageError
-from bridge.heap import keep_trimming
+from bridge.server.heap import keep_trimming
 
 if TYPE_CHECKING:
     from bridge.settings import Settings
@@ -44,7 +44,7 @@ def command(settings: "Settings", address: str | None, allow_host: tuple[str, ..
 
 async def _over_stdio(settings: "Settings") -> None:
     with _for_good():
-        from bridge.server.stdio import serve_stdio
+        from bridge.server.transports.stdio import serve_stdio
         from bridge.wiring import open_bridge
 
     async with open_bridge(settings) as bridge:
@@ -57,8 +57,8 @@ async def _over_stdio(settings: "Settings") -> None:
 
 async def _over_http(settings: "Settings", address: str) -> None:
     with _for_good():
-        from bridge.server.http import HttpServer, Vitals
-        from bridge.server.metrics import Metrics
+        from bridge.server.transports.metrics import Metrics
+        from bridge.server.transports.streamable_http import HttpServer, Vitals
         from bridge.store.state import is_redis
         from bridge.wiring import open_bridge
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import click
 
-from bridge.cli.options import json_flag, os_user, with_settings
+from bridge.cli.shared_flags import json_flag, os_user, with_settings
 from bridge.cli.write_reports import details, print_details, print_summaries, summary
 from bridge.errors import Json, UsageError
 from bridge.settings import Settings
@@ -22,8 +22,8 @@ from bridge.wiring import backend_name, open_backend, open_bridge
 from bridge.writes.approval import decide, preview
 from bridge.writes.journal import Journal, Row
 from bridge.writes.lease import LEASE
-from bridge.writes.rulings import rule
-from bridge.writes.state import Outcome, Write
+from bridge.writes.manual_resolution import rule
+from bridge.writes.state_machine import Outcome, Write
 
 T = TypeVar("T")
 

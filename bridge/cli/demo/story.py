@@ -21,7 +21,7 @@ from bridge.cli.terminal import console, grid, harmless
 from bridge.errors import Json
 
 if TYPE_CHECKING:
-    from bridge.client import Agent
+    from bridge.workbench.rehearsal.mcp_client import Agent
 
 _WIDTH = 110
 _CEILING = 5

@@ -7,9 +7,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from bridge.contract import keys, layout, scalars
-from bridge.contract.fragments import parse_fragment
-from bridge.contract.lexical import Misfit, parser, spelling, to_text
+from bridge.contract import keys
 from bridge.contract.model import (
     UNTYPED,
     Anything,
@@ -27,6 +25,9 @@ from bridge.contract.model import (
     slots,
     subtype_labels,
 )
+from bridge.contract.values import content_model, scalars
+from bridge.contract.values.lexical import Misfit, parser, spelling, to_text
+from bridge.contract.values.xml_fragments import parse_fragment
 from bridge.contract.wording import join, listed, or_omit, shown, unknown_key
 from bridge.errors import InvalidArguments, Json
 
@@ -186,17 +187,19 @@ class _Walk:
             self._combination(record, record.content, {key: counts[key] for key in counts if key in elements}, path)
 
     def _combination(self, record: Record, content: Group, counts: dict[str, int], path: str) -> None:
-        arranged = layout.arrange(content, counts)
+        arranged = content_model.arrange(content, counts)
         if not arranged.left and not arranged.unmet:
             return
         names = keys.published(record.by_key)
-        rules = {slot.key: text for group, text in layout.rules(content, names) for slot in slots(group)}
+        rules = {slot.key: text for group, text in content_model.rules(content, names) for slot in slots(group)}
         for key in arranged.left:
             self._refuse(join(path, key), f"does not fit here: {rules.get(key, 'there are too many values')}")
         for part in arranged.unmet:
             if isinstance(part, Group):
                 first = next(slots(part)).key
-                self._refuse(join(path, first), f"this or an alternative is required: {layout.rule(part, names)}")
+                self._refuse(
+                    join(path, first), f"this or an alternative is required: {content_model.rule(part, names)}"
+                )
             else:
                 fallback = "extra keys, or XML text under this one" if part.key == keys.ANY else "more values"
                 self._refuse(join(path, part.key), f"is required: {rules.get(part.key, fallback)}")

@@ -8,9 +8,9 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import TypeAlias, TypeGuard
 
-from bridge.contract.lexical import BLANKS, LARGEST_EXACT, Misfit, magnitude, parser, to_text
 from bridge.contract.model import Kind, ListOf, OneOf, Scalar, Type
-from bridge.contract.patterns import matches
+from bridge.contract.values.lexical import BLANKS, LARGEST_EXACT, Misfit, magnitude, parser, to_text
+from bridge.contract.values.patterns import matches
 from bridge.errors import Json
 
 Reader: TypeAlias = Callable[[str], Json]

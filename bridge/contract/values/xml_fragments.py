@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bridge.contract.lexical import Misfit
+from bridge.contract.values.lexical import Misfit
 
 if TYPE_CHECKING:
     from lxml.etree import _Element

@@ -12,11 +12,11 @@ import pydantic_core
 from pydantic import Field, TypeAdapter
 
 from bridge.errors import InvalidArguments, Json, ToolError
-from bridge.request import Request
-from bridge.server.arguments import Signature
-from bridge.server.cutting import Cutter, Path, steps
+from bridge.server.paging.splitter import Cutter, Path, steps
 from bridge.server.tool import READ, Tool
+from bridge.server.tools.signature import Signature
 from bridge.store import Shelf, StoreError, digest
+from bridge.toolset.call_context import Request
 
 WHOLE = 29_000
 """Bytes of JSON up to which a result is sent whole."""

@@ -10,18 +10,18 @@ from pydantic import Field
 
 from bridge.contract import keys
 from bridge.contract.examples import Unsatisfiable, example
+from bridge.contract.field_paths import locate
+from bridge.contract.json_schema import json_schema, shortened
 from bridge.contract.model import Contract, Operation
 from bridge.contract.outline import outline
-from bridge.contract.paths import locate
-from bridge.contract.schema import json_schema, shortened
+from bridge.contract.permissions import Access, full_name, nearest
+from bridge.contract.search import Index
 from bridge.errors import InvalidArguments, Json, ToolError
-from bridge.request import Request
-from bridge.server.access import Access, full_name, nearest
-from bridge.server.arguments import Signature
 from bridge.server.gateway import Gateway
-from bridge.server.search import Index
 from bridge.server.tool import READ, WRITE, Hints, Tool
-from bridge.server.write_options import WRITE_OPTIONS, take_write_options
+from bridge.server.tools.signature import Signature
+from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
+from bridge.toolset.call_context import Request
 
 DESCRIBE = "describe_operation"
 APPLIED = (

@@ -4,17 +4,17 @@ import inspect
 import re
 
 from bridge.errors import Json, UsageError
-from bridge.legacy import Legacy, cache_age
-from bridge.plain import plain, plain_result
-from bridge.request import Request
-from bridge.server.arguments import Signature
+from bridge.json_values import plain, plain_result
 from bridge.server.gateway import Gateway, age_of
 from bridge.server.tool import READ, Hints, Tool
-from bridge.server.write_options import WRITE_OPTIONS, take_write_options
-from bridge.toolset import Declared, Toolset, declared_in
+from bridge.server.tools.signature import Signature
+from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
+from bridge.toolset.call_context import Request
+from bridge.toolset.declaration import Declared, Toolset, declared_in
+from bridge.toolset.legacy import Legacy, cache_age
+from bridge.toolset.write_plans import Draft, Plan
 from bridge.writes.admission import Job
 from bridge.writes.attempt import Attempt
-from bridge.writes.plans import Draft, Plan
 from bridge.writes.steps import OpenChange, OpenDraft
 
 _ON_OUTCOMES = (

@@ -5,17 +5,17 @@ import logging
 import zlib
 from collections.abc import Iterable, Sequence
 
+from bridge.contract.json_schema import MOST_BYTES, MOST_DESCRIPTION, json_schema, shortened
 from bridge.contract.model import Contract, Operation
-from bridge.contract.schema import MOST_BYTES, MOST_DESCRIPTION, json_schema, shortened
+from bridge.contract.permissions import opened, warn_of_mistakes
+from bridge.contract.search import words
 from bridge.errors import Json
-from bridge.request import Request
-from bridge.server.access import opened, warn_of_mistakes
-from bridge.server.catalog import APPLIED, DESCRIBE, Catalog
 from bridge.server.gateway import Gateway
-from bridge.server.search import words
 from bridge.server.tool import READ, WRITE, Tool
-from bridge.server.write_options import WRITE_OPTIONS, take_write_options
-from bridge.toolset import RESERVED
+from bridge.server.tools.catalog import APPLIED, DESCRIBE, Catalog
+from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
+from bridge.toolset.call_context import Request
+from bridge.toolset.declaration import RESERVED
 
 MOST_TOOLS = 30
 INSTRUCTIONS = (

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bridge.errors import Json
-from bridge.server.arguments import Signature
+from bridge.server.tools.signature import Signature
 from bridge.writes.admission import WriteOptions
 
 _LONGEST_KEY = 200

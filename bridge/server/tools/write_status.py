@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import Field
 
 from bridge.errors import InvalidArguments, Json
-from bridge.request import Request
-from bridge.server.arguments import Signature
 from bridge.server.tool import READ, Tool
+from bridge.server.tools.signature import Signature
+from bridge.toolset.call_context import Request
 from bridge.writes.runner import Runner
 
 _DESCRIPTION = (

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from mcp.server.auth.provider import AccessToken
 
 from bridge.errors import UsageError
-from bridge.loopback import is_loopback
+from bridge.settings.addresses import is_loopback
 from bridge.settings.http import HttpSettings, JwtSettings
 
 log = logging.getLogger(__name__)

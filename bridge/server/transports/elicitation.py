@@ -7,7 +7,7 @@ from typing import Any
 import mcp.types as types
 from mcp.server import ServerRequestContext
 
-from bridge.request import AskFirst, Question
+from bridge.toolset.call_context import AskFirst, Question
 
 log = logging.getLogger(__name__)
 

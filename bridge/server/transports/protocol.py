@@ -10,10 +10,10 @@ import mcp.types as types
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 
-from bridge.request import AskFirst, Request
-from bridge.server.confirmation import asking, confirmer
 from bridge.server.tool import Tool
 from bridge.server.toolbox import Toolbox
+from bridge.server.transports.elicitation import asking, confirmer
+from bridge.toolset.call_context import AskFirst, Request
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from typing import Any
 import anyio
 from mcp.server.stdio import stdio_server
 
-from bridge.server.protocol import Caller, mcp_server
 from bridge.server.toolbox import Toolbox
+from bridge.server.transports.protocol import Caller, mcp_server
 
 
 async def serve_stdio(toolbox: Toolbox, caller: str) -> None:

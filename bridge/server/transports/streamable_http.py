@@ -25,10 +25,10 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from bridge.errors import UsageError
-from bridge.loopback import is_loopback
-from bridge.server.callers import Callers
-from bridge.server.protocol import Caller, Context, mcp_server
 from bridge.server.toolbox import Toolbox
+from bridge.server.transports.bearer_tokens import Callers
+from bridge.server.transports.protocol import Caller, Context, mcp_server
+from bridge.settings.addresses import is_loopback
 from bridge.settings.http import HttpSettings
 from bridge.store import StoreError
 

@@ -9,8 +9,8 @@ import tomlkit
 from tomlkit.items import InlineTable
 
 from bridge.errors import Json
-from bridge.onboard.clients import jsonc
-from bridge.onboard.clients.known import Syntax
+from bridge.workbench.connect import jsonc
+from bridge.workbench.connect.known_clients import Syntax
 
 
 class Format(Protocol):

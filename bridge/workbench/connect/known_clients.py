@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bridge.onboard.clients import places
-from bridge.onboard.clients.places import Machine
+from bridge.workbench.connect import config_paths
+from bridge.workbench.connect.config_paths import Machine
 
 
 class Syntax(enum.Enum):
@@ -41,7 +41,7 @@ CLIENTS = {
     "cursor": Client("Cursor", lambda machine: machine.home / ".cursor/mcp.json"),
     "claude-desktop": Client(
         "Claude Desktop",
-        places.claude_desktop,
+        config_paths.claude_desktop,
         url_key=None,
         variable=None,
         connector="Settings > Connectors > Add custom connector",
@@ -61,7 +61,7 @@ CLIENTS = {
         "Windsurf", lambda machine: machine.home / ".codeium/windsurf/mcp_config.json", url_key="serverUrl"
     ),
     "devin": Client("Devin Desktop", lambda machine: machine.configuration / "devin/mcp_config.json"),
-    "cline": Client("Cline", places.cline, remote={"type": "streamableHttp"}),
+    "cline": Client("Cline", config_paths.cline, remote={"type": "streamableHttp"}),
     "gemini": Client(
         "Gemini CLI",
         lambda machine: machine.home / ".gemini/settings.json",

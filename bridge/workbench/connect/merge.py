@@ -4,11 +4,11 @@ import copy
 from dataclasses import dataclass
 
 from bridge.errors import Json, UsageError
-from bridge.onboard.clients import jsonc
-from bridge.onboard.clients.entries import document
-from bridge.onboard.clients.formats import Format, format_of
-from bridge.onboard.clients.known import Client
-from bridge.onboard.clients.servers import Local, Remote
+from bridge.workbench.connect import jsonc
+from bridge.workbench.connect.formats import Format, format_of
+from bridge.workbench.connect.known_clients import Client
+from bridge.workbench.connect.server_entry import document
+from bridge.workbench.connect.servers import Local, Remote
 
 _WAY_IN = ("type", "command", "args", "url", "serverUrl", "httpUrl")
 _CREDENTIALS = (

@@ -7,9 +7,9 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from bridge.errors import UsageError
-from bridge.loopback import is_loopback
-from bridge.onboard.clients.servers import Remote
-from bridge.settings.kinds import Secret
+from bridge.settings.addresses import is_loopback
+from bridge.settings.field_types import Secret
+from bridge.workbench.connect.servers import Remote
 
 _PATIENCE = 20.0
 

@@ -1,8 +1,8 @@
 """One server's entry in one client's settings, as data."""
 
 from bridge.errors import Json
-from bridge.onboard.clients.known import Client, Syntax
-from bridge.onboard.clients.servers import Local, Remote
+from bridge.workbench.connect.known_clients import Client, Syntax
+from bridge.workbench.connect.servers import Local, Remote
 
 
 def obstacle(client: Client, server: Local | Remote) -> str | None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from bridge.contract.keys import without_accents
-from bridge.settings.kinds import Secret
+from bridge.settings.field_types import Secret
 
 LONGEST_NAME = 12
 """Clients put the server's name before each tool's, and limit the length of the two together."""

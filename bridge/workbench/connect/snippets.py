@@ -9,10 +9,10 @@ from urllib.parse import urlencode
 
 import tomlkit
 
-from bridge.onboard.clients.entries import document, entry, obstacle
-from bridge.onboard.clients.known import CLIENTS, Client, Syntax
-from bridge.onboard.clients.places import Machine
-from bridge.onboard.clients.servers import Local, Remote
+from bridge.workbench.connect.config_paths import Machine
+from bridge.workbench.connect.known_clients import CLIENTS, Client, Syntax
+from bridge.workbench.connect.server_entry import document, entry, obstacle
+from bridge.workbench.connect.servers import Local, Remote
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
+from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.auth.ws_security import Security
+from bridge.backends.soap.open_service import open_service
+from bridge.contract.permissions import opened
 from bridge.contract.wording import counted
-from bridge.doctor import connection, contracts, login, store
-from bridge.doctor.findings import Finding, Status
-from bridge.doctor.habits import risky_habits
 from bridge.errors import UsageError
-from bridge.server.access import opened
 from bridge.settings import Settings
-from bridge.soap.auth.access import Access
-from bridge.soap.auth.security import Security
-from bridge.soap.opening import open_service
 from bridge.store import StoreError
 from bridge.wiring import Bridge, open_bridge
+from bridge.workbench.doctor import connection_check, contract_check, login_check, store_check
+from bridge.workbench.doctor.check_result import Finding, Status
+from bridge.workbench.doctor.risky_settings import risky_habits
 
 
 async def examine(settings: Settings, tell: Callable[[Finding], None]) -> list[Finding]:
@@ -36,15 +36,17 @@ class _Examination:
         try:
             async with open_bridge(self._settings, recovering=False) as bridge:
                 self._endpoint = bridge.backend.endpoint
-                self._note(*contracts.describe("backend", bridge.backend.contract), *_offered(self._settings, bridge))
+                self._note(
+                    *contract_check.describe("backend", bridge.backend.contract), *_offered(self._settings, bridge)
+                )
         except (UsageError, StoreError) as error:
             self._note(Finding("backend", Status.FAILED, str(error)))
-        self._note(*await store.check(self._settings, self._endpoint))
+        self._note(*await store_check.check(self._settings, self._endpoint))
 
     async def of_soap(self) -> None:
         access = self._access()
         can_open = access is not None and await self._service(access) and not access.rejection
-        self._note(*(stored := await store.check(self._settings, self._endpoint)))
+        self._note(*(stored := await store_check.check(self._settings, self._endpoint)))
         if can_open and stored[0].status is Status.OK:
             self._note(*await _tools(self._settings))
         else:
@@ -71,16 +73,18 @@ class _Examination:
         except UsageError as error:
             self._note(Finding("wsdl", Status.FAILED, str(error)))
             if self._endpoint:
-                self._note(*connection.check(settings, access, self._endpoint)[0])
+                self._note(*connection_check.check(settings, access, self._endpoint)[0])
             self._note(Finding("login", Status.SKIPPED, "It is checked once the WSDL can be used."))
             return False
         with closing(backend):
             self._endpoint = backend.endpoint
-            self._note(*risky_habits(settings, access, backend.endpoint), *contracts.describe("wsdl", backend.contract))
-            self._note(*contracts.drift(settings, access))
-            reached, answer = connection.check(settings, access, backend.endpoint)
+            self._note(
+                *risky_habits(settings, access, backend.endpoint), *contract_check.describe("wsdl", backend.contract)
+            )
+            self._note(*contract_check.drift(settings, access))
+            reached, answer = connection_check.check(settings, access, backend.endpoint)
             self._note(*reached)
-            self._note(await login.check(settings, access, backend, answer))
+            self._note(await login_check.check(settings, access, backend, answer))
         return True
 
     def _note(self, *findings: Finding) -> None:

@@ -4,14 +4,14 @@ import time
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 
-from bridge.backend import CallError
-from bridge.doctor.findings import Finding, Status
+from bridge.backends.interface import CallError
+from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.wire.http.connector import Connector, ProxyUnreachable
+from bridge.backends.soap.wire.http.request import Origin, origin_of
+from bridge.backends.soap.wire.transport import Response
+from bridge.backends.soap.wsdl.sources import is_remote
 from bridge.settings import Settings
-from bridge.soap.auth.access import Access
-from bridge.soap.http import Response
-from bridge.soap.http_connector import Connector, ProxyUnreachable
-from bridge.soap.http_request import Origin, origin_of
-from bridge.soap.sources import is_remote
+from bridge.workbench.doctor.check_result import Finding, Status
 
 _NOTICE = timedelta(days=30)
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from contextlib import closing
 
+from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.service import Service
+from bridge.backends.soap.wsdl.service_loader import Loader
 from bridge.contract.model import Contract
 from bridge.contract.wording import counted
-from bridge.doctor.drift import compare
-from bridge.doctor.findings import Finding, Status
 from bridge.errors import UsageError
 from bridge.settings import Settings
-from bridge.soap.auth.access import Access
-from bridge.soap.loading import Loader
-from bridge.soap.service import Service
+from bridge.workbench.doctor.check_result import Finding, Status
+from bridge.workbench.doctor.drift.contract_changes import compare
 
 
 def describe(check: str, contract: Contract) -> Iterator[Finding]:

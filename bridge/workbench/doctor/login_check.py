@@ -2,14 +2,14 @@
 
 from contextlib import closing, suppress
 
-from bridge.backend import CallAgain, CallError
-from bridge.doctor.findings import Finding, Status
+from bridge.backends.interface import CallAgain, CallError
+from bridge.backends.soap.auth.challenges import refusal
+from bridge.backends.soap.auth.http_credentials import IN_HTTP, Access, not_our_own
+from bridge.backends.soap.auth.login import LoggedIn
+from bridge.backends.soap.wire.http.request import origin_of
+from bridge.backends.soap.wire.transport import Response
 from bridge.settings import Settings
-from bridge.soap.auth.access import IN_HTTP, Access, not_our_own
-from bridge.soap.auth.backend import LoggedIn
-from bridge.soap.auth.challenges import refusal
-from bridge.soap.http import Response
-from bridge.soap.http_request import origin_of
+from bridge.workbench.doctor.check_result import Finding, Status
 
 
 async def check(settings: Settings, access: Access, backend: LoggedIn, to_a_stranger: Response | None) -> Finding:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from bridge.doctor.findings import Finding, Status
-from bridge.loopback import is_loopback
+from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.secrets.masking import SHORT
+from bridge.backends.soap.wire.failures import Unusable
+from bridge.backends.soap.wire.http.request import origin_of
+from bridge.backends.soap.wsdl.sources import shown
 from bridge.settings import Settings
-from bridge.soap.auth.access import Access
-from bridge.soap.auth.masking import SHORT
-from bridge.soap.http_errors import Unusable
-from bridge.soap.http_request import origin_of
-from bridge.soap.sources import shown
+from bridge.settings.addresses import is_loopback
+from bridge.workbench.doctor.check_result import Finding, Status
 
 
 def risky_habits(settings: Settings, access: Access, endpoint: str) -> list[Finding]:

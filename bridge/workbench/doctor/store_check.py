@@ -3,14 +3,14 @@
 import secrets
 
 from bridge.contract.wording import counted
-from bridge.doctor.findings import Finding, Status
 from bridge.errors import UsageError
 from bridge.settings import Settings
 from bridge.store import Store, StoreError
 from bridge.store.state import is_redis, open_state, state_folder
 from bridge.wiring import backend_name
+from bridge.workbench.doctor.check_result import Finding, Status
 from bridge.writes.journal import Journal
-from bridge.writes.state import Write
+from bridge.writes.state_machine import Write
 
 
 async def check(settings: Settings, endpoint: str) -> list[Finding]:

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from bridge.contract.model import Contract
+from bridge.contract.permissions import Access
 from bridge.errors import Json
-from bridge.onboard.folder import Folder
-from bridge.server.access import Access
 from bridge.settings import Settings
+from bridge.workbench.onboard.output.folder import Folder
 
 if TYPE_CHECKING:
-    from bridge.onboard.driver import Driver
+    from bridge.workbench.onboard.validation.driver import Driver
 
 Opened: TypeAlias = Mapping[str, Access]
 Results: TypeAlias = Mapping[str, Json]

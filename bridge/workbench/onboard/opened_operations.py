@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from bridge.onboard.deployment import http_settings
-from bridge.onboard.folder import Folder
-from bridge.onboard.kind import Analysis, Opened, StageFailed
-from bridge.onboard.settings_file import READ, WRITE, Flat, SettingsFile, nest
-from bridge.onboard.settings_text import exact_globs, settings_text
-from bridge.server.access import nearest, opened
+from bridge.contract.permissions import nearest, opened
 from bridge.settings import FORMAT_VERSION, Settings
+from bridge.workbench.onboard.backend_kind import Analysis, Opened, StageFailed
+from bridge.workbench.onboard.output.deployment import http_settings
+from bridge.workbench.onboard.output.folder import Folder
+from bridge.workbench.onboard.output.new_settings import exact_globs, settings_text
+from bridge.workbench.onboard.output.settings_merge import READ, WRITE, Flat, SettingsFile, nest
 
 _NAMED = 5
 _OUR_COPY = (("python", "source"), ("python", "analysis"))

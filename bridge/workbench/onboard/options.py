@@ -7,11 +7,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from bridge.errors import UsageError
-from bridge.onboard.clients.jsonc import refuse_constant
-from bridge.onboard.kind import Trial
-from bridge.onboard.settings_file import READ, WRITE, Flat, SettingsFile, flatten
-from bridge.plain import unrounded
+from bridge.json_values import unrounded
 from bridge.settings.file import load_settings
+from bridge.workbench.connect.jsonc import refuse_constant
+from bridge.workbench.onboard.backend_kind import Trial
+from bridge.workbench.onboard.output.settings_merge import READ, WRITE, Flat, SettingsFile, flatten
 
 _FLAGS = {"endpoint": ("backend", "endpoint"), "timeout": ("backend", "timeout"), "rate": ("limits", "rate")}
 _NOT_CARRIED = (("version",), ("backend", "wsdl"), ("backend", "live_wsdl"))

@@ -11,27 +11,27 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
 
+from bridge.backends.soap.wsdl.sources import entry_location, is_remote
+from bridge.contract.permissions import nearest
 from bridge.contract.wording import counted
 from bridge.errors import UsageError
-from bridge.guard.rate import parse_rate
-from bridge.onboard.deployment import write_deployment
-from bridge.onboard.driver import Driver, drive
-from bridge.onboard.folder import Folder
-from bridge.onboard.kind import BackendKind, Check, Job, StageFailed
-from bridge.onboard.openings import Openings
-from bridge.onboard.page import report_page
-from bridge.onboard.report import STAGES, Call, Finding, Progress, Report, Stage
-from bridge.onboard.settings_file import READ, WRITE, SettingsFile, flatten, nest
-from bridge.onboard.settings_text import as_toml
-from bridge.onboard.validation import Validation
-from bridge.onboard.verdicts import Verdict
-from bridge.onboard.wishes import Wishes, chosen_settings, own_trials
-from bridge.server.access import nearest
 from bridge.settings import Settings
+from bridge.settings.field_types import expanded
 from bridge.settings.file import load_settings
-from bridge.settings.kinds import expanded
-from bridge.soap.sources import entry_location, is_remote
+from bridge.settings.rate import parse_rate
 from bridge.store.state import state_folder
+from bridge.workbench.onboard.backend_kind import BackendKind, Check, Job, StageFailed
+from bridge.workbench.onboard.opened_operations import Openings
+from bridge.workbench.onboard.options import Wishes, chosen_settings, own_trials
+from bridge.workbench.onboard.output.deployment import write_deployment
+from bridge.workbench.onboard.output.folder import Folder
+from bridge.workbench.onboard.output.html_report import report_page
+from bridge.workbench.onboard.output.new_settings import as_toml
+from bridge.workbench.onboard.output.report import STAGES, Call, Finding, Progress, Report, Stage
+from bridge.workbench.onboard.output.settings_merge import READ, WRITE, SettingsFile, flatten, nest
+from bridge.workbench.onboard.validation.driver import Driver, drive
+from bridge.workbench.onboard.validation.status import Verdict
+from bridge.workbench.onboard.validation.trial_calls import Validation
 
 _GIT_URL = re.compile(
     r"(git@|git://|ssh://|git\+).*|\w+://[^?]*\.git/?"
@@ -56,7 +56,7 @@ def onboard(wishes: Wishes, watcher: Watcher | None = None) -> Report:
 def _kind_for(wishes: Wishes) -> Callable[[Job], BackendKind]:
     source = wishes.source
     if _GIT_URL.fullmatch(source) or (source and expanded(source).is_dir()):
-        from bridge.onboard.python import PythonKind
+        from bridge.workbench.onboard.python.python_stages import PythonKind
 
         return PythonKind
     if not is_remote(source) and not Path(entry_location(source)).is_file():
@@ -64,7 +64,7 @@ def _kind_for(wishes: Wishes) -> Callable[[Job], BackendKind]:
     if wishes.python or wishes.methods:
         flag = "--python" if wishes.python else "--methods"
         raise UsageError(f"{flag} is for a Python repository, and this source is a WSDL: leave it out")
-    from bridge.onboard.soap import SoapKind
+    from bridge.workbench.onboard.soap.soap_stages import SoapKind
 
     return SoapKind
 

@@ -8,9 +8,9 @@ import zipfile
 from contextlib import closing, contextmanager
 from textwrap import dedent
 
-from bridge.backend import Deadline
-from bridge.pyrepo.analysis import Analyser
-from bridge.pyrepo.opening import open_repository
+from bridge.backends.interface import Deadline
+from bridge.backends.python.analysis.analyser import Analyser
+from bridge.backends.python.open_repository import open_repository
 from bridge.settings import Settings
 
 

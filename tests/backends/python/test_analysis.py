@@ -1,12 +1,12 @@
 import pytest
 
-from bridge.contract.schema import json_schema
+from bridge.backends.python.analysis.analyser import Analyser
+from bridge.backends.python.contract_builder import contract_of
+from bridge.contract.json_schema import json_schema
+from bridge.contract.permissions import opened
 from bridge.errors import UsageError
-from bridge.pyrepo.analysis import Analyser
-from bridge.pyrepo.contract import contract_of
-from bridge.server.access import opened
+from tests.backends.python.repositories import functions_of, serving, write
 from tests.contract.profile import assert_fits_profile
-from tests.pyrepo.repositories import functions_of, serving, write
 
 F = "def f(x): return x"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bridge.pyrepo.model import Effect
-from tests.pyrepo.repositories import functions_of, write
+from bridge.backends.python.repository import Effect
+from tests.backends.python.repositories import functions_of, write
 
 WRITES, PROCESS, NETWORK = Effect.WRITES, Effect.PROCESS, Effect.NETWORK
 EVALUATES, STATE, UNKNOWN = Effect.EVALUATES, Effect.STATE, Effect.UNKNOWN

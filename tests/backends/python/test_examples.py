@@ -2,12 +2,12 @@ from decimal import Decimal
 
 import pytest
 
-from bridge.pyrepo.analysis import Analyser
-from bridge.pyrepo.arguments import Binder
-from bridge.pyrepo.examples import made_examples
-from bridge.pyrepo.expectations import verdict
-from bridge.pyrepo.model import Example
-from tests.pyrepo.repositories import functions_of, write
+from bridge.backends.python.analysis.analyser import Analyser
+from bridge.backends.python.calls.binder import Binder
+from bridge.backends.python.examples.expected_results import verdict
+from bridge.backends.python.examples.sample_arguments import made_examples
+from bridge.backends.python.repository import Example
+from tests.backends.python.repositories import functions_of, write
 
 
 def examples_in(folder, files):

@@ -2,10 +2,10 @@ import subprocess
 
 import pytest
 
+from bridge.backends.python.environment.processes import Failed
+from bridge.backends.python.source.fetch import fetch, without_login
 from bridge.errors import UsageError
-from bridge.pyrepo.fetching import fetch, without_login
-from bridge.pyrepo.processes import Failed
-from tests.pyrepo.repositories import write
+from tests.backends.python.repositories import write
 
 
 def test_only_the_source_is_copied(tmp_path):

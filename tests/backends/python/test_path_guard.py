@@ -1,8 +1,8 @@
 import pytest
 
+from bridge.backends.python.calls.path_guard import objection
 from bridge.errors import InvalidArguments, ToolError
-from bridge.pyrepo.paths import objection
-from tests.pyrepo.repositories import call, functions_of, serving, write
+from tests.backends.python.repositories import call, functions_of, serving, write
 
 CODE = """
     import os

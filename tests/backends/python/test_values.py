@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from bridge.backend import Fault
+from bridge.backends.interface import Fault
+from bridge.backends.python.calls import conversions
+from bridge.backends.python.worker.results import duration
 from bridge.errors import InvalidArguments
-from bridge.pyrepo import scalars
-from bridge.pyrepo.worker.results import duration
-from tests.pyrepo.repositories import call, serving
+from tests.backends.python.repositories import call, serving
 
 CODE = """
     from __future__ import annotations
@@ -215,4 +215,4 @@ def test_any_duration_comes_back_as_it_went():
     rng = random.Random(7)
     for _ in range(500):
         span = timedelta(microseconds=rng.randint(-(10 ** rng.randint(0, 18)), 10**12) * rng.choice([0, 1, 10]))
-        assert scalars.read("timedelta", duration(span))[1] == span
+        assert conversions.read("timedelta", duration(span))[1] == span

@@ -5,12 +5,12 @@ import socket
 
 import pytest
 
-from bridge.backend import Fault, ReplyTooLarge
+from bridge.backends.interface import Fault, ReplyTooLarge
 from bridge.errors import ToolError
-from bridge.request import Request
+from bridge.toolset.call_context import Request
 from bridge.wiring import open_bridge
+from tests.backends.python.repositories import call, serving, settings_for
 from tests.patience import with_growing_deadline
-from tests.pyrepo.repositories import call, serving, settings_for
 
 CODE = """
     import os, sys, time

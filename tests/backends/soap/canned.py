@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from lxml import etree
 
-from bridge.backend import Deadline
-from bridge.limits import SizeLimits
-from bridge.soap.backend import open_soap
+from bridge.backends.interface import Deadline
+from bridge.backends.soap.soap_backend import open_soap
+from bridge.settings.size_limits import SizeLimits
 
 XML = {"Content-Type": "text/xml; charset=utf-8"}
 NAMESPACES = (

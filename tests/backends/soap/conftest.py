@@ -1,6 +1,6 @@
 import pytest
 
-from tests.soap.canned import Desk, Endpoint
+from tests.backends.soap.canned import Desk, Endpoint
 
 
 @pytest.fixture

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from bridge.backend import CallError
-from bridge.contract.schema import json_schema
+from bridge.backends.interface import CallError
+from bridge.contract.json_schema import json_schema
 from bridge.errors import InvalidArguments
+from tests.backends.soap.canned import call
 from tests.contract.profile import assert_fits_profile
-from tests.soap.canned import call
 
-CASES = sorted(path.parent for path in (Path(__file__).parent.parent / "cases").glob("*/case.json"))
+CASES = sorted(path.parent for path in (Path(__file__).parents[2] / "cases").glob("*/case.json"))
 
 
 def leaves(value):

@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 
-from bridge.backend import Fault
-from bridge.limits import SizeLimits
-from bridge.soap.backend import open_soap
-from tests.soap.canned import call, encoded, sequence
-from tests.soap.test_requests import array
+from bridge.backends.interface import Fault
+from bridge.backends.soap.soap_backend import open_soap
+from bridge.settings.size_limits import SizeLimits
+from tests.backends.soap.canned import call, encoded, sequence
+from tests.backends.soap.test_requests import array
 
 LINE = sequence(sku="string", quantity="int", price="decimal", due="date", urgent="boolean", photo="base64Binary")
 WSDL = encoded(

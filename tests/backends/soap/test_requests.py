@@ -7,9 +7,9 @@ import pytest
 from lxml import etree
 from zeep.wsse.username import UsernameToken
 
-from bridge.backend import Deadline
+from bridge.backends.interface import Deadline
 from bridge.errors import InvalidArguments
-from tests.soap.canned import XML, call, document, element, encoded, envelope, schema, sequence, wsdl
+from tests.backends.soap.canned import XML, call, document, element, encoded, envelope, schema, sequence, wsdl
 
 XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
 ENC = "{http://schemas.xmlsoap.org/soap/encoding/}"

@@ -10,17 +10,17 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from bridge.backend import CallError
-from bridge.contract.arguments import Checker
+from bridge.backends.interface import CallError
+from bridge.backends.soap.wire.message_codec import Codec
+from bridge.backends.soap.wsdl.operations import read_service
+from bridge.backends.soap.wsdl.sources import Source, Sources
 from bridge.contract.examples import example
-from bridge.contract.schema import json_schema
+from bridge.contract.json_schema import json_schema
+from bridge.contract.values.checker import Checker
 from bridge.errors import InvalidArguments
-from bridge.limits import SizeLimits
-from bridge.soap.codec import Codec
-from bridge.soap.sources import Source, Sources
-from bridge.soap.wsdl import read_service
+from bridge.settings.size_limits import SizeLimits
+from tests.backends.soap.canned import XML, element, envelope, schema, sequence, wsdl
 from tests.contract.profile import assert_fits_profile
-from tests.soap.canned import XML, element, envelope, schema, sequence, wsdl
 
 SEEDED = settings(
     derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)

@@ -3,7 +3,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.contract.patterns import matches, samples
+from bridge.contract.values.patterns import matches, samples
 
 QUANTIFIERS = st.sampled_from(["", "?", "*", "+", "{2}", "{1,4}", "{2,}"])
 ATOMS = st.sampled_from(["a", "b", "[ab]", r"\.", "."])

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic_core import to_json
 
-from bridge.server import encoding
+from bridge.server.paging import json_encoding
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=5),
@@ -17,15 +17,15 @@ VALUES = st.recursive(
 @given(VALUES, st.integers(0, 5), st.integers(1, 4))
 def test_the_pieces_make_the_same_json_as_one_go(value, at_once, batch):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(encoding, "_AT_ONCE", at_once)
-        patch.setattr(encoding, "_BATCH", batch)
-        assert asyncio.run(encoding.encode(value)) == to_json(value)
+        patch.setattr(json_encoding, "_AT_ONCE", at_once)
+        patch.setattr(json_encoding, "_BATCH", batch)
+        assert asyncio.run(json_encoding.encode(value)) == to_json(value)
 
 
 @pytest.mark.parametrize(("rows", "least", "most"), [(10, 1, 1), (20_000, 100, 200)])
 def test_others_get_turns_while_a_large_result_is_encoded(rows, least, most):
     async def turns():
-        task, count = asyncio.create_task(encoding.encode({"result": {"Row": [{"n": 1}] * rows}})), 0
+        task, count = asyncio.create_task(json_encoding.encode({"result": {"Row": [{"n": 1}] * rows}})), 0
         while not task.done():
             await asyncio.sleep(0)
             count += 1

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.errors import ToolError
-from bridge.request import Request
-from bridge.server.cutting import Cutter, size
-from bridge.server.pages import KEPT, ResultPages
+from bridge.server.paging.pages import KEPT, ResultPages
+from bridge.server.paging.splitter import Cutter, size
 from bridge.server.tool import READ, Tool
 from bridge.server.toolbox import Toolbox
-from bridge.store.memory import MemoryShelf
-from bridge.watch import Watcher
-from experiments.virtual.loop import now
+from bridge.store.memory_cache import MemoryShelf
+from bridge.telemetry.events import Watcher
+from bridge.toolset.call_context import Request
+from harness.virtual.loop import now
 from tests.virtual_desk import virtual
 
 ROWS = [{"Id": n, "Owner": {"Name": f"né {n}", "Town": "Elmford"}, "Notes": "x" * 40} for n in range(2000)]

@@ -5,11 +5,11 @@ import json
 
 import pytest
 
-from bridge.request import Request
 from bridge.settings.file import load_settings
+from bridge.toolset.call_context import Request
 from bridge.wiring import open_bridge
+from tests.backends.soap.canned import XML, Endpoint, document, envelope, sequence
 from tests.contract.profile import assert_fits_profile
-from tests.soap.canned import XML, Endpoint, document, envelope, sequence
 
 CATALOG = ["search_operations", "describe_operation", "call_read_operation", "call_write_operation"]
 MANY = [f"GetThing{n}" for n in range(45)]

@@ -6,7 +6,7 @@ from typing import Literal
 import pytest
 
 from bridge.errors import InvalidArguments
-from bridge.server.arguments import Signature
+from bridge.server.tools.signature import Signature
 
 
 @dataclass

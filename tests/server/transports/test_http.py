@@ -21,10 +21,10 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import ElicitResult
 
 from bridge.cli import main
-from bridge.client import BRIDGE, Agent
-from bridge.server.callers import Callers
+from bridge.server.transports.bearer_tokens import Callers
 from bridge.settings.http import HttpSettings
-from experiments.stand_in import Fault
+from bridge.workbench.rehearsal.mcp_client import BRIDGE, Agent
+from harness.stand_in import Fault
 from tests.raw_server import RawServer, answering, reply
 
 KEY, OTHER_KEY = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))

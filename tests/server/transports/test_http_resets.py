@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from bridge.server.http import HttpServer, Vitals
+from bridge.server.transports.streamable_http import HttpServer, Vitals
 from bridge.settings.http import HttpSettings
 
 

@@ -12,12 +12,12 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from bridge.client import Agent
 from bridge.dictionary.markdown import render
 from bridge.errors import UsageError
-from bridge.server.protocol import Caller, mcp_server
+from bridge.server.transports.protocol import Caller, mcp_server
 from bridge.wiring import open_bridge
-from experiments.stand_in import Fault
+from bridge.workbench.rehearsal.mcp_client import Agent
+from harness.stand_in import Fault
 from tests.in_process import calling, settings_for
 from tools.semantics import DICTIONARY
 

@@ -10,12 +10,12 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from bridge.errors import UsageError
-from bridge.onboard.clients import Local, Remote, cursor_link, jsonc, server_name, snippets
-from bridge.onboard.clients.files import rewrite
-from bridge.onboard.clients.known import CLIENTS
-from bridge.onboard.clients.merging import merge
-from bridge.onboard.clients.places import Machine
-from bridge.onboard.clients.vetting import require_sound_url
+from bridge.workbench.connect import Local, Remote, cursor_link, jsonc, server_name, snippets
+from bridge.workbench.connect.config_paths import Machine
+from bridge.workbench.connect.known_clients import CLIENTS
+from bridge.workbench.connect.merge import merge
+from bridge.workbench.connect.preflight import require_sound_url
+from bridge.workbench.connect.safe_rewrite import rewrite
 
 URL = "https://bridge.example/mcp"
 LOCAL = Local('C:\\Zoë\'s "apps" 🙂\\legacy-bridge.exe', ["serve", "--config", "/srv/a b/legacy-bridge.toml"])

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from bridge.cli import main
-from tests.soap.canned import document
+from tests.backends.soap.canned import document
 
 TOKEN = "a-token-that-is-long-enough-0123456789"
 SETTINGS = """

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from bridge.onboard.clients import jsonc
+from bridge.workbench.connect import jsonc
 
 AWKWARD = ["", "a", "http://x/*y*/", 'q"\\', ",}", "é\u2028", "[", "//"]
 

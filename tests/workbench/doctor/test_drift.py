@@ -2,11 +2,11 @@
 
 import pytest
 
-from bridge.doctor.drift import compare
-from bridge.limits import SizeLimits
-from bridge.soap.http import Http
-from bridge.soap.loading import Loader
-from tests.soap.auth.shop import contract, field
+from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wsdl.service_loader import Loader
+from bridge.settings.size_limits import SizeLimits
+from bridge.workbench.doctor.drift.contract_changes import compare
+from tests.backends.soap.auth.shop import contract, field
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ import mcp
 from click.testing import CliRunner
 
 from bridge.cli import main
-from bridge.client import Agent, unwrapped
-from bridge.server.protocol import Caller, mcp_server
+from bridge.server.transports.protocol import Caller, mcp_server
 from bridge.settings.file import load_settings
 from bridge.wiring import open_bridge
+from bridge.workbench.rehearsal.mcp_client import Agent, unwrapped
 
 
 def onboard(source, out, *flags):

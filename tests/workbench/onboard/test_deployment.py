@@ -6,8 +6,8 @@ from email import message_from_bytes
 import pytest
 import yaml
 
-from tests.onboard.running import onboard
-from tests.onboard.services import SHOP, wsdl
+from tests.workbench.onboard.running import onboard
+from tests.workbench.onboard.services import SHOP, wsdl
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def test_image_copies_what_is_there_and_installs_the_bridge_from_its_own_wheel(o
     with zipfile.ZipFile(out / copied[0]) as wheel:
         names = wheel.namelist()
         facts = message_from_bytes(wheel.read(next(name for name in names if name.endswith("/METADATA"))))
-    assert {"bridge/cli/serve.py", "bridge/onboard/templates/Dockerfile.jinja"} <= set(names)
+    assert {"bridge/cli/commands/serve.py", "bridge/workbench/onboard/templates/Dockerfile.jinja"} <= set(names)
     assert "redis" in facts.get_all("Provides-Extra")
 
 

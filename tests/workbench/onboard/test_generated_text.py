@@ -13,11 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import html
 
-from bridge.onboard import literals
-from bridge.onboard.settings_text import as_toml
-from bridge.soap.mock import MockServer
-from tests.onboard.running import connect_in_process, onboard
-from tests.onboard.services import element, wsdl
+from bridge.backends.soap.mock import MockServer
+from bridge.workbench.onboard.output.new_settings import as_toml
+from bridge.workbench.onboard.starter import python_source
+from tests.workbench.onboard.running import connect_in_process, onboard
+from tests.workbench.onboard.services import element, wsdl
 
 NASTY = "\"\"\"'''\\ {{ 7*7 }} ${X} </script><img src=x onerror=alert(1)> # type: ignore \u202e \u0430\u2019 漢字\\"
 NAMES = ['Get"];x=["', "Get[*]?", "Get\nwrite = ['*']", "class", "list", "Получить", "9", "Get_" + "Long" * 60]
@@ -58,7 +58,7 @@ def test_settings_open_exactly_what_was_asked(out):
 
 
 def test_starter_toolset_runs_and_has_no_tool_for_a_closed_operation(out, monkeypatch):
-    monkeypatch.setattr("bridge.onboard.driver.connect", connect_in_process)
+    monkeypatch.setattr("bridge.workbench.onboard.validation.driver.connect", connect_in_process)
     report = onboard(out / "contract" / "service.wsdl", out).report
     assert report["status"] == "validated"
     assert [check["detail"] for check in report["checks"]] == ["Its 10 live tools answered on the mock."]
@@ -70,7 +70,7 @@ def test_starter_toolset_passes_ruff_and_mypy(out):
     # Skipping the imports keeps this quick. The benchmark checks against the bridge's own types.
     for command in (["ruff", "check"], ["mypy", "--follow-imports=skip", "--config-file=", "--cache-dir", out / ".m"]):
         done = subprocess.run(
-            [sys.executable, "-m", *command, out / "toolset"], cwd=Path(__file__).parents[2], capture_output=True
+            [sys.executable, "-m", *command, out / "toolset"], cwd=Path(__file__).parents[3], capture_output=True
         )
         assert done.returncode == 0, done.stdout.decode()
 
@@ -97,8 +97,8 @@ TEXTS = st.text(st.characters(exclude_categories=["Cs"]) | st.sampled_from("\"'\
 @settings(max_examples=60)
 @given(TEXTS, TEXTS)
 def test_any_text_survives_in_python_and_toml(key, value):
-    code = literals.source(literals.Brackets("{", [(key * 3, value * 3)], "}"), "x = ")
+    code = python_source.source(python_source.Brackets("{", [(key * 3, value * 3)], "}"), "x = ")
     assert ast.literal_eval(ast.parse(code).body[0].value) == {key * 3: value * 3}
-    assert max(map(len, code.split("\n"))) <= literals.WIDTH
-    assert ast.literal_eval(literals.docstring(f"{value}.").strip()).endswith(".")
+    assert max(map(len, code.split("\n"))) <= python_source.WIDTH
+    assert ast.literal_eval(python_source.docstring(f"{value}.").strip()).endswith(".")
     assert tomllib.loads(as_toml({"a": {"b": [value]}})) == {"a": {"b": [value]}}

@@ -1,9 +1,9 @@
 import pytest
 
 from bridge.contract.model import Contract, Field, Message, Operation, Record, Scalar
-from bridge.onboard.borrowing import borrowed
-from bridge.onboard.proposals import propose
-from bridge.onboard.suspicions import suspect
+from bridge.workbench.onboard.soap.argument_repair import borrowed
+from bridge.workbench.onboard.soap.read_or_write import propose
+from bridge.workbench.onboard.starter.field_hints import suspect
 
 CONTRACT = Contract({}, {"full": Record((Field("a", "text"),)), "empty": Record(), "text": Scalar("string")})
 

@@ -4,13 +4,14 @@ from unittest.mock import Mock
 
 import pytest
 
-from bridge.onboard import driver, pipeline
-from bridge.onboard.report import STAGES
-from bridge.onboard.soap import SoapKind
-from bridge.onboard.wishes import Wishes
-from tests.onboard.running import connect_in_process, onboard
-from tests.onboard.services import SHOP, Shop, wsdl
+from bridge.workbench.onboard import pipeline
+from bridge.workbench.onboard.options import Wishes
+from bridge.workbench.onboard.output.report import STAGES
+from bridge.workbench.onboard.soap.soap_stages import SoapKind
+from bridge.workbench.onboard.validation import driver
 from tests.raw_server import RawServer, answering, reply
+from tests.workbench.onboard.running import connect_in_process, onboard
+from tests.workbench.onboard.services import SHOP, Shop, wsdl
 
 
 @pytest.fixture(autouse=True)

@@ -5,14 +5,14 @@ import json
 
 import pytest
 
-from bridge.client import Heard
-from bridge.onboard.pipeline import onboard
-from bridge.onboard.python_guard import try_path_guard
-from bridge.onboard.wishes import Wishes
-from bridge.pyrepo.index import Index
-from bridge.pyrepo.layout import find_layout
-from bridge.pyrepo.requirements import imported_packages
-from tests.pyrepo.repositories import functions_of, wheel, write
+from bridge.backends.python.environment.requirements import imported_packages
+from bridge.backends.python.source.name_index import Index
+from bridge.backends.python.source.project_layout import find_layout
+from bridge.workbench.onboard.options import Wishes
+from bridge.workbench.onboard.pipeline import onboard
+from bridge.workbench.onboard.python.path_guard_check import try_path_guard
+from bridge.workbench.rehearsal.mcp_client import Heard
+from tests.backends.python.repositories import functions_of, wheel, write
 
 SHOP = {
     "src/shop/__init__.py": '''

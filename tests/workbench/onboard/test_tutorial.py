@@ -8,9 +8,9 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from bridge.cli import main
-from tests.onboard.running import own_toolset
+from tests.workbench.onboard.running import own_toolset
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+TUTORIAL = Path(__file__).parents[3] / "docs" / "tutorial.md"
 
 
 def dump(order_system):

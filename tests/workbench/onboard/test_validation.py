@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from bridge.client import Heard
 from bridge.contract.model import Contract, Message, Operation, Record
-from bridge.guard.rate import Rate
-from bridge.onboard.kind import Expected, StageFailed, Trial
-from bridge.onboard.validation import Validation
-from experiments.virtual import loop
+from bridge.settings.rate import Rate
+from bridge.workbench.onboard.backend_kind import Expected, StageFailed, Trial
+from bridge.workbench.onboard.validation.trial_calls import Validation
+from bridge.workbench.rehearsal.mcp_client import Heard
+from harness.virtual import loop
 
 CONTRACT = Contract({name: Operation(name, Message("in")) for name in "abcd"}, {"in": Record()})
 PLAIN = Trial({}, "an example")

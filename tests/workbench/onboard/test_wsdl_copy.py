@@ -1,12 +1,12 @@
 from contextlib import closing
 
-from bridge.limits import SizeLimits
-from bridge.onboard.pinning import pin
-from bridge.soap.http import Http
-from bridge.soap.sources import Sources
-from bridge.soap.wsdl import read_service
-from tests.onboard.services import SHOP, element, wsdl
+from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wsdl.operations import read_service
+from bridge.backends.soap.wsdl.sources import Sources
+from bridge.settings.size_limits import SizeLimits
+from bridge.workbench.onboard.soap.wsdl_copy import pin
 from tests.raw_server import RawServer, reply
+from tests.workbench.onboard.services import SHOP, element, wsdl
 
 
 def read(entry):

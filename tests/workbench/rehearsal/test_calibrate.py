@@ -6,15 +6,15 @@ from random import Random
 import pytest
 from click.testing import CliRunner
 
-from bridge.backend import Fault, TimedOut
+from bridge.backends.fault_rules import FaultRules
+from bridge.backends.interface import Fault, TimedOut
+from bridge.backends.soap.mock import MockServer
 from bridge.cli import main
-from bridge.cli.calibrate import advice
-from bridge.faults import FaultRules
-from bridge.onboard.calibrate import Ramp
-from bridge.soap.mock import MockServer
-from experiments.stand_in import StandIn
-from experiments.virtual.loop import now, run
-from tests.soap.canned import document, sequence
+from bridge.cli.commands.calibrate import advice
+from bridge.workbench.rehearsal.calibration.ceiling_search import Ramp
+from harness.stand_in import StandIn
+from harness.virtual.loop import now, run
+from tests.backends.soap.canned import document, sequence
 
 BUSY = Fault("Server", "SYSTEM BUSY", blame="server")
 
@@ -91,7 +91,9 @@ def test_ceiling_below_one_a_second_gives_no_rate():
 
 
 def test_finds_five_a_second_on_the_stand_in(tmp_path, monkeypatch):
-    monkeypatch.setattr("bridge.onboard.calibrate._NOISE", 60)  # a machine that stalls would pass for a slow backend
+    monkeypatch.setattr(
+        "bridge.workbench.rehearsal.calibration.ceiling_search._NOISE", 60
+    )  # a machine that stalls would pass for a slow backend
     with StandIn(tmp_path, ceiling=5) as stand_in:
         flags = ["--wsdl", stand_in.wsdl, "--toolset", "tools", "--state", str(tmp_path), "--hold", "1", "--json"]
         result = CliRunner().invoke(main, ["calibrate", "PROC_QRY_11", "--args", '{"P1": 1001}', *flags])

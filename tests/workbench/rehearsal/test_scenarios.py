@@ -5,14 +5,15 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from bridge.cli import main, stand_in
+from bridge.backends.soap.mock import MockServer
+from bridge.cli import main
+from bridge.cli.demo import stand_in
 from bridge.errors import UsageError
-from bridge.onboard.scenarios_file import load_scenarios
-from bridge.onboard.scenarios_match import differences
-from bridge.soap.mock import MockServer
-from tests.soap.canned import element, sequence, wsdl
+from bridge.workbench.rehearsal.scenarios.matching import differences
+from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
+from tests.backends.soap.canned import element, sequence, wsdl
 
-DOCUMENTED = re.search(r"```toml\n(.*?)```", (Path(__file__).parents[2] / "docs/rehearsal.md").read_text(), re.DOTALL)[
+DOCUMENTED = re.search(r"```toml\n(.*?)```", (Path(__file__).parents[3] / "docs/rehearsal.md").read_text(), re.DOTALL)[
     1
 ]
 OPERATIONS = ["GetInvoice", "GetParcelWeight", "GetParcelRoute", "DeleteInvoice", "GetSalary"]

@@ -7,20 +7,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridge.pyrepo.annotations import Annotations, shapes_within
-from bridge.pyrepo.docstrings import read_docstring
-from bridge.pyrepo.evidence import Judge
-from bridge.pyrepo.examples import example_of, values_given
-from bridge.pyrepo.hints import hint, uses_in
-from bridge.pyrepo.index import Defined, Index, Outside
-from bridge.pyrepo.layout import find_layout
-from bridge.pyrepo.model import ANY, Effect, Evidence, Example, Function, Parameter, Repository, Shape
-from bridge.pyrepo.path_flow import PathFlow, is_named_like_a_path
-from bridge.pyrepo.reach import Code, Finding, Paths, Thing
-from bridge.pyrepo.sightings import Sighting, sightings
-from bridge.pyrepo.signatures import Unusable, declared, parameters_of, returns_something
-from bridge.pyrepo.standard import nature_of
-from bridge.pyrepo.surface import Offer, offers
+from bridge.backends.python.analysis.annotations import Annotations, shapes_within
+from bridge.backends.python.analysis.docstrings import read_docstring
+from bridge.backends.python.analysis.path_parameters import PathFlow, is_named_like_a_path
+from bridge.backends.python.analysis.signatures import Unusable, declared, parameters_of, returns_something
+from bridge.backends.python.analysis.type_guesses import hint, uses_in
+from bridge.backends.python.effects.call_graph import Code, Finding, Paths, Thing
+from bridge.backends.python.effects.classifier import Judge
+from bridge.backends.python.effects.stdlib_table import nature_of
+from bridge.backends.python.examples.from_tests import Sighting, sightings
+from bridge.backends.python.examples.sample_arguments import example_of, values_given
+from bridge.backends.python.repository import ANY, Effect, Evidence, Example, Function, Parameter, Repository, Shape
+from bridge.backends.python.source.name_index import Defined, Index, Outside
+from bridge.backends.python.source.project_layout import find_layout
+from bridge.backends.python.source.public_functions import Offer, offers
 
 _MOST_SIGHTINGS = 40
 _MOST_NOTES = 10

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from bridge.pyrepo.layout import files_in
-from bridge.pyrepo.model import Repository
+from bridge.backends.python.repository import Repository
+from bridge.backends.python.source.project_layout import files_in
 
 _log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bridge.pyrepo.index import Defined, Index, Outside, Symbol
-from bridge.pyrepo.model import ANY, NONE, Kind, Shape
-from bridge.pyrepo.modules import Def, Module, dotted, last_name, parse
+from bridge.backends.python.repository import ANY, NONE, Kind, Shape
+from bridge.backends.python.source.modules import Def, Module, dotted, last_name, parse
+from bridge.backends.python.source.name_index import Defined, Index, Outside, Symbol
 
 _SCALARS: dict[str, Kind] = {
     "str": "str", "Text": "str", "LiteralString": "str", "AnyStr": "str", "int": "int", "SupportsIndex": "int",

@@ -4,11 +4,20 @@ import ast
 import re
 from collections.abc import Iterator
 
-from bridge.pyrepo.index import Index, Outside, Symbol
-from bridge.pyrepo.mentions import local_names
-from bridge.pyrepo.model import Effect
-from bridge.pyrepo.modules import Def, Imported, Module, arguments_of, dotted, heading, statements, targets
-from bridge.pyrepo.standard import FILE_METHODS, nature_of
+from bridge.backends.python.effects.name_uses import local_names
+from bridge.backends.python.effects.stdlib_table import FILE_METHODS, nature_of
+from bridge.backends.python.repository import Effect
+from bridge.backends.python.source.modules import (
+    Def,
+    Imported,
+    Module,
+    arguments_of,
+    dotted,
+    heading,
+    statements,
+    targets,
+)
+from bridge.backends.python.source.name_index import Index, Outside, Symbol
 
 _PATH_NAME = re.compile(
     r"(^|_)(path|file|dir|directory|folder|fn|fname)s?(_?(name|path)s?)?\d*$|^(in|out|log)(file|dir)$"

@@ -3,12 +3,12 @@
 import ast
 from collections.abc import Iterator
 
+from bridge.backends.python.analysis.annotations import Annotations, union
+from bridge.backends.python.analysis.docstrings import Docstring
+from bridge.backends.python.repository import ANY, NONE, Parameter, Passing, Shape
+from bridge.backends.python.source.modules import Def, dotted, last_name, statements
+from bridge.backends.python.source.public_functions import Offer
 from bridge.contract import keys
-from bridge.pyrepo.annotations import Annotations, union
-from bridge.pyrepo.docstrings import Docstring
-from bridge.pyrepo.model import ANY, NONE, Parameter, Passing, Shape
-from bridge.pyrepo.modules import Def, dotted, last_name, statements
-from bridge.pyrepo.surface import Offer
 
 _LONGEST_DEFAULT = 60
 

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from bridge.pyrepo.arguments import NAMEABLE
-from bridge.pyrepo.model import ANY, Kind, Shape
-from bridge.pyrepo.modules import Def, dotted, last_name
+from bridge.backends.python.calls.binder import NAMEABLE
+from bridge.backends.python.repository import ANY, Kind, Shape
+from bridge.backends.python.source.modules import Def, dotted, last_name
 
 _TEXT, _WHOLE, _NUMBER = Shape("str"), Shape("int"), Shape("float")
 _LIST, _NUMBERS, _OBJECT = NAMEABLE["list"], Shape("list", (_NUMBER,)), NAMEABLE["dict"]

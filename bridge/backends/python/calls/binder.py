@@ -9,17 +9,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from bridge.backends.python.calls import conversions
+from bridge.backends.python.calls.path_guard import objection
+from bridge.backends.python.repository import ANY, Kind, Parameter, Shape
 from bridge.contract import keys
-from bridge.contract.lexical import Misfit, parser
+from bridge.contract.values.lexical import Misfit, parser
 from bridge.contract.wording import quoted
 from bridge.errors import InvalidArguments, Json
-from bridge.pyrepo import scalars
-from bridge.pyrepo.model import ANY, Kind, Parameter, Shape
-from bridge.pyrepo.paths import objection
 
 COLLECTIONS: dict[Kind, Callable[[Any], object]] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 NAMEABLE: dict[str, Shape] = {
-    **{kind: Shape(kind) for kind in scalars.PUBLISHED if kind != "path"},
+    **{kind: Shape(kind) for kind in conversions.PUBLISHED if kind != "path"},
     **{kind: Shape(kind, (ANY,)) for kind in COLLECTIONS},
     "dict": Shape("dict", (Shape("str"), ANY)),
 }
@@ -121,7 +121,7 @@ class Binder:
                 return self._record(shape, _as(dict, given, path), path, depth)
             case "list" | "tuple" | "set" | "frozenset" | "row":
                 return self._collection(shape, _as(list, given, path), path, depth)
-        normal, value = scalars.read(shape.kind, given)
+        normal, value = conversions.read(shape.kind, given)
         if shape.kind == "path":
             self._confine(normal, path)
             return normal, Built(shape.target, (value,))
@@ -215,7 +215,7 @@ def form(shape: Shape) -> str:
             return f"a list of exactly {len(shape.parts)} items"
         case "dict" | "record":
             return "an object"
-    return "a list" if shape.kind in COLLECTIONS else scalars.form(shape.kind)
+    return "a list" if shape.kind in COLLECTIONS else conversions.form(shape.kind)
 
 
 def _arranged(parameters: tuple[Parameter, ...], values: dict[str, Any]) -> tuple[list[object], dict[str, object]]:

@@ -10,11 +10,11 @@ from fractions import Fraction
 from typing import Any
 from uuid import UUID
 
-from bridge.contract import scalars
-from bridge.contract.lexical import Misfit, spelling
+from bridge.backends.python.repository import Kind
 from bridge.contract.model import Scalar
+from bridge.contract.values import scalars
+from bridge.contract.values.lexical import Misfit, spelling
 from bridge.errors import Json
-from bridge.pyrepo.model import Kind
 
 PUBLISHED: dict[Kind, Scalar] = {
     "str": Scalar("string"),

@@ -12,9 +12,9 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO
 
-from bridge.backend import NotSent, ReplyTooLarge, SentTooLate
+from bridge.backends.interface import NotSent, ReplyTooLarge, SentTooLate
+from bridge.backends.python.environment.processes import end
 from bridge.errors import Json
-from bridge.pyrepo.processes import end
 
 _log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class Worker:
         launch, pipe = self._launch, subprocess.PIPE
         try:
             self._process = process = subprocess.Popen(
-                [*launch.command, "-I", "-c", _BOOT, str(Path(__file__).parent / "worker" / "__init__.py")],
+                [*launch.command, "-I", "-c", _BOOT, str(Path(__file__).parents[1] / "worker" / "__init__.py")],
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,

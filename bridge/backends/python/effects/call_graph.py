@@ -8,12 +8,21 @@ import ast
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from bridge.pyrepo.amendments import Amendments
-from bridge.pyrepo.index import ABSENT, Defined, Index, Outside, Symbol, Whole
-from bridge.pyrepo.mentions import ANY_ATTRIBUTE, MOVES, Mention, mentions, only_reads
-from bridge.pyrepo.model import Effect
-from bridge.pyrepo.modules import Def, Imported, Module, bound_by, dotted, heading, last_name, statements
-from bridge.pyrepo.standard import BACK_DOORS, FILE_METHODS, nature_of
+from bridge.backends.python.effects.name_uses import ANY_ATTRIBUTE, MOVES, Mention, mentions, only_reads
+from bridge.backends.python.effects.stdlib_table import BACK_DOORS, FILE_METHODS, nature_of
+from bridge.backends.python.repository import Effect
+from bridge.backends.python.source.modules import (
+    Def,
+    Imported,
+    Module,
+    bound_by,
+    dotted,
+    heading,
+    last_name,
+    statements,
+)
+from bridge.backends.python.source.mutations import Amendments
+from bridge.backends.python.source.name_index import ABSENT, Defined, Index, Outside, Symbol, Whole
 
 _PLAIN_DECORATORS = {
     "abstractmethod", "cached_property", "classmethod", "deleter", "overload", "property", "setter", "staticmethod",

@@ -5,12 +5,12 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from bridge.pyrepo.amendments import Store, stores
-from bridge.pyrepo.index import Defined, Index, Outside, Whole
-from bridge.pyrepo.mentions import ANY_ATTRIBUTE, mentions
-from bridge.pyrepo.model import Effect, Evidence
-from bridge.pyrepo.modules import Def, Module, arguments_of, dotted, heading, statements
-from bridge.pyrepo.reach import Code, Finding, Reach, Step, Thing
+from bridge.backends.python.effects.call_graph import Code, Finding, Reach, Step, Thing
+from bridge.backends.python.effects.name_uses import ANY_ATTRIBUTE, mentions
+from bridge.backends.python.repository import Effect, Evidence
+from bridge.backends.python.source.modules import Def, Module, arguments_of, dotted, heading, statements
+from bridge.backends.python.source.mutations import Store, stores
+from bridge.backends.python.source.name_index import Defined, Index, Outside, Whole
 
 _USED_BY_THE_LIBRARY = ("close", "flush", "get", "items", "keys", "read", "readline", "tolist", "write", "_asdict")
 _DEEDS = (Effect.WRITES, Effect.PROCESS, Effect.NETWORK)

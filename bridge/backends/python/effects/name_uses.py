@@ -4,7 +4,16 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from bridge.pyrepo.modules import Def, Imported, Module, arguments_of, bound_by, dotted, last_name, statements
+from bridge.backends.python.source.modules import (
+    Def,
+    Imported,
+    Module,
+    arguments_of,
+    bound_by,
+    dotted,
+    last_name,
+    statements,
+)
 
 ANY_ATTRIBUTE = "*"
 MOVES = "<moves>"

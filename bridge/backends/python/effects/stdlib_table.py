@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Literal, TypeAlias
 
-from bridge.pyrepo.model import Effect
+from bridge.backends.python.repository import Effect
 
 Nature: TypeAlias = Effect | Literal["harmless", "reads", "opens"]
 """`opens` reads or writes, as its mode says."""

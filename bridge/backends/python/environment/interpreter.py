@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.backends.python.environment.processes import Failed, inherited, run
 from bridge.errors import Json, UsageError
-from bridge.pyrepo.processes import Failed, inherited, run
 
 OLDEST = (3, 8)
 
@@ -62,5 +62,5 @@ def find_interpreter(name: str) -> Interpreter:
 
 
 def _answer(command: list[str]) -> Json:
-    printed = run(command, inherited(["PYENV_*"]), _SECONDS, Path(__file__).parent / "worker")
+    printed = run(command, inherited(["PYENV_*"]), _SECONDS, Path(__file__).parents[1] / "worker")
     return json.loads(printed.strip().rpartition("\n")[2])

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from bridge.pyrepo.index import Index
-from bridge.pyrepo.modules import Def, Module, statements
+from bridge.backends.python.source.modules import Def, Module, statements
+from bridge.backends.python.source.name_index import Index
 
 _DECLARES = {
     "pyproject.toml": r"^\[(project|tool\.poetry|tool\.flit\.metadata)\]",

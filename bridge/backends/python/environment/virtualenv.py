@@ -10,10 +10,16 @@ from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from bridge.pyrepo.index import Index
-from bridge.pyrepo.interpreter import Interpreter, find_interpreter
-from bridge.pyrepo.processes import Failed, inherited, run
-from bridge.pyrepo.requirements import distribution_for, has_metadata, imported_packages, pinned, requirement_files
+from bridge.backends.python.environment.interpreter import Interpreter, find_interpreter
+from bridge.backends.python.environment.processes import Failed, inherited, run
+from bridge.backends.python.environment.requirements import (
+    distribution_for,
+    has_metadata,
+    imported_packages,
+    pinned,
+    requirement_files,
+)
+from bridge.backends.python.source.name_index import Index
 
 PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
 NO_VERSION = {"SETUPTOOLS_SCM_PRETEND_VERSION": "0.0.0", "PDM_BUILD_SCM_VERSION": "0.0.0"}

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 
+from bridge.backends.python.examples.sample_arguments import as_result
+from bridge.backends.python.repository import Example
 from bridge.contract import keys
 from bridge.errors import Json
-from bridge.pyrepo.examples import as_result
-from bridge.pyrepo.model import Example
 
 _FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE | doctest.DONT_ACCEPT_TRUE_FOR_1
 _NUMBER = re.compile(r"-?\d{1,4000}(\.\d{1,4000}|/[1-9]\d{0,4000})?")

@@ -8,10 +8,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.pyrepo.index import Index, Outside
-from bridge.pyrepo.literals import NOT_DATA, Known, Literals, NotData
-from bridge.pyrepo.model import Comparison
-from bridge.pyrepo.modules import Def, Module, arguments_of, bound_by, dotted, last_name, parse, unpacked
+from bridge.backends.python.examples.literal_eval import NOT_DATA, Known, Literals, NotData
+from bridge.backends.python.repository import Comparison
+from bridge.backends.python.source.modules import (
+    Def,
+    Module,
+    arguments_of,
+    bound_by,
+    dotted,
+    last_name,
+    parse,
+    unpacked,
+)
+from bridge.backends.python.source.name_index import Index, Outside
 
 _EQUALS = ("assertEqual", "assertEquals", "assertListEqual", "assertDictEqual", "assertTupleEqual", "assertIs")
 _Table = ast.List | ast.Tuple | ast.Set

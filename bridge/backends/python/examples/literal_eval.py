@@ -8,7 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from bridge.pyrepo.modules import dotted
+from bridge.backends.python.source.modules import dotted
 
 Known: TypeAlias = Mapping[str, object]
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from bridge.backends.python.calls.binder import COLLECTIONS, NAMEABLE, Binder
+from bridge.backends.python.examples.from_tests import Sighting
+from bridge.backends.python.examples.literal_eval import NotData
+from bridge.backends.python.repository import ANY, Example, Kind, Parameter, Shape
+from bridge.backends.python.worker.results import Encoder, TooLarge
 from bridge.contract import keys
 from bridge.errors import InvalidArguments, Json
-from bridge.pyrepo.arguments import COLLECTIONS, NAMEABLE, Binder
-from bridge.pyrepo.literals import NotData
-from bridge.pyrepo.model import ANY, Example, Kind, Parameter, Shape
-from bridge.pyrepo.sightings import Sighting
-from bridge.pyrepo.worker.results import Encoder, TooLarge
 
 SAMPLE_FILE = "example.txt"
 

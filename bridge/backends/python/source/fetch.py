@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.backends.python.environment.processes import Failed, inherited, run
+from bridge.backends.python.source.project_layout import PROJECT_FILES, is_litter
 from bridge.errors import UsageError
-from bridge.pyrepo.layout import PROJECT_FILES, is_litter
-from bridge.pyrepo.processes import Failed, inherited, run
 
 _MOST_BYTES = 1024**3
 _CLONE_SECONDS = 600

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bridge.pyrepo.index import Defined, Index, Symbol
-from bridge.pyrepo.mentions import local_names
-from bridge.pyrepo.modules import Def, Module, deep_statements, dotted, statements, targets, unpacked
-from bridge.pyrepo.standard import MUTATORS
+from bridge.backends.python.effects.name_uses import local_names
+from bridge.backends.python.effects.stdlib_table import MUTATORS
+from bridge.backends.python.source.modules import Def, Module, deep_statements, dotted, statements, targets, unpacked
+from bridge.backends.python.source.name_index import Defined, Index, Symbol
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from bridge.pyrepo.layout import Layout
-from bridge.pyrepo.modules import Def, Imported, Module, dotted, parse
+from bridge.backends.python.source.modules import Def, Imported, Module, dotted, parse
+from bridge.backends.python.source.project_layout import Layout
 
 _MISSING_OR_HARMLESS = frozenset(
     {"basestring", "cmp", "long", "unichr", "unicode", "xrange", "WindowsError", "__file__", "__path__", "__class__"}

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from bridge.pyrepo.index import Index
-from bridge.pyrepo.modules import Def, Module, dotted, last_name, statements
+from bridge.backends.python.source.modules import Def, Module, dotted, last_name, statements
+from bridge.backends.python.source.name_index import Index
 
 _NOT_METHODS = {"property", "cached_property", "setter", "deleter", "abstractmethod", "overload"}
 _DEEPEST = 10

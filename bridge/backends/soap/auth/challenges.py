@@ -5,11 +5,11 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bridge.backend import LoginRefused, NotSent
-from bridge.soap import charsets
-from bridge.soap.http_errors import Rejected
-from bridge.soap.http_request import Origin
-from bridge.soap.http_response import Response
+from bridge.backends.interface import LoginRefused, NotSent
+from bridge.backends.soap import charsets
+from bridge.backends.soap.wire.failures import Rejected
+from bridge.backends.soap.wire.http.request import Origin
+from bridge.backends.soap.wire.http.response import Response
 
 _ITEM = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^,"])+')
 _SCHEME = re.compile(r"([\w-]+)(?:\s+(?![\s=])(.*))?", re.DOTALL)

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from bridge.backend import CallAgain, LoginRefused, NotSent, WriteChallenged
-from bridge.soap.auth.challenges import challenges, parameters, refusal, require_service
-from bridge.soap.http_request import Origin, Request
-from bridge.soap.http_response import Response
+from bridge.backends.interface import CallAgain, LoginRefused, NotSent, WriteChallenged
+from bridge.backends.soap.auth.challenges import challenges, parameters, refusal, require_service
+from bridge.backends.soap.wire.http.request import Origin, Request
+from bridge.backends.soap.wire.http.response import Response
 
 if TYPE_CHECKING:
-    from bridge.soap.http_line import Line
+    from bridge.backends.soap.wire.http.line import Line
 
 _HASHES = {"SHA-512-256": "sha512_256", "SHA-256": "sha256", "MD5": "md5"}
 """The strongest first."""

@@ -9,23 +9,23 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
-from bridge.backend import CallAgain, LoginRefused
+from bridge.backends.interface import CallAgain, LoginRefused
+from bridge.backends.soap.auth.call_credentials import Errand
+from bridge.backends.soap.auth.challenges import refusal
+from bridge.backends.soap.secrets.vault import Vault
+from bridge.backends.soap.wire.failures import Rejected, Unusable
+from bridge.backends.soap.wire.http.request import Origin, Request, origin_of
+from bridge.backends.soap.wire.http.response import Response
+from bridge.backends.soap.wire.http.route import Proxy
+from bridge.backends.soap.wire.transport import Http
 from bridge.errors import UsageError
 from bridge.settings import Settings
 from bridge.settings.auth import Account
-from bridge.soap.auth.challenges import refusal
-from bridge.soap.auth.errand import Errand
-from bridge.soap.auth.vault import Vault
-from bridge.soap.http import Http
-from bridge.soap.http_errors import Rejected, Unusable
-from bridge.soap.http_request import Origin, Request, origin_of
-from bridge.soap.http_response import Response
-from bridge.soap.http_route import Proxy
 
 if TYPE_CHECKING:
     import ssl
 
-    from bridge.soap.http_line import Line
+    from bridge.backends.soap.wire.http.line import Line
 
 IN_HTTP = ("basic", "digest", "ntlm", "bearer", "headers")
 IN_ENVELOPE = ("username_token", "signing", "hidden", "login")
@@ -137,10 +137,10 @@ class Access:
 
     def _new_handshake(self, account: Callable[[], tuple[str, str]]) -> _Handshake:
         if self._auth.digest:
-            from bridge.soap.auth.digest import Digest
+            from bridge.backends.soap.auth.digest import Digest
 
             return Digest(account)
-        from bridge.soap.auth.ntlm import Ntlm
+        from bridge.backends.soap.auth.ntlm import Ntlm
 
         return Ntlm(account)
 
@@ -167,7 +167,7 @@ class Access:
     def _contexts(self) -> "tuple[ssl.SSLContext | None, ssl.SSLContext | None]":
         if (settings := self._auth.tls) is None:
             return None, None
-        from bridge.soap.auth import tls
+        from bridge.backends.soap.auth import tls
 
         own = tls.identifying(settings, self.vault.reveal(settings.key_password) if settings.key_password else None)
         return own, tls.trusting(settings) if settings.certificate or settings.allow_old else own

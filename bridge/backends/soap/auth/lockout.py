@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
-from bridge.backend import Fault, LoginRefused
+from bridge.backends.interface import Fault, LoginRefused
+from bridge.backends.soap.wire.failures import Rejected
 from bridge.clock import Clock
-from bridge.soap.http_errors import Rejected
 
 PAUSES = (60.0, 600.0, 3600.0)
 """Seconds after each refusal in a row; the last repeats. Directories often lock at five failures in half an hour."""

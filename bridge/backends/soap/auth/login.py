@@ -7,20 +7,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
-from bridge.backend import BadReply, CallAgain, CallError, Deadline, Fault, Reply
+from bridge.backends.interface import BadReply, CallAgain, CallError, Deadline, Fault, Reply
+from bridge.backends.soap.auth.call_credentials import Errand
+from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.auth.lockout import Lockout
+from bridge.backends.soap.auth.refusals import Verdicts
+from bridge.backends.soap.auth.session import Session, Sessions, session_from
+from bridge.backends.soap.secrets.hidden_fields import HiddenFields
+from bridge.backends.soap.secrets.masking import MASK, Masker
+from bridge.backends.soap.soap_backend import Observer, SoapBackend
+from bridge.backends.soap.wire.failures import Rejected
+from bridge.backends.soap.wire.transport import Http
 from bridge.clock import Clock
 from bridge.errors import Json
 from bridge.settings import Settings
-from bridge.soap.auth.access import Access
-from bridge.soap.auth.errand import Errand
-from bridge.soap.auth.fields import HiddenFields
-from bridge.soap.auth.lockout import Lockout
-from bridge.soap.auth.masking import MASK, Masker
-from bridge.soap.auth.session import Session, Sessions, session_from
-from bridge.soap.auth.verdicts import Verdicts
-from bridge.soap.backend import Observer, SoapBackend
-from bridge.soap.http import Http
-from bridge.soap.http_errors import Rejected
 
 _TRIAL_WAIT = 2.0
 _MASKED = f"The reply held one of the bridge's secrets; each place is shown as {MASK}."

@@ -10,13 +10,13 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from spnego.channel_bindings import GssChannelBindings
 
-from bridge.backend import CallAgain, LoginRefused
-from bridge.soap.auth.challenges import challenges, refusal, require_service
-from bridge.soap.http_request import Request
-from bridge.soap.http_response import Response
+from bridge.backends.interface import CallAgain, LoginRefused
+from bridge.backends.soap.auth.challenges import challenges, refusal, require_service
+from bridge.backends.soap.wire.http.request import Request
+from bridge.backends.soap.wire.http.response import Response
 
 if TYPE_CHECKING:
-    from bridge.soap.http_line import Line
+    from bridge.backends.soap.wire.http.line import Line
 
 
 class Ntlm:

@@ -1,10 +1,10 @@
 """What a failed call says about the login."""
 
-from bridge.backend import BadReply, CallError, Fault, NotSent, Reply
-from bridge.declared_failures import failure_rules
-from bridge.faults import matches
+from bridge.backends.declared_failures import failure_rules
+from bridge.backends.fault_rules import matches
+from bridge.backends.interface import BadReply, CallError, Fault, NotSent, Reply
+from bridge.backends.soap.wire.failures import Rejected, before_the_call
 from bridge.settings import Settings
-from bridge.soap.http_errors import Rejected, before_the_call
 
 _SECURITY_FAULTS = frozenset(
     {"failedauthentication", "invalidsecurity", "invalidsecuritytoken", "unsupportedsecuritytoken", "failedcheck"}

@@ -6,14 +6,14 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from bridge.backend import Reply
+from bridge.backends.interface import Reply
+from bridge.backends.soap.auth.call_credentials import Errand
+from bridge.backends.soap.secrets.masking import SHORT
+from bridge.backends.soap.wire.failures import Rejected
 from bridge.clock import Clock
 from bridge.contract import keys
 from bridge.errors import Json
 from bridge.settings.auth import LoginSettings
-from bridge.soap.auth.errand import Errand
-from bridge.soap.auth.masking import SHORT
-from bridge.soap.http_errors import Rejected
 
 _DELETED = re.compile(r";\s*max-age\s*=\s*(?:0|-\d+)\s*(?:;|$)", re.IGNORECASE)
 

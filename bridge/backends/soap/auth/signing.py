@@ -8,10 +8,10 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from zeep.wsse import BinarySignature
 
+from bridge.backends.soap.auth.tls import read_pem
+from bridge.backends.soap.wsdl.documents import Element
 from bridge.errors import UsageError
 from bridge.settings.auth import SigningSettings
-from bridge.soap.auth.tls import read_pem
-from bridge.soap.documents import Element
 
 
 class Signer:

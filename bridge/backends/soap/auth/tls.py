@@ -4,9 +4,9 @@ import ssl
 import warnings
 from pathlib import Path
 
+from bridge.backends.soap.wire.http.route import default_tls
 from bridge.errors import UsageError
 from bridge.settings.auth import TlsSettings
-from bridge.soap.http_route import default_tls
 
 _LEGACY_SERVER_CONNECT = 0x4  # the ssl module names it from Python 3.12
 

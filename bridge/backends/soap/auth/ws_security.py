@@ -4,14 +4,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from bridge.backend import LoginRefused
+from bridge.backends.interface import LoginRefused
+from bridge.backends.soap.auth.call_credentials import Errand
+from bridge.backends.soap.secrets.undeclared_headers import element_names
+from bridge.backends.soap.secrets.vault import Vault
 from bridge.settings.auth import AuthSettings, UsernameTokenSettings
-from bridge.soap.auth.errand import Errand
-from bridge.soap.auth.undeclared import element_names
-from bridge.soap.auth.vault import Vault
 
 if TYPE_CHECKING:
-    from bridge.soap.documents import Element
+    from bridge.backends.soap.wsdl.documents import Element
 
 _VALID_FOR = timedelta(minutes=5)
 
@@ -26,7 +26,7 @@ class Security:
         self._errand = errand
         self._signer = None
         if auth.signing:
-            from bridge.soap.auth.signing import Signer
+            from bridge.backends.soap.auth.signing import Signer
 
             password = auth.signing.key_password
             self._signer = Signer(auth.signing, vault.reveal(password) if password else None)

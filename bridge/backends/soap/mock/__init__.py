@@ -1,6 +1,6 @@
 """A service that answers to any WSDL with made-up replies, to rehearse on."""
 
-from bridge.soap.mock.server import MockServer
-from bridge.soap.mock.trouble import Trouble
+from bridge.backends.soap.mock.fault_injection import Trouble
+from bridge.backends.soap.mock.server import MockServer
 
 __all__ = ["MockServer", "Trouble"]

@@ -7,11 +7,12 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from bridge.backend import CallError
+from bridge.backends.interface import CallError
+from bridge.backends.soap import charsets
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.reply import attachments
+from bridge.backends.soap.wsdl.documents import Element, tag_of
 from bridge.contract.keys import namespace_of
-from bridge.soap import charsets, mime
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Element, tag_of
 
 _MEDIA_TYPES = {ns.ENVELOPE_11: "text/xml; charset=utf-8", ns.ENVELOPE_12: "application/soap+xml; charset=utf-8"}
 _CODES_12 = {"Client": "Sender", "Server": "Receiver"}
@@ -109,7 +110,7 @@ def fault(version: str, refusal: Refusal) -> Answer:
 
 def _parse(posted: Posted) -> Element:
     try:
-        root, _ = mime.split(posted.body, posted.content_type)
+        root, _ = attachments.split(posted.body, posted.content_type)
     except CallError:
         raise Refusal("The request is not a whole MIME message.") from None
     text, _ = charsets.decode(root.data, root.content_type)

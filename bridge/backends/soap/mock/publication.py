@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from lxml import etree
 
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Element, parse_document
-from bridge.soap.sources import Source, Sources, Unreadable, linked_location
-from bridge.soap.wsdl_ports import SoapBinding
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.wsdl.bindings import SoapBinding
+from bridge.backends.soap.wsdl.documents import Element, parse_document
+from bridge.backends.soap.wsdl.sources import Source, Sources, Unreadable, linked_location
 
 
 def publish(entry: str, sources: Sources, bindings: list[SoapBinding], endpoint: str) -> dict[str, bytes]:

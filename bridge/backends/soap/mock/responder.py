@@ -4,20 +4,20 @@ from collections.abc import Collection
 from functools import lru_cache
 from urllib.parse import unquote
 
-from bridge.backend import CallError
+from bridge.backends.interface import CallError
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.mock.envelopes import Answer, Call, Posted, Refusal, empty_reply, fault, read_call, sealed
+from bridge.backends.soap.reply.reader import read_reply
+from bridge.backends.soap.reply.type_lookup import Shapes
+from bridge.backends.soap.request_writer import write_message
+from bridge.backends.soap.service import Service
+from bridge.backends.soap.wire.transport import Response
 from bridge.contract import keys
-from bridge.contract.arguments import Checker
 from bridge.contract.examples import Unsatisfiable, example
 from bridge.contract.model import Message
+from bridge.contract.values.checker import Checker
 from bridge.errors import InvalidArguments, Json
-from bridge.limits import SizeLimits
-from bridge.soap import namespaces as ns
-from bridge.soap.http import Response
-from bridge.soap.mock.envelopes import Answer, Call, Posted, Refusal, empty_reply, fault, read_call, sealed
-from bridge.soap.reply import read_reply
-from bridge.soap.service import Service
-from bridge.soap.shapes import Shapes
-from bridge.soap.writer import write_message
+from bridge.settings.size_limits import SizeLimits
 
 _SIZES = (4_000, 20_000, 200_000)
 """Characters of JSON. A reply gets the first of these in which it can hold any data."""

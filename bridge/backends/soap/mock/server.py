@@ -12,17 +12,17 @@ from socketserver import ThreadingTCPServer
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+from bridge.backends.soap.mock.envelopes import Answer, Posted, Refusal, fault
+from bridge.backends.soap.mock.fault_injection import Door, Fate, Trouble
+from bridge.backends.soap.mock.publication import publish
+from bridge.backends.soap.mock.responder import Responder
+from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wsdl.bindings import Definitions
+from bridge.backends.soap.wsdl.documents import load_documents
+from bridge.backends.soap.wsdl.operations import read_service
+from bridge.backends.soap.wsdl.sources import Sources, entry_location
 from bridge.errors import UsageError
-from bridge.limits import SizeLimits
-from bridge.soap.documents import load_documents
-from bridge.soap.http import Http
-from bridge.soap.mock.envelopes import Answer, Posted, Refusal, fault
-from bridge.soap.mock.publication import publish
-from bridge.soap.mock.responder import Responder
-from bridge.soap.mock.trouble import Door, Fate, Trouble
-from bridge.soap.sources import Sources, entry_location
-from bridge.soap.wsdl import read_service
-from bridge.soap.wsdl_ports import Definitions
+from bridge.settings.size_limits import SizeLimits
 
 HOST = "127.0.0.1"
 BUSY = "SYSTEM BUSY"

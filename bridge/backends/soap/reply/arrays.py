@@ -3,10 +3,10 @@
 import math
 import re
 
-from bridge.contract.lexical import to_text
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.wsdl.documents import Element
+from bridge.contract.values.lexical import to_text
 from bridge.errors import Json
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Element
 
 ARRAY_TYPE = ns.qualified(ns.ENCODING_11, "arrayType")
 ITEM_TYPE = ns.qualified(ns.ENCODING_12, "itemType")

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from bridge.backend import BadReply, CutOff, ReplyTooLarge
+from bridge.backends.interface import BadReply, CutOff, ReplyTooLarge
 
 _HEADER = re.compile(r"^([\w-]+):[ \t]*(.*(?:\r?\n[ \t].*)*)", re.MULTILINE)
 _END_OF_HEADERS = re.compile(rb"\r?\n\r?\n")

@@ -10,11 +10,11 @@ from typing import Any
 
 from lxml import etree
 
+from bridge.backends.soap.reply.type_lookup import Entry, Shape
+from bridge.backends.soap.wsdl.documents import Element
 from bridge.contract import keys
-from bridge.contract.lexical import Misfit
+from bridge.contract.values.lexical import Misfit
 from bridge.errors import Json
-from bridge.soap.documents import Element
-from bridge.soap.shapes import Entry, Shape
 
 _ROWS = "*[position() < last()]"  # the last is still being parsed
 _PLAIN_NAME = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)

@@ -7,21 +7,22 @@ from typing import Any, TypeAlias
 
 from lxml import etree
 
-from bridge.backend import ReplyTooLarge
-from bridge.contract import keys, scalars
-from bridge.contract.lexical import Misfit
+from bridge.backends.interface import ReplyTooLarge
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.reply import arrays
+from bridge.backends.soap.reply.attachments import Attachments
+from bridge.backends.soap.reply.column_reader import Table
+from bridge.backends.soap.reply.references import IDS, References, reference_of
+from bridge.backends.soap.reply.type_lookup import Entry, Shape, Shapes, dataset_shape
+from bridge.backends.soap.reply.warning_log import Findings, excerpt
+from bridge.backends.soap.reply.xsi_types import actual_type, item_shape, restates
+from bridge.backends.soap.wsdl.documents import Element, tag_of
+from bridge.contract import keys
 from bridge.contract.model import UNTYPED, MapOf, Scalar, Undefined
+from bridge.contract.values import scalars
+from bridge.contract.values.lexical import Misfit
 from bridge.errors import Json
-from bridge.limits import SizeLimits
-from bridge.soap import arrays
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Element, tag_of
-from bridge.soap.findings import Findings, excerpt
-from bridge.soap.mime import Attachments
-from bridge.soap.references import IDS, References, reference_of
-from bridge.soap.shapes import Entry, Shape, Shapes, dataset_shape
-from bridge.soap.stated_types import actual_type, item_shape, restates
-from bridge.soap.tables import Table
+from bridge.settings.size_limits import SizeLimits
 
 _NILS = frozenset(ns.qualified(space, name) for space in ns.INSTANCES for name in ("nil", "null"))
 _PLUMBING = (*(f"{{{space}}}" for space in (*ns.INSTANCES, *ns.ENVELOPES, *ns.ENCODINGS)), f"{{{ns.XML}}}space")

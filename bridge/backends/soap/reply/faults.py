@@ -1,13 +1,13 @@
 """Read a SOAP 1.1 or 1.2 fault, whichever version was asked for."""
 
-from bridge.backend import Fault
+from bridge.backends.interface import Fault
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.reply.decoder import Decoder
+from bridge.backends.soap.reply.type_lookup import Shapes
+from bridge.backends.soap.wsdl.documents import Element, child, children, tag_of
 from bridge.contract import keys
 from bridge.contract.model import UNTYPED
 from bridge.errors import Json
-from bridge.soap import namespaces as ns
-from bridge.soap.decoder import Decoder
-from bridge.soap.documents import Element, child, children, tag_of
-from bridge.soap.shapes import Shapes
 
 _CALLERS_MISTAKE = frozenset(
     {"client", "sender", "versionmismatch", "mustunderstand", "dataencodingunknown"}

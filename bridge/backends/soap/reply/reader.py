@@ -5,22 +5,23 @@ from typing import Any
 
 from lxml import etree
 
-from bridge.backend import BadReply, Reply, ReplyTooLarge
+from bridge.backends.interface import BadReply, Reply, ReplyTooLarge
+from bridge.backends.soap import charsets
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.reply import attachments, repairs
+from bridge.backends.soap.reply.decoder import Decoder
+from bridge.backends.soap.reply.faults import find_fault, read_fault
+from bridge.backends.soap.reply.references import id_of, may_have_references
+from bridge.backends.soap.reply.type_lookup import Shapes
+from bridge.backends.soap.reply.warning_log import excerpt
+from bridge.backends.soap.service import Body
+from bridge.backends.soap.wire.transport import Response
+from bridge.backends.soap.wsdl.documents import Element, child, tag_of
+from bridge.backends.soap.wsdl.sources import shown
 from bridge.contract import keys
 from bridge.contract.model import UNTYPED, Message
 from bridge.errors import Json
-from bridge.limits import SizeLimits
-from bridge.soap import charsets, mime, repairs
-from bridge.soap import namespaces as ns
-from bridge.soap.decoder import Decoder
-from bridge.soap.documents import Element, child, tag_of
-from bridge.soap.faults import find_fault, read_fault
-from bridge.soap.findings import excerpt
-from bridge.soap.http import Response
-from bridge.soap.references import id_of, may_have_references
-from bridge.soap.service import Body
-from bridge.soap.shapes import Shapes
-from bridge.soap.sources import shown
+from bridge.settings.size_limits import SizeLimits
 
 _CHUNK = 64 * 1024
 _PROTOCOL_HEADERS = (ns.ADDRESSING, ns.ADDRESSING_2004, ns.SECURITY)
@@ -48,7 +49,7 @@ def read_reply(
         return Reply(
             {}, [f"The backend answered with text, not SOAP: {excerpt(response.body[:999].decode('latin-1'))}."]
         )
-    root, parts = mime.split(response.body, response.headers.get("content-type", ""))
+    root, parts = attachments.split(response.body, response.headers.get("content-type", ""))
     expected = (message, body) if message and body else _ONE_WAY
     reading = _Reading(status, *expected, shapes, limits, parts)
     try:
@@ -68,7 +69,13 @@ def _without_content(status: int, message: Message | None, shapes: Shapes) -> Re
 
 class _Reading:
     def __init__(
-        self, status: int, message: Message, body: Body, shapes: Shapes, limits: SizeLimits, parts: list[mime.Part]
+        self,
+        status: int,
+        message: Message,
+        body: Body,
+        shapes: Shapes,
+        limits: SizeLimits,
+        parts: list[attachments.Part],
     ) -> None:
         self._status = status
         self._message = message
@@ -77,9 +84,9 @@ class _Reading:
         self._shape = shapes[message.type]
         self._limits = limits
         self._parts = parts
-        self._attachments = mime.Attachments(parts, limits.reply_bytes)
+        self._attachments = attachments.Attachments(parts, limits.reply_bytes)
 
-    def of(self, root: mime.Part) -> Reply:
+    def of(self, root: attachments.Part) -> Reply:
         """Nearly every reply is sound UTF-8, and is parsed where it lies. Only the others are copied and mended."""
         data, warnings = root.data, list[str]()
         if not charsets.passes_for_utf8(data, root.content_type):
@@ -96,13 +103,13 @@ class _Reading:
                 raise RecursionError from None
             raise BadReply(f"The reply is not well-formed XML: {str(error.msg)[:200]}.", status=self._status) from None
 
-    def _text(self, root: mime.Part, warnings: list[str]) -> str:
+    def _text(self, root: attachments.Part, warnings: list[str]) -> str:
         text, warning = charsets.decode(root.data, root.content_type)
         warnings += [warning] if warning else []
         return text
 
     def _read(self, data: bytes, warnings: list[str]) -> Reply:
-        self._attachments = mime.Attachments(self._parts, self._limits.reply_bytes)
+        self._attachments = attachments.Attachments(self._parts, self._limits.reply_bytes)
         envelope, decoder = self._parse(repairs.find_envelope(data, self._status, warnings))
         if (body := child(envelope, "Body")) is None:
             raise BadReply("The reply is an envelope without a Body.", status=self._status)

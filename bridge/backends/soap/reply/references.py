@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Hashable
 from functools import cached_property
 
-from bridge.backend import ReplyTooLarge
+from bridge.backends.interface import ReplyTooLarge
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.wsdl.documents import Element
 from bridge.errors import Json
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Element
 
 IDS = ("id", ns.qualified(ns.ENCODING_12, "id"), ns.qualified(ns.SERIALIZATION, "Id"))
 _REFS = (ns.qualified(ns.ENCODING_12, "ref"), ns.qualified(ns.SERIALIZATION, "Ref"))

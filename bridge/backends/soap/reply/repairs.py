@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from bridge.backend import BadReply, CutOff
-from bridge.soap import charsets
-from bridge.soap import namespaces as ns
-from bridge.soap.findings import excerpt
+from bridge.backends.interface import BadReply, CutOff
+from bridge.backends.soap import charsets
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.reply.warning_log import excerpt
 
 _PROLOG = re.compile(rb"(?:\xef\xbb\xbf)?(?:<\?xml\s[^>]*>)?(?:\s+|<!--.*?-->|<\?(?!xml\s).*?\?>)*+", re.DOTALL)
 _OPENING = re.compile(rb"<((?:[\w.-]{1,100}:)?Envelope)[\s>/]")

@@ -3,10 +3,11 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from bridge.contract import keys, layout, scalars
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.wsdl.documents import Documents, Element, Schema, children
+from bridge.contract import keys
 from bridge.contract.model import UNTYPED, Contract, Field, Group, ListOf, MapOf, Record, Slot, slots
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Documents, Element, Schema, children
+from bridge.contract.values import content_model, scalars
 
 _SWA_REF = ns.qualified(ns.SWA_REF, "swaRef")
 _BUILT_IN = (ns.XS, *ns.ENCODINGS)
@@ -68,7 +69,7 @@ class Shape:
             members = list(dict.fromkeys(slot.key for slot in slots(item)))
             if isinstance(item, Slot) or keys.ANY in members:
                 continue
-            if not layout.may_be_empty(item) if item.kind == "choice" else item.max != 1:
+            if not content_model.may_be_empty(item) if item.kind == "choice" else item.max != 1:
                 found.append((item, members))
         return found
 
@@ -99,7 +100,7 @@ class Shapes(dict[str, Shape]):
 
 def dataset_shape(schema: Element) -> Shape | None:
     """The tables of a .NET DataSet, from the schema that comes with them. None for any other schema."""
-    from bridge.soap.xsd import TypeReader  # most services never need it after the first start
+    from bridge.backends.soap.xsd.type_reader import TypeReader  # most services never need it after the first start
 
     for element in children(schema, "element"):
         if element.get(ns.qualified(ns.MSDATA, "IsDataSet")) == "true":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 
-from bridge.soap.documents import Element, tag_of
+from bridge.backends.soap.wsdl.documents import Element, tag_of
 
 _MOST = 100
 

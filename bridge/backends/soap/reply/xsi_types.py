@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.reply import arrays
+from bridge.backends.soap.reply.type_lookup import Shape
+from bridge.backends.soap.wsdl.documents import Element
 from bridge.contract.model import UNTYPED, ListOf
-from bridge.soap import arrays
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Element
-from bridge.soap.shapes import Shape
 
 _TYPES = frozenset(ns.qualified(space, "type") for space in ns.INSTANCES)
 _ARRAY_MARKS = frozenset({arrays.ARRAY_TYPE, arrays.ITEM_TYPE, arrays.ARRAY_SIZE})

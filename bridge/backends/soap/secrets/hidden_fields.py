@@ -6,17 +6,17 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
-from bridge.backend import LoginRefused
+from bridge.backends.interface import LoginRefused
+from bridge.backends.soap.secrets.undeclared_headers import element_names, is_undeclared
+from bridge.backends.soap.secrets.vault import Vault
+from bridge.backends.soap.secrets.visible_contract import Keys, NoSuchField, find_field, without
 from bridge.contract import keys
-from bridge.contract.arguments import Checker
 from bridge.contract.model import Contract, Field, Message, Record
+from bridge.contract.values.checker import Checker
 from bridge.errors import InvalidArguments, Json, UsageError
 from bridge.settings import Settings
 from bridge.settings.auth import LoginSettings
-from bridge.settings.kinds import Secret
-from bridge.soap.auth.hiding import Keys, NoSuchField, find_field, without
-from bridge.soap.auth.undeclared import element_names, is_undeclared
-from bridge.soap.auth.vault import Vault
+from bridge.settings.field_types import Secret
 
 
 class _Later(enum.Enum):

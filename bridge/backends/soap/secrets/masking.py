@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from bridge.backends.soap.charsets import wide_encoding
 from bridge.errors import Json
-from bridge.soap.charsets import wide_encoding
 
 MASK = "[masked]"
 SHORT = 8

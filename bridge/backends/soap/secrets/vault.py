@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from bridge.backends.soap.secrets.masking import Masker
 from bridge.errors import UsageError
-from bridge.settings.kinds import Secret, Section
-from bridge.soap.auth.masking import Masker
+from bridge.settings.field_types import Secret, Section
 
 _REMEMBERED = 32
 _SCHEME = re.compile(r"[\w.-]+[ =](\S{8,})$")

@@ -5,7 +5,16 @@ A message names the origin alone, because the rest of a URL can hold a password,
 
 import socket
 
-from bridge.backend import BadReply, CallError, CutOff, LoginRefused, NotSent, ReplyTooLarge, SentTooLate, TimedOut
+from bridge.backends.interface import (
+    BadReply,
+    CallError,
+    CutOff,
+    LoginRefused,
+    NotSent,
+    ReplyTooLarge,
+    SentTooLate,
+    TimedOut,
+)
 
 # A server sends these alerts only from within a handshake, so it has not acted on the request.
 _CERTIFICATE_ALERTS = (

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from functools import partial
 
-from bridge.backend import Reply
+from bridge.backends.interface import Reply
+from bridge.backends.soap.reply.reader import read_reply
+from bridge.backends.soap.reply.type_lookup import Shapes
+from bridge.backends.soap.request_writer import write_message
+from bridge.backends.soap.service import Binding
+from bridge.backends.soap.wire.transport import Response
+from bridge.backends.soap.wire.zeep_client import Framer, Request
 from bridge.contract.model import Contract, Operation
 from bridge.errors import Json
-from bridge.limits import SizeLimits
-from bridge.soap.framing import Framer, Request
-from bridge.soap.http import Response
-from bridge.soap.reply import read_reply
-from bridge.soap.service import Binding
-from bridge.soap.shapes import Shapes
-from bridge.soap.writer import write_message
+from bridge.settings.size_limits import SizeLimits
 
 
 class Codec:

@@ -8,19 +8,19 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
-from bridge.backend import Deadline, LoginRefused, NotSent
-from bridge.limits import SizeLimits
-from bridge.soap import http_errors
-from bridge.soap.http_errors import Unusable
-from bridge.soap.http_pool import Pool
-from bridge.soap.http_request import Request, prepare, redirected
-from bridge.soap.http_response import Headers, Response
-from bridge.soap.http_route import Route
+from bridge.backends.interface import Deadline, LoginRefused, NotSent
+from bridge.backends.soap.wire import failures
+from bridge.backends.soap.wire.failures import Unusable
+from bridge.backends.soap.wire.http.pool import Pool
+from bridge.backends.soap.wire.http.request import Request, prepare, redirected
+from bridge.backends.soap.wire.http.response import Headers, Response
+from bridge.backends.soap.wire.http.route import Route
+from bridge.settings.size_limits import SizeLimits
 
 # Connections and exchanges need ssl and http.client, so they are imported at the first request.
 if TYPE_CHECKING:
-    from bridge.soap.http_connector import Connector
-    from bridge.soap.http_line import Line
+    from bridge.backends.soap.wire.http.connector import Connector
+    from bridge.backends.soap.wire.http.line import Line
 
 __all__ = ["Headers", "Http", "Response"]
 
@@ -45,23 +45,23 @@ class Http:
         try:
             request = prepare("GET", url, {}, None)
         except Unusable as error:
-            raise http_errors.unusable(error) from None
+            raise failures.unusable(error) from None
         response = self._send(request, deadline, until, max_bytes)
         followed = 0
         while response.status in _REDIRECTS and (location := response.headers.get("location")):
             origin, status = str(request.origin), response.status
             if followed == MAX_REDIRECTS:
-                raise http_errors.endless_redirects(origin, status, followed)
+                raise failures.endless_redirects(origin, status, followed)
             followed += 1
             try:
                 request = prepare("GET", redirected(request.url, location), {}, None)
                 response = self._send(request, deadline, until, max_bytes)
             except Unusable as error:
-                raise http_errors.dead_redirect(http_errors.unusable(error), origin, status) from None
+                raise failures.dead_redirect(failures.unusable(error), origin, status) from None
             except LoginRefused:
                 raise
             except NotSent as error:
-                raise http_errors.dead_redirect(error, origin, status) from error
+                raise failures.dead_redirect(error, origin, status) from error
         return response
 
     def knock(self, method: str, url: str, timeout: float) -> Response:
@@ -69,7 +69,7 @@ class Http:
         try:
             request = prepare(method, url, {}, None).emptied()
         except Unusable as error:
-            raise http_errors.unusable(error) from None
+            raise failures.unusable(error) from None
         return self._send(request, Deadline(timeout), time.monotonic() + timeout, self._limits.reply_bytes)
 
     def post(self, url: str, body: bytes, headers: Mapping[str, str], deadline: Deadline) -> Response:
@@ -78,7 +78,7 @@ class Http:
         try:
             request = prepare("POST", url, headers, body)
         except Unusable as error:
-            raise http_errors.unusable(error) from None
+            raise failures.unusable(error) from None
         return self._send(request, deadline, until, self._limits.reply_bytes)
 
     def close(self) -> None:
@@ -86,18 +86,18 @@ class Http:
         self._pool.close()
 
     def _send(self, request: Request, deadline: Deadline, until: float, max_bytes: int) -> Response:
-        from bridge.soap.http_line import Line
+        from bridge.backends.soap.wire.http.line import Line
 
         line = Line(request.origin, self._connector, self._pool, deadline, until, max_bytes)
         try:
             return self._login(request, line) if self._login else line.send(request)
         except Unusable as error:
-            raise http_errors.unusable(error) from None
+            raise failures.unusable(error) from None
         finally:
             line.release()
 
     @cached_property
     def _connector(self) -> "Connector":
-        from bridge.soap.http_connector import Connector
+        from bridge.backends.soap.wire.http.connector import Connector
 
         return Connector(self._route)

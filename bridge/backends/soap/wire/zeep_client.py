@@ -15,10 +15,10 @@ from xml.sax.saxutils import quoteattr
 import zeep
 from lxml import etree
 
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.service import Binding
+from bridge.backends.soap.wsdl.documents import Element
 from bridge.contract.keys import local_name
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Element
-from bridge.soap.service import Binding
 
 _SKELETON = """<definitions xmlns="{wsdl}" xmlns:soap="{soap}" xmlns:wsam="{wsam}"
  xmlns:t="urn:t" targetNamespace="urn:t">

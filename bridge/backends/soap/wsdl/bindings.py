@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from urllib.parse import urljoin, urlsplit
 
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.wsdl.documents import Documents, Element, child, children, resolve, tag_of
+from bridge.backends.soap.wsdl.sources import is_remote
+from bridge.backends.soap.xsd.declarations import Unresolved
 from bridge.contract.keys import local_name, namespace_of
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Documents, Element, child, children, resolve, tag_of
-from bridge.soap.sources import is_remote
-from bridge.soap.xsd_index import Unresolved
 
 _ENVELOPES = {ns.WSDL_SOAP_11: ns.ENVELOPE_11, ns.WSDL_SOAP_12: ns.ENVELOPE_12}
 

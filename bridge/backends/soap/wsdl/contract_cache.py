@@ -14,11 +14,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.contract import stored
+from bridge.backends.soap.service import Binding, Body, Service
+from bridge.backends.soap.wsdl.sources import Source, Sources, is_remote
+from bridge.contract import serialization
 from bridge.contract.model import Field
 from bridge.errors import Json
-from bridge.soap.service import Binding, Body, Service
-from bridge.soap.sources import Source, Sources, is_remote
 
 _FORMAT = 1
 _log = logging.getLogger(__name__)
@@ -42,8 +42,8 @@ class Cache:
         data = _read(self._model)
         if data is None or data["reader"] != _reader_version():
             return None
-        bindings: stored.Table[Binding] = stored.Table(data["bindings"], (Binding, Body, Field))
-        service = Service(stored.load(data["contract"]), bindings, data["ports"])
+        bindings: serialization.Table[Binding] = serialization.Table(data["bindings"], (Binding, Body, Field))
+        service = Service(serialization.load(data["contract"]), bindings, data["ports"])
         return Cached(service, {location or self._entry: digest for location, digest in data["digests"].items()})
 
     def documents(self) -> dict[str, Source]:
@@ -58,8 +58,8 @@ class Cache:
         model = {
             "reader": _reader_version(),
             "digests": digests | dict.fromkeys(sources.failed),
-            "contract": stored.dump(service.contract),
-            "bindings": stored.dump_table(service.bindings),
+            "contract": serialization.dump(service.contract),
+            "bindings": serialization.dump_table(service.bindings),
             "ports": dict(service.ports),
         }
         documents = {
@@ -81,8 +81,8 @@ class Cache:
 
 def _reader_version() -> int:
     """Changes with the code that builds the model, so that an upgrade never serves an older reading."""
-    bridge = Path(__file__).parent.parent
-    files = sorted([*bridge.glob("contract/*.py"), *bridge.glob("soap/*.py")])
+    bridge = Path(__file__).parents[3]
+    files = sorted([*bridge.glob("contract/**/*.py"), *bridge.glob("backends/soap/**/*.py")])
     return zlib.crc32(b"".join(path.read_bytes() for path in files))
 
 

@@ -7,11 +7,12 @@ from typing import TypeAlias
 
 from lxml import etree
 
+from bridge.backends.soap import charsets
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.wsdl.sources import Source, Sources, Unreadable, is_remote, linked_location, shown
+from bridge.backends.soap.xsd import built_in
 from bridge.contract.keys import local_name, namespace_of
 from bridge.errors import UsageError
-from bridge.soap import charsets, standard
-from bridge.soap import namespaces as ns
-from bridge.soap.sources import Source, Sources, Unreadable, is_remote, linked_location, shown
 
 Element: TypeAlias = "etree._Element"
 
@@ -75,7 +76,7 @@ def documentation(element: Element) -> str:
 
 
 def standard_schema(namespace: str) -> Schema:
-    return Schema(etree.fromstring(standard.declarations(namespace)), namespace)
+    return Schema(etree.fromstring(built_in.declarations(namespace)), namespace)
 
 
 class _Loader:
@@ -109,8 +110,8 @@ class _Loader:
         is_import = tag_of(link) == "import"
         namespace = link.get("namespace", "") if is_import else includer
         target = (link.get("schemaLocation") or link.get("location") or "").strip()
-        is_standard = is_import and namespace in standard.DECLARED
-        if not target or target.startswith("#") or (is_import and namespace in standard.BUILT_IN):
+        is_standard = is_import and namespace in built_in.DECLARED
+        if not target or target.startswith("#") or (is_import and namespace in built_in.BUILT_IN):
             return
         if is_standard and is_remote(target):
             return

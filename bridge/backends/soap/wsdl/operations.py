@@ -4,6 +4,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.service import Binding, Body, Service
+from bridge.backends.soap.wsdl.bindings import Definitions, SoapBinding
+from bridge.backends.soap.wsdl.documents import (
+    Documents,
+    Element,
+    child,
+    children,
+    documentation,
+    load_documents,
+    resolve,
+    tag_of,
+)
+from bridge.backends.soap.wsdl.sources import Sources, shown
+from bridge.backends.soap.xsd.declarations import Unresolved
+from bridge.backends.soap.xsd.records import Content, record_of
+from bridge.backends.soap.xsd.type_reader import TypeReader
 from bridge.contract import keys
 from bridge.contract.examples import Unsatisfiable, example
 from bridge.contract.model import (
@@ -19,14 +36,6 @@ from bridge.contract.model import (
     Wildcard,
 )
 from bridge.errors import UsageError
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Documents, Element, child, children, documentation, load_documents, resolve, tag_of
-from bridge.soap.service import Binding, Body, Service
-from bridge.soap.sources import Sources, shown
-from bridge.soap.wsdl_ports import Definitions, SoapBinding
-from bridge.soap.xsd import TypeReader
-from bridge.soap.xsd_index import Unresolved
-from bridge.soap.xsd_records import Content, record_of
 
 
 def read_service(entry: str, sources: Sources) -> Service:

@@ -5,12 +5,12 @@ import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from bridge.backends.soap.service import Service
+from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wsdl.contract_cache import Cache, Cached
+from bridge.backends.soap.wsdl.sources import Source, Sources, Unreadable, entry_location, is_remote, shown
 from bridge.errors import UsageError
-from bridge.limits import SizeLimits
-from bridge.soap.cache import Cache, Cached
-from bridge.soap.http import Http
-from bridge.soap.service import Service
-from bridge.soap.sources import Source, Sources, Unreadable, entry_location, is_remote, shown
+from bridge.settings.size_limits import SizeLimits
 
 _GRACE = 0.15
 """Seconds that a warm start gives a remote host to show that its WSDL has changed."""
@@ -91,7 +91,9 @@ class Loader:
 
 
 def _read(entry: str, sources: Sources) -> Service:
-    from bridge.soap.wsdl import read_service  # a warm start needs neither lxml nor the schema reader
+    from bridge.backends.soap.wsdl.operations import (
+        read_service,  # a warm start needs neither lxml nor the schema reader
+    )
 
     return read_service(entry, sources)
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit, urlunsplit
 
-from bridge.backend import CallError, ReplyTooLarge
+from bridge.backends.interface import CallError, ReplyTooLarge
+from bridge.backends.soap.wire.transport import Http
 from bridge.errors import UsageError
-from bridge.limits import SizeLimits
-from bridge.soap.http import Http
+from bridge.settings.size_limits import SizeLimits
 
 
 class Unreadable(Exception):

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import get_args
 
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.namespaces import qualified
 from bridge.contract.model import UNTYPED, Anything, Kind, ListOf, MapOf, Scalar, Type
-from bridge.soap import namespaces as ns
-from bridge.soap.namespaces import qualified
 
 BUILT_IN = frozenset({*ns.SCHEMAS, *ns.ENCODINGS, ns.WSDL, ns.APACHE})
 """Namespaces whose schema is never read, wherever it is said to be."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.wsdl.documents import Documents, Element, Schema, children, resolve, standard_schema, tag_of
+from bridge.backends.soap.xsd import built_in
 from bridge.contract.keys import local_name, namespace_of
-from bridge.soap import namespaces as ns
-from bridge.soap import standard
-from bridge.soap.documents import Documents, Element, Schema, children, resolve, standard_schema, tag_of
 
 _KINDS = {
     "complexType": "type", "simpleType": "type", "element": "element", "attribute": "attribute",
@@ -54,7 +54,7 @@ class Index:
 
     def exact(self, kind: str, name: str) -> Declaration | None:
         namespace = namespace_of(name)
-        if namespace in standard.DECLARED and namespace not in self._namespaces:
+        if namespace in built_in.DECLARED and namespace not in self._namespaces:
             self._namespaces.add(namespace)
             self._add(standard_schema(namespace))
         return self._declared[kind].get(name)

@@ -3,8 +3,8 @@
 from dataclasses import fields, replace
 from typing import Any
 
+from bridge.backends.soap.wsdl.documents import Element, children, documentation, resolve
 from bridge.contract.model import Scalar, Type
-from bridge.soap.documents import Element, children, documentation, resolve
 
 _BOUNDS = {"minInclusive": "minimum", "maxInclusive": "maximum", "minExclusive": "above", "maxExclusive": "below"}
 _SUPERSEDED = {"above": "minimum", "below": "maximum", "minimum": "above", "maximum": "below"}

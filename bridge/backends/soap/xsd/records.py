@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from bridge.contract import keys
-from bridge.contract.layout import occurrences
 from bridge.contract.model import Field, Group, Record, Slot, Wildcard, slots
+from bridge.contract.values.content_model import occurrences
 
 
 @dataclass

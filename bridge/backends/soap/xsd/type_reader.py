@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from bridge.contract import keys, scalars
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.wsdl.documents import Documents, Element, child, children, documentation, tag_of
+from bridge.backends.soap.xsd.built_in import built_in_types
+from bridge.backends.soap.xsd.declarations import Declaration, Index, Unresolved
+from bridge.backends.soap.xsd.facets import explained_choices, restricted
+from bridge.backends.soap.xsd.records import Content, record_of
+from bridge.contract import keys
 from bridge.contract.keys import local_name, namespace_of
 from bridge.contract.model import (
     UNTYPED,
@@ -22,12 +28,7 @@ from bridge.contract.model import (
     Undefined,
     Wildcard,
 )
-from bridge.soap import namespaces as ns
-from bridge.soap.documents import Documents, Element, child, children, documentation, tag_of
-from bridge.soap.standard import built_in_types
-from bridge.soap.xsd_facets import explained_choices, restricted
-from bridge.soap.xsd_index import Declaration, Index, Unresolved
-from bridge.soap.xsd_records import Content, record_of
+from bridge.contract.values import scalars
 
 _STRING = ns.qualified(ns.XS, "string")
 _PARTICLES = ("element", "sequence", "choice", "all", "group", "any")

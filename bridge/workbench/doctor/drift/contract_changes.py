@@ -4,11 +4,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.service import Binding, Body, Service
 from bridge.contract import keys
 from bridge.contract.model import Message
-from bridge.doctor.differences import Difference, Pair, Types, renaming
-from bridge.soap import namespaces as ns
-from bridge.soap.service import Binding, Body, Service
+from bridge.workbench.doctor.drift.type_changes import Difference, Pair, Types, renaming
 
 _NAMES_SHOWN = 3
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from bridge.contract import keys, layout
+from bridge.contract import keys
 from bridge.contract.model import (
     Anything,
     Contract,
@@ -24,7 +24,8 @@ from bridge.contract.model import (
     slots,
     subtype_labels,
 )
-from bridge.doctor.facets import changed_facets
+from bridge.contract.values import content_model
+from bridge.workbench.doctor.drift.facet_changes import changed_facets
 
 _WIDER = {("integer", "decimal"), ("integer", "float"), ("decimal", "float")}
 _NOUNS = {Record: "an object", ListOf: "a list", MapOf: "a map", OneOf: "a union", Anything: "anything"}
@@ -165,7 +166,7 @@ def _refused_combination(old: Record, new: Record) -> str | None:
     everything = {slot.key for slot in slots(before)}
     for wanted in (set(), *({key} for key in sorted(everything)), everything):
         counts = _some_values(before, wanted)
-        then, now = layout.arrange(before, counts), layout.arrange(after, counts)
+        then, now = content_model.arrange(before, counts), content_model.arrange(after, counts)
         if then.left or then.unmet:
             continue
         if now.left or now.unmet:

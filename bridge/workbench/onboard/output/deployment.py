@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
-from bridge.onboard.clients import server_name
-from bridge.onboard.folder import Folder
-from bridge.onboard.kind import Image
-from bridge.onboard.settings_file import Flat, stored_values
-from bridge.onboard.templates import render
-from bridge.onboard.wheel import own_wheel
 from bridge.settings import Settings
 from bridge.settings.file import FILE_NAME
+from bridge.workbench.connect import server_name
+from bridge.workbench.onboard.backend_kind import Image
+from bridge.workbench.onboard.output.folder import Folder
+from bridge.workbench.onboard.output.settings_merge import Flat, stored_values
+from bridge.workbench.onboard.output.wheel import own_wheel
+from bridge.workbench.onboard.templates import render
 
 _PORT = 8000
 _FILE_KEYS = ("ca", "certificate", "key", "private_key", "public_key")

@@ -4,10 +4,10 @@ import base64
 import hashlib
 from pathlib import Path
 
-from bridge.onboard.clients import cursor_link, server_name, snippets, this_installation
-from bridge.onboard.report import Report
-from bridge.onboard.templates import render
 from bridge.settings import Settings
+from bridge.workbench.connect import cursor_link, server_name, snippets, this_installation
+from bridge.workbench.onboard.output.report import Report
+from bridge.workbench.onboard.templates import render
 
 _ORDER = ("failed", "left_out", "broken", "value_checked", "ran", "rehearsed", "untested")
 _SCRIPT = """

@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterator, Mapping
 import tomlkit
 
 from bridge.contract.model import Contract
+from bridge.contract.permissions import full_name
 from bridge.errors import Json
-from bridge.onboard.kind import Analysis
-from bridge.server.access import full_name
+from bridge.workbench.onboard.backend_kind import Analysis
 
 _HEAD = """\
 # The settings of this bridge. Edit freely: `legacy-bridge onboard` keeps your edits when it runs again.

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from bridge.errors import Json
-from bridge.onboard.kind import Attempt, Check
-from bridge.onboard.verdicts import Status
+from bridge.workbench.onboard.backend_kind import Attempt, Check
+from bridge.workbench.onboard.validation.status import Status
 
 STAGES = ("fetch", "analyse", "environment", "generate", "run", "review", "finalize")
 VERSION = 1

@@ -10,10 +10,10 @@ from pydantic import ValidationError
 from tomlkit.exceptions import TOMLKitError
 
 from bridge.errors import Json, UsageError
-from bridge.onboard.folder import Folder
-from bridge.onboard.settings_text import toml_item
 from bridge.settings import Settings
 from bridge.settings.file import FILE_NAME, load_settings, read_toml
+from bridge.workbench.onboard.output.folder import Folder
+from bridge.workbench.onboard.output.new_settings import toml_item
 
 Keys: TypeAlias = tuple[str, ...]
 Flat: TypeAlias = dict[Keys, Json]

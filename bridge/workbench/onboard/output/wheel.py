@@ -7,7 +7,7 @@ import zipfile
 from importlib import metadata
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent.parent
+_PACKAGE = Path(__file__).parents[3]
 _WHEEL = "Wheel-Version: 1.0\nGenerator: legacy-bridge\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 _ENTRY_POINTS = "[console_scripts]\nlegacy-bridge = bridge.cli:main\n"
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from bridge.backends.python.analysis.annotations import shapes_within
+from bridge.backends.python.examples.sample_arguments import SAMPLE_FILE, made_examples
+from bridge.backends.python.repository import ANY, Function, Parameter
 from bridge.errors import Json
-from bridge.onboard.driver import Driver
-from bridge.onboard.kind import Check
-from bridge.pyrepo.annotations import shapes_within
-from bridge.pyrepo.examples import SAMPLE_FILE, made_examples
-from bridge.pyrepo.model import ANY, Function, Parameter
+from bridge.workbench.onboard.backend_kind import Check
+from bridge.workbench.onboard.validation.driver import Driver
 
 
 async def try_path_guard(server: Driver, reads: Sequence[Function], files: Path, scratch: Path) -> list[Check]:

@@ -6,9 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from bridge.backends.python.analysis import analysis_cache
+from bridge.backends.python.analysis.analyser import Analyser
+from bridge.backends.python.contract_builder import contract_of
+from bridge.backends.python.environment.interpreter import find_interpreter
+from bridge.backends.python.environment.processes import Failed
+from bridge.backends.python.environment.virtualenv import NO_VERSION, PYTHON, Installed, build_environment
+from bridge.backends.python.examples.expected_results import shown, verdict
+from bridge.backends.python.examples.sample_arguments import SAMPLE_FILE, made_examples
+from bridge.backends.python.repository import Effect, Example, Function, Repository
+from bridge.backends.python.source.fetch import fetch, without_login
 from bridge.errors import Json
-from bridge.onboard.driver import Driver
-from bridge.onboard.kind import (
+from bridge.workbench.onboard.backend_kind import (
     Analysis,
     Attempt,
     Check,
@@ -22,17 +31,8 @@ from bridge.onboard.kind import (
     StageFailed,
     Trial,
 )
-from bridge.onboard.python_guard import try_path_guard
-from bridge.pyrepo import stored
-from bridge.pyrepo.analysis import Analyser
-from bridge.pyrepo.contract import contract_of
-from bridge.pyrepo.environment import NO_VERSION, PYTHON, Installed, build_environment
-from bridge.pyrepo.examples import SAMPLE_FILE, made_examples
-from bridge.pyrepo.expectations import shown, verdict
-from bridge.pyrepo.fetching import fetch, without_login
-from bridge.pyrepo.interpreter import find_interpreter
-from bridge.pyrepo.model import Effect, Example, Function, Repository
-from bridge.pyrepo.processes import Failed
+from bridge.workbench.onboard.python.path_guard_check import try_path_guard
+from bridge.workbench.onboard.validation.driver import Driver
 
 _SOURCE, _VENV, _FILES, _ANALYSIS = "source", "venv", "files", "analysis.json"
 _CHECKED = 5
@@ -79,8 +79,10 @@ class PythonKind:
         self._notes += installed.notes
         libraries = installed.interpreter.libraries
         analysis = self._judged(libraries) if self._analyser.index.would_find_more(libraries) else None
-        stored.save(
-            folder.path / _ANALYSIS, stored.fingerprint(self._source, libraries, self._methods), self._repository
+        analysis_cache.save(
+            folder.path / _ANALYSIS,
+            analysis_cache.fingerprint(self._source, libraries, self._methods),
+            self._repository,
         )
         python = {"source": _SOURCE, "interpreter": f"{_VENV}/{PYTHON}", "analysis": _ANALYSIS, "files": _FILES}
         settings: dict[str, Json] = {

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from bridge.contract.search import words
 from bridge.errors import Json
-from bridge.onboard.kind import Results, Trial
-from bridge.onboard.replies import leaves
-from bridge.server.search import words
+from bridge.workbench.onboard.backend_kind import Results, Trial
+from bridge.workbench.onboard.validation.replies import leaves
 
 _OPAQUE = re.compile(r"(?:p|f|in|arg|param|parameter)_?\d+", re.IGNORECASE)
 

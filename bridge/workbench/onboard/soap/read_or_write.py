@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 
 from bridge.contract.model import Contract, Operation, Record
 from bridge.contract.outline import outline
-from bridge.onboard.kind import Proposal
-from bridge.server.search import words
+from bridge.contract.search import words
+from bridge.workbench.onboard.backend_kind import Proposal
 
 _Sign: TypeAlias = tuple[Literal["read", "write"], str]
 

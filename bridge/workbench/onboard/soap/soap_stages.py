@@ -7,27 +7,38 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.mock import MockServer
+from bridge.backends.soap.open_service import open_http, open_service
+from bridge.backends.soap.wsdl.documents import load_documents
+from bridge.backends.soap.wsdl.sources import Sources, entry_location, is_remote, shown
 from bridge.contract.examples import Unsatisfiable, example
 from bridge.contract.model import Contract
 from bridge.errors import InvalidArguments, Json
-from bridge.onboard.borrowing import borrowed
-from bridge.onboard.clients import server_name
-from bridge.onboard.driver import Driver, drive
-from bridge.onboard.kind import Analysis, Attempt, Check, Environment, Image, Job, Opened, Results, StageFailed, Trial
-from bridge.onboard.pinning import ENTRY, pin
-from bridge.onboard.proposals import propose
-from bridge.onboard.replies import failure_sign
-from bridge.onboard.settings_text import as_toml, exact_globs
-from bridge.onboard.starter import StarterTool, starter_files, starter_tools
-from bridge.onboard.verdicts import complaint
-from bridge.soap.auth.access import Access
-from bridge.soap.documents import load_documents
-from bridge.soap.mock import MockServer
-from bridge.soap.opening import open_http, open_service
-from bridge.soap.sources import Sources, entry_location, is_remote, shown
+from bridge.workbench.connect import server_name
+from bridge.workbench.onboard.backend_kind import (
+    Analysis,
+    Attempt,
+    Check,
+    Environment,
+    Image,
+    Job,
+    Opened,
+    Results,
+    StageFailed,
+    Trial,
+)
+from bridge.workbench.onboard.output.new_settings import as_toml, exact_globs
+from bridge.workbench.onboard.soap.argument_repair import borrowed
+from bridge.workbench.onboard.soap.read_or_write import propose
+from bridge.workbench.onboard.soap.wsdl_copy import ENTRY, pin
+from bridge.workbench.onboard.starter.generator import StarterTool, starter_files, starter_tools
+from bridge.workbench.onboard.validation.driver import Driver, drive
+from bridge.workbench.onboard.validation.replies import failure_sign
+from bridge.workbench.onboard.validation.status import complaint
 
 if TYPE_CHECKING:
-    from bridge.backend import Source
+    from bridge.backends.interface import Source
 
 CONTRACT, TOOLSET = "contract", "toolset"
 

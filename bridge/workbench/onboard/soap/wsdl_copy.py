@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
+from bridge.backends.soap import charsets
+from bridge.backends.soap.wsdl.sources import Source, Sources, Unreadable, is_remote, linked_location
 from bridge.contract.keys import without_accents
-from bridge.soap import charsets
-from bridge.soap.sources import Source, Sources, Unreadable, is_remote, linked_location
 
 ENTRY = "service.wsdl"
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from bridge.contract.model import Scalar
+from bridge.contract.search import words
 from bridge.dictionary.kinds import PackedDate
 from bridge.errors import Json
-from bridge.server.search import words
 
 _CODE_WORDS = frozenset({"status", "sts", "stat", "flag", "flg", "ind", "indicator", "cd"})
 _MONEY_WORDS = frozenset({"amount", "amt", "balance", "bal", "cents", "cost", "fee", "price", "prc", "total", "tot"})

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from itertools import islice
 
 from bridge.contract.examples import Unsatisfiable
-from bridge.contract.schema import shortened
+from bridge.contract.json_schema import shortened
+from bridge.contract.permissions import Access
 from bridge.errors import Json
-from bridge.onboard.kind import Analysis, Opened, Proposal, Results
-from bridge.onboard.literals import Brackets, Code, Node, call, docstring, source
-from bridge.onboard.sketches import Entry, Names, Sketch, sketch
-from bridge.server.access import Access
-from bridge.toolset import RESERVED
+from bridge.toolset.declaration import RESERVED
+from bridge.workbench.onboard.backend_kind import Analysis, Opened, Proposal, Results
+from bridge.workbench.onboard.starter.python_source import Brackets, Code, Node, call, docstring, source
+from bridge.workbench.onboard.starter.tool_outline import Entry, Names, Sketch, sketch
 
 MOST_TOOLS = 40 - len(RESERVED)
 

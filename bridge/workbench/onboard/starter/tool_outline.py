@@ -8,14 +8,14 @@ from itertools import islice
 
 from bridge.contract import keys
 from bridge.contract.examples import Unsatisfiable, example
+from bridge.contract.json_schema import shortened
 from bridge.contract.model import Contract, Field, ListOf, MapOf, Message, Operation, Record, Scalar
 from bridge.contract.outline import outline
-from bridge.contract.schema import shortened
+from bridge.contract.search import words
 from bridge.errors import Json
-from bridge.onboard.literals import quoted
-from bridge.onboard.replies import leaves
-from bridge.onboard.suspicions import suspect
-from bridge.server.search import words
+from bridge.workbench.onboard.starter.field_hints import suspect
+from bridge.workbench.onboard.starter.python_source import quoted
+from bridge.workbench.onboard.validation.replies import leaves
 
 _MOST_PARAMETERS, _MOST_FIELDS, _MOST_WRAPPERS, _MOST_SUSPICIONS = 20, 60, 3, 8
 _LONGEST_NAME = 40

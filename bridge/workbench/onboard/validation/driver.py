@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import mcp
 
-from bridge.client import Agent, Heard, connect
+from bridge.contract.permissions import Access
 from bridge.errors import Json
-from bridge.onboard.kind import StageFailed
-from bridge.server.access import Access
+from bridge.workbench.onboard.backend_kind import StageFailed
+from bridge.workbench.rehearsal.mcp_client import Agent, Heard, connect
 
 
 @dataclass(frozen=True, slots=True)

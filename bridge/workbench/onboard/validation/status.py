@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from bridge.contract.schema import shortened
+from bridge.contract.json_schema import shortened
 from bridge.errors import Json
-from bridge.onboard.kind import Attempt
+from bridge.workbench.onboard.backend_kind import Attempt
 
 Status: TypeAlias = Literal["value_checked", "ran", "rehearsed", "left_out", "failed", "untested", "broken"]
 

@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bridge.client import Heard
 from bridge.contract.model import Contract
 from bridge.errors import Json
-from bridge.guard.rate import Rate
-from bridge.onboard.driver import Driver
-from bridge.onboard.kind import Attempt, BackendKind, Results, StageFailed, Trial
-from bridge.onboard.replies import has_data
-from bridge.onboard.verdicts import Verdict, complaint, judge
+from bridge.settings.rate import Rate
+from bridge.workbench.onboard.backend_kind import Attempt, BackendKind, Results, StageFailed, Trial
+from bridge.workbench.onboard.validation.driver import Driver
+from bridge.workbench.onboard.validation.replies import has_data
+from bridge.workbench.onboard.validation.status import Verdict, complaint, judge
+from bridge.workbench.rehearsal.mcp_client import Heard
 
 _REPAIR_ROUNDS = 2
 _PAUSE_WHEN_BUSY, _LONGEST_WAIT = 1.5, 60.0

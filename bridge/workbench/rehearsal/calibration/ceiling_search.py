@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from bridge.backend import CallError, Fault
-from bridge.faults import FaultRules
+from bridge.backends.fault_rules import FaultRules
+from bridge.backends.interface import CallError, Fault
 
 _REST = 1.0
 _SLOWER = 2.0

@@ -4,15 +4,15 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from bridge.backend import Deadline, Source
+from bridge.backends.declared_failures import DeclaredFailures, FailureWhen
+from bridge.backends.fault_rules import FaultRules
+from bridge.backends.interface import Deadline, Source
 from bridge.contract.model import Contract
-from bridge.declared_failures import DeclaredFailures, FailureWhen
+from bridge.contract.permissions import Access, nearest, opened
 from bridge.dictionary.entries import Dictionary
 from bridge.errors import InvalidArguments, Json, UsageError
-from bridge.faults import FaultRules
-from bridge.server.access import Access, nearest, opened
 from bridge.settings import Settings
-from bridge.toolset_loader import load_toolset
+from bridge.toolset.loader import load_toolset
 
 
 @dataclass(frozen=True, slots=True)

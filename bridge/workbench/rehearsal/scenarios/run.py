@@ -5,14 +5,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
 
-from bridge.client import Agent, Heard
 from bridge.contract.model import Contract
-from bridge.onboard.scenarios_file import Scenario
-from bridge.onboard.scenarios_match import differences
-from bridge.onboard.scenarios_pick import NoPick, Picker
-from bridge.server.access import Access, opened
+from bridge.contract.permissions import Access, opened
 from bridge.settings import Settings
 from bridge.wiring import open_backend
+from bridge.workbench.rehearsal.mcp_client import Agent, Heard
+from bridge.workbench.rehearsal.scenarios.matching import differences
+from bridge.workbench.rehearsal.scenarios.scenario_file import Scenario
+from bridge.workbench.rehearsal.scenarios.tool_choice import NoPick, Picker
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,9 +9,9 @@ from pydantic import AfterValidator, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from bridge.errors import Json, UsageError
-from bridge.plain import unrounded
+from bridge.json_values import unrounded
+from bridge.settings.field_types import Count, Section
 from bridge.settings.file import read_toml
-from bridge.settings.kinds import Count, Section
 
 FORMAT_VERSION = 1
 

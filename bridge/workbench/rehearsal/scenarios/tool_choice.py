@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bridge.contract.model import UNTYPED, Anything, Contract, Field, Message, Operation, Record, Type
+from bridge.contract.permissions import Access
+from bridge.contract.search import Index
 from bridge.errors import Json
-from bridge.server.access import Access
-from bridge.server.search import Index
-from bridge.server.write_options import WRITE_OPTIONS
-from bridge.toolset import RESERVED
+from bridge.server.tools.write_options import WRITE_OPTIONS
+from bridge.toolset.declaration import RESERVED
 
 if TYPE_CHECKING:
     from mcp.types import Tool

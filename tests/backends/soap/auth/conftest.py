@@ -1,6 +1,6 @@
 import pytest
 
-from tests.soap.auth.shop import PASSWORD, Bench
+from tests.backends.soap.auth.shop import PASSWORD, Bench
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from urllib.request import parse_http_list, parse_keqv_list
 import spnego
 from spnego.exceptions import SpnegoError
 
+from tests.backends.soap.auth.shop import PASSWORD, answer, fault, operation_of, text_at
 from tests.raw_server import reply
-from tests.soap.auth.shop import PASSWORD, answer, fault, operation_of, text_at
 
 
 def unauthorized(challenge):

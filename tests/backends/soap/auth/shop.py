@@ -10,9 +10,9 @@ from xml.sax.saxutils import escape
 
 from lxml import etree
 
-from bridge.backend import Deadline
+from bridge.backends.interface import Deadline
+from bridge.backends.soap.open_service import open_service
 from bridge.settings.file import load_settings
-from bridge.soap.opening import open_service
 from tests.raw_server import RawServer, reply
 
 PASSWORD = "c4n&ry<P\u00e4ss> w0rd/+"

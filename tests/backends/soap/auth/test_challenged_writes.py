@@ -4,12 +4,12 @@ import asyncio
 
 import pytest
 
-from bridge.request import Request
+from bridge.backends.soap.auth import digest
 from bridge.settings.file import load_settings
-from bridge.soap.auth import digest
+from bridge.toolset.call_context import Request
 from bridge.wiring import open_bridge
-from tests.soap.auth.doors import DigestDoor, for_calls_only
-from tests.soap.auth.shop import ACCOUNT
+from tests.backends.soap.auth.doors import DigestDoor, for_calls_only
+from tests.backends.soap.auth.shop import ACCOUNT
 
 SETTINGS = f"[tools]\nwrite = 'Put'\n[limits]\nrate = 'off'\nbreaker_failures = 1\n[auth]\ndigest = {ACCOUNT}"
 

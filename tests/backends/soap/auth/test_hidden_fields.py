@@ -6,7 +6,7 @@ import pytest
 
 from bridge.contract.examples import example
 from bridge.errors import InvalidArguments, UsageError
-from tests.soap.auth.shop import PASSWORD, call, contract, field, text_at
+from tests.backends.soap.auth.shop import PASSWORD, call, contract, field, text_at
 
 SECRET = "{ env = 'SHOP_PASSWORD' }"
 TYPES = f"""

@@ -9,13 +9,13 @@ import pytest
 import trustme
 from spnego.channel_bindings import GssChannelBindings
 
-from bridge.backend import CallAgain, Deadline, Fault, LoginRefused, NotSent, Reply, SentTooLate
+from bridge.backends.interface import CallAgain, Deadline, Fault, LoginRefused, NotSent, Reply, SentTooLate
+from bridge.backends.soap.auth.digest import Nonce, authorization
+from bridge.backends.soap.wire.http.request import prepare
 from bridge.errors import UsageError
-from bridge.soap.auth.digest import Nonce, authorization
-from bridge.soap.http_request import prepare
+from tests.backends.soap.auth.doors import DigestDoor, NtlmDoor, basic, certified, for_calls_only, unauthorized
+from tests.backends.soap.auth.shop import ACCOUNT, PASSWORD, at_once, call, contract, fault
 from tests.raw_server import reply
-from tests.soap.auth.doors import DigestDoor, NtlmDoor, basic, certified, for_calls_only, unauthorized
-from tests.soap.auth.shop import ACCOUNT, PASSWORD, at_once, call, contract, fault
 
 BASIC, DIGEST = f"[auth]\nbasic = {ACCOUNT}", f"[auth]\ndigest = {ACCOUNT}"
 NTLM = "[auth.ntlm]\nusername = 'SHOP\\clerk'\npassword = { env = 'SHOP_PASSWORD' }"

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import pytest
 
-from bridge.backend import BadReply, Fault, LoginRefused
+from bridge.backends.interface import BadReply, Fault, LoginRefused
+from tests.backends.soap.auth.doors import basic, unauthorized
+from tests.backends.soap.auth.shop import ACCOUNT, PASSWORD, answer, call, fault, operation_of
 from tests.raw_server import reply
-from tests.soap.auth.doors import basic, unauthorized
-from tests.soap.auth.shop import ACCOUNT, PASSWORD, answer, call, fault, operation_of
 
 BASIC = f"[auth]\nbasic = {ACCOUNT}\n"
 

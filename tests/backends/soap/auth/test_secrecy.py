@@ -14,13 +14,13 @@ from urllib.parse import quote, quote_plus
 import mcp
 import pytest
 
-from bridge.backend import BadReply, Fault
-from bridge.client import BRIDGE, Agent
+from bridge.backends.interface import BadReply, Fault
+from bridge.backends.soap.secrets.masking import MASK, Masker
 from bridge.errors import UsageError
-from bridge.soap.auth.masking import MASK, Masker
+from bridge.workbench.rehearsal.mcp_client import BRIDGE, Agent
+from tests.backends.soap.auth.doors import SessionDoor, basic, unauthorized
+from tests.backends.soap.auth.shop import ACCOUNT, PASSWORD, answer, call, envelope, fault, operation_of, text_at
 from tests.raw_server import reply
-from tests.soap.auth.doors import SessionDoor, basic, unauthorized
-from tests.soap.auth.shop import ACCOUNT, PASSWORD, answer, call, envelope, fault, operation_of, text_at
 
 BASIC = f"[auth]\nbasic = {ACCOUNT}\n"
 SPELLINGS = {

@@ -6,10 +6,10 @@ import threading
 import pytest
 from lxml import etree
 
-from bridge.backend import CallAgain, Fault, LoginRefused, NotSent, Reply
+from bridge.backends.interface import CallAgain, Fault, LoginRefused, NotSent, Reply
 from bridge.errors import UsageError
-from tests.soap.auth.doors import SessionDoor, unauthorized
-from tests.soap.auth.shop import answer, at_once, call, calling, fault, operation_of, text_at
+from tests.backends.soap.auth.doors import SessionDoor, unauthorized
+from tests.backends.soap.auth.shop import answer, at_once, call, calling, fault, operation_of, text_at
 
 LOGIN = """[auth.login]
 operation = 'Login'

@@ -7,7 +7,7 @@ import pytest
 
 from bridge.errors import UsageError
 from bridge.settings.file import load_settings
-from tests.soap.auth.shop import ACCOUNT
+from tests.backends.soap.auth.shop import ACCOUNT
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_unusable_secret_stops_the_start(bench, monkeypatch, value, advice):
 
 def test_examples_in_the_docs_are_valid(tmp_path):
     examples = re.findall(
-        r"```toml\n(.*?)```", (Path(__file__).parents[3] / "docs/logins.md").read_text("utf-8"), re.DOTALL
+        r"```toml\n(.*?)```", (Path(__file__).parents[4] / "docs/logins.md").read_text("utf-8"), re.DOTALL
     )
     assert len(examples) > 3
     for example in examples:

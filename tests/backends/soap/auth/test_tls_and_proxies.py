@@ -11,11 +11,11 @@ import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization
 
-from bridge.backend import LoginRefused, NotSent
+from bridge.backends.interface import LoginRefused, NotSent
 from bridge.errors import UsageError
+from tests.backends.soap.auth.doors import DigestDoor, basic_header, certified
+from tests.backends.soap.auth.shop import ACCOUNT, PASSWORD, call, contract
 from tests.raw_server import RawServer, answering, reply
-from tests.soap.auth.doors import DigestDoor, basic_header, certified
-from tests.soap.auth.shop import ACCOUNT, PASSWORD, call, contract
 
 CA = "[auth.tls]\nca = 'ca.pem'\n"
 CLIENT = CA + "certificate = 'client.pem'\nkey = 'client.key'\nkey_password = { env = 'SHOP_PASSWORD' }\n"

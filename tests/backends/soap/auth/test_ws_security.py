@@ -13,9 +13,9 @@ from cryptography.hazmat.primitives.asymmetric import ec, padding
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 from lxml import etree
 
-from bridge.backend import Fault, LoginRefused
+from bridge.backends.interface import Fault, LoginRefused
 from bridge.errors import UsageError
-from tests.soap.auth.shop import PASSWORD, call, fault
+from tests.backends.soap.auth.shop import PASSWORD, call, fault
 
 TOKEN = "[auth.username_token]\nusername = 'clerk'\npassword = { env = 'SHOP_PASSWORD' }\n"
 SIGNING = "[auth.signing]\ncertificate = 'signer.pem'\n"

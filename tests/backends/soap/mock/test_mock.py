@@ -12,20 +12,20 @@ import pytest
 from click.testing import CliRunner
 from lxml import etree
 
-from bridge.backend import CutOff, Deadline, Fault, NotSent, TimedOut
+from bridge.backends.interface import CutOff, Deadline, Fault, NotSent, TimedOut
+from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.mock import MockServer, Trouble
+from bridge.backends.soap.mock.fault_injection import Door, Fate
+from bridge.backends.soap.soap_backend import open_soap
+from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wsdl.documents import resolve
 from bridge.cli import main
 from bridge.contract.examples import example
-from bridge.limits import SizeLimits
-from bridge.soap import namespaces as ns
-from bridge.soap.backend import open_soap
-from bridge.soap.documents import resolve
-from bridge.soap.http import Http
-from bridge.soap.mock import MockServer, Trouble
-from bridge.soap.mock.trouble import Door, Fate
+from bridge.settings.size_limits import SizeLimits
+from tests.backends.soap.canned import call, document, element, encoded, envelope, schema, sequence, wsdl
 from tests.patience import short_deadline
-from tests.soap.canned import call, document, element, encoded, envelope, schema, sequence, wsdl
 
-CASES = sorted((Path(__file__).parents[2] / "cases").glob("*/service.wsdl"))
+CASES = sorted((Path(__file__).parents[3] / "cases").glob("*/service.wsdl"))
 PLAIN = document(sequence(n="int"), sequence(total="decimal"))
 REQUEST = envelope("<t:In><n>1</n></t:In>")
 

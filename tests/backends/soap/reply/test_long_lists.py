@@ -6,10 +6,10 @@ from random import Random
 
 import pytest
 
-from bridge.contract.lexical import Misfit, parser
-from bridge.soap import reply as reading
-from bridge.soap.tables import Table
-from tests.soap.canned import document, sequence
+from bridge.backends.soap.reply import reader
+from bridge.backends.soap.reply.column_reader import Table
+from bridge.contract.values.lexical import Misfit, parser
+from tests.backends.soap.canned import document, sequence
 
 NOTE = '<xs:element name="note" type="xs:string" minOccurs="0" nillable="true"/>'
 PLACE = f'<xs:element name="place" minOccurs="0"><xs:complexType>{sequence(x="int")}</xs:complexType></xs:element>'
@@ -62,7 +62,7 @@ def both_ways(desk, monkeypatch, habits, seed):
         PLAIN.format(n=n).replace(*(random.choice(habits) if n != 200 and random.random() < 0.1 else ("", "")))
         for n in range(400)
     ]
-    monkeypatch.setattr(reading, "_CHUNK", random.randrange(4000, 9000))
+    monkeypatch.setattr(reader, "_CHUNK", random.randrange(4000, 9000))
     monkeypatch.setattr(Table, "read", lambda *args: runs.append(read(*args)) or runs[-1])
     quick = desk.receive(ROWS, f"<t:Out>{''.join(rows)}</t:Out>")
     monkeypatch.setattr(Table, "suits", lambda shape: False)

@@ -4,10 +4,10 @@ import base64
 
 import pytest
 
-from bridge.backend import BadReply, CutOff, Fault, ReplyTooLarge
-from bridge.limits import SizeLimits
-from tests.soap.canned import XML, document, encoded, envelope, sequence
-from tests.soap.test_requests import SHAPES, array
+from bridge.backends.interface import BadReply, CutOff, Fault, ReplyTooLarge
+from bridge.settings.size_limits import SizeLimits
+from tests.backends.soap.canned import XML, document, encoded, envelope, sequence
+from tests.backends.soap.test_requests import SHAPES, array
 
 TEXT = document(reply=sequence(v="string"))
 OPEN = document(reply=sequence(v="anyType"), declarations=SHAPES)

@@ -14,12 +14,12 @@ from contextlib import closing
 import pytest
 import trustme
 
-from bridge.backend import CutOff, Deadline, NotSent, ReplyTooLarge, SentTooLate, TimedOut
-from bridge.limits import MIB, SizeLimits
-from bridge.soap.http import Http
-from bridge.soap.http_connector import Connector
-from bridge.soap.http_pool import MAX_IDLE, MAX_IDLE_SECONDS, Pool
-from bridge.soap.http_request import Origin
+from bridge.backends.interface import CutOff, Deadline, NotSent, ReplyTooLarge, SentTooLate, TimedOut
+from bridge.backends.soap.wire.http.connector import Connector
+from bridge.backends.soap.wire.http.pool import MAX_IDLE, MAX_IDLE_SECONDS, Pool
+from bridge.backends.soap.wire.http.request import Origin
+from bridge.backends.soap.wire.transport import Http
+from bridge.settings.size_limits import MIB, SizeLimits
 from tests.patience import short_deadline, with_growing_deadline
 from tests.raw_server import Peer, RawServer, answering, closing_after, reply
 

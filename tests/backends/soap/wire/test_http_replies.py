@@ -10,12 +10,12 @@ from contextlib import closing
 
 import pytest
 
-from bridge.backend import BadReply, CutOff, Deadline, ReplyTooLarge
-from bridge.limits import MIB, SizeLimits
-from bridge.soap.http import Http
-from bridge.soap.http_connection import Connection
-from bridge.soap.http_exchange import exchange
-from bridge.soap.http_request import prepare
+from bridge.backends.interface import BadReply, CutOff, Deadline, ReplyTooLarge
+from bridge.backends.soap.wire.http.connection import Connection
+from bridge.backends.soap.wire.http.exchange import exchange
+from bridge.backends.soap.wire.http.request import prepare
+from bridge.backends.soap.wire.transport import Http
+from bridge.settings.size_limits import MIB, SizeLimits
 from tests.raw_server import RawServer, answering, closing_after, reply
 
 TEXT = b"<total>1234.56</total>"

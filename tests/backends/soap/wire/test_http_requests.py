@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
-from bridge.backend import BadReply, Deadline, NotSent, ReplyTooLarge, SentTooLate
-from bridge.limits import SizeLimits
-from bridge.soap.http import MAX_REDIRECTS, Http
+from bridge.backends.interface import BadReply, Deadline, NotSent, ReplyTooLarge, SentTooLate
+from bridge.backends.soap.wire.transport import MAX_REDIRECTS, Http
+from bridge.settings.size_limits import SizeLimits
 from tests.raw_server import RawServer, answering, closing_after, reply
 
 READ = Deadline(10)

@@ -5,9 +5,9 @@ import threading
 
 import pytest
 
-from bridge.soap import loading
-from tests.soap.canned import XML, call, document, element, schema, sequence, wsdl
-from tests.soap.test_requests import SHAPES
+from bridge.backends.soap.wsdl import service_loader
+from tests.backends.soap.canned import XML, call, document, element, schema, sequence, wsdl
+from tests.backends.soap.test_requests import SHAPES
 
 OLD, NEW = document(sequence(old="int")), document(sequence(new="int"))
 INCLUDING = wsdl('<xs:include schemaLocation="t.xsd"/>')
@@ -41,8 +41,8 @@ def test_the_cached_model_equals_the_fresh_one(desk):
 def test_a_warm_start_imports_no_xml_library(desk, start):
     start(OLD)
     script = """import sys, pathlib
-from bridge.limits import SizeLimits
-from bridge.soap.backend import open_soap
+from bridge.settings.size_limits import SizeLimits
+from bridge.backends.soap.soap_backend import open_soap
 open_soap(sys.argv[1], cache=pathlib.Path(sys.argv[2]), limits=SizeLimits(), timeout=1).check("Do", {"old": 1})
 print(sorted({"zeep", "elementpath", "lxml"} & set(sys.modules)))"""
     arguments = [sys.executable, "-c", script, desk.folder / "service.wsdl", desk.folder / "cache"]
@@ -56,7 +56,7 @@ def test_a_changed_local_import_is_noticed(desk, start):
 
 
 def test_a_changed_remote_wsdl_is_used_at_once_if_the_host_is_quick(desk, start, monkeypatch):
-    monkeypatch.setattr(loading, "_GRACE", 20)
+    monkeypatch.setattr(service_loader, "_GRACE", 20)
     for source, name in ((OLD, "old"), (NEW, "new")):
         desk.endpoint.pages["/w"] = source
         assert start(f"{desk.endpoint.url}/w") == name

@@ -2,11 +2,11 @@
 
 import pytest
 
-from bridge.backend import NotSent
+from bridge.backends.interface import NotSent
 from bridge.contract.examples import example
 from bridge.errors import InvalidArguments, UsageError
-from bridge.limits import SizeLimits
-from tests.soap.canned import XML, call, document, element, encoded, schema, sequence, wsdl
+from bridge.settings.size_limits import SizeLimits
+from tests.backends.soap.canned import XML, call, document, element, encoded, schema, sequence, wsdl
 
 PLAIN = document(sequence(größe="int"))
 TYPES = schema(element("In", sequence(n="int")) + element("Out", ""))

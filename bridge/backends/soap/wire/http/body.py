@@ -4,7 +4,7 @@ import itertools
 import zlib
 from collections.abc import Generator, Iterator, Sequence
 
-from bridge.soap.http_errors import Malformed, Oversized
+from bridge.backends.soap.wire.failures import Malformed, Oversized
 
 _STEP = 256 * 1024
 _MAX_LAYERS = 3

@@ -12,7 +12,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from bridge.soap.http_request import Origin, Request
+from bridge.backends.soap.wire.http.request import Origin, Request
 
 PIECE = 64 * 1024
 

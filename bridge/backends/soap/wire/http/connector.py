@@ -4,13 +4,13 @@ import ssl
 from dataclasses import replace
 from functools import cached_property
 
-from bridge.soap import http_errors
-from bridge.soap.http_connection import Connection, dial
-from bridge.soap.http_errors import Malformed
-from bridge.soap.http_exchange import exchange_heads
-from bridge.soap.http_request import Origin, prepare
-from bridge.soap.http_response import Response
-from bridge.soap.http_route import Proxy, Route, default_tls
+from bridge.backends.soap.wire import failures
+from bridge.backends.soap.wire.failures import Malformed
+from bridge.backends.soap.wire.http.connection import Connection, dial
+from bridge.backends.soap.wire.http.exchange import exchange_heads
+from bridge.backends.soap.wire.http.request import Origin, prepare
+from bridge.backends.soap.wire.http.response import Response
+from bridge.backends.soap.wire.http.route import Proxy, Route, default_tls
 
 
 class ProxyUnreachable(Exception):
@@ -50,7 +50,7 @@ class Connector:
 def require_passage(response: Response, proxy: Proxy) -> None:
     if response.status == 407:
         offer = response.headers.get("proxy-authenticate", "")
-        raise http_errors.proxy_wants_login(str(proxy.origin), bool(proxy.headers), offer)
+        raise failures.proxy_wants_login(str(proxy.origin), bool(proxy.headers), offer)
 
 
 def _dial_proxy(proxy: Proxy, until: float) -> Connection:
@@ -66,9 +66,9 @@ def _tunnel(connection: Connection, proxy: Proxy, origin: Origin, until: float) 
     try:
         response = exchange_heads(connection, request, until)
     except (EOFError, Malformed):
-        raise http_errors.no_tunnel(str(proxy.origin), str(origin), "it gave no HTTP answer") from None
+        raise failures.no_tunnel(str(proxy.origin), str(origin), "it gave no HTTP answer") from None
     require_passage(response, proxy)
     if not 200 <= response.status < 300:
-        raise http_errors.no_tunnel(str(proxy.origin), str(origin), f"HTTP {response.status}")
+        raise failures.no_tunnel(str(proxy.origin), str(origin), f"HTTP {response.status}")
     connection.unread.clear()  # what came before TLS must not pass for the server's words
     connection.reusable = True

@@ -11,11 +11,11 @@ import socket
 from collections.abc import Iterator
 from typing import Self, cast
 
-from bridge.soap.http_body import decoded
-from bridge.soap.http_connection import PIECE, Connection
-from bridge.soap.http_errors import Malformed
-from bridge.soap.http_request import Request
-from bridge.soap.http_response import Headers, Response
+from bridge.backends.soap.wire.failures import Malformed
+from bridge.backends.soap.wire.http.body import decoded
+from bridge.backends.soap.wire.http.connection import PIECE, Connection
+from bridge.backends.soap.wire.http.request import Request
+from bridge.backends.soap.wire.http.response import Headers, Response
 
 _MAX_HEAD = 256 * 1024
 _END_OF_HEAD = re.compile(rb"\n\r?\n")

@@ -3,15 +3,15 @@
 import time
 from dataclasses import replace
 
-from bridge.backend import CallError, Deadline
-from bridge.soap import http_errors
-from bridge.soap.http_connection import Connection
-from bridge.soap.http_connector import Connector, ProxyUnreachable, require_passage
-from bridge.soap.http_errors import Malformed, Overdue, Oversized
-from bridge.soap.http_exchange import exchange
-from bridge.soap.http_pool import Pool
-from bridge.soap.http_request import Origin, Request
-from bridge.soap.http_response import Response
+from bridge.backends.interface import CallError, Deadline
+from bridge.backends.soap.wire import failures
+from bridge.backends.soap.wire.failures import Malformed, Overdue, Oversized
+from bridge.backends.soap.wire.http.connection import Connection
+from bridge.backends.soap.wire.http.connector import Connector, ProxyUnreachable, require_passage
+from bridge.backends.soap.wire.http.exchange import exchange
+from bridge.backends.soap.wire.http.pool import Pool
+from bridge.backends.soap.wire.http.request import Origin, Request
+from bridge.backends.soap.wire.http.response import Response
 
 
 class Line:
@@ -50,7 +50,7 @@ class Line:
         except CallError as error:
             if request.method == "GET":  # no call follows: it may have been the document itself
                 raise
-            raise http_errors.before_the_call(error) from None
+            raise failures.before_the_call(error) from None
 
     def send(self, request: Request) -> Response:
         connection, origin, timeout = self.connection(), str(self._origin), self._deadline.timeout
@@ -62,7 +62,7 @@ class Line:
             response = exchange(connection, request, self._until, self._max_bytes)
             whole = True
         except (OSError, EOFError, Malformed, Oversized) as error:
-            raise http_errors.after_sending(error, origin, timeout) from error
+            raise failures.after_sending(error, origin, timeout) from error
         finally:
             if not (whole and connection.reusable):
                 self.hang_up()
@@ -83,14 +83,14 @@ class Line:
 
     def _require_time(self) -> None:
         if self._deadline.send_by is not None and time.time() > self._deadline.send_by:
-            raise http_errors.before_sending(Overdue(), str(self._origin), self._deadline.timeout)
+            raise failures.before_sending(Overdue(), str(self._origin), self._deadline.timeout)
         if time.monotonic() >= self._until:
-            raise http_errors.before_sending(TimeoutError(), str(self._origin), self._deadline.timeout)
+            raise failures.before_sending(TimeoutError(), str(self._origin), self._deadline.timeout)
 
     def _connect(self) -> Connection:
         try:
             return self._connector.connect(self._origin, self._until)
         except ProxyUnreachable as error:
-            raise http_errors.proxy_unreachable(error.cause, str(error.proxy), self._deadline.timeout) from error
+            raise failures.proxy_unreachable(error.cause, str(error.proxy), self._deadline.timeout) from error
         except OSError as error:
-            raise http_errors.before_sending(error, str(self._origin), self._deadline.timeout) from error
+            raise failures.before_sending(error, str(self._origin), self._deadline.timeout) from error

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bridge.soap.http_request import Origin
+from bridge.backends.soap.wire.http.request import Origin
 
 if TYPE_CHECKING:
-    from bridge.soap.http_connection import Connection
+    from bridge.backends.soap.wire.http.connection import Connection
 
 MAX_IDLE = 32
 MAX_IDLE_SECONDS = 30.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from urllib.parse import quote, urljoin, urlsplit
 
-from bridge.soap.http_errors import Unusable
+from bridge.backends.soap.wire.failures import Unusable
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from bridge.soap.http_request import Origin
+from bridge.backends.soap.wire.http.request import Origin
 
 if TYPE_CHECKING:
     import ssl

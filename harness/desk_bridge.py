@@ -1,19 +1,15 @@
-"""The two servers under test, each on a stand-in and a state folder of its own."""
+"""The command line of a bridge that serves the order desk, on a stand-in and a state folder of its own."""
 
 import asyncio
-import sys
 import time
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from bridge.client import BRIDGE
 from bridge.settings import StateSettings
 from bridge.store.state import open_state
+from bridge.workbench.rehearsal.mcp_client import BRIDGE
 from bridge.writes.journal import Journal
-from experiments.stand_in import StandIn
+from harness.stand_in import StandIn
 
 
 @dataclass(frozen=True)
@@ -43,23 +39,3 @@ class Bridge:
                 if not any("pending" in (row.write.outcome, row.write.cleanup) for row in rows):
                     return
                 await asyncio.sleep(0.1)
-
-
-@dataclass(frozen=True)
-class Plain:
-    backend: StandIn
-    folder: Path
-
-    def command(self, *, timeout: float, settle: float) -> list[str]:
-        script = Path(__file__).with_name("plain.py")
-        return [sys.executable, "-P", str(script), self.backend.endpoint, str(self.folder), str(timeout)]
-
-    async def come_to_rest(self) -> None:
-        """It does nothing in the background."""
-
-
-@asynccontextmanager
-async def fresh_backend(ceiling: int = 0) -> AsyncIterator[tuple[StandIn, Path]]:
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="chaos-")))
-        yield await asyncio.to_thread(stack.enter_context, StandIn(folder, ceiling)), folder

@@ -6,8 +6,8 @@ import pytest
 
 HOLES = """
 import asyncio, pathlib
-from bridge.heap import keep_trimming
-from experiments.virtual.loop import run
+from bridge.server.heap import keep_trimming
+from harness.virtual.loop import run
 
 def resident():
     return int(pathlib.Path("/proc/self/statm").read_text().split()[1])

@@ -1,0 +1,1 @@
+"""Read each function's parameters, types and documentation from its source."""

@@ -1,0 +1,1 @@
+"""Convert a caller's arguments and send the call to a worker process."""

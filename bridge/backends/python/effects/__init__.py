@@ -1,0 +1,1 @@
+"""Work out, without running it, whether a function has side effects."""

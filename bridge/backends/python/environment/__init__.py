@@ -1,0 +1,1 @@
+"""The virtual environment in which a repository's code runs."""

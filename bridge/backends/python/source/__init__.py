@@ -1,0 +1,1 @@
+"""Fetch a repository and parse its modules."""

@@ -1,0 +1,1 @@
+"""Turn an HTTP response into a result or a fault."""

@@ -1,0 +1,1 @@
+"""Send a call: the zeep client and its HTTP transport."""

@@ -1,0 +1,1 @@
+"""Fetch, parse and cache a WSDL and its imports."""

@@ -1,0 +1,1 @@
+"""Read XML schemas into the contract's types."""

@@ -1,0 +1,1 @@
+"""Check and convert values against the contract's types."""

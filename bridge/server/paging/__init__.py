@@ -1,0 +1,1 @@
+"""Split results that are too large for one answer into pages."""

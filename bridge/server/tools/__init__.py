@@ -1,0 +1,1 @@
+"""The tools that an agent sees: curated, generated and built in."""

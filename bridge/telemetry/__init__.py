@@ -1,0 +1,1 @@
+"""The audit log, tracing, and the events that feed them."""

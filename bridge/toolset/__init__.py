@@ -1,0 +1,1 @@
+"""What a toolset declares, what its tools are handed, and how it is loaded."""

@@ -1,0 +1,1 @@
+"""What a person runs before serving: onboarding, rehearsal, the doctor and client set-up."""

@@ -1,0 +1,1 @@
+"""The files that onboarding writes: settings, report and deployment files."""

@@ -1,0 +1,1 @@
+"""The onboarding stages for a Python repository."""

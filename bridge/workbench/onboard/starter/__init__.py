@@ -1,0 +1,1 @@
+"""Generate the starter toolset's Python source."""

@@ -1,0 +1,1 @@
+"""Call the opened reads on the real backend and judge the replies."""

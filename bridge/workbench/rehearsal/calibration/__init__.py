@@ -1,0 +1,1 @@
+"""Measure how many calls a second a backend accepts."""
