@@ -1,8 +1,10 @@
-"""The two errors that leave the bridge: one for the person running it, one for the agent."""
+"""The two errors that leave the bridge, one for the person running it and one for the agent, and spelling hints."""
 
+import difflib
+from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
-from bridge.json_values import plain
+from bridge.json_values import to_json_value
 
 Json: TypeAlias = Any
 """Whatever `json.dumps` takes."""
@@ -34,7 +36,7 @@ class ToolError(Exception):
             "meaning": self.meaning,
             "remediation": self.remediation,
             "retry": self.retry,
-            **plain(self.details),
+            **to_json_value(self.details),
         }
 
 
@@ -48,3 +50,18 @@ class InvalidArguments(ToolError):
         meaning = "; ".join(problems[: self._SHOWN]) + more
         super().__init__("invalid_arguments", meaning, "Correct these arguments and call again.", "after_fix")
         self.problems = problems
+
+
+def close_matches(name: str, known: Iterable[str], limit: int = 1, cutoff: float = 0.6) -> list[str]:
+    """The known names that `name` may be a misspelling of, best first, ignoring letter case."""
+    by_lower_case: dict[str, str] = {}
+    for candidate in known:
+        by_lower_case.setdefault(candidate.lower(), candidate)
+    matches = difflib.get_close_matches(name[:200].lower(), by_lower_case, limit, cutoff)
+    return [by_lower_case[match] for match in matches]
+
+
+def did_you_mean(name: str, known: Iterable[str], otherwise: str = "") -> str:
+    """`; did you mean X?`, to append to a message about an unknown name, or `otherwise` if no name is close."""
+    matches = close_matches(name, known)
+    return f"; did you mean {matches[0]}?" if matches else otherwise

@@ -10,10 +10,10 @@ from typing import Any
 _EXACT_IN_A_DOUBLE = 2**53
 
 
-def plain(value: object) -> Any:
+def to_json_value(value: object) -> Any:
     match value:
         case enum.Enum():
-            return plain(value.value)
+            return to_json_value(value.value)
         case None | bool() | str() | float():
             return value
         case int():
@@ -23,24 +23,24 @@ def plain(value: object) -> Any:
         case date() | time():
             return value.isoformat()
         case Mapping():
-            return {str(key): plain(item) for key, item in value.items()}
+            return {str(key): to_json_value(item) for key, item in value.items()}
         case list() | tuple():
-            return [plain(item) for item in value]
+            return [to_json_value(item) for item in value]
     if dataclasses.is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return {field.name: to_json_value(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if dump := getattr(value, "model_dump", None):  # a pydantic model, without importing pydantic
-        return plain(dump())
+        return to_json_value(dump())
     raise TypeError(f"a {type(value).__name__} has no form in JSON")
 
 
-def unrounded(number: str) -> float | str:
+def exact_number(number: str) -> float | str:
     """A number as a user wrote it: as a float if that is exact, else as text, which every numeric argument takes."""
     return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
 
 
-def plain_result(value: object, warnings: list[str]) -> dict[str, Any]:
+def to_json_result(value: object, warnings: list[str]) -> dict[str, Any]:
     """A tool's return value as a JSON object, with each warning that arose on the way, once."""
-    result = plain(value)
+    result = to_json_value(value)
     if not isinstance(result, dict):
         result = {"result": result}
     own = result.get("warnings")  # may be a backend's field of that name, in any form

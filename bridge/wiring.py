@@ -13,10 +13,10 @@ from urllib.parse import urlsplit
 
 from bridge.backends.declared_failures import DeclaredFailures, failure_rules
 from bridge.backends.fault_rules import FaultRules
-from bridge.backends.interface import Backend, Source
+from bridge.backends.interface import Backend, ConfiguredBackend
 from bridge.backends.soap.open_service import open_service
 from bridge.clock import Clock
-from bridge.contract.permissions import opened
+from bridge.contract.permissions import open_operations
 from bridge.dictionary.markdown import render
 from bridge.errors import UsageError
 from bridge.guard.breaker import Breaker
@@ -35,13 +35,13 @@ from bridge.settings import Settings
 from bridge.settings.rate import parse_rate
 from bridge.store.state import State, open_state, state_folder
 from bridge.telemetry.audit import AuditLog
-from bridge.telemetry.events import Watcher, Watchers
+from bridge.telemetry.events import EventListener, EventListeners
 from bridge.telemetry.tracing import Traced
 from bridge.toolset.declaration import Toolset, declared_in
 from bridge.toolset.loader import load_toolset
-from bridge.writes.attempt import Means
+from bridge.writes.attempt import WriteContext
 from bridge.writes.journal import Journal
-from bridge.writes.runner import Approvals, Runner
+from bridge.writes.runner import Approvals, WriteRunner
 from bridge.writes.sender import SEND_WINDOW
 
 DRAIN = 8.0
@@ -53,13 +53,13 @@ class Engine:
     """All that stands between a tool and a backend of any kind."""
 
     gateway: Gateway
-    runner: Runner
+    runner: WriteRunner
     journal: Journal
     gate: Gate
     bucket: Bucket
     breaker: Breaker
     clock: Clock
-    watcher: Watcher
+    watcher: EventListener
 
     @asynccontextmanager
     async def running(self, *, recovering: bool = True) -> AsyncIterator[None]:
@@ -80,11 +80,11 @@ class Engine:
 class Bridge:
     toolbox: Toolbox
     engine: Engine
-    backend: Source
+    backend: ConfiguredBackend
 
 
 @asynccontextmanager
-async def open_bridge(settings: Settings, *watchers: Watcher, recovering: bool = True) -> AsyncIterator[Bridge]:
+async def open_bridge(settings: Settings, *watchers: EventListener, recovering: bool = True) -> AsyncIterator[Bridge]:
     """Raises `UsageError`. Unless `recovering`, it sends nothing that it is not asked for."""
     with redirect_stdout(sys.stderr):  # what it prints must not pass for an answer
         toolset = load_toolset(settings.tools.toolset) if settings.tools.toolset else None
@@ -95,13 +95,15 @@ async def open_bridge(settings: Settings, *watchers: Watcher, recovering: bool =
         _check_names(settings, toolset, backend.contract.operations)
         approve = _needing_approval(settings, toolset, backend)
         async with open_state(settings.state, backend_name(settings, backend.endpoint)) as state:
-            engine = build_engine(settings, Traced(backend), state, toolset, Random(), approve, Watchers(*watchers))
+            engine = build_engine(
+                settings, Traced(backend), state, toolset, Random(), approve, EventListeners(*watchers)
+            )
             toolbox = _toolbox(settings, backend, engine, state, toolset)
             async with engine.running(recovering=recovering):
                 yield Bridge(toolbox, engine, backend)
 
 
-def open_backend(settings: Settings) -> Source:
+def open_backend(settings: Settings) -> ConfiguredBackend:
     folder = state_folder(settings.state.location)
     if settings.python:
         from bridge.backends.python.open_repository import open_repository
@@ -129,9 +131,9 @@ def build_engine(
     toolset: Toolset | None,
     random: Random,
     approve: Collection[str] = (),
-    watcher: Watcher | None = None,
+    watcher: EventListener | None = None,
 ) -> Engine:
-    clock, limits, watcher = state.clock, settings.limits, watcher or Watcher()
+    clock, limits, watcher = state.clock, settings.limits, watcher or EventListener()
     timeout, settle = settings.backend.timeout, settings.backend.settle_seconds
     process = f"{random.getrandbits(48):012x}"
     failures = failure_rules(settings)
@@ -143,10 +145,10 @@ def build_engine(
     gate = Gate(backend, bucket, breaker, epochs, faults, watcher, timeout, clock, state.skew, random)
     lifetimes = {name: operation.cache for name, operation in settings.operations.items()}
     reads = SharedReads(gate, epochs, state.shelf, lifetimes, clock)
-    means = Means(Journal(state.journal), gate, settle, process, clock, watcher)
+    means = WriteContext(Journal(state.journal), gate, settle, process, clock, watcher)
     plans = {name: tool.plan for name, tool in declared_in(toolset).items() if tool.plan} if toolset else {}
     approvals = Approvals(approve, settings.tools.approve_within, settings.tools.approve_in_client)
-    runner = Runner(means, toolset.name if toolset else "", plans, approvals, random)
+    runner = WriteRunner(means, toolset.name if toolset else "", plans, approvals, random)
     return Engine(Gateway(means, reads, runner, failures), runner, means.journal, gate, bucket, breaker, clock, watcher)
 
 
@@ -156,7 +158,9 @@ def curated_toolbox(toolset: Toolset, engine: Engine, state: State) -> Toolbox:
     return _with_engine_tools(curated_tools(toolset, engine.gateway), engine, state, toolset.instructions, dictionary)
 
 
-def _toolbox(settings: Settings, backend: Source, engine: Engine, state: State, toolset: Toolset | None) -> Toolbox:
+def _toolbox(
+    settings: Settings, backend: ConfiguredBackend, engine: Engine, state: State, toolset: Toolset | None
+) -> Toolbox:
     if toolset:
         return curated_toolbox(toolset, engine, state)
     chosen = settings.tools
@@ -174,7 +178,7 @@ def _with_engine_tools(
     return Toolbox([*tools, *status, pages.tool()], pages, documents, instructions, engine.watcher, engine.clock)
 
 
-def _needing_approval(settings: Settings, toolset: Toolset | None, backend: Source) -> set[str]:
+def _needing_approval(settings: Settings, toolset: Toolset | None, backend: ConfiguredBackend) -> set[str]:
     """A glob that matches no write is refused: a slip of the pen must not let a write out unapproved."""
     chosen, needing = settings.tools, set()
     for glob in chosen.approve:
@@ -182,8 +186,8 @@ def _needing_approval(settings: Settings, toolset: Toolset | None, backend: Sour
             writes = [name for name, tool in declared_in(toolset).items() if tool.plan]
             matching = {name for name in writes if fnmatchcase(name, glob)}
         else:
-            writes = list(opened(backend.contract, (), chosen.write))
-            matching = set(opened(backend.contract, (), [glob])).intersection(writes)
+            writes = list(open_operations(backend.contract, (), chosen.write))
+            matching = set(open_operations(backend.contract, (), [glob])).intersection(writes)
         if not matching:
             near = difflib.get_close_matches(glob, writes, 3, cutoff=0.4) or writes[:10]
             raise UsageError(f"approve lists {glob}, which matches no open write; there is {', '.join(near) or 'none'}")

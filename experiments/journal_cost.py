@@ -25,7 +25,7 @@ from bridge.settings import Settings, StateSettings
 from bridge.store import digest
 from bridge.store.sqlite import SqliteStore
 from bridge.store.state import open_state
-from bridge.toolset.call_context import PATIENCE, Request
+from bridge.toolset.call_context import PATIENCE, CallContext
 from bridge.wiring import Engine, build_engine, curated_toolbox
 from bridge.writes.admission import WriteOptions
 from bridge.writes.journal import Journal
@@ -66,13 +66,13 @@ class _Desk:
         serial = next(self.serials)
         line = {"item_id": f"ITEM-{serial}", "quantity": 1}
         arguments = {"customer_id": 1, "lines": [line] * lines, "idempotency_key": f"order {serial}"}
-        answer = await self.toolbox.call("place_order", arguments, Request(_CALLER))
+        answer = await self.toolbox.call("place_order", arguments, CallContext(_CALLER))
         if answer.is_error:
             raise RuntimeError(answer.text)
 
     async def single_call(self) -> None:
         serial = next(self.serials)
-        await self.engine.gateway.write("PAY", {"P1": serial}, Request(_CALLER), WriteOptions(f"payment {serial}"))
+        await self.engine.gateway.write("PAY", {"P1": serial}, CallContext(_CALLER), WriteOptions(f"payment {serial}"))
 
     async def unjournalled_call(self) -> None:
         by = time.time() + PATIENCE

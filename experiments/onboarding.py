@@ -19,7 +19,7 @@ import click
 
 from bridge.backends.soap.mock import MockServer
 from bridge.errors import Json
-from bridge.workbench.onboard.options import Wishes
+from bridge.workbench.onboard.options import OnboardOptions
 from bridge.workbench.onboard.output.new_settings import as_toml
 from bridge.workbench.onboard.pipeline import onboard
 from bridge.workbench.rehearsal.mcp_client import BRIDGE
@@ -51,7 +51,9 @@ class Figures:
 def measure(wsdl: Path, scratch: Path) -> Figures:
     """Opens the proposed writes as writes and all else as reads; with no read among them, everything is a read."""
     with MockServer(str(wsdl)) as mock:
-        closed = onboard(Wishes(source=str(wsdl), out=scratch / "closed", endpoint=mock.endpoint, generate_only=True))
+        closed = onboard(
+            OnboardOptions(source=str(wsdl), out=scratch / "closed", endpoint=mock.endpoint, generate_only=True)
+        )
         usable = [each for each in closed.operations if each.status != "broken"]
         writes = [escape(each.name) for each in usable if each.proposed == "write"]
         tools = {"read": ["*"], "write": writes if len(writes) < len(usable) else []}

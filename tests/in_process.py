@@ -4,7 +4,7 @@ import asyncio
 from contextlib import contextmanager
 
 from bridge.settings import Settings
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from bridge.wiring import open_bridge
 
 
@@ -25,6 +25,6 @@ def calling(settings):
         opening = open_bridge(settings)
         bridge = runner.run(opening.__aenter__())
         try:
-            yield lambda tool, **arguments: runner.run(bridge.toolbox.call(tool, arguments, Request("agent"))).data
+            yield lambda tool, **arguments: runner.run(bridge.toolbox.call(tool, arguments, CallContext("agent"))).data
         finally:
             runner.run(opening.__aexit__(None, None, None))

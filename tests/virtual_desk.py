@@ -6,7 +6,7 @@ from collections import defaultdict
 from random import Random
 
 from bridge.settings import Settings
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from bridge.wiring import curated_toolbox
 from bridge.writes.journal import Journal
 from harness.virtual.backend import Fate, OrderSystem, VirtualBackend
@@ -66,7 +66,9 @@ class Desk:
         self._script[operation] += fates
 
     async def call(self, tool, arguments=None, *, on=None, request=None, **more):
-        answer = await (on or self.host).toolbox.call(tool, {**(arguments or {}), **more}, request or Request("agent"))
+        answer = await (on or self.host).toolbox.call(
+            tool, {**(arguments or {}), **more}, request or CallContext("agent")
+        )
         assert answer.is_error == ("error" in answer.data)
         return answer.data
 

@@ -39,7 +39,7 @@ class Backend(Protocol):
         """
 
 
-class Source(Backend, Protocol):
+class ConfiguredBackend(Backend, Protocol):
     """A backend as it is opened from the settings."""
 
     @property

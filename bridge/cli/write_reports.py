@@ -9,7 +9,7 @@ import click
 from bridge.cli.terminal import console, grid, harmless
 from bridge.clock import timestamp
 from bridge.errors import Json
-from bridge.writes.journal import Entry
+from bridge.writes.journal import HistoryEntry
 from bridge.writes.state_machine import Outcome, Phase, Write
 
 
@@ -27,7 +27,7 @@ def summary(write: Write, backend: str, now: float) -> dict[str, Json]:
     }
 
 
-def details(write: Write, backend: str, history: Sequence[Entry], now: float) -> dict[str, Json]:
+def details(write: Write, backend: str, history: Sequence[HistoryEntry], now: float) -> dict[str, Json]:
     facts = {
         "idempotency_key": write.key,
         "arguments": write.arguments,

@@ -12,14 +12,14 @@ from bridge.contract import keys
 from bridge.contract.model import (
     Anything,
     Contract,
-    Field,
+    ContractField,
     Group,
     Kind,
     ListOf,
     MapOf,
     Message,
     OneOf,
-    Record,
+    RecordType,
     Scalar,
     Slot,
     Undefined,
@@ -28,7 +28,7 @@ from bridge.contract.model import (
 )
 from bridge.contract.values import patterns, scalars
 from bridge.contract.values.content_model import may_be_empty
-from bridge.contract.values.lexical import Misfit, magnitude, to_text
+from bridge.contract.values.lexical import InvalidValue, magnitude, to_text
 from bridge.errors import Json
 
 _PLAIN: dict[Kind, str] = {
@@ -52,7 +52,7 @@ class Unsatisfiable(Exception):
         """Whether the cause is a type that the contract does not define."""
 
 
-class _TooLarge(Exception):
+class _ExampleTooLarge(Exception):
     pass
 
 
@@ -60,13 +60,13 @@ def example(contract: Contract, message: Message, *, full: bool = False, size: i
     """Only what is required; with `full`, optional fields too, as deep as fits in `size` characters of JSON."""
     try:
         best = _Builder(contract, 0, _MOST_STEPS).message(message)
-    except (_TooLarge, RecursionError):
+    except (_ExampleTooLarge, RecursionError):
         raise Unsatisfiable("even its required fields are too many to show") from None
     for depth in range(1, _DEEPEST + 1 if full else 0):
         builder = _Builder(contract, depth, size // 4)
         try:
             deeper = builder.message(message)
-        except _TooLarge:
+        except _ExampleTooLarge:
             break
         if len(json.dumps(deeper)) > size:
             break
@@ -100,13 +100,13 @@ class _Builder:
     def _value(self, key: str, hint: str | None = None) -> Json:
         self._steps -= 1
         if self._steps < 0:
-            raise _TooLarge
+            raise _ExampleTooLarge
         match type_ := self._contract.types[key]:
             case Scalar() | OneOf():
                 return self._scalar(type_, hint)
             case ListOf():
                 return self._list(key, type_)
-            case Record():
+            case RecordType():
                 return self._any_record(key, type_)
             case MapOf():
                 return {"key": self._value(type_.item)}
@@ -118,7 +118,7 @@ class _Builder:
     def _scalar(self, type_: Scalar | OneOf, hint: str | None) -> Json:
         read = scalars.reader(type_, self._contract.types)
         for text in chain([hint] if hint else [], self._candidates(type_)):
-            with suppress(Misfit):
+            with suppress(InvalidValue):
                 value = scalars.accept(type_, read, text)
                 return to_text(value) if scalars.json_type(type_, self._contract.types) == "string" else value
         raise Unsatisfiable(f"no value was found that is {scalars.form(type_, self._contract.types)}")
@@ -141,7 +141,7 @@ class _Builder:
 
     def _list(self, key: str, list_: ListOf) -> list[Json]:
         for text in chain(list_.choices, *(patterns.samples(each, 0) for each in list_.patterns)):
-            with suppress(Misfit):
+            with suppress(InvalidValue):
                 return list(scalars.reader(list_, self._contract.types)(text))
         least = list_.min_length or 0
         if list_.max_length == 0 or (key in self._open and not least):
@@ -158,7 +158,7 @@ class _Builder:
             if not list_.packed:
                 self._open.pop()
 
-    def _any_record(self, key: str, record: Record) -> Json:
+    def _any_record(self, key: str, record: RecordType) -> Json:
         """The record itself or, where it is abstract, the simplest subtype that works."""
         subtypes = (
             [(label, sub, self._contract.record(sub)) for label, sub in subtype_labels(record).items()]
@@ -178,7 +178,7 @@ class _Builder:
                 failures.append(error)
         raise failures[0]
 
-    def _record(self, key: str, record: Record) -> dict[str, Json]:
+    def _record(self, key: str, record: RecordType) -> dict[str, Json]:
         # A second visit gives only what is required, so a third means that the type requires itself.
         if self._open.count(key) > 1:
             raise Unsatisfiable(f"the type {keys.local_name(record.name) or 'of a field'} requires itself without end")
@@ -192,7 +192,7 @@ class _Builder:
             self._open.pop()
             self._optional_depth = optional_depth
 
-    def _members(self, record: Record) -> dict[str, Json]:
+    def _members(self, record: RecordType) -> dict[str, Json]:
         loose = [
             Slot(each.key, each.min, each.max)
             for each in record.fields
@@ -208,7 +208,7 @@ class _Builder:
             names.get(key, key): items if key in lists or len(items) > 1 else items[0] for key, items in held.items()
         }
 
-    def _particle(self, record: Record, particle: Slot | Group) -> list[tuple[str, Json]]:
+    def _particle(self, record: RecordType, particle: Slot | Group) -> list[tuple[str, Json]]:
         if particle.min:
             return [pair for _ in range(particle.min) for pair in self._once(record, particle)]
         if (isinstance(particle, Slot) and particle.key == keys.ANY) or not self._wants_optional():
@@ -218,7 +218,7 @@ class _Builder:
         except Unsatisfiable:
             return []
 
-    def _once(self, record: Record, particle: Slot | Group) -> list[tuple[str, Json]]:
+    def _once(self, record: RecordType, particle: Slot | Group) -> list[tuple[str, Json]]:
         if isinstance(particle, Slot):
             if particle.key == keys.ANY:
                 return [self._extra(record, record.wildcard or Wildcard())]
@@ -235,14 +235,14 @@ class _Builder:
                 failures.append(error)
         raise failures[0]
 
-    def _reluctance(self, record: Record, branch: Slot | Group) -> bool:
+    def _reluctance(self, record: RecordType, branch: Slot | Group) -> bool:
         """A wildcard, or a branch that leads back to an open record, is the last resort."""
         return isinstance(branch, Slot) and (branch.key == keys.ANY or record.by_key[branch.key].type in self._open)
 
-    def _field(self, member: Field) -> Json:
+    def _field(self, member: ContractField) -> Json:
         type_ = self._contract.types[member.type]
         if member.fixed is not None and scalars.is_simple(type_):
-            with suppress(Misfit):
+            with suppress(InvalidValue):
                 return scalars.reader(type_, self._contract.types)(member.fixed)
         try:
             value = self._value(member.type, member.default)
@@ -250,11 +250,11 @@ class _Builder:
             if member.nillable and member.min and not error.undefined:
                 return None
             raise
-        if member.fixed is not None and isinstance(type_, Record) and type_.text:
+        if member.fixed is not None and isinstance(type_, RecordType) and type_.text:
             value[keys.VALUE] = member.fixed
         return member.fixed if member.fixed is not None and isinstance(type_, Anything) else value
 
-    def _extra(self, record: Record, wildcard: Wildcard) -> tuple[str, Json]:
+    def _extra(self, record: RecordType, wildcard: Wildcard) -> tuple[str, Json]:
         if not wildcard.strict:
             return _MADE_UP
         if self._in_wildcard:
@@ -264,7 +264,7 @@ class _Builder:
         self._in_wildcard = False
         return declared or _MADE_UP
 
-    def _declared_extra(self, record: Record, wildcard: Wildcard) -> tuple[str, Json] | None:
+    def _declared_extra(self, record: RecordType, wildcard: Wildcard) -> tuple[str, Json] | None:
         elements = self._contract.elements
         allowed = (name for name in elements if wildcard.allows(name) and keys.local_name(name) not in record.by_key)
         candidates = [elements[name] for name in islice(allowed, 200)]
@@ -276,7 +276,7 @@ class _Builder:
 
 
 def _weight(type_: object) -> int:
-    return sum(member.min for member in type_.fields) if isinstance(type_, Record) else 0
+    return sum(member.min for member in type_.fields) if isinstance(type_, RecordType) else 0
 
 
 def _plain_texts(scalar: Scalar) -> Iterator[str]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bridge.contract import keys
-from bridge.contract.model import Contract, Field, ListOf, Message, Record, subtype_labels
+from bridge.contract.model import Contract, ContractField, ListOf, Message, RecordType, subtype_labels
 from bridge.errors import InvalidArguments
 
 _PAGE = re.compile(r"#[1-9]\d{0,5}")
@@ -12,25 +12,25 @@ _NAMES_SHOWN = 40
 
 
 @dataclass(frozen=True)
-class Part:
+class PathTarget:
     message: Message
     """The part as if it were a message. For a list, it is one item."""
-    field: Field
+    field: ContractField
     path: str
     page: int
     subtype: str
     """The `_type` that the last step chose, if it chose one."""
 
 
-def locate(contract: Contract, message: Message, path: str) -> Part:
+def locate(contract: Contract, message: Message, path: str) -> PathTarget:
     """Raises `InvalidArguments`."""
     steps = [step for step in re.sub(r"\[\d*\]", "", path).strip().split(".") if step]
     page = int(steps.pop()[1:]) if steps and _PAGE.fullmatch(steps[-1]) else 1
-    member, walked, subtype = Field("", message.type), list[str](), ""
+    member, walked, subtype = ContractField("", message.type), list[str](), ""
     while steps:
         fields, subtypes = _ways_on(contract, member.type)
         if message.headers and not walked:
-            fields[keys.HEADERS] = Field(keys.HEADERS, message.headers)
+            fields[keys.HEADERS] = ContractField(keys.HEADERS, message.headers)
         ways = subtypes | fields
         # An XML name may hold dots itself.
         count = next((n for n in range(len(steps), 0, -1) if ".".join(steps[:n]) in ways), 0)
@@ -41,16 +41,16 @@ def locate(contract: Contract, message: Message, path: str) -> Part:
         member, subtype = ways[step], "" if step in fields else step
         walked.append(step)
     inner = Message(_innermost(contract, member.type)) if walked else message
-    return Part(inner, member, ".".join(walked), page, subtype)
+    return PathTarget(inner, member, ".".join(walked), page, subtype)
 
 
-def _ways_on(contract: Contract, key: str) -> tuple[dict[str, Field], dict[str, Field]]:
+def _ways_on(contract: Contract, key: str) -> tuple[dict[str, ContractField], dict[str, ContractField]]:
     """The fields, those of subtypes included, and the subtypes."""
     record = contract.types[_innermost(contract, key)]
-    if not isinstance(record, Record):
+    if not isinstance(record, RecordType):
         return {}, {}
-    subtypes = {label: Field(label, subtype) for label, subtype in subtype_labels(record).items()}
-    fields: dict[str, Field] = {}
+    subtypes = {label: ContractField(label, subtype) for label, subtype in subtype_labels(record).items()}
+    fields: dict[str, ContractField] = {}
     for owner in (record, *map(contract.record, record.subtypes)):
         for spelling, member in owner.by_spelling.items():
             if owner is record or member.key not in subtypes:

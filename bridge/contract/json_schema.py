@@ -14,12 +14,12 @@ from bridge.contract.field_paths import locate
 from bridge.contract.model import (
     Anything,
     Contract,
-    Field,
+    ContractField,
     ListOf,
     MapOf,
     Message,
     OneOf,
-    Record,
+    RecordType,
     Scalar,
     Undefined,
     subtype_labels,
@@ -39,7 +39,7 @@ _FOOTNOTE = 200
 
 
 @dataclass(frozen=True)
-class Schema:
+class PublishedSchema:
     json: dict[str, Json]
     complete: bool
     """False where something was left for a `path` to open."""
@@ -49,13 +49,15 @@ class Schema:
 class _Place:
     """A field as it is published, and the way to it."""
 
-    field: Field
+    field: ContractField
     path: str
     above: tuple[str, ...] = ()
     remark: str = ""
 
 
-def json_schema(contract: Contract, message: Message, path: str = "", *, most_bytes: int = MOST_BYTES) -> Schema:
+def json_schema(
+    contract: Contract, message: Message, path: str = "", *, most_bytes: int = MOST_BYTES
+) -> PublishedSchema:
     """Of a message, or of the part at `path`. Raises `InvalidArguments` for a path that leads nowhere."""
     part = locate(contract, message, path)
     place = _Place(replace(part.field, type=part.message.type, max=1), part.path)
@@ -83,7 +85,7 @@ class _Drawing:
         self._closed: deque[tuple[dict[str, Json], _Place]] = deque()
         self._complete = True
 
-    def of(self, place: _Place, page: int) -> Schema:
+    def of(self, place: _Place, page: int) -> PublishedSchema:
         root = self._root(place, page)
         self._room -= _size(root)
         while self._closed:
@@ -98,7 +100,7 @@ class _Drawing:
                 self._complete = False
                 while len(self._closed) > waiting:
                     self._closed.pop()
-        return Schema(root, self._complete)
+        return PublishedSchema(root, self._complete)
 
     def _root(self, place: _Place, page: int) -> dict[str, Json]:
         root = self._opened(place)
@@ -134,12 +136,12 @@ class _Drawing:
             name = keys.local_name(type_.name) or "object"
             return self._described(kind, place, [f"Has the same form as the {name} that holds it."])
         if isinstance(type_, ListOf):
-            inner = _Place(Field("", type_.item), place.path, (*place.above, member.type))
+            inner = _Place(ContractField("", type_.item), place.path, (*place.above, member.type))
             if type_.choices or type_.patterns:
                 place = replace(place, remark=shortened(f"Must be {scalars.form(type_, self._contract.types)}.", 190))
             return self._array(place, self._node(inner), type_.min_length, type_.max_length)
         is_long = isinstance(type_, Scalar | OneOf) and _size(type_.choices) > _CHOICES_INLINE
-        if not is_long and not (isinstance(type_, Record) and (type_.fields or type_.subtypes)):
+        if not is_long and not (isinstance(type_, RecordType) and (type_.fields or type_.subtypes)):
             return self._opened(place)
         what = f"One of {len(type_.choices)} values:" if isinstance(type_, Scalar | OneOf) else "Fields:"
         node = self._described(
@@ -158,7 +160,7 @@ class _Drawing:
 
     def _opened(self, place: _Place) -> dict[str, Json]:
         match type_ := self._contract.types[place.field.type]:
-            case Record():
+            case RecordType():
                 return self._object(place, type_)
             case Scalar() | OneOf():
                 return self._scalar(place, type_)
@@ -170,7 +172,7 @@ class _Drawing:
             case MapOf() | ListOf():
                 return self._described({"type": "object"}, place, ["Takes any keys."])
 
-    def _object(self, place: _Place, record: Record) -> dict[str, Json]:
+    def _object(self, place: _Place, record: RecordType) -> dict[str, Json]:
         above, names = (*place.above, place.field.type), keys.published(record.by_key)
         places = {names[each.key]: _Place(each, _join(place.path, names[each.key]), above) for each in record.fields}
         required = [names[each.key] for each in record.fields if each.min]
@@ -186,17 +188,17 @@ class _Drawing:
         if record.wildcard:
             facts.append("Takes further keys of any name, or XML text under _any.")
         if self._headers and not place.above and not place.path:
-            headers = Field(keys.HEADERS, self._headers, documentation="Headers to send with the request.")
+            headers = ContractField(keys.HEADERS, self._headers, documentation="Headers to send with the request.")
             places[keys.HEADERS] = _Place(headers, keys.HEADERS, ("",))
         properties |= {name: self._node(each) for name, each in places.items()}
         node = {"type": "object", "properties": properties} | ({"required": required} if required else {})
         return self._described(node, place, facts)
 
-    def _subtypes(self, place: _Place, record: Record, places: dict[str, _Place]) -> dict[str, Json]:
+    def _subtypes(self, place: _Place, record: RecordType, places: dict[str, _Place]) -> dict[str, Json]:
         """The schema of `_type`. Where the subtypes add only a few fields, those join `places`."""
         found = {label: self._contract.record(key) for label, key in subtype_labels(record).items()}
         concrete = {label: subtype for label, subtype in found.items() if not subtype.abstract}
-        owners: dict[str, tuple[Field, list[str]]] = {}
+        owners: dict[str, tuple[ContractField, list[str]]] = {}
         for label, subtype in concrete.items():
             for key, name in keys.published(subtype.by_key).items():
                 if key not in record.by_key:

@@ -94,7 +94,7 @@ class Undefined:
 
 
 @dataclass(frozen=True)
-class Field:
+class ContractField:
     key: str
     """Its key in checked arguments and in results."""
     type: str
@@ -147,8 +147,8 @@ class Wildcard:
 
 
 @dataclass(frozen=True)
-class Record:
-    fields: tuple[Field, ...] = ()
+class RecordType:
+    fields: tuple[ContractField, ...] = ()
     """In the order of the wire, inherited ones included."""
     name: str = ""
     documentation: str = ""
@@ -161,20 +161,20 @@ class Record:
     """Every record that may stand in for this one, however far down."""
 
     @cached_property
-    def by_key(self) -> dict[str, Field]:
+    def by_key(self) -> dict[str, ContractField]:
         return {member.key: member for member in self.fields}
 
     @cached_property
-    def by_spelling(self) -> dict[str, Field]:
+    def by_spelling(self) -> dict[str, ContractField]:
         """The fields under each key that a caller may use."""
         return {spelling: self.by_key[key] for spelling, key in spellings(self.by_key).items()}
 
     @cached_property
-    def text(self) -> Field | None:
+    def text(self) -> ContractField | None:
         return next((member for member in self.fields if member.place == "text"), None)
 
 
-Type: TypeAlias = Scalar | OneOf | ListOf | MapOf | Anything | Undefined | Record
+Type: TypeAlias = Scalar | OneOf | ListOf | MapOf | Anything | Undefined | RecordType
 
 
 @dataclass(frozen=True)
@@ -208,14 +208,14 @@ class Contract:
     """Operations that cannot be called, each with the reason."""
     notes: tuple[str, ...] = ()
     """What else a person should know, such as an import that could not be read."""
-    elements: Mapping[str, Field] = field(default_factory=dict)
+    elements: Mapping[str, ContractField] = field(default_factory=dict)
     """Fields declared outside any record, by name: what may fill a wildcard."""
     xml_text: bool = False
     """Whether text is limited to the characters that XML can carry."""
 
-    def record(self, key: str) -> Record:
+    def record(self, key: str) -> RecordType:
         found = self.types[key]
-        if not isinstance(found, Record):
+        if not isinstance(found, RecordType):
             raise TypeError(f"{key} is not a record")
         return found
 
@@ -223,13 +223,13 @@ class Contract:
         """The keys of the types with this full or local name."""
         return [name] if name.startswith("{") and name in self.types else self._types_by_local_name.get(name, [])
 
-    def extra_field(self, wildcard: Wildcard, key: str) -> Field:
+    def extra_field(self, wildcard: Wildcard, key: str) -> ContractField:
         """The field that a key stands for when it fills a wildcard."""
         for name in self._elements_by_local_name.get(local_name(key), ()):
             if wildcard.allows(name) and key in (name, local_name(name)):
                 return self.elements[name]
         bare = key.startswith("{") or not wildcard.namespace
-        return Field(key, UNTYPED, key if bare else f"{{{wildcard.namespace}}}{key}", nillable=True)
+        return ContractField(key, UNTYPED, key if bare else f"{{{wildcard.namespace}}}{key}", nillable=True)
 
     @cached_property
     def _types_by_local_name(self) -> dict[str, list[str]]:
@@ -255,7 +255,7 @@ def slots(particle: Slot | Group) -> Iterator[Slot]:
             yield from slots(item)
 
 
-def subtype_labels(record: Record) -> dict[str, str]:
+def subtype_labels(record: RecordType) -> dict[str, str]:
     """The key of each subtype under its `_type`: the local name, or the full one where that is taken."""
     labels: dict[str, str] = {}
     for key in record.subtypes:

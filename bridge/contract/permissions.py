@@ -14,7 +14,7 @@ Access: TypeAlias = Literal["read", "write"]
 _log = logging.getLogger(__name__)
 
 
-def opened(contract: Contract, read: Sequence[str], write: Sequence[str]) -> dict[str, Access]:
+def open_operations(contract: Contract, read: Sequence[str], write: Sequence[str]) -> dict[str, Access]:
     """In the order of the contract. Write wins."""
     matches = _matches(contract, [*read, *write])
     writes = {name for glob in write for name in matches[glob]}

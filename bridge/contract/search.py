@@ -25,7 +25,7 @@ _SYNONYMS = (
 )
 
 
-class Index:
+class SearchIndex:
     def __init__(self, contract: Contract) -> None:
         self._names = {name: set(_terms(operation.alias or name)) for name, operation in contract.operations.items()}
         self._weights: dict[str, dict[str, float]] = {}

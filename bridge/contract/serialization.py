@@ -12,13 +12,13 @@ from bridge.errors import Json
 T = TypeVar("T")
 
 _MODEL = (
-    model.Scalar, model.OneOf, model.ListOf, model.MapOf, model.Anything, model.Undefined, model.Record,
-    model.Field, model.Slot, model.Group, model.Wildcard, model.Message, model.Operation,
+    model.Scalar, model.OneOf, model.ListOf, model.MapOf, model.Anything, model.Undefined, model.RecordType,
+    model.ContractField, model.Slot, model.Group, model.Wildcard, model.Message, model.Operation,
 )  # fmt: skip
 _CLASS = "@"
 
 
-class Table(Mapping[str, T], Generic[T]):
+class LazyTable(Mapping[str, T], Generic[T]):
     """What `dump_table` wrote. It builds instances of the given dataclasses and of nothing else."""
 
     def __init__(self, entries: dict[str, str], classes: tuple[type, ...]) -> None:
@@ -64,7 +64,7 @@ def dump(contract: Contract) -> Json:
 
 
 def load(data: Json) -> Contract:
-    tables: dict[str, Any] = {name: Table(data[name], _MODEL) for name in ("operations", "types", "elements")}
+    tables: dict[str, Any] = {name: LazyTable(data[name], _MODEL) for name in ("operations", "types", "elements")}
     return Contract(**{**data, **tables, "notes": tuple(data["notes"])})
 
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 from bridge.backends.held_back import QueueTooLong
 from bridge.clock import Clock
 from bridge.guard.token_ledger import MEMBERSHIP, Ledger
-from bridge.guard.wait_queue import Line, Waiter
+from bridge.guard.wait_queue import Waiter, WaitQueue
 from bridge.settings.rate import Rate
 from bridge.store import Store, StoreError, update
 
@@ -32,7 +32,7 @@ class Bucket:
         self._hold = hold
         self._member = member
         self._clock = clock
-        self._line = Line()
+        self._line = WaitQueue()
         self._travel = travel or math.inf
         self._warm = False
         self._tickets: dict[str, float] = {}

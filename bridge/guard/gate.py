@@ -32,7 +32,7 @@ from bridge.guard.breaker import Breaker, Circuit
 from bridge.guard.bucket import Bucket
 from bridge.guard.write_epochs import Epochs
 from bridge.store import StoreError
-from bridge.telemetry.events import BackendCall, Watcher
+from bridge.telemetry.events import BackendCall, EventListener
 
 T = TypeVar("T")
 
@@ -84,7 +84,7 @@ class Gate:
         breaker: Breaker,
         epochs: Epochs,
         faults: FaultRules,
-        watcher: Watcher,
+        watcher: EventListener,
         timeout: float,
         clock: Clock,
         skew: Callable[[], float],

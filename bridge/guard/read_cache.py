@@ -13,7 +13,7 @@ from bridge.clock import Clock
 from bridge.errors import Json
 from bridge.guard.gate import Claim, Gate
 from bridge.guard.write_epochs import Epochs
-from bridge.store import Shelf, StoreError, digest
+from bridge.store import Cache, StoreError, digest
 
 
 @dataclass(slots=True)
@@ -23,7 +23,7 @@ class _Flight:
 
 
 class SharedReads:
-    def __init__(self, gate: Gate, epochs: Epochs, shelf: Shelf, lifetimes: Mapping[str, float], clock: Clock) -> None:
+    def __init__(self, gate: Gate, epochs: Epochs, shelf: Cache, lifetimes: Mapping[str, float], clock: Clock) -> None:
         self._gate = gate
         self._epochs = epochs
         self._shelf = shelf

@@ -14,7 +14,7 @@ class Waiter:
     woken: asyncio.Event = field(compare=False, default_factory=asyncio.Event)
 
 
-class Line:
+class WaitQueue:
     def __init__(self) -> None:
         self._writes: list[Waiter] = []
         self._others: list[Waiter] = []

@@ -7,17 +7,19 @@ from bridge.backends.interface import CallError, Reply
 from bridge.errors import Json
 from bridge.guard.gate import Claim
 from bridge.guard.read_cache import SharedReads
-from bridge.toolset.call_context import Request
-from bridge.toolset.legacy import Access
-from bridge.writes.admission import Job, WriteOptions
-from bridge.writes.attempt import Attempt, Means
-from bridge.writes.runner import Runner
+from bridge.toolset.call_context import CallContext
+from bridge.toolset.legacy import ReadAccess
+from bridge.writes.admission import WriteJob, WriteOptions
+from bridge.writes.attempt import WriteAttempt, WriteContext
+from bridge.writes.runner import WriteRunner
 
 _LEAST_WAIT = 10.0
 
 
 class Gateway:
-    def __init__(self, means: Means, reads: SharedReads, runner: Runner, declared_failures: Collection[str]) -> None:
+    def __init__(
+        self, means: WriteContext, reads: SharedReads, runner: WriteRunner, declared_failures: Collection[str]
+    ) -> None:
         self.runner = runner
         self._means = means
         self._reads = reads
@@ -26,15 +28,15 @@ class Gateway:
     def declares_failure(self, operation: str) -> bool:
         return operation in self._declared_failures
 
-    def access(self, request: Request) -> Access:
+    def access(self, request: CallContext) -> ReadAccess:
         """For one read tool. Its last call must start early enough to time out before the client gives up."""
         means = self._means
         claim = Claim(
             request.caller, means.clock() + max(request.patience - means.gate.timeout, _LEAST_WAIT), calls=request.calls
         )
-        return Access(means.gate, self._reads.read, lambda: claim, means.clock, means.authorship)
+        return ReadAccess(means.gate, self._reads.read, lambda: claim, means.clock, means.authorship)
 
-    async def read(self, operation: str, arguments: Mapping[str, Json], request: Request) -> dict[str, Json]:
+    async def read(self, operation: str, arguments: Mapping[str, Json], request: CallContext) -> dict[str, Json]:
         gate = self._means.gate
         try:
             return _success(
@@ -44,14 +46,14 @@ class Gateway:
             raise explain(error, gate.faults) from error
 
     async def write(
-        self, operation: str, arguments: Mapping[str, Json], request: Request, options: WriteOptions
+        self, operation: str, arguments: Mapping[str, Json], request: CallContext, options: WriteOptions
     ) -> dict[str, Json]:
         checked = self._means.gate.check(operation, arguments)
 
-        async def run(attempt: Attempt) -> dict[str, Json]:
+        async def run(attempt: WriteAttempt) -> dict[str, Json]:
             return _success(await attempt.sole_change(operation, checked))
 
-        return await self.runner.write(Job(operation, checked, run), options, request)
+        return await self.runner.write(WriteJob(operation, checked, run), options, request)
 
 
 def age_of(age: float | None) -> dict[str, Json]:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from bridge.errors import Json
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,5 +26,5 @@ class Tool:
     description: str
     input_schema: dict[str, Json]
     hints: Hints
-    run: Callable[[dict[str, Json], Request], Awaitable[dict[str, Json]]]
+    run: Callable[[dict[str, Json], CallContext], Awaitable[dict[str, Json]]]
     """Takes the arguments as the client sent them, unchecked. Returns the result, or raises `ToolError`."""

@@ -11,12 +11,12 @@ from bridge.errors import Json, ToolError
 from bridge.server.paging.json_encoding import encode
 from bridge.server.paging.pages import WHOLE, ResultPages
 from bridge.server.tool import Tool
-from bridge.telemetry.events import ToolCall, Watcher
-from bridge.toolset.call_context import AskFirst, Request
+from bridge.telemetry.events import EventListener, ToolCall
+from bridge.toolset.call_context import AskFirst, CallContext
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class ToolAnswer:
     data: dict[str, Json]
     text: str
     """The same JSON."""
@@ -40,7 +40,7 @@ class Toolbox:
         pages: ResultPages,
         documents: Sequence[Document],
         instructions: str,
-        watcher: Watcher,
+        watcher: EventListener,
         clock: Clock,
     ) -> None:
         self.tools = {tool.name: tool for tool in tools}
@@ -51,7 +51,7 @@ class Toolbox:
         self._clock = clock
         self._under_way = 0
 
-    async def call(self, name: str, arguments: dict[str, Json], request: Request) -> Answer:
+    async def call(self, name: str, arguments: dict[str, Json], request: CallContext) -> ToolAnswer:
         """A failure is an answer too. Only `AskFirst` is raised."""
         started = self._clock()
         said: dict[str, Json] = {"outcome": "cancelled"}
@@ -72,7 +72,7 @@ class Toolbox:
         while self._under_way:
             await asyncio.sleep(0.05)
 
-    async def _call(self, name: str, arguments: dict[str, Json], request: Request) -> Answer:
+    async def _call(self, name: str, arguments: dict[str, Json], request: CallContext) -> ToolAnswer:
         try:
             return await self._answer(await self._tool(name, request).run(arguments, request), request, is_error=False)
         except AskFirst:
@@ -83,7 +83,7 @@ class Toolbox:
             failure = {**failure, "outcome": "not_applied", "cleanup": "none", **failure}
         return await self._answer(failure, request, is_error=True)
 
-    def _tool(self, name: str, request: Request) -> Tool:
+    def _tool(self, name: str, request: CallContext) -> Tool:
         if name not in self.tools:
             near = difflib.get_close_matches(name[:100], self.tools, 3) or list(self.tools)
             raise ToolError("unknown_tool", f"There is no tool {name[:100]!r}.", f"Try {', '.join(near)}.", "after_fix")
@@ -94,14 +94,14 @@ class Toolbox:
     def _writes(self, name: str) -> bool:
         return name in self.tools and not self.tools[name].hints.read_only
 
-    def _gist(self, name: str, answer: Answer) -> dict[str, Json]:
+    def _gist(self, name: str, answer: ToolAnswer) -> dict[str, Json]:
         gist = {"outcome": "error", "error": answer.data.get("error")} if answer.is_error else {"outcome": "ok"}
         keys = ("outcome", "write_id", "approved_by") if self._writes(name) else ()
         return gist | {key: answer.data[key] for key in keys if key in answer.data}
 
-    async def _answer(self, data: dict[str, Json], request: Request, *, is_error: bool) -> Answer:
+    async def _answer(self, data: dict[str, Json], request: CallContext, *, is_error: bool) -> ToolAnswer:
         encoded = await encode(data)
         if len(encoded) > WHOLE and not request.in_person:
             data = await self._pages.first_page(data, encoded, request.caller)
             encoded = await encode(data)
-        return Answer(data, encoded.decode(), is_error)
+        return ToolAnswer(data, encoded.decode(), is_error)

@@ -24,7 +24,7 @@ class Store(Protocol):
         """Make all the changes, or none unless every expected key holds its value. None stands for no entry."""
 
 
-class Shelf(Protocol):
+class Cache(Protocol):
     """Room for copies that expire, and that may be dropped sooner to stay within a size."""
 
     async def fetch(self, key: str) -> bytes | None: ...

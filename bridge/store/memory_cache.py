@@ -7,7 +7,7 @@ from bridge.clock import Clock
 _ENTRY_OVERHEAD = 300
 
 
-class MemoryShelf:
+class MemoryCache:
     """Drops what was used least recently to stay within `capacity` bytes."""
 
     def __init__(self, capacity: int, clock: Clock) -> None:

@@ -76,7 +76,7 @@ redis.call('ZADD', expiries, now + lifetime, key)
 """
 
 
-class Link:
+class RedisConnection:
     """One process's connections to Redis. A command is never repeated, and never waits long."""
 
     def __init__(self, url: str, password: str | None, *, assume_durable: bool) -> None:
@@ -163,7 +163,7 @@ class Link:
 
 
 class RedisStore:
-    def __init__(self, link: Link, backend: str, part: str, *, durable: bool) -> None:
+    def __init__(self, link: RedisConnection, backend: str, part: str, *, durable: bool) -> None:
         self._link = link
         self._backend = backend
         self._durable = durable
@@ -193,8 +193,8 @@ class RedisStore:
         return bool(answer)
 
 
-class RedisShelf:
-    def __init__(self, link: Link, backend: str, capacity: int) -> None:
+class RedisCache:
+    def __init__(self, link: RedisConnection, backend: str, capacity: int) -> None:
         self._link = link
         self._capacity = capacity
         self._prefix = f"{_PREFIX}:{digest(backend)}:shelf"

@@ -14,12 +14,12 @@ from bridge.clock import Clock
 from bridge.errors import UsageError
 from bridge.settings import StateSettings
 from bridge.settings.size_limits import MIB
-from bridge.store import Shelf, Store, StoreError
-from bridge.store.memory_cache import MemoryShelf
+from bridge.store import Cache, Store, StoreError
+from bridge.store.memory_cache import MemoryCache
 from bridge.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:
-    from bridge.store.redis import Link
+    from bridge.store.redis import RedisConnection
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class State:
     journal: Store
     pacing: Store
     """Apart from the journal, so that reads go on when that is full or damaged, and never wait for its disk."""
-    shelf: Shelf
+    shelf: Cache
     clock: Clock
     """The time that all who share the state go by."""
     skew: Callable[[], float] = lambda: 0.0
@@ -63,10 +63,10 @@ async def open_state(settings: StateSettings, backend: str) -> AsyncIterator[Sta
     if not is_redis(settings.location):
         pacing = SqliteStore(state_folder(settings.location) / "pacing.db", backend, durable=False)
         async with aclosing(_journal_file(settings, backend)) as journal, aclosing(pacing):
-            yield State(journal, pacing, MemoryShelf(_SHELF_BYTES, time.time), time.time)
+            yield State(journal, pacing, MemoryCache(_SHELF_BYTES, time.time), time.time)
         return
     async with aclosing(_link(settings)) as link:
-        from bridge.store.redis import RedisShelf, RedisStore
+        from bridge.store.redis import RedisCache, RedisStore
 
         try:
             await link.require_durability()
@@ -75,7 +75,7 @@ async def open_state(settings: StateSettings, backend: str) -> AsyncIterator[Sta
         yield State(
             RedisStore(link, backend, "journal", durable=True),
             RedisStore(link, backend, "pacing", durable=False),
-            RedisShelf(link, backend, _SHELF_BYTES),
+            RedisCache(link, backend, _SHELF_BYTES),
             link.clock,
             lambda: link.skew,
         )
@@ -93,10 +93,10 @@ def _journal_file(settings: StateSettings, backend: str) -> SqliteStore:
     return SqliteStore(state_folder(settings.location) / "journal.db", backend, durable=True)
 
 
-def _link(settings: StateSettings) -> "Link":
+def _link(settings: StateSettings) -> "RedisConnection":
     try:
-        from bridge.store.redis import Link
+        from bridge.store.redis import RedisConnection
     except ModuleNotFoundError as error:
         raise UsageError("a state on Redis needs the extra `redis`: in a clone, run pip install '.[redis]'") from error
     password = settings.password.reveal() if settings.password else None
-    return Link(settings.location or "", password, assume_durable=settings.assume_durable)
+    return RedisConnection(settings.location or "", password, assume_durable=settings.assume_durable)

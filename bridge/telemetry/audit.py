@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bridge.clock import timestamp
 from bridge.errors import Json, UsageError
-from bridge.telemetry.events import ToolCall, Watcher
+from bridge.telemetry.events import EventListener, ToolCall
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ _MOST_ITEMS = 100
 _DEEPEST = 20
 
 
-class AuditLog(Watcher):
+class AuditLog(EventListener):
     """The file is opened for each line, so it can be rotated at any time. Processes may share it."""
 
     def __init__(self, path: Path, redact: Sequence[str]) -> None:

@@ -34,7 +34,7 @@ class ToolCall:
     unattended: bool = False
 
 
-class Watcher:
+class EventListener:
     """Hears nothing, until it is subclassed. A watcher must be quick, and must not raise."""
 
     def backend_call(self, call: BackendCall) -> None:
@@ -44,8 +44,8 @@ class Watcher:
         pass
 
 
-class Watchers(Watcher):
-    def __init__(self, *watchers: Watcher) -> None:
+class EventListeners(EventListener):
+    def __init__(self, *watchers: EventListener) -> None:
         self._watchers = watchers
 
     def backend_call(self, call: BackendCall) -> None:

@@ -28,7 +28,7 @@ class AskFirst(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class CallContext:
     caller: str
     progress: Callable[[float, float | None, str], Awaitable[None]] | None = None
     confirm: Callable[[Question], Awaitable[bool | None]] | None = None

@@ -17,7 +17,7 @@ Authorship: TypeAlias = Literal["live", "ended", "foreign"]
 
 
 @dataclass(frozen=True, slots=True)
-class Access:
+class ReadAccess:
     gate: Gate
     read: Callable[[str, dict[str, Json], Claim], Awaitable[Reply]]
     """The gate's own for a write, whose reads must be fresh."""
@@ -29,7 +29,7 @@ class Access:
 class Legacy:
     """Reads for one tool call. Every failure is a `ToolError`, with the dictionary's `error` for a known fault."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: ReadAccess) -> None:
         self._access = access
         self._age: float | None = None
         self.warnings: list[str] = []

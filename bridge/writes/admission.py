@@ -7,7 +7,7 @@ from random import Random
 from bridge.errors import Json
 from bridge.store import StoreError, digest
 from bridge.writes import responses
-from bridge.writes.attempt import Attempt, Means
+from bridge.writes.attempt import WriteAttempt, WriteContext
 from bridge.writes.journal import Precedents, Row
 from bridge.writes.lease import LEASE
 from bridge.writes.recovery import Recovery
@@ -23,26 +23,26 @@ class WriteOptions:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class WriteJob:
     """A write that an agent has asked for."""
 
     tool: str
     arguments: dict[str, Json]
-    run: Callable[[Attempt], Awaitable[dict[str, Json]]]
+    run: Callable[[WriteAttempt], Awaitable[dict[str, Json]]]
     identity: Json = None
     """What makes two calls the same write, if not simply their arguments."""
     repeatable: bool = False
 
 
 class Admission:
-    def __init__(self, means: Means, toolset: str, recovery: Recovery, random: Random) -> None:
+    def __init__(self, means: WriteContext, toolset: str, recovery: Recovery, random: Random) -> None:
         self._means = means
         self._toolset = toolset
         self._recovery = recovery
         self._random = random
 
     async def admit(
-        self, job: Job, options: WriteOptions, caller: str, by: float, approval_within: float | None
+        self, job: WriteJob, options: WriteOptions, caller: str, by: float, approval_within: float | None
     ) -> Row | Write:
         """The row to go on with, or else the earlier write under the same key. Raises a refusal as `ToolError`."""
         journal, looked_at = self._means.journal, set[str]()
@@ -85,7 +85,7 @@ class Admission:
             raise responses.key_reused(known)
         return known
 
-    def _new(self, job: Job, key: str | None, caller: str, approval_within: float | None) -> Write:
+    def _new(self, job: WriteJob, key: str | None, caller: str, approval_within: float | None) -> Write:
         now = self._means.clock()
         number = int(now * 1000) << 50 | self._random.getrandbits(50)
         write = Write(

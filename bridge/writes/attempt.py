@@ -11,9 +11,9 @@ from bridge.clock import Clock
 from bridge.errors import Json, ToolError
 from bridge.guard.gate import Claim, Gate, Purpose
 from bridge.store import StoreError
-from bridge.telemetry.events import BackendCall, ToolCall, Watcher
+from bridge.telemetry.events import BackendCall, EventListener, ToolCall
 from bridge.toolset.call_context import PATIENCE
-from bridge.toolset.legacy import Access, Authorship, Legacy
+from bridge.toolset.legacy import Authorship, Legacy, ReadAccess
 from bridge.toolset.write_plans import Plan
 from bridge.writes.approval import expiry
 from bridge.writes.journal import Journal, Row
@@ -25,7 +25,7 @@ from bridge.writes.state_machine import Event, Outcome, Phase
 
 
 @dataclass(frozen=True, slots=True)
-class Means:
+class WriteContext:
     """What every write of one process works with."""
 
     journal: Journal
@@ -33,7 +33,7 @@ class Means:
     settle: float
     process: str
     clock: Clock
-    watcher: Watcher
+    watcher: EventListener
 
     async def authorship(self, reference: str) -> Authorship:
         try:
@@ -45,8 +45,10 @@ class Means:
         return "ended" if row.write.closed or row.write.due is None else "live"
 
 
-class Attempt:
-    def __init__(self, means: Means, row: Row, plan: Plan | None, purpose: Purpose, calls: list[BackendCall]) -> None:
+class WriteAttempt:
+    def __init__(
+        self, means: WriteContext, row: Row, plan: Plan | None, purpose: Purpose, calls: list[BackendCall]
+    ) -> None:
         self.lease = Lease(means.journal, row, means.process, means.clock)
         self.calls_made = 0
         self.calls_expected: int | None = None
@@ -55,7 +57,7 @@ class Attempt:
         """Whether a request is waiting to report the outcome."""
         self._calls = calls
         self._effect_unsaved = False
-        self.access = Access(means.gate, means.gate.read, self._claim, means.clock, means.authorship)
+        self.access = ReadAccess(means.gate, means.gate.read, self._claim, means.clock, means.authorship)
         self._means = means
         self._purpose = purpose
         self._sender = Sender(self.lease, means.gate, self._claim, means.settle, means.clock)
@@ -93,7 +95,7 @@ class Attempt:
             )
         )
 
-    async def run(self, tool: Callable[["Attempt"], Awaitable[dict[str, Json]]]) -> None:
+    async def run(self, tool: Callable[["WriteAttempt"], Awaitable[dict[str, Json]]]) -> None:
         """Run the tool on a row that this process has just inserted. Raises `LeaseLost` or `StoreError`."""
         lease = self.lease
         with lease.kept():

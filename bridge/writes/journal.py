@@ -26,7 +26,7 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class HistoryEntry:
     """One line of a write's history."""
 
     at: float
@@ -83,7 +83,7 @@ class Journal:
             changes[_twins_key(write)] = " ".join([*twins, write.id]).encode()
         return row if await self._store.swap({**precedents.seen, _row_key(write.id): None}, changes) else None
 
-    async def replace(self, old: Row, new: Write, history: Sequence[Entry]) -> Row | None:
+    async def replace(self, old: Row, new: Write, history: Sequence[HistoryEntry]) -> Row | None:
         """None if the row is no longer `old`."""
         row = Row(new, _dump(new))
         changes = {**dict.fromkeys(_indexes(old.write)), **_indexes(new), _row_key(new.id): row.stored}
@@ -102,9 +102,9 @@ class Journal:
             changes[pointer] = b" ".join(other for other in (ids or b"").split() if other != write.id.encode()) or None
         await self._store.swap(expected, changes)
 
-    async def history(self, write_id: str) -> list[Entry]:
+    async def history(self, write_id: str) -> list[HistoryEntry]:
         lines = await self._store.scan(f"history/{write_id}/", _ALL)
-        return [_parse(lambda stored: Entry(*json.loads(stored)), line) for _, line in lines]
+        return [_parse(lambda stored: HistoryEntry(*json.loads(stored)), line) for _, line in lines]
 
     async def due(self, toolset: str, now: float, limit: int) -> list[str]:
         """The ids of rows whose time has come, longest overdue first."""

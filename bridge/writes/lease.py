@@ -8,7 +8,7 @@ from typing import Any
 
 from bridge.clock import Clock
 from bridge.store import StoreError
-from bridge.writes.journal import Entry, Journal, Row
+from bridge.writes.journal import HistoryEntry, Journal, Row
 from bridge.writes.state_machine import Event
 
 LEASE = 10.0
@@ -28,7 +28,7 @@ class Lease:
         self._row = row
         self._owner = owner
         self._clock = clock
-        self._unsaved: list[Entry] = []
+        self._unsaved: list[HistoryEntry] = []
         self._saving = asyncio.Lock()
 
     def advance(self, event: Event, **facts: Any) -> None:
@@ -38,7 +38,7 @@ class Lease:
         self.write = replace(self.write, **facts)
 
     def log(self, what: str, operation: str | None = None, detail: str | None = None) -> None:
-        self._unsaved.append(Entry(self._clock(), what, operation, detail and detail[:500]))
+        self._unsaved.append(HistoryEntry(self._clock(), what, operation, detail and detail[:500]))
 
     async def save(self) -> None:
         """Durably compare and swap, renewing the lease. Raises `LeaseLost` or `StoreError`."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from bridge.guard.gate import Purpose
 from bridge.store import StoreError
 from bridge.toolset.write_plans import Plan
-from bridge.writes.attempt import Attempt, Means
+from bridge.writes.attempt import WriteAttempt, WriteContext
 from bridge.writes.background_tasks import Tasks
 from bridge.writes.journal import Row
 from bridge.writes.lease import LeaseLost
@@ -21,7 +21,7 @@ _AT_ONCE = 20
 
 
 class Recovery:
-    def __init__(self, means: Means, toolset: str, plans: Mapping[str, Plan], tasks: Tasks) -> None:
+    def __init__(self, means: WriteContext, toolset: str, plans: Mapping[str, Plan], tasks: Tasks) -> None:
         self._means = means
         self._toolset = toolset
         self._plans = plans
@@ -85,7 +85,7 @@ class Recovery:
         write = row.write
 
         async def recover() -> StoreError | None:
-            attempt = Attempt(self._means, row, self._plans.get(write.tool), purpose, [])
+            attempt = WriteAttempt(self._means, row, self._plans.get(write.tool), purpose, [])
             try:
                 # Only the looks that fell due count towards giving up, however often an agent asks.
                 await attempt.recover(counts=write.is_due(self._means.clock()))

@@ -10,12 +10,12 @@ from bridge.errors import Json, ToolError
 from bridge.guard.gate import Purpose
 from bridge.store import StoreError
 from bridge.telemetry.events import BackendCall
-from bridge.toolset.call_context import Question, Request
+from bridge.toolset.call_context import CallContext, Question
 from bridge.toolset.write_plans import Plan
 from bridge.writes import responses
-from bridge.writes.admission import Admission, Job, WriteOptions
+from bridge.writes.admission import Admission, WriteJob, WriteOptions
 from bridge.writes.approval import decide, preview
-from bridge.writes.attempt import Attempt, Means
+from bridge.writes.attempt import WriteAttempt, WriteContext
 from bridge.writes.background_tasks import Tasks
 from bridge.writes.journal import Row
 from bridge.writes.lease import LeaseLost
@@ -34,21 +34,21 @@ class Approvals:
     """Whether the person at the client may give it, or only someone with the journal."""
 
 
-class Runner:
+class WriteRunner:
     def __init__(
-        self, means: Means, toolset: str, plans: Mapping[str, Plan], approvals: Approvals, random: Random
+        self, means: WriteContext, toolset: str, plans: Mapping[str, Plan], approvals: Approvals, random: Random
     ) -> None:
         self._means = means
         self._plans = plans
         self._approvals = approvals
         self._tasks = Tasks()
-        self._attempts: set[Attempt] = set()
+        self._attempts: set[WriteAttempt] = set()
         self._vigils: dict[str, asyncio.Task[None]] = {}
         self._draining = False
         self.recovery = Recovery(means, toolset, plans, self._tasks)
         self._admission = Admission(means, toolset, self.recovery, random)
 
-    async def write(self, job: Job, options: WriteOptions, request: Request) -> dict[str, Json]:
+    async def write(self, job: WriteJob, options: WriteOptions, request: CallContext) -> dict[str, Json]:
         """The result if the write was applied; otherwise a `ToolError` with the outcome."""
         by = self._means.clock() + request.patience
         within = self._approvals.within if job.tool in self._approvals.tools else None
@@ -66,7 +66,7 @@ class Runner:
                 return responses.answer(row.write)
         return responses.answer(await self._follow(*self._start(row, job, request.calls), request, by))
 
-    async def status(self, request: Request, write_id: str | None, key: str | None) -> dict[str, Json]:
+    async def status(self, request: CallContext, write_id: str | None, key: str | None) -> dict[str, Json]:
         journal = self._means.journal
         try:
             row = await journal.get(write_id) if write_id else await journal.by_key(request.caller, key or "")
@@ -92,7 +92,7 @@ class Runner:
         await self._tasks.wait(seconds / 2)
         await self._tasks.cancel()
 
-    async def _seek_approval(self, row: Row, job: Job, request: Request, by: float) -> Row:
+    async def _seek_approval(self, row: Row, job: WriteJob, request: CallContext, by: float) -> Row:
         journal, write = self._means.journal, row.write
         if write.id not in self._vigils:
             self._vigils[write.id] = vigil = asyncio.create_task(self._start_once_approved(write.id, job))
@@ -108,7 +108,7 @@ class Runner:
             return await journal.get(write.id) or row
         return row
 
-    async def _start_once_approved(self, write_id: str, job: Job) -> None:
+    async def _start_once_approved(self, write_id: str, job: WriteJob) -> None:
         while True:
             await asyncio.sleep(_APPROVAL_POLL)
             with suppress(StoreError):
@@ -118,12 +118,12 @@ class Runner:
                 if row.write.phase is Phase.APPROVED:
                     await asyncio.wait([self._start(row, job, [])[1]])
 
-    def _start(self, row: Row, job: Job, calls: list[BackendCall]) -> tuple[Attempt, asyncio.Task[bool]]:
-        attempt = Attempt(self._means, row, self._plans.get(job.tool), Purpose.ORDINARY, calls)
+    def _start(self, row: Row, job: WriteJob, calls: list[BackendCall]) -> tuple[WriteAttempt, asyncio.Task[bool]]:
+        attempt = WriteAttempt(self._means, row, self._plans.get(job.tool), Purpose.ORDINARY, calls)
         attempt.told_to_stop = self._draining
         return attempt, self._tasks.start(self._run(attempt, job))
 
-    async def _run(self, attempt: Attempt, job: Job) -> bool:
+    async def _run(self, attempt: WriteAttempt, job: WriteJob) -> bool:
         """False if the write is another process's to finish."""
         self._attempts.add(attempt)
         lease = attempt.lease
@@ -146,7 +146,7 @@ class Runner:
             attempt.report()
         return True
 
-    async def _follow(self, attempt: Attempt, task: asyncio.Task[bool], request: Request, by: float) -> Write:
+    async def _follow(self, attempt: WriteAttempt, task: asyncio.Task[bool], request: CallContext, by: float) -> Write:
         """The write when it ends or at `by`. Cancelling this leaves the write running."""
         reported, attempt.attended = 0, True
         try:

@@ -7,7 +7,7 @@ from bridge.backends.explain import unexpected
 from bridge.clock import Clock
 from bridge.dictionary.codec import decode, encode
 from bridge.errors import Json, ToolError
-from bridge.json_values import plain, plain_result
+from bridge.json_values import to_json_result, to_json_value
 from bridge.store import StoreError
 from bridge.toolset.legacy import Legacy
 from bridge.toolset.write_plans import Change, Draft, DraftState, Evidence, Plan
@@ -82,16 +82,16 @@ class Settler:
             facts = {plan.id_field: write.draft_id}
         elif isinstance(plan, Change):
             facts = {"sent": [decode(plan.send.takes, sent, []) for sent in write.done]}
-        return plain_result(facts, [f"The write was applied, but its result could not be read back. {why}"])
+        return to_json_result(facts, [f"The write was applied, but its result could not be read back. {why}"])
 
     async def _report(self) -> dict[str, Json]:
         plan, write, desk = self._plan, self._lease.write, self._desk
         try:
             if isinstance(plan, Draft):
-                return plain_result(await plan.report(desk, write.draft_id), desk.warnings)
+                return to_json_result(await plan.report(desk, write.draft_id), desk.warnings)
             if plan and plan.report:
                 sent = [decode(plan.send.takes, sent, desk.warnings) for sent in write.done]
-                return plain_result(await plan.report(desk, sent), desk.warnings)
+                return to_json_result(await plan.report(desk, sent), desk.warnings)
         except Exception as error:
             return self.bare_result((error if isinstance(error, ToolError) else unexpected(error)).meaning)
         return self.bare_result("Its reply was lost.")
@@ -177,7 +177,7 @@ class Settler:
         reference = self._lease.write.id
         if not plan.find:
             raise _NeedsPerson("A draft may be left over, and nothing is declared that searches for one.")
-        found = [plain(draft_id) for draft_id in await plan.find(self._desk, reference)]
+        found = [to_json_value(draft_id) for draft_id in await plan.find(self._desk, reference)]
         self._lease.log("looked", detail=f"records with reference {reference}: {found or 'none'}")
         return found
 

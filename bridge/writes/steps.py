@@ -5,17 +5,17 @@ from typing import Any, Generic, TypeVar
 from bridge.backends.interface import Reply
 from bridge.dictionary.codec import Record, decode, encode
 from bridge.dictionary.entries import Procedure
-from bridge.json_values import plain
+from bridge.json_values import to_json_value
 from bridge.toolset.legacy import Legacy
 from bridge.toolset.write_plans import Change, Draft
-from bridge.writes.attempt import Attempt
+from bridge.writes.attempt import WriteAttempt
 from bridge.writes.state_machine import IllegalStep
 
 R = TypeVar("R")
 
 
 class _Steps(Legacy):
-    def __init__(self, attempt: Attempt) -> None:
+    def __init__(self, attempt: WriteAttempt) -> None:
         super().__init__(attempt.access)
         self._attempt = attempt
 
@@ -31,7 +31,7 @@ class _Steps(Legacy):
 class OpenDraft(_Steps, Generic[R]):
     """If the tool fails or dies before `commit` has taken effect, the draft is deleted."""
 
-    def __init__(self, attempt: Attempt, plan: Draft[R]) -> None:
+    def __init__(self, attempt: WriteAttempt, plan: Draft[R]) -> None:
         super().__init__(attempt)
         self._plan = plan
 
@@ -43,7 +43,7 @@ class OpenDraft(_Steps, Generic[R]):
         await self._attempt.open(
             plan.open.operation,
             encode(plan.open, values),
-            lambda reply: plain(self._given(plan.open, reply)[plan.id_field]),
+            lambda reply: to_json_value(self._given(plan.open, reply)[plan.id_field]),
         )
         return self._attempt.lease.write.draft_id
 
@@ -65,7 +65,7 @@ class OpenDraft(_Steps, Generic[R]):
 class OpenChange(_Steps):
     """Once a call has taken effect, the write is applied whatever the tool goes on to do."""
 
-    def __init__(self, attempt: Attempt, plan: Change) -> None:
+    def __init__(self, attempt: WriteAttempt, plan: Change) -> None:
         super().__init__(attempt)
         self._plan = plan
 

@@ -10,7 +10,7 @@ from bridge.backends.interface import Deadline
 from bridge.backends.soap.wire.transport import Http
 from bridge.settings.file import load_settings
 from bridge.settings.size_limits import SizeLimits
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from bridge.wiring import open_bridge
 from experiments.benchmark import contract
 from experiments.benchmark.bench import CALLS_IN_A_TURN, Bench, Row, medians
@@ -43,7 +43,9 @@ async def layers(bench: Bench) -> list[Row]:
             entries: dict[str, Layer] = {
                 "HTTP and the backend alone": post,
                 "with envelope, decoding and thread": lambda given: bridge.backend.call("GetOrder", given, deadline),
-                "with checks, protection and audit": lambda given: bridge.toolbox.call("get_order", given, Request("")),
+                "with checks, protection and audit": lambda given: bridge.toolbox.call(
+                    "get_order", given, CallContext("")
+                ),
                 "with MCP over stdio": lambda given: callers[BRIDGE].exchange("GetOrder", given),
             }
             times = await medians(bench.rounds(40), entries, turn)

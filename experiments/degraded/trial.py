@@ -8,7 +8,7 @@ from pathlib import Path
 from bridge.guard.breaker import Breaker
 from bridge.settings import StateSettings
 from bridge.store.state import open_state
-from bridge.workbench.rehearsal.mcp_client import Heard, connect
+from bridge.workbench.rehearsal.mcp_client import ToolResult, connect
 from harness.stand_in import Arrival, StandIn
 
 TIMEOUT_S = 0.5
@@ -36,7 +36,7 @@ class Call:
     started: float
     """Unix time."""
     seconds: float
-    heard: Heard
+    heard: ToolResult
     circuit: str
     """Its state once the call had ended."""
     backend_calls: int

@@ -8,7 +8,7 @@ from typing import Any
 
 from bridge.server.toolbox import Toolbox
 from bridge.settings import Settings
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from bridge.wiring import curated_toolbox
 from bridge.writes.journal import DUPLICATE_HOLD, Journal
 from bridge.writes.state_machine import Write
@@ -111,7 +111,7 @@ class World:
         host = self._hosts[number]
         if host not in self._toolboxes:
             self._toolboxes[host] = curated_toolbox(toolset, host.engine, host.state)
-        call = asyncio.create_task(self._toolboxes[host].call(tool, arguments, Request("agent")))
+        call = asyncio.create_task(self._toolboxes[host].call(tool, arguments, CallContext("agent")))
         patience = self._random.choice([0.03, 5.0, 60.0, 60.0, 60.0])
         waits: list[asyncio.Future[Any]] = [call, host.death]
         await asyncio.wait(waits, timeout=patience, return_when=asyncio.FIRST_COMPLETED)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from bridge.backends.interface import Backend, Deadline, Reply
 from bridge.settings import Settings
 from bridge.store import Store
-from bridge.store.memory_cache import MemoryShelf
+from bridge.store.memory_cache import MemoryCache
 from bridge.store.state import State
 from bridge.toolset.declaration import Toolset
 from bridge.wiring import build_engine
@@ -34,7 +34,7 @@ class Host:
         self._hazard = hazard
         self._wakes = 0.0
         journal, pacing = stores
-        self.state = State(_StoreOf(self, journal), _StoreOf(self, pacing, risky=False), MemoryShelf(2**24, now), now)
+        self.state = State(_StoreOf(self, journal), _StoreOf(self, pacing, risky=False), MemoryCache(2**24, now), now)
         self.engine = build_engine(settings, _BackendOf(self, backend), self.state, toolset, random, **wiring)
         self._sweeping = asyncio.create_task(self.engine.runner.recovery.keep_sweeping())
 

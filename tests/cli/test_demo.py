@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from bridge.cli import main
 from bridge.cli.demo import story
-from bridge.workbench.rehearsal.mcp_client import BRIDGE, Heard
+from bridge.workbench.rehearsal.mcp_client import BRIDGE, ToolResult
 
 ORDER = {"order_id": 7, "outcome": "applied", "status": "open"}
 DUPLICATE = {"error": "possible_duplicate"}
@@ -109,7 +109,7 @@ class ScriptedAgent:
 
     async def call(self, tool, arguments):
         reply = next(self.replies)
-        return Heard(reply, "error" in reply)
+        return ToolResult(reply, "error" in reply)
 
 
 @pytest.mark.parametrize(

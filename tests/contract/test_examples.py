@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bridge.contract.examples import Unsatisfiable, example
-from bridge.contract.model import Field, Group, Record, Scalar, Slot
+from bridge.contract.model import ContractField, Group, RecordType, Scalar, Slot
 from tests.contract.built import ROOT, check, contract
 
 
@@ -28,37 +28,47 @@ from tests.contract.built import ROOT, check, contract
     ],
 )
 def test_an_example_meets_all_facets(scalar):
-    built = contract(Record((Field("v", "T"),)), T=scalar)
+    built = contract(RecordType((ContractField("v", "T"),)), T=scalar)
     value = example(built, ROOT)
     assert check(built, value).keys() == {"v"}
 
 
 def test_minimal_has_what_is_required_and_full_the_rest():
     built = contract(
-        Record((Field("a-b", "integer", min=2, max=5), Field("c", "date", min=0), Field("d", "Root", min=0)))
+        RecordType(
+            (
+                ContractField("a-b", "integer", min=2, max=5),
+                ContractField("c", "date", min=0),
+                ContractField("d", "Root", min=0),
+            )
+        )
     )
     assert example(built, ROOT) == {"a_b": [1, 1]}
     assert example(built, ROOT, full=True) == {"a_b": [1, 1], "c": "2024-01-31", "d": {"a_b": [1, 1]}}
 
 
 def test_a_recursive_choice_takes_the_way_out():
-    fields = (Field("not", "Root", min=0), Field("leaf", "boolean", min=0))
+    fields = (ContractField("not", "Root", min=0), ContractField("leaf", "boolean", min=0))
     content = Group("sequence", (Group("choice", (Slot("not"), Slot("leaf"))),))
-    assert example(contract(Record(fields, content=content)), ROOT) == {"leaf": True}
+    assert example(contract(RecordType(fields, content=content)), ROOT) == {"leaf": True}
 
 
 def test_identifiers_differ():
-    first, second = example(contract(Record((Field("v", "T", min=2, max=2),)), T=Scalar("ID")), ROOT)["v"]
+    first, second = example(contract(RecordType((ContractField("v", "T", min=2, max=2),)), T=Scalar("ID")), ROOT)["v"]
     assert first != second
 
 
 def test_a_full_example_goes_as_deep_as_fits():
-    levels = {f"L{n}": Record(tuple(Field(f"f{k}", f"L{n + 1}", min=0) for k in range(10))) for n in range(9)}
-    value = example(contract(levels["L0"], **levels, L9=Record()), ROOT, full=True, size=2000)
+    levels = {
+        f"L{n}": RecordType(tuple(ContractField(f"f{k}", f"L{n + 1}", min=0) for k in range(10))) for n in range(9)
+    }
+    value = example(contract(levels["L0"], **levels, L9=RecordType()), ROOT, full=True, size=2000)
     assert len(json.dumps(value)) <= 2000 and value["f0"]["f9"] == {}
 
 
 @pytest.mark.parametrize("type_", ["Root", "Never"])
 def test_an_impossible_type_says_so(type_):
     with pytest.raises(Unsatisfiable):
-        example(contract(Record((Field("v", type_),)), Never=Scalar("integer", minimum="2", maximum="1")), ROOT)
+        example(
+            contract(RecordType((ContractField("v", type_),)), Never=Scalar("integer", minimum="2", maximum="1")), ROOT
+        )

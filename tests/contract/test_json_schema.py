@@ -3,7 +3,7 @@ import re
 import pytest
 
 from bridge.contract.json_schema import json_schema
-from bridge.contract.model import Field, Record, Scalar
+from bridge.contract.model import ContractField, RecordType, Scalar
 from bridge.errors import InvalidArguments
 from tests.contract.built import ROOT, contract
 from tests.contract.profile import assert_fits_profile
@@ -25,11 +25,11 @@ def everything_reachable(built):
 
 def test_a_small_record_is_whole_with_its_documentation():
     fields = (
-        Field("größe", "Size", documentation="How large", nillable=True),
-        Field("tags", "string", min=0, max=3),
-        Field("price", "decimal", default="0"),
+        ContractField("größe", "Size", documentation="How large", nillable=True),
+        ContractField("tags", "string", min=0, max=3),
+        ContractField("price", "decimal", default="0"),
     )
-    schema = json_schema(contract(Record(fields), Size=Scalar("integer", minimum="1", maximum="2147483647")), ROOT)
+    schema = json_schema(contract(RecordType(fields), Size=Scalar("integer", minimum="1", maximum="2147483647")), ROOT)
     assert schema.complete
     assert schema.json == {
         "type": "object",
@@ -47,18 +47,18 @@ def test_a_small_record_is_whole_with_its_documentation():
 
 
 def test_recursion_is_cut_without_calling_the_schema_abridged():
-    schema = json_schema(contract(Record((Field("child", "Root", min=0),), name="Node")), ROOT)
+    schema = json_schema(contract(RecordType((ContractField("child", "Root", min=0),), name="Node")), ROOT)
     assert schema.complete and "same form as the Node" in schema.json["properties"]["child"]["description"]
 
 
 def test_every_part_of_a_huge_type_can_be_reached():
-    wide = Record(
-        tuple(Field(f"field_{n}", "string", min=n % 2, documentation="Größe 注文 " * 200) for n in range(400))
+    wide = RecordType(
+        tuple(ContractField(f"field_{n}", "string", min=n % 2, documentation="Größe 注文 " * 200) for n in range(400))
     )
     codes = Scalar("string", choices=tuple(f"code_{n}" for n in range(2000)))
     built = contract(
-        Record((Field("a.b", "Inner", max=None),)),
-        Inner=Record((Field("wide", "Wide"), Field("code", "Codes"))),
+        RecordType((ContractField("a.b", "Inner", max=None),)),
+        Inner=RecordType((ContractField("wide", "Wide"), ContractField("code", "Codes"))),
         Wide=wide,
         Codes=codes,
     )
@@ -68,8 +68,8 @@ def test_every_part_of_a_huge_type_can_be_reached():
 
 def test_subtypes_are_merged_while_few_and_opened_by_path_when_many():
     for count, merged in ((2, True), (30, False)):
-        subtypes = {f"S{n}": Record((Field(f"own{n}", "string"),), name=f"S{n}") for n in range(count)}
-        built = contract(Record(abstract=True, subtypes=tuple(subtypes)), **subtypes)
+        subtypes = {f"S{n}": RecordType((ContractField(f"own{n}", "string"),), name=f"S{n}") for n in range(count)}
+        built = contract(RecordType(abstract=True, subtypes=tuple(subtypes)), **subtypes)
         properties = json_schema(built, ROOT).json["properties"]
         assert (properties["_type"]["enum"], "own1" in properties) == (list(subtypes), merged)
         assert json_schema(built, ROOT, "S1").json["required"] == ["own1"]
@@ -77,4 +77,4 @@ def test_subtypes_are_merged_while_few_and_opened_by_path_when_many():
 
 def test_a_wrong_path_lists_the_right_ones():
     with pytest.raises(InvalidArguments, match="no b in the top level, which has a"):
-        json_schema(contract(Record((Field("a", "string"),))), ROOT, "b")
+        json_schema(contract(RecordType((ContractField("a", "string"),))), ROOT, "b")

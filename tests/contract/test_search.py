@@ -1,7 +1,7 @@
 import pytest
 
-from bridge.contract.model import Contract, Field, Message, Operation, Record, Scalar
-from bridge.contract.search import Index
+from bridge.contract.model import Contract, ContractField, Message, Operation, RecordType, Scalar
+from bridge.contract.search import SearchIndex
 
 NOTES = {
     "Customer_GetAll": "",
@@ -14,12 +14,12 @@ NOTES = {
     "PROC_48": "",
     "GETWAREHOUSESTOCK": "",
 }
-TYPES = {"None": Record(), "Postal": Record((Field("zipCode", "text"),)), "text": Scalar("string")}
+TYPES = {"None": RecordType(), "Postal": RecordType((ContractField("zipCode", "text"),)), "text": Scalar("string")}
 OPERATIONS = {
     name: Operation(name, Message("None"), Message("Postal" if name == "PROC_48" else "None"), notes)
     for name, notes in NOTES.items()
 }
-INDEX = Index(Contract(OPERATIONS, TYPES))
+INDEX = SearchIndex(Contract(OPERATIONS, TYPES))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from bridge import Codes, Dictionary, Exchange, Field, Money, PackedDate, Probe,
 from bridge.dictionary.codec import decode, encode
 from bridge.dictionary.markdown import render
 from bridge.errors import InvalidArguments
-from bridge.json_values import plain, plain_result
+from bridge.json_values import to_json_result, to_json_value
 
 PAY = Procedure(
     "Pay",
@@ -24,7 +24,7 @@ PAY = Procedure(
 def test_money_is_exact_both_ways_at_any_size(units, places):
     amount = Money(places).from_wire(units)
     assert Money(places).to_wire(amount) == units
-    assert int(plain(amount).replace(".", "")) == units
+    assert int(to_json_value(amount).replace(".", "")) == units
 
 
 @given(st.dates())
@@ -66,7 +66,7 @@ def test_a_value_that_does_not_fit_is_kept_with_a_warning(kind, raw, kept):
 
 def test_plain_json_loses_no_digit():
     values = [2**53, 2**53 + 1, Decimal("1E-7"), date(2031, 3, 5)]
-    assert plain(values) == [2**53, "9007199254740993", "0.0000001", "2031-03-05"]
+    assert to_json_value(values) == [2**53, "9007199254740993", "0.0000001", "2031-03-05"]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_plain_json_loses_no_digit():
     ],
 )
 def test_a_tools_own_warnings_are_kept_whole_beside_the_bridges(own, merged):
-    assert plain_result({"warnings": own}, ["odd date"] * 2) == {"warnings": merged}
+    assert to_json_result({"warnings": own}, ["odd date"] * 2) == {"warnings": merged}
 
 
 @given(

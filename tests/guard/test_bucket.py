@@ -6,7 +6,7 @@ import pytest
 from bridge.guard.token_ledger import MEMBERSHIP, Ledger
 from bridge.settings.rate import Rate, parse_rate
 from bridge.store import StoreError
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from harness.virtual.backend import Fate, Mishap
 from harness.virtual.loop import now
 from tests.virtual_desk import FINALIZE, HEADER, TIMEOUT, Desk, virtual
@@ -134,10 +134,10 @@ async def test_a_long_write_does_not_shut_reads_out():
 @virtual
 async def test_one_callers_flood_does_not_starve_another():
     desk = Desk(rate="5/s")
-    flood = [read(desk, n, request=Request("greedy")) for n in range(150)]
+    flood = [read(desk, n, request=CallContext("greedy")) for n in range(150)]
     await asyncio.sleep(3.5)
     began = now()
-    await read(desk, 0, request=Request("modest"))
+    await read(desk, 0, request=CallContext("modest"))
     assert now() - began < 1
     await asyncio.gather(*flood)
 

@@ -1,6 +1,6 @@
 import asyncio
 
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from harness.virtual.backend import Fate
 from tests.virtual_desk import CANCEL, GET_CUSTOMER, GET_ORDER, SETTLE, Desk, virtual
 
@@ -76,8 +76,8 @@ async def test_nothing_is_cached_while_a_write_may_still_land():
 @virtual
 async def test_callers_share_neither_flights_nor_cache():
     desk = Desk(operations=CACHED)
-    await asyncio.gather(search(desk, request=Request("one")), search(desk, request=Request("two")))
-    assert "cache_age_s" not in await search(desk, request=Request("three"))
+    await asyncio.gather(search(desk, request=CallContext("one")), search(desk, request=CallContext("two")))
+    assert "cache_age_s" not in await search(desk, request=CallContext("three"))
     assert desk.count(SEARCH) == 3
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bridge.settings import Settings
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from bridge.wiring import open_bridge
 from harness.virtual.backend import Fate, Mishap
 from harness.virtual.loop import run
@@ -88,7 +88,7 @@ async def _generated(surface, endpoint, state):
         lines = await _shapes(bridge.toolbox, _GENERATED_CALLS[surface])
         if surface == "operations":
             endpoint.reply = _reply(amounts=3000)
-            first = await bridge.toolbox.call("get_invoice", _READ, Request("agent"))
+            first = await bridge.toolbox.call("get_invoice", _READ, CallContext("agent"))
             lines += await _shapes(bridge.toolbox, [("read_result", {"cursor": first.data["next_cursor"]})])
         return lines
 
@@ -104,7 +104,7 @@ async def _shapes(toolbox, calls):
         lines += [f"{tool.name} hints {hint}: {json.dumps(value)}" for hint, value in asdict(tool.hints).items()]
         lines += _arguments(tool.input_schema, tool.name)
     for name, arguments in calls:
-        answer = await toolbox.call(name, arguments, Request("agent"))
+        answer = await toolbox.call(name, arguments, CallContext("agent"))
         lines += keys_of(answer.data, f"{name} fails {answer.data['error']} " if answer.is_error else f"{name} gives ")
     return lines
 

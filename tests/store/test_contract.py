@@ -8,8 +8,8 @@ import pytest
 
 from bridge.settings import StateSettings
 from bridge.store import update
-from bridge.store.memory_cache import MemoryShelf
-from bridge.store.redis import Link, RedisShelf
+from bridge.store.memory_cache import MemoryCache
+from bridge.store.redis import RedisCache, RedisConnection
 from bridge.store.state import backends_with_writes, open_state
 
 
@@ -93,10 +93,10 @@ def shelf(place):
     @asynccontextmanager
     async def open_shelf():
         if not place.location.startswith("redis"):
-            yield MemoryShelf(10_000, time.time)
+            yield MemoryCache(10_000, time.time)
             return
-        async with aclosing(Link(place.location, None, assume_durable=False)) as link:
-            yield RedisShelf(link, "one", 10_000)
+        async with aclosing(RedisConnection(place.location, None, assume_durable=False)) as link:
+            yield RedisCache(link, "one", 10_000)
 
     return open_shelf
 

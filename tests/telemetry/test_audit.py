@@ -5,7 +5,7 @@ import pytest
 
 from bridge.errors import UsageError
 from bridge.telemetry.audit import AuditLog
-from bridge.telemetry.events import ToolCall, Watcher
+from bridge.telemetry.events import EventListener, ToolCall
 from harness.virtual.backend import Fate
 from tests.in_process import calling, settings_for
 from tests.virtual_desk import FINALIZE, LINE, Desk, virtual
@@ -54,7 +54,7 @@ def test_a_log_that_cannot_be_written_stops_the_bridge_from_starting(tmp_path):
 async def test_an_outcome_that_no_agent_waited_for_is_recorded_too():
     heard = []
 
-    class Listener(Watcher):
+    class Listener(EventListener):
         def tool_call(self, call):
             heard.append((call.outcome, call.unattended))
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from bridge.toolset.call_context import PATIENCE, Request
+from bridge.toolset.call_context import PATIENCE, CallContext
 from bridge.writes.approval import decide, preview
 from harness.virtual.loop import now
 from tests.virtual_desk import HEADER, ORDER, Desk, virtual
@@ -24,7 +24,7 @@ def person(verdict, asked):
         asked.append(question)
         return verdict if verdict != "silence" else await asyncio.sleep(3600)
 
-    return Request("agent", confirm=confirm)
+    return CallContext("agent", confirm=confirm)
 
 
 @virtual

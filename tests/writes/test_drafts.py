@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bridge import OpenDraft, ToolError, Toolset
-from bridge.toolset.call_context import PATIENCE, Request
+from bridge.toolset.call_context import PATIENCE, CallContext
 from bridge.writes.settler import LAST_LOOK
 from harness.virtual.backend import Fate, Mishap
 from harness.virtual.loop import now
@@ -113,7 +113,7 @@ async def test_a_long_order_reports_progress_answers_pending_in_time_and_finishe
     async def progress(done, total, message):
         heard.append((done, total))
 
-    answer = await desk.order(lines=LONG_ORDER, request=Request("agent", progress))
+    answer = await desk.order(lines=LONG_ORDER, request=CallContext("agent", progress))
     assert (answer["error"], answer["outcome"], answer["reason"]) == ("write_pending", "pending", "running")
     assert now() - began == pytest.approx(PATIENCE, abs=0.1)
     assert heard == sorted(set(heard)) and len(heard) > 40 and heard[0][1] == 302

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from bridge.writes.journal import DUPLICATE_HOLD
 from bridge.writes.lease import RETENTION
 from harness.virtual.backend import Fate, Mishap
@@ -81,7 +81,7 @@ async def test_a_second_order_is_made_on_request_for_another_caller_or_after_ten
     desk = Desk()
     await desk.order()
     await desk.order(allow_duplicate=True)
-    await desk.order(request=Request("someone else"))
+    await desk.order(request=CallContext("someone else"))
     await asyncio.sleep(DUPLICATE_HOLD - 5)
     assert (await desk.order())["error"] == "possible_duplicate"
     await asyncio.sleep(5)
@@ -108,7 +108,7 @@ async def test_a_repeatable_write_is_not_held():
 
 @virtual
 async def test_one_caller_cannot_see_or_replay_anothers_write():
-    desk, other = Desk(), Request("someone else")
+    desk, other = Desk(), CallContext("someone else")
     first = await desk.order(idempotency_key="k")
     assert (await desk.status(first, request=other))["error"] == "write_not_found"
     assert (await desk.call("get_write_status", idempotency_key="k", request=other))["error"] == "write_not_found"

@@ -4,17 +4,17 @@ import json
 
 from bridge.backends.python.calls.binder import COLLECTIONS, form
 from bridge.backends.python.calls.conversions import PUBLISHED
-from bridge.backends.python.repository import ANY, NONE, Function, Parameter, Repository, Shape
+from bridge.backends.python.repository import ANY, NONE, Function, Parameter, Repository, ValueShape
 from bridge.contract.model import (
     UNTYPED,
     Anything,
     Contract,
-    Field,
+    ContractField,
     ListOf,
     MapOf,
     Message,
     Operation,
-    Record,
+    RecordType,
     Scalar,
     Type,
 )
@@ -23,24 +23,26 @@ _AS_IN_JSON = ("any", "str", "int", "float", "bool", "dict", *COLLECTIONS)
 
 
 def contract_of(repository: Repository) -> Contract:
-    types = _Types()
+    types = _TypeTable()
     operations = {function.name: types.operation(function) for function in repository.functions}
     return Contract(operations, types.table, repository.name, notes=repository.notes)
 
 
-class _Types:
+class _TypeTable:
     def __init__(self) -> None:
         self.table: dict[str, Type] = {UNTYPED: Anything()}
-        self._keys: dict[Shape, str] = {ANY: UNTYPED, NONE: UNTYPED}
+        self._keys: dict[ValueShape, str] = {ANY: UNTYPED, NONE: UNTYPED}
 
     def operation(self, function: Function) -> Operation:
         key = f"arguments of {function.name}"
-        self.table[key] = Record(tuple(self._parameter(each, each.shape) for each in function.parameters if each.shape))
+        self.table[key] = RecordType(
+            tuple(self._parameter(each, each.shape) for each in function.parameters if each.shape)
+        )
         output = Message(self._key(function.returns))
         alias = "" if function.name == function.attribute and "." not in function.name else function.attribute
         return Operation(function.name, Message(key), output, function.documentation, alias, function.module)
 
-    def _parameter(self, parameter: Parameter, shape: Shape) -> Field:
+    def _parameter(self, parameter: Parameter, shape: ValueShape) -> ContractField:
         notes = [parameter.documentation.rstrip(".")]
         if shape == ANY and parameter.hint != ANY:
             shape, remark = _hinted(parameter.hint)
@@ -54,11 +56,13 @@ class _Types:
         documentation = " ".join(f"{note}." for note in notes if note)
         return self._field(parameter.key, shape, parameter.required, documentation)
 
-    def _field(self, name: str, shape: Shape, required: bool, documentation: str = "") -> Field:
+    def _field(self, name: str, shape: ValueShape, required: bool, documentation: str = "") -> ContractField:
         nillable = shape.kind == "union" and NONE in shape.parts
-        return Field(name, self._key(shape), name, min=int(required), nillable=nillable, documentation=documentation)
+        return ContractField(
+            name, self._key(shape), name, min=int(required), nillable=nillable, documentation=documentation
+        )
 
-    def _key(self, shape: Shape) -> str:
+    def _key(self, shape: ValueShape) -> str:
         if shape.kind == "union":
             return self._key(_widest(_members(shape)))
         if shape not in self._keys:
@@ -66,7 +70,7 @@ class _Types:
             self.table[key] = self._type(shape)
         return self._keys[shape]
 
-    def _type(self, shape: Shape) -> Type:
+    def _type(self, shape: ValueShape) -> Type:
         match shape.kind:
             case "choice":
                 whole = all(type(value) is int for value in shape.values)
@@ -81,23 +85,23 @@ class _Types:
             case "record":
                 fields = zip(shape.names, shape.parts, strict=True)
                 name = shape.target.partition(":")[2]
-                return Record(tuple(self._field(key, part, key in shape.required) for key, part in fields), name)
+                return RecordType(tuple(self._field(key, part, key in shape.required) for key, part in fields), name)
         return ListOf(self._key(shape.parts[0])) if shape.kind in COLLECTIONS else PUBLISHED[shape.kind]
 
 
-def _members(shape: Shape) -> list[Shape]:
+def _members(shape: ValueShape) -> list[ValueShape]:
     return [member for member in shape.parts if member != NONE] if shape.kind == "union" else [shape]
 
 
-def _widest(members: list[Shape]) -> Shape:
+def _widest(members: list[ValueShape]) -> ValueShape:
     """The client profile has no unions, so one member stands for all."""
-    if members[0].kind == "int" and Shape("float") in members:
-        return Shape("float")
+    if members[0].kind == "int" and ValueShape("float") in members:
+        return ValueShape("float")
     return members[0]
 
 
-def _hinted(hint: Shape) -> tuple[Shape, str]:
+def _hinted(hint: ValueShape) -> tuple[ValueShape, str]:
     if hint.kind in _AS_IN_JSON:
         return hint, "The type is inferred: any JSON value is passed on as it is"
     remark = f'Seems to take {{"_type": "{hint.kind}", "value": V}}, where V is {form(hint)}'
-    return Shape("dict", (Shape("str"), ANY)), remark
+    return ValueShape("dict", (ValueShape("str"), ANY)), remark

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from bridge.backends.interface import Source
+from bridge.backends.interface import ConfiguredBackend
 from bridge.backends.python.analysis import analysis_cache
 from bridge.backends.python.calls.binder import Binder
 from bridge.backends.python.calls.worker_pool import Launch, Workers
@@ -19,7 +19,7 @@ from bridge.settings import Settings
 from bridge.settings.python import PythonSettings
 
 
-def open_repository(settings: Settings, state_folder: Path) -> Source:
+def open_repository(settings: Settings, state_folder: Path) -> ConfiguredBackend:
     """Blocks; raises `UsageError`. None of the repository's code runs until a function is called."""
     python = settings.python
     assert python, "the wiring calls this only where [python] is set"

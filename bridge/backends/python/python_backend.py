@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from bridge.backends.interface import Deadline, Fault, Reply, ReplyTooLarge, SentTooLate
-from bridge.backends.python.calls.binder import Binder, Built, Call, texts_in
+from bridge.backends.python.calls.binder import Binder, BoundCall, Built, texts_in
 from bridge.backends.python.calls.worker_pool import Died, Hung, Worker, Workers
 from bridge.backends.python.contract_builder import contract_of
 from bridge.backends.python.repository import Function, Repository
@@ -110,7 +110,7 @@ def _target(function: Function) -> str:
     return f"{function.module}:{function.attribute}"
 
 
-def _request(function: Function, call: Call, harmless: bool, timeout: float) -> Json:
+def _request(function: Function, call: BoundCall, harmless: bool, timeout: float) -> Json:
     pickled = io.BytesIO()
     _Pickler(pickled, protocol=4).dump((call.positional, call.named))
     return {

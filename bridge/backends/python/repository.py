@@ -14,11 +14,11 @@ Kind: TypeAlias = Literal[
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class ValueShape:
     """The Python value that a parameter takes. A `row` is a tuple of fixed length."""
 
     kind: Kind
-    parts: tuple["Shape", ...] = ()
+    parts: tuple["ValueShape", ...] = ()
     """The items of a collection, a dict's key and value, the members of a union or the fields of a record."""
     names: tuple[str, ...] = ()
     """The fields of a record, or the members of an enumeration."""
@@ -28,8 +28,8 @@ class Shape:
     """The class to build, as `module:name`."""
 
 
-ANY = Shape("any")
-NONE = Shape("none")
+ANY = ValueShape("any")
+NONE = ValueShape("none")
 
 Passing: TypeAlias = Literal["position", "either", "name", "rest", "extra"]
 """`rest` is `*args` and `extra` is `**kwargs`."""
@@ -41,12 +41,12 @@ class Parameter:
     key: str
     """Its name among a tool's arguments."""
     passing: Passing
-    shape: Shape | None
+    shape: ValueShape | None
     """What its annotation demands. None where JSON cannot give that, so that it keeps its default."""
     required: bool
     default: str = ""
     documentation: str = ""
-    hint: Shape = ANY
+    hint: ValueShape = ANY
     """What it seems to take, where nothing is demanded. This is published and never enforced."""
     is_path: bool = False
 
@@ -61,7 +61,7 @@ class Effect(enum.StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class EffectEvidence:
     effect: Effect | None
     """None where everything that the function can reach was read, and is harmless."""
     account: str
@@ -90,9 +90,9 @@ class Function:
     place: str
     """The file and line of its definition."""
     parameters: tuple[Parameter, ...]
-    returns: Shape
+    returns: ValueShape
     documentation: str
-    evidence: Evidence
+    evidence: EffectEvidence
     needs_instance: bool = False
     awaits: bool = False
 

@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.auth.http_credentials import HttpCredentials
 from bridge.backends.soap.auth.login import LoggedIn
 from bridge.backends.soap.auth.ws_security import Security
 from bridge.backends.soap.soap_backend import open_soap
@@ -19,15 +19,15 @@ from bridge.settings import Settings
 
 def open_http(settings: Settings) -> Http:
     """A client with the login, TLS and proxy of the settings, for fetching a WSDL. Raises `UsageError`."""
-    return Access(settings).client()
+    return HttpCredentials(settings).client()
 
 
 def open_service(
-    settings: Settings, wsdl: str, cache: Path | None, access: Access | None = None, clock: Clock = time.time
+    settings: Settings, wsdl: str, cache: Path | None, access: HttpCredentials | None = None, clock: Clock = time.time
 ) -> LoggedIn:
     """Raises `UsageError`. It sends nothing but the requests for the WSDL: the first call logs in."""
     backend = settings.backend
-    access = access or Access(settings.but("backend", wsdl=wsdl))
+    access = access or HttpCredentials(settings.but("backend", wsdl=wsdl))
     security = Security(settings.auth, access.vault, access.errand.get)
     with ExitStack() as undoing:
         http = access.client()

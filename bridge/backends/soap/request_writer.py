@@ -11,11 +11,11 @@ from bridge.contract import keys
 from bridge.contract.model import (
     UNTYPED,
     Contract,
-    Field,
+    ContractField,
     ListOf,
     MapOf,
     Message,
-    Record,
+    RecordType,
     Scalar,
     Type,
     subtype_labels,
@@ -79,7 +79,7 @@ class _Writer:
             self.start(parent, name, [_NIL]).set(_NIL, "true")
         elif key == UNTYPED:
             self._untyped(parent, name, value, stated=True)
-        elif isinstance(type_, Record) and keys.TYPE in value:
+        elif isinstance(type_, RecordType) and keys.TYPE in value:
             self._typed(parent, name, self._types[subtype_labels(type_)[value[keys.TYPE]]], value, stated=True)
         else:
             self._typed(parent, name, type_, value, self._encoded or isinstance(type_, MapOf))
@@ -93,7 +93,7 @@ class _Writer:
         element = self.start(parent, name, [*mentioned, *self._names_in(type_, value)])
         if mentioned:
             element.set(_TYPE, self._prefixed(type_.name))
-        if isinstance(type_, Record):
+        if isinstance(type_, RecordType):
             self.fill(element, type_, value)
         elif isinstance(type_, MapOf):
             self._map(element, type_, value)
@@ -108,15 +108,15 @@ class _Writer:
             self._typed(parent, name, self._types[ns.qualified(ns.XS, _built_in_for(value))], value, stated)
         elif keys.TYPE in value:
             type_ = self._types[self._contract.types_named(value[keys.TYPE])[0]]
-            self._typed(parent, name, type_, value if isinstance(type_, Record) else value[keys.VALUE], stated=True)
+            self._typed(parent, name, type_, value if isinstance(type_, RecordType) else value[keys.VALUE], stated=True)
         else:
             element, home = self.start(parent, name, ()), "" if self._encoded else keys.namespace_of(name)
             for key, item in value.items():
                 tag = key if key.startswith("{") else ns.qualified(home, key)
-                for extra in self._spread(Field(key, UNTYPED, tag), item):
+                for extra in self._spread(ContractField(key, UNTYPED, tag), item):
                     self._extra(element, extra)
 
-    def fill(self, element: Element, record: Record, value: Mapping[str, Json]) -> None:
+    def fill(self, element: Element, record: RecordType, value: Mapping[str, Json]) -> None:
         held: dict[str, list[Json]] = {}
         for member in record.fields:
             if member.key not in value:
@@ -142,14 +142,14 @@ class _Writer:
             else:
                 self.element(element, record.by_key[key].name, record.by_key[key].type, item)
 
-    def _spread(self, member: Field, value: Json) -> "list[tuple[Field, Json] | Element]":
+    def _spread(self, member: ContractField, value: Json) -> "list[tuple[ContractField, Json] | Element]":
         """One entry for each element that an undeclared key stands for."""
         if member.key == keys.ANY:
             return list(parse_fragment(value))
         is_array = isinstance(self._types[member.type], ListOf) or (self._encoded and member.type == UNTYPED)
         return [(member, each) for each in (value if isinstance(value, list) and not is_array else [value])]
 
-    def _extra(self, parent: Element, extra: "tuple[Field, Json] | Element") -> None:
+    def _extra(self, parent: Element, extra: "tuple[ContractField, Json] | Element") -> None:
         if not isinstance(extra, tuple):
             _copy(extra, parent)
         elif extra[0].type == UNTYPED and extra[1] is not None:
@@ -186,7 +186,7 @@ class _Writer:
 
     def _names_in(self, type_: Type, value: Json) -> list[str]:
         """The QNames among an element's text and attributes, each of which needs a prefix."""
-        if isinstance(type_, Record):
+        if isinstance(type_, RecordType):
             own = [each for each in type_.fields if each.place != "element" and value.get(each.key) is not None]
             return [name for each in own for name in self._names_in(self._types[each.type], value[each.key])]
         if isinstance(type_, ListOf):
@@ -211,7 +211,7 @@ def _built_in_for(value: Json) -> str:
     return {bool: "boolean", float: "double"}.get(type(value), "string")
 
 
-def _in_order(record: Record, held: dict[str, list[Json]]) -> Iterable[tuple[str, Json]]:
+def _in_order(record: RecordType, held: dict[str, list[Json]]) -> Iterable[tuple[str, Json]]:
     if record.content is None:
         return [(key, item) for key, items in held.items() for item in items]
     order = content_model.arrange(record.content, {key: len(items) for key, items in held.items()}).order

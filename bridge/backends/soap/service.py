@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bridge.contract.model import Contract, Field
+from bridge.contract.model import Contract, ContractField
 
 
 @dataclass(frozen=True)
 class Body:
-    element: Field | None = None
+    element: ContractField | None = None
     """The one element that holds the message: a document, or an rpc wrapper. None where the Body holds the parts."""
     rpc: bool = False
     encoded: bool = False

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 from bridge.backends.interface import Deadline, NotSent, Reply
 from bridge.backends.soap.service import Binding, Service
 from bridge.backends.soap.wire.transport import Http
-from bridge.backends.soap.wsdl.service_loader import Loader
+from bridge.backends.soap.wsdl.service_loader import ServiceLoader
 from bridge.backends.soap.wsdl.sources import is_remote, shown
 from bridge.contract.values.checker import Checker
 from bridge.errors import Json, UsageError
@@ -135,7 +135,7 @@ def open_soap(
         if not is_remote(address):
             raise UsageError(f"The endpoint {address} is not an http or https URL. Write it as https://host/path.")
     client = http or Http(limits)
-    loader = Loader(wsdl, cache, client, limits, timeout)
+    loader = ServiceLoader(wsdl, cache, client, limits, timeout)
 
     def release() -> None:
         loader.close()

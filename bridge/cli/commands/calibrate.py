@@ -13,7 +13,7 @@ from bridge.backends.interface import CallError
 from bridge.cli.commands.call import read_arguments
 from bridge.cli.shared_flags import json_flag, with_settings
 from bridge.cli.terminal import harmless
-from bridge.workbench.rehearsal.calibration.ceiling_search import Calibration, Ramp, Step, rates
+from bridge.workbench.rehearsal.calibration.ceiling_search import Calibration, Ramp, RateStep, rates
 
 if TYPE_CHECKING:
     from bridge.settings import Settings
@@ -74,7 +74,7 @@ def _tell(line: str) -> None:
     click.echo(harmless(line), err=True)
 
 
-def _tell_step(step: Step) -> None:
+def _tell_step(step: RateStep) -> None:
     verdict = f"{step.distress.sign}: {step.distress.detail}" if step.distress else "ok"
     _tell(f"{step.rate:>4}/s {step.latency * 1000:>7.0f} ms  {verdict}")
 

@@ -10,10 +10,10 @@ import click
 
 from bridge.cli.shared_flags import json_flag, os_user, with_settings
 from bridge.errors import Json, UsageError
-from bridge.json_values import unrounded
+from bridge.json_values import exact_number
 
 if TYPE_CHECKING:
-    from bridge.server.toolbox import Answer
+    from bridge.server.toolbox import ToolAnswer
     from bridge.settings import Settings
     from bridge.wiring import Bridge
 
@@ -38,15 +38,15 @@ def command(settings: "Settings", tool: str, text: str, envelopes: bool, as_json
     sys.exit(1 if answer.is_error else 0)
 
 
-async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], envelopes: bool) -> "Answer":
+async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], envelopes: bool) -> "ToolAnswer":
     from bridge.cli.wire_display import print_envelope
-    from bridge.toolset.call_context import Request
+    from bridge.toolset.call_context import CallContext
     from bridge.wiring import open_bridge
 
     async with open_bridge(settings, recovering=False) as bridge:
         bridge.backend.observer = print_envelope if envelopes else None
         try:
-            answer = await bridge.toolbox.call(tool, arguments, Request(os_user(), in_person=True))
+            answer = await bridge.toolbox.call(tool, arguments, CallContext(os_user(), in_person=True))
         except asyncio.CancelledError:  # Ctrl-C
             if tool in bridge.toolbox.tools and not bridge.toolbox.tools[tool].hints.read_only:
                 click.echo(f"\n{_INTERRUPTED}", err=True)
@@ -59,13 +59,13 @@ async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], env
 
 def _way_to_operation(name: str, settings: "Settings", bridge: "Bridge") -> str | None:
     """If `name` is an operation's, a tool of a similar name would be the wrong advice."""
-    from bridge.contract.permissions import opened
+    from bridge.contract.permissions import open_operations
 
     contract, chosen = bridge.backend.contract, settings.tools
     namesakes = (each for each in contract.operations if _letters(each) == _letters(name))
     if chosen.toolset or not (operation := name if name in contract.operations else next(namesakes, None)):
         return None
-    if not (access := opened(contract, chosen.read, chosen.write).get(operation)):
+    if not (access := open_operations(contract, chosen.read, chosen.write).get(operation)):
         return f"The operation {operation} is closed: open it with --read or --write."
     if own := next((tool.name for tool in bridge.toolbox.tools.values() if tool.title == operation), None):
         return f"The tool for {operation} is {own}."
@@ -87,7 +87,7 @@ def _printable(json_text: str) -> str:
 def read_arguments(text: str) -> dict[str, Json]:
     """The value of --args. Input is read as bytes, since JSON is Unicode whatever the locale says."""
     try:
-        arguments = json.loads(sys.stdin.buffer.read() if text == "-" else text, parse_float=unrounded)
+        arguments = json.loads(sys.stdin.buffer.read() if text == "-" else text, parse_float=exact_number)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"--args is not valid JSON ({error}): write it like '{{\"customer_id\": 1001}}'") from error
     if not isinstance(arguments, dict):

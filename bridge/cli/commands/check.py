@@ -16,7 +16,7 @@ from bridge.errors import UsageError
 
 if TYPE_CHECKING:
     from bridge.settings import Settings
-    from bridge.workbench.rehearsal.scenarios.run import Verdict
+    from bridge.workbench.rehearsal.scenarios.run import ScenarioResult
     from bridge.workbench.rehearsal.scenarios.scenario_file import Scenario
 
 
@@ -31,7 +31,7 @@ def command(settings: "Settings", demo: bool, file: Path, as_json: bool) -> None
     """
     from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
 
-    verdicts: list[Verdict] = []
+    verdicts: list[ScenarioResult] = []
     scenarios = load_scenarios(file)
     try:
         asyncio.run(_run(settings, demo, scenarios, verdicts, quiet=as_json))
@@ -45,7 +45,7 @@ def command(settings: "Settings", demo: bool, file: Path, as_json: bool) -> None
 
 
 async def _run(
-    settings: "Settings", demo: bool, scenarios: list["Scenario"], verdicts: list["Verdict"], quiet: bool
+    settings: "Settings", demo: bool, scenarios: list["Scenario"], verdicts: list["ScenarioResult"], quiet: bool
 ) -> None:
     from bridge.cli.demo.stand_in import on_the_stand_in
     from bridge.workbench.onboard.backend_kind import StageFailed
@@ -80,7 +80,7 @@ def _shared_flags(context: click.Context) -> Iterator[str]:
                 yield option.opts[0] if each is True else f"{option.opts[0]}={each}"
 
 
-def _print(verdict: "Verdict") -> None:
+def _print(verdict: "ScenarioResult") -> None:
     tool = f"  ({verdict.tool})" if verdict.tool else ""
     lines = [f"{verdict.status:<8} {verdict.task}{tool}", *(f"{'':<8} {problem}" for problem in verdict.problems)]
     click.echo(harmless("\n".join(lines)))

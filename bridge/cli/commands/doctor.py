@@ -13,7 +13,7 @@ import click
 from bridge.cli.shared_flags import json_flag, with_settings
 from bridge.contract.wording import counted
 from bridge.errors import UsageError
-from bridge.workbench.doctor.check_result import Finding, Status
+from bridge.workbench.doctor.check_result import CheckResult, Status
 
 if TYPE_CHECKING:
     from bridge.settings import Settings
@@ -30,7 +30,7 @@ def _reporting_mistakes(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(**given)
         except UsageError as error:
-            finding = Finding("settings", Status.FAILED, str(error))
+            finding = CheckResult("settings", Status.FAILED, str(error))
             if not given["as_json"]:
                 _print(finding)
             _conclude([finding], given["as_json"])
@@ -52,7 +52,7 @@ def command(settings: "Settings", as_json: bool) -> None:
     _conclude(asyncio.run(examine(settings, (lambda _: None) if as_json else _print)), as_json)
 
 
-def _print(finding: Finding) -> None:
+def _print(finding: CheckResult) -> None:
     from bridge.cli.terminal import harmless
 
     status = click.style(f"{finding.status:8}", fg=_COLOURS[finding.status])
@@ -62,7 +62,7 @@ def _print(finding: Finding) -> None:
         click.echo(f"{'':21}- {harmless(line)}")
 
 
-def _conclude(findings: list[Finding], as_json: bool) -> None:
+def _conclude(findings: list[CheckResult], as_json: bool) -> None:
     failed = sum(finding.status is Status.FAILED for finding in findings)
     if as_json:
         click.echo(json.dumps({"ok": not failed, "checks": [asdict(finding) for finding in findings]}, indent=2))

@@ -46,13 +46,13 @@ def command(settings: "Settings", operation: str | None, path: str, full: bool, 
 
 
 async def _report(settings: "Settings", name: str | None, path: str, full: bool, envelopes: bool) -> dict[str, Json]:
-    from bridge.contract.permissions import opened
+    from bridge.contract.permissions import open_operations
     from bridge.server.tools.catalog import Catalog
     from bridge.wiring import open_bridge
 
     async with open_bridge(settings, recovering=False) as bridge:
         contract, tools = bridge.backend.contract, bridge.toolbox.tools
-        access = {} if settings.tools.toolset else opened(contract, settings.tools.read, settings.tools.write)
+        access = {} if settings.tools.toolset else open_operations(contract, settings.tools.read, settings.tools.write)
         catalog = Catalog(contract, access, bridge.engine.gateway)
         if not name:
             return _overview(bridge, catalog)

@@ -41,11 +41,11 @@ def command(as_json: bool, **given: Any) -> None:
 
     SOURCE is the path or URL of a WSDL, or the folder or git URL of a Python repository.
     """
-    from bridge.workbench.onboard.options import Wishes
+    from bridge.workbench.onboard.options import OnboardOptions
     from bridge.workbench.onboard.pipeline import onboard
 
     log_warnings()
-    wishes = Wishes(**given)
+    wishes = OnboardOptions(**given)
     if as_json:
         click.echo((report := onboard(wishes)).to_json(), nl=False)
     else:

@@ -12,13 +12,13 @@ from bridge.contract.model import (
     UNTYPED,
     Anything,
     Contract,
-    Field,
+    ContractField,
     Group,
     ListOf,
     MapOf,
     Message,
     OneOf,
-    Record,
+    RecordType,
     Scalar,
     Undefined,
     Wildcard,
@@ -26,7 +26,7 @@ from bridge.contract.model import (
     subtype_labels,
 )
 from bridge.contract.values import content_model, scalars
-from bridge.contract.values.lexical import Misfit, parser, spelling, to_text
+from bridge.contract.values.lexical import InvalidValue, parser, spelling, to_text
 from bridge.contract.values.xml_fragments import parse_fragment
 from bridge.contract.wording import join, listed, or_omit, shown, unknown_key
 from bridge.errors import InvalidArguments, Json
@@ -46,7 +46,7 @@ class Checker:
 
     def check(self, message: Message, value: Json) -> Json:
         """Raises `InvalidArguments`, with one problem for each field."""
-        walk = _Walk(self)
+        walk = _CheckPass(self)
         try:
             normal = walk.message(message, value)
         except RecursionError:
@@ -59,7 +59,7 @@ class Checker:
         return scalars.reader(self.contract.types[key], self.contract.types)
 
 
-class _Walk:
+class _CheckPass:
     def __init__(self, checker: Checker) -> None:
         self._checker = checker
         self._contract = checker.contract
@@ -83,7 +83,7 @@ class _Walk:
         match type_ := self._types[key]:
             case Scalar() | OneOf():
                 return self._scalar(key, type_, value, path)
-            case Record():
+            case RecordType():
                 return self._record(type_, value, path, depth)
             case ListOf():
                 return self._list(key, type_, value, path, depth)
@@ -99,7 +99,7 @@ class _Walk:
             return None
         try:
             return scalars.accept(type_, self._checker.reader(key), value)
-        except Misfit:
+        except InvalidValue:
             numeric = isinstance(type_, Scalar) and type_.kind in ("integer", "decimal")
             rounded = numeric and isinstance(value, float) and len(repr(value)) > 16
             advice = " (a JSON number this long may have lost digits: send a string)" if rounded else ""
@@ -111,7 +111,7 @@ class _Walk:
             return False
         return True
 
-    def _record(self, record: Record, value: Json, path: str, depth: int) -> Json:
+    def _record(self, record: RecordType, value: Json, path: str, depth: int) -> Json:
         given = self._as_object(record, value)
         if given is None:
             return self._refuse(path, f"must be an object; got {shown(value)}")
@@ -124,7 +124,7 @@ class _Walk:
                 record, normal[keys.TYPE] = self._contract.record(subtype_labels(record)[label]), label
         return normal | self._members(record, given, path, depth)
 
-    def _as_object(self, record: Record, value: Json) -> dict[str, Json] | None:
+    def _as_object(self, record: RecordType, value: Json) -> dict[str, Json] | None:
         if isinstance(parsed := _unquoted(value, dict), Mapping):
             return dict(parsed)
         if record.text and value is not None:
@@ -133,7 +133,7 @@ class _Walk:
             return {record.fields[0].key: items}
         return None
 
-    def _subtype(self, record: Record, given: Json, path: str) -> str | None:
+    def _subtype(self, record: RecordType, given: Json, path: str) -> str | None:
         """The label of the chosen subtype; empty for the record's own type."""
         labels = {
             label: key for label, key in subtype_labels(record).items() if not self._contract.record(key).abstract
@@ -150,7 +150,7 @@ class _Walk:
         self._refuse(path, f"must be one of {listed(options)}" if options else "has no use here; leave it out")
         return None
 
-    def _members(self, record: Record, given: dict[str, Json], path: str, depth: int) -> dict[str, Json]:
+    def _members(self, record: RecordType, given: dict[str, Json], path: str, depth: int) -> dict[str, Json]:
         spellings = record.by_spelling
         normal: dict[str, Json] = {}
         counts = {keys.ANY: 0}
@@ -172,7 +172,7 @@ class _Walk:
         self._require(record, normal, counts, path)
         return normal
 
-    def _require(self, record: Record, normal: dict[str, Json], counts: dict[str, int], path: str) -> None:
+    def _require(self, record: RecordType, normal: dict[str, Json], counts: dict[str, int], path: str) -> None:
         for member in record.fields:
             if member.min and member.key not in normal:
                 if member.fixed is not None and not member.repeats:
@@ -186,7 +186,7 @@ class _Walk:
             elements = {slot.key for slot in slots(record.content)}
             self._combination(record, record.content, {key: counts[key] for key in counts if key in elements}, path)
 
-    def _combination(self, record: Record, content: Group, counts: dict[str, int], path: str) -> None:
+    def _combination(self, record: RecordType, content: Group, counts: dict[str, int], path: str) -> None:
         arranged = content_model.arrange(content, counts)
         if not arranged.left and not arranged.unmet:
             return
@@ -204,7 +204,7 @@ class _Walk:
                 fallback = "extra keys, or XML text under this one" if part.key == keys.ANY else "more values"
                 self._refuse(join(path, part.key), f"is required: {rules.get(part.key, fallback)}")
 
-    def _field(self, member: Field, value: Json, path: str, depth: int) -> Json:
+    def _field(self, member: ContractField, value: Json, path: str, depth: int) -> Json:
         if not member.repeats:
             return self._occurrence(member, value, path, depth)
         items = self._as_items(member.type, value)
@@ -223,7 +223,7 @@ class _Walk:
                 return list(parsed)
         return [value]
 
-    def _occurrence(self, member: Field, value: Json, path: str, depth: int) -> Json:
+    def _occurrence(self, member: ContractField, value: Json, path: str, depth: int) -> Json:
         type_ = self._types[member.type]
         if value is None:
             if not member.nillable:
@@ -237,7 +237,7 @@ class _Walk:
         return normal
 
     def _nil_with_attributes(self, type_: object, value: Json, path: str, depth: int) -> Json:
-        if not (isinstance(type_, Record) and isinstance(value, Mapping) and value.get(keys.VALUE, "") is None):
+        if not (isinstance(type_, RecordType) and isinstance(value, Mapping) and value.get(keys.VALUE, "") is None):
             return None
         attributes = {member.key: member for member in type_.fields if member.place == "attribute"}
         if not type_.text or not set(value) <= {*attributes, keys.VALUE}:
@@ -245,13 +245,13 @@ class _Walk:
         normal = {
             key: self._field(attributes[key], value[key], join(path, key), depth) for key in attributes & value.keys()
         }
-        self._require(Record(tuple(attributes.values())), normal, {}, path)
+        self._require(RecordType(tuple(attributes.values())), normal, {}, path)
         return {**normal, keys.VALUE: None}
 
-    def _fixed(self, member: Field) -> Json:
+    def _fixed(self, member: ContractField) -> Json:
         try:
             return self._checker.reader(member.type)(member.fixed or "")
-        except Misfit:
+        except InvalidValue:
             return member.fixed
 
     def _list(self, key: str, list_: ListOf, value: Json, path: str, depth: int) -> Json:
@@ -260,7 +260,7 @@ class _Walk:
             items = list(value.split())
         if len(items) < (list_.min_length or 0) or (list_.max_length is not None and len(items) > list_.max_length):
             self._refuse(path, f"must be a list of {scalars.span(list_.min_length, list_.max_length)} items")
-        member = Field("", list_.item, nillable=not list_.packed)
+        member = ContractField("", list_.item, nillable=not list_.packed)
         normal = [self._occurrence(member, item, f"{path}[{index}]", depth) for index, item in enumerate(items)]
         if list_.packed and None not in normal:
             self._packed(key, list_, normal, path)
@@ -273,13 +273,13 @@ class _Walk:
             self._refuse(path, "its items travel with spaces between them, so none may be empty or hold a space")
         try:
             self._checker.reader(key)(to_text(items))
-        except Misfit:
+        except InvalidValue:
             self._refuse(path, f"must be {scalars.form(list_, self._types)}")
 
     def _map(self, map_: MapOf, value: Json, path: str, depth: int) -> Json:
         if not isinstance(given := _unquoted(value, dict), Mapping):
             return self._refuse(path, f"must be an object; got {shown(value)}")
-        member = Field("", map_.item, nillable=True)
+        member = ContractField("", map_.item, nillable=True)
         return {
             name: self._occurrence(member, item, join(path, name), depth)
             for name, item in given.items()
@@ -304,7 +304,7 @@ class _Walk:
             if isinstance(value, str):
                 return len(parse_fragment(value))
             self._refuse(path, f"must be XML text; got {shown(value)}")
-        except Misfit as error:
+        except InvalidValue as error:
             self._refuse(path, f"must be well-formed XML elements: {error}")
         return 0
 
@@ -338,7 +338,7 @@ class _Walk:
         found = self._contract.types_named(label) if isinstance(label, str) and label != UNTYPED else []
         if not found:
             return self._refuse(join(path, keys.TYPE), f"the contract has no type {shown(label)}")
-        if isinstance(self._types[found[0]], Record):
+        if isinstance(self._types[found[0]], RecordType):
             return {keys.TYPE: label, **(self._value(found[0], given, path, depth) or {})}
         if set(given) != {keys.VALUE}:
             return self._refuse(path, f"must hold {keys.TYPE} and {keys.VALUE}, and nothing else")

@@ -8,7 +8,7 @@ from bridge.contract.model import Group, Slot, slots
 
 
 @dataclass
-class Layout:
+class ContentModel:
     left: dict[str, int]
     """How many values of each key found no place."""
     order: list[str] = field(default_factory=list)
@@ -17,8 +17,8 @@ class Layout:
     """Required parts that nothing filled."""
 
 
-def arrange(content: Group, counts: Mapping[str, int]) -> Layout:
-    layout = Layout({key: count for key, count in counts.items() if count})
+def arrange(content: Group, counts: Mapping[str, int]) -> ContentModel:
+    layout = ContentModel({key: count for key, count in counts.items() if count})
     _place(content, layout, 0)
     return layout
 
@@ -79,7 +79,7 @@ def _spelled(particle: Slot | Group, names: Mapping[str, str], mark_optional: bo
     return f"({(' + ' if in_sequence else ' | ').join(parts)}){mark}"
 
 
-def _place(particle: Slot | Group, layout: Layout, later: int) -> None:
+def _place(particle: Slot | Group, layout: ContentModel, later: int) -> None:
     """`later` counts the rounds of the enclosing group that are still to come, and need their share."""
     if isinstance(particle, Slot):
         _fill(particle, layout, later * particle.min)
@@ -100,7 +100,7 @@ def _place(particle: Slot | Group, layout: Layout, later: int) -> None:
         layout.unmet += [item for item in particle.items if not may_be_empty(item)] if in_sequence else [particle]
 
 
-def _fill(slot: Slot, layout: Layout, reserved: int) -> None:
+def _fill(slot: Slot, layout: ContentModel, reserved: int) -> None:
     given = layout.left.get(slot.key, 0)
     count = min(given, max(given - reserved, slot.min), given if slot.max is None else slot.max)
     if count < slot.min:
@@ -112,11 +112,11 @@ def _fill(slot: Slot, layout: Layout, reserved: int) -> None:
         layout.left[slot.key] = given - count
 
 
-def _wanted(particle: Slot | Group, layout: Layout) -> bool:
+def _wanted(particle: Slot | Group, layout: ContentModel) -> bool:
     return any(slot.key in layout.left for slot in slots(particle))
 
 
-def _rounds(group: Group, layout: Layout) -> int:
+def _rounds(group: Group, layout: ContentModel) -> int:
     """The fewest rounds that can hold what is left."""
     if group.kind == "choice" or group.max == 1:
         return group.min
@@ -125,9 +125,9 @@ def _rounds(group: Group, layout: Layout) -> int:
     return max(group.min, needed if group.max is None else min(needed, group.max))
 
 
-def _round(group: Group, layout: Layout, later: int) -> Layout:
+def _round(group: Group, layout: ContentModel, later: int) -> ContentModel:
     if group.kind == "sequence":
-        attempt = Layout(dict(layout.left))
+        attempt = ContentModel(dict(layout.left))
         for position, item in enumerate(group.items):
             if isinstance(item, Slot) and item.key in attempt.left:
                 twins = [
@@ -140,6 +140,6 @@ def _round(group: Group, layout: Layout, later: int) -> Layout:
     attempts = []
     for branch in group.items:
         if _wanted(branch, layout):
-            attempts.append(Layout(dict(layout.left)))
+            attempts.append(ContentModel(dict(layout.left)))
             _place(branch, attempts[-1], later)
     return max(attempts, key=lambda attempt: (bool(attempt.order) and not attempt.unmet, len(attempt.order)))

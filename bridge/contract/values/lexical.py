@@ -16,7 +16,7 @@ LARGEST_EXACT = 2**53
 """Past this, most JSON readers round an integer."""
 
 
-class Misfit(ValueError):
+class InvalidValue(ValueError):
     """A value does not fit its type."""
 
 
@@ -65,7 +65,7 @@ def spelling(kind: Kind) -> Callable[[str], re.Match[str] | None]:
 
 @cache
 def parser(kind: Kind) -> Callable[[str], Json]:
-    """A function from text to value that raises `Misfit`. These run once for each value of a reply."""
+    """A function from text to value that raises `InvalidValue`. These run once for each value of a reply."""
     match kind:
         case "string" | "anyURI":
             return str
@@ -84,7 +84,7 @@ def parser(kind: Kind) -> Callable[[str], Json]:
         if surely_fits(text):
             return text
         if not fits(text := text.strip(BLANKS)):
-            raise Misfit
+            raise InvalidValue
         if dated:
             _check_day(text)
         return text
@@ -123,7 +123,7 @@ def _offset(moment: datetime) -> int:
 def _boolean(text: str) -> bool:
     value = _BOOLEANS.get(text.strip(BLANKS))
     if value is None:
-        raise Misfit
+        raise InvalidValue
     return value
 
 
@@ -131,7 +131,7 @@ def _integer(text: str) -> int | str:
     if len(text) < 16 and text.isdigit() and text.isascii():
         return int(text)
     if not spelling("integer")(text := text.strip(BLANKS)):
-        raise Misfit
+        raise InvalidValue
     number = int(text)
     return number if abs(number) <= LARGEST_EXACT else str(number)
 
@@ -139,7 +139,7 @@ def _integer(text: str) -> int | str:
 def _float(text: str) -> float | str:
     """Text where a JSON number would lose digits, or cannot say it at all."""
     if not spelling("float")(text := text.strip(BLANKS)):
-        raise Misfit
+        raise InvalidValue
     number = float(text)
     if not math.isfinite(number):
         return text
@@ -150,11 +150,11 @@ def _base64(text: str) -> str:
     for blank in BLANKS:
         text = text.replace(blank, "")
     if len(text) % 4 or not spelling("base64Binary")(text):
-        raise Misfit
+        raise InvalidValue
     return text
 
 
 def _check_day(text: str) -> None:
     year, month, day = (int(part) for part in re.findall(r"\d+", text)[:3])
     if day > calendar.monthrange(2000 + year % 400, month)[1]:
-        raise Misfit
+        raise InvalidValue

@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import TypeAlias, TypeGuard
 
 from bridge.contract.model import Kind, ListOf, OneOf, Scalar, Type
-from bridge.contract.values.lexical import BLANKS, LARGEST_EXACT, Misfit, magnitude, parser, to_text
+from bridge.contract.values.lexical import BLANKS, LARGEST_EXACT, InvalidValue, magnitude, parser, to_text
 from bridge.contract.values.patterns import matches
 from bridge.errors import Json
 
@@ -53,7 +53,7 @@ def is_simple(type_: Type) -> TypeGuard[Scalar | OneOf | ListOf]:
 
 
 def reader(type_: Type, types: Mapping[str, Type]) -> Reader:
-    """A function from text to exact JSON that raises `Misfit`. It is `str` itself where any text will do."""
+    """A function from text to exact JSON that raises `InvalidValue`. It is `str` itself where any text will do."""
     match type_:
         case Scalar():
             return _scalar_reader(type_)
@@ -65,11 +65,11 @@ def reader(type_: Type, types: Mapping[str, Type]) -> Reader:
 
 
 def accept(type_: Scalar | OneOf, read: Reader, value: Json) -> Json:
-    """The normal form of a caller's value, whose `to_text` is valid. Raises `Misfit`."""
+    """The normal form of a caller's value, whose `to_text` is valid. Raises `InvalidValue`."""
     kind = type_.kind if isinstance(type_, Scalar) else None
     text = _spell(kind, value)
     if kind == "QName" and ":" in text.rpartition("}")[2]:
-        raise Misfit  # a prefix means nothing outside the document that declared it
+        raise InvalidValue  # a prefix means nothing outside the document that declared it
     if kind == "boolean" and not all(matches(pattern, text) for pattern in type_.patterns):
         text = {"true": "1", "false": "0", "1": "true", "0": "false"}.get(text, text)
     normal = read(text)
@@ -135,7 +135,7 @@ def _spell(kind: Kind | None, value: Json) -> str:
             return str(value)
     elif isinstance(value, float) and math.isfinite(value):
         return _spell_float(kind, value)
-    raise Misfit
+    raise InvalidValue
 
 
 def _spell_float(kind: Kind | None, value: float) -> str:
@@ -146,7 +146,7 @@ def _spell_float(kind: Kind | None, value: float) -> str:
     exact = Decimal(repr(value))
     if kind in ("decimal", None) and len(exact.normalize().as_tuple().digits) <= _FLOAT_DIGITS:
         return format(exact, "f")
-    raise Misfit
+    raise InvalidValue
 
 
 def _scalar_reader(scalar: Scalar) -> Reader:
@@ -161,7 +161,7 @@ def _scalar_reader(scalar: Scalar) -> Reader:
             text = _normalized(text, whitespace)
         for test in tests:
             if not test(text, value):
-                raise Misfit
+                raise InvalidValue
         return value
 
     return _with_shortcut(scalar, read) if scalar.kind == "integer" else read
@@ -245,7 +245,7 @@ def _digits_fit(scalar: Scalar, text: str) -> bool:
 
 def _check_spelling(type_: OneOf | ListOf, text: str) -> None:
     if (type_.choices and text not in type_.choices) or not all(matches(each, text) for each in type_.patterns):
-        raise Misfit
+        raise InvalidValue
 
 
 def _union_reader(union: OneOf, members: list[Reader]) -> Reader:
@@ -253,11 +253,11 @@ def _union_reader(union: OneOf, members: list[Reader]) -> Reader:
         bare = text.strip(BLANKS)
         _check_spelling(union, bare)
         for member in members:
-            with suppress(Misfit):
+            with suppress(InvalidValue):
                 value = member(text)
                 # "007" may be the number 7 or a code: only the text is sure to be right.
                 return value if to_text(value) == bare and not isinstance(value, list) else text
-        raise Misfit
+        raise InvalidValue
 
     return read
 
@@ -267,7 +267,7 @@ def _list_reader(list_: ListOf, item: Reader) -> Reader:
         words = _words(text)
         _check_spelling(list_, " ".join(words))
         if len(words) < (list_.min_length or 0) or (list_.max_length is not None and len(words) > list_.max_length):
-            raise Misfit
+            raise InvalidValue
         return [item(word) for word in words]
 
     return read

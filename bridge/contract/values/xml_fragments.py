@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bridge.contract.values.lexical import Misfit
+from bridge.contract.values.lexical import InvalidValue
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
@@ -16,7 +16,7 @@ def parse_fragment(text: str) -> "list[_Element]":
     try:
         wrapper = etree.fromstring(f"<fragment>{text}</fragment>".encode(), parser)
     except (etree.XMLSyntaxError, UnicodeError) as error:
-        raise Misfit(str(error)) from None
+        raise InvalidValue(str(error)) from None
     if any(loose and loose.strip() for loose in (wrapper.text, *(element.tail for element in wrapper))):
-        raise Misfit("there is text outside any element")
+        raise InvalidValue("there is text outside any element")
     return list(wrapper)

@@ -15,8 +15,8 @@ from bridge.errors import InvalidArguments, Json, ToolError
 from bridge.server.paging.splitter import Cutter, Path, steps
 from bridge.server.tool import READ, Tool
 from bridge.server.tools.signature import Signature
-from bridge.store import Shelf, StoreError, digest
-from bridge.toolset.call_context import Request
+from bridge.store import Cache, StoreError, digest
+from bridge.toolset.call_context import CallContext
 
 WHOLE = 29_000
 """Bytes of JSON up to which a result is sent whole."""
@@ -52,7 +52,7 @@ class _Cursor:
 
 
 class ResultPages:
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: Cache) -> None:
         self._shelf = shelf
         self._last: tuple[str, Json] | None = None  # parsing a huge result anew for each page would be quadratic
 
@@ -81,7 +81,7 @@ class ResultPages:
 
     async def _read(
         self,
-        request: Request,
+        request: CallContext,
         cursor: Annotated[str, Field(max_length=4000, description="Any `next_cursor` of the result.")],
         path: Annotated[str, Field(max_length=500, description="Read only this part, like result.Rows[3].Notes.")] = "",
         offset: Annotated[int | None, Field(ge=0, description="The item or character to start at, from 0.")] = None,

@@ -21,7 +21,7 @@ _NOT_WORTH_SPLITTING = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class ItemRange:
     """The part of a list, object or string that a piece holds."""
 
     path: Path
@@ -35,7 +35,7 @@ class Cutter:
     """Cuts one piece of about `page` bytes at most."""
 
     page: int
-    spans: list[Span] = field(default_factory=list)
+    spans: list[ItemRange] = field(default_factory=list)
     """What was cut, innermost first."""
     _used: int = 0
     _has_content: bool = False
@@ -51,7 +51,7 @@ class Cutter:
             self._used += size(value, self.page)
             return value, None
         if (first or rest) and not isinstance(value, dict):
-            self.spans.append(Span(path, first, len(piece), len(value)))
+            self.spans.append(ItemRange(path, first, len(piece), len(value)))
         return piece, rest
 
     def _cut_text(self, text: str, first: int) -> tuple[Json, Position | None]:

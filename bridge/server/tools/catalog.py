@@ -15,13 +15,13 @@ from bridge.contract.json_schema import json_schema, shortened
 from bridge.contract.model import Contract, Operation
 from bridge.contract.outline import outline
 from bridge.contract.permissions import Access, full_name, nearest
-from bridge.contract.search import Index
+from bridge.contract.search import SearchIndex
 from bridge.errors import InvalidArguments, Json, ToolError
 from bridge.server.gateway import Gateway
 from bridge.server.tool import READ, WRITE, Hints, Tool
 from bridge.server.tools.signature import Signature
 from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 
 DESCRIBE = "describe_operation"
 APPLIED = (
@@ -104,12 +104,12 @@ class Catalog:
         raise InvalidArguments([f"operation: there is no {name[:100]}; {hint}"])
 
     @cached_property
-    def _index(self) -> Index:
-        return Index(self._contract)
+    def _index(self) -> SearchIndex:
+        return SearchIndex(self._contract)
 
     async def _search(
         self,
-        request: Request,
+        request: CallContext,
         query: Annotated[str, Field(max_length=500, description="Such as: unpaid invoices of a customer.")] = "",
         cursor: Annotated[str, Field(max_length=600, description="The `next_cursor` of the page before.")] = "",
     ) -> dict[str, Json]:
@@ -128,20 +128,20 @@ class Catalog:
 
     async def _describe(
         self,
-        request: Request,
+        request: CallContext,
         operation: _Name,
         path: Annotated[str, Field(max_length=2000, description="Describe only this part, like Order.Lines.")] = "",
         full: Annotated[bool, Field(description="Put the optional fields in the example too.")] = False,
     ) -> dict[str, Json]:
         return await asyncio.to_thread(self.describe, operation, path, full)
 
-    async def _read(self, request: Request, operation: _Name, arguments: _Arguments = {}) -> dict[str, Json]:  # noqa: B006
+    async def _read(self, request: CallContext, operation: _Name, arguments: _Arguments = {}) -> dict[str, Json]:  # noqa: B006
         return await self._gateway.read(self._allowed(operation, "read"), arguments, request)
 
     def _write_tool(self) -> Tool:
         signature = Signature(self._read)
 
-        async def write(given: dict[str, Json], request: Request) -> dict[str, Json]:
+        async def write(given: dict[str, Json], request: CallContext) -> dict[str, Json]:
             given, options = take_write_options(given)
             call = signature.check(given)
             return await self._gateway.write(

@@ -4,17 +4,17 @@ import inspect
 import re
 
 from bridge.errors import Json, UsageError
-from bridge.json_values import plain, plain_result
+from bridge.json_values import to_json_result, to_json_value
 from bridge.server.gateway import Gateway, age_of
 from bridge.server.tool import READ, Hints, Tool
 from bridge.server.tools.signature import Signature
 from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from bridge.toolset.declaration import Declared, Toolset, declared_in
 from bridge.toolset.legacy import Legacy, cache_age
 from bridge.toolset.write_plans import Draft, Plan
-from bridge.writes.admission import Job
-from bridge.writes.attempt import Attempt
+from bridge.writes.admission import WriteJob
+from bridge.writes.attempt import WriteAttempt
 from bridge.writes.steps import OpenChange, OpenDraft
 
 _ON_OUTCOMES = (
@@ -38,26 +38,26 @@ def curated_tools(toolset: Toolset, gateway: Gateway) -> list[Tool]:
 
 
 def _read_tool(name: str, declared: Declared, signature: Signature, gateway: Gateway) -> Tool:
-    async def run(arguments: dict[str, Json], request: Request) -> dict[str, Json]:
+    async def run(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
         desk = Legacy(gateway.access(request))
-        result = plain_result(await declared.function(desk, **signature.check(arguments)), desk.warnings)
+        result = to_json_result(await declared.function(desk, **signature.check(arguments)), desk.warnings)
         return result | age_of(cache_age(desk))
 
     return Tool(name, _title(name), _description(declared), signature.schema, READ, run)
 
 
 def _write_tool(name: str, declared: Declared, plan: Plan, signature: Signature, gateway: Gateway) -> Tool:
-    async def run(arguments: dict[str, Json], request: Request) -> dict[str, Json]:
+    async def run(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
         arguments, options = take_write_options(arguments)
         values = signature.check(arguments)
 
-        async def write(attempt: Attempt) -> dict[str, Json]:
+        async def write(attempt: WriteAttempt) -> dict[str, Json]:
             steps = OpenDraft(attempt, plan) if isinstance(plan, Draft) else OpenChange(attempt, plan)
-            return plain_result(await declared.function(steps, **values), steps.warnings)
+            return to_json_result(await declared.function(steps, **values), steps.warnings)
 
-        identity = plain(declared.identity(**values)) if declared.identity else None
+        identity = to_json_value(declared.identity(**values)) if declared.identity else None
         return await gateway.runner.write(
-            Job(name, plain(values), write, identity, declared.repeatable), options, request
+            WriteJob(name, to_json_value(values), write, identity, declared.repeatable), options, request
         )
 
     if taken := WRITE_OPTIONS.keys() & signature.schema["properties"].keys():

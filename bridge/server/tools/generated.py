@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 
 from bridge.contract.json_schema import MOST_BYTES, MOST_DESCRIPTION, json_schema, shortened
 from bridge.contract.model import Contract, Operation
-from bridge.contract.permissions import opened, warn_of_mistakes
+from bridge.contract.permissions import open_operations, warn_of_mistakes
 from bridge.contract.search import words
 from bridge.errors import Json
 from bridge.server.gateway import Gateway
 from bridge.server.tool import READ, WRITE, Tool
 from bridge.server.tools.catalog import APPLIED, DESCRIBE, Catalog
 from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from bridge.toolset.declaration import RESERVED
 
 MOST_TOOLS = 30
@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 def generated_tools(
     contract: Contract, gateway: Gateway, *, read: Sequence[str], write: Sequence[str], surface: str
 ) -> list[Tool]:
-    access = opened(contract, read, write)
+    access = open_operations(contract, read, write)
     _report(contract, read, write)
     catalog = Catalog(contract, access, gateway)
     if not access or surface == "catalog" or (surface == "auto" and len(access) > MOST_TOOLS):
@@ -58,7 +58,7 @@ def _report(contract: Contract, read: Sequence[str], write: Sequence[str]) -> No
 
 
 def _operation_tool(name: str, contract: Contract, operation: Operation, is_write: bool, gateway: Gateway) -> Tool:
-    async def run(arguments: dict[str, Json], request: Request) -> dict[str, Json]:
+    async def run(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
         if not is_write:
             return await gateway.read(operation.name, arguments, request)
         arguments, options = take_write_options(arguments)

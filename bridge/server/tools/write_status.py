@@ -7,8 +7,8 @@ from pydantic import Field
 from bridge.errors import InvalidArguments, Json
 from bridge.server.tool import READ, Tool
 from bridge.server.tools.signature import Signature
-from bridge.toolset.call_context import Request
-from bridge.writes.runner import Runner
+from bridge.toolset.call_context import CallContext
+from bridge.writes.runner import WriteRunner
 
 _DESCRIPTION = (
     "What became of an earlier write: `applied` (with its result), `not_applied` (safe to make again), `pending` or "
@@ -16,7 +16,7 @@ _DESCRIPTION = (
 )
 
 
-def status_tool(runner: Runner) -> Tool:
+def status_tool(runner: WriteRunner) -> Tool:
     signature = Signature(_status, skip=2)
     return Tool(
         "get_write_status",
@@ -29,8 +29,8 @@ def status_tool(runner: Runner) -> Tool:
 
 
 async def _status(
-    runner: Runner,
-    request: Request,
+    runner: WriteRunner,
+    request: CallContext,
     write_id: Annotated[str, Field(max_length=200, description="From the write's result or error.")] = "",
     idempotency_key: Annotated[str, Field(max_length=200, description="The key that the write was given.")] = "",
 ) -> dict[str, Json]:

@@ -4,14 +4,14 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from bridge.guard.breaker import Breaker
 from bridge.store import StoreError
-from bridge.telemetry.events import BackendCall, ToolCall, Watcher
+from bridge.telemetry.events import BackendCall, EventListener, ToolCall
 from bridge.writes.journal import Journal
 from bridge.writes.state_machine import Cleanup, Outcome
 
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 45)
 
 
-class Metrics(Watcher):
+class Metrics(EventListener):
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)

@@ -13,7 +13,7 @@ from mcp.server import Server, ServerRequestContext
 from bridge.server.tool import Tool
 from bridge.server.toolbox import Toolbox
 from bridge.server.transports.elicitation import asking, confirmer
-from bridge.toolset.call_context import AskFirst, Request
+from bridge.toolset.call_context import AskFirst, CallContext
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,9 @@ def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], Caller]) -> Serv
 
         wants_progress = context.meta and context.meta.get("progress_token") is not None
         caller = caller_of(context)
-        request = Request(caller.name, progress if wants_progress else None, confirmer(context, call), caller.may_write)
+        request = CallContext(
+            caller.name, progress if wants_progress else None, confirmer(context, call), caller.may_write
+        )
         try:
             answer = await toolbox.call(call.name, call.arguments or {}, request)
         except AskFirst as asked:

@@ -72,7 +72,7 @@ class HttpServer:
         )
         config = uvicorn.Config(
             self._application(StreamableHTTPASGIApp(sessions), vitals),
-            http=_Connection,
+            http=_HttpProtocol,
             log_config=None,
             access_log=False,
             lifespan="off",
@@ -142,7 +142,7 @@ class _Uvicorn(uvicorn.Server):
         yield
 
 
-class _Connection(H11Protocol):
+class _HttpProtocol(H11Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         """After a reset, uvicorn's keep-alive timer would hold the connection and its last request until it ran out."""
         super().connection_lost(exc)

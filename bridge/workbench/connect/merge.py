@@ -25,7 +25,7 @@ _CREDENTIALS = (
 
 
 @dataclass
-class _Draft:
+class _EditedSettings:
     """Each change is made to the text and to its data, so that the two can be compared at the end."""
 
     form: Format
@@ -72,7 +72,7 @@ def merge(text: str, client: Client, name: str, server: Local | Remote, *, repla
     raise UsageError("is laid out in a way that cannot be edited safely: leave out --write, and add the text by hand")
 
 
-def _opened(text: str, client: Client) -> _Draft:
+def _opened(text: str, client: Client) -> _EditedSettings:
     form = format_of(client.syntax)
     try:
         data = form.load(text)
@@ -80,7 +80,7 @@ def _opened(text: str, client: Client) -> _Draft:
         raise UsageError(f"does not parse ({error}): mend it, and run this again") from error
     if not isinstance(data, dict) or not isinstance(data.get(client.top_key), dict | None):
         raise UsageError(f"does not hold its servers by name under {client.top_key}: mend it, or check --file")
-    return _Draft(form, text, data)
+    return _EditedSettings(form, text, data)
 
 
 def _is_same(old: Json, server: Local | Remote) -> bool:
@@ -93,7 +93,7 @@ def _is_same(old: Json, server: Local | Remote) -> bool:
     return isinstance(args, list) and all(word in args for word in identity if word != "--state")
 
 
-def _update(draft: _Draft, path: list[str], old: Json, new: Json, is_same: bool) -> None:
+def _update(draft: _EditedSettings, path: list[str], old: Json, new: Json, is_same: bool) -> None:
     """The user's own keys stay: time-outs, approvals and, for the same server, the variables and headers."""
     for key, value in new.items():
         held = old.get(key) if is_same else None
@@ -109,7 +109,7 @@ def _update(draft: _Draft, path: list[str], old: Json, new: Json, is_same: bool)
             draft.remove([*path, key])
 
 
-def _add_prompt(draft: _Draft, prompt: Json) -> None:
+def _add_prompt(draft: _EditedSettings, prompt: Json) -> None:
     prompts = draft.data.get("inputs")
     if prompts is None:
         draft.put(["inputs"], [prompt])

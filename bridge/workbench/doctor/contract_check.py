@@ -3,37 +3,39 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.auth.http_credentials import HttpCredentials
 from bridge.backends.soap.service import Service
-from bridge.backends.soap.wsdl.service_loader import Loader
+from bridge.backends.soap.wsdl.service_loader import ServiceLoader
 from bridge.contract.model import Contract
 from bridge.contract.wording import counted
 from bridge.errors import UsageError
 from bridge.settings import Settings
-from bridge.workbench.doctor.check_result import Finding, Status
+from bridge.workbench.doctor.check_result import CheckResult, Status
 from bridge.workbench.doctor.drift.contract_changes import compare
 
 
-def describe(check: str, contract: Contract) -> Iterator[Finding]:
-    yield Finding(check, Status.OK, f"{contract.name or 'It'} offers {counted(len(contract.operations), 'operation')}.")
+def describe(check: str, contract: Contract) -> Iterator[CheckResult]:
+    yield CheckResult(
+        check, Status.OK, f"{contract.name or 'It'} offers {counted(len(contract.operations), 'operation')}."
+    )
     broken = [f"{name} cannot be called: {reason}" for name, reason in contract.broken.items()]
     if flaws := (*contract.notes, *broken):
-        yield Finding(check, Status.WARNING, "Parts of it cannot be used. Mend those that you need.", flaws)
+        yield CheckResult(check, Status.WARNING, "Parts of it cannot be used. Mend those that you need.", flaws)
 
 
-def drift(settings: Settings, access: Access) -> Iterator[Finding]:
+def drift(settings: Settings, access: HttpCredentials) -> Iterator[CheckResult]:
     backend = settings.backend
     if not (backend.wsdl and backend.live_wsdl):
-        yield Finding("drift", Status.SKIPPED, "There is no live_wsdl under [backend] to compare with.")
+        yield CheckResult("drift", Status.SKIPPED, "There is no live_wsdl under [backend] to compare with.")
         return
     try:
         pinned, live = _read(backend.wsdl, settings, access), _read(backend.live_wsdl, settings, access)
     except UsageError as error:
-        yield Finding("drift", Status.FAILED, str(error))
+        yield CheckResult("drift", Status.FAILED, str(error))
         return
     if len(live.contract.notes) > len(pinned.contract.notes):
         said = "The live WSDL cannot be read in full, so it was not compared. Check live_wsdl and what it imports."
-        yield Finding("drift", Status.FAILED, said, live.contract.notes)
+        yield CheckResult("drift", Status.FAILED, said, live.contract.notes)
         return
     changes = compare(pinned, live, uses_addresses=not backend.endpoint)
     breaking = tuple(str(change) for change in changes if change.breaks)
@@ -41,13 +43,15 @@ def drift(settings: Settings, access: Access) -> Iterator[Finding]:
     if breaking:
         advice = "Pin the live one in its place, and bring the tools that use these up to date."
         said = f"The live WSDL has {counted(len(breaking), 'breaking change')}. {advice}"
-        yield Finding("drift", Status.FAILED, said, breaking)
+        yield CheckResult("drift", Status.FAILED, said, breaking)
     if harmless:
-        yield Finding("drift", Status.OK, f"The live WSDL has {counted(len(harmless), 'harmless change')}.", harmless)
+        yield CheckResult(
+            "drift", Status.OK, f"The live WSDL has {counted(len(harmless), 'harmless change')}.", harmless
+        )
     if not changes:
-        yield Finding("drift", Status.OK, "The live WSDL has the same operations and types as the pinned one.")
+        yield CheckResult("drift", Status.OK, "The live WSDL has the same operations and types as the pinned one.")
 
 
-def _read(wsdl: str, settings: Settings, access: Access) -> Service:
+def _read(wsdl: str, settings: Settings, access: HttpCredentials) -> Service:
     with closing(access.client()) as http:
-        return Loader(wsdl, None, http, settings.limits.sizes, settings.backend.timeout).load()
+        return ServiceLoader(wsdl, None, http, settings.limits.sizes, settings.backend.timeout).load()

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.auth.http_credentials import HttpCredentials
 from bridge.backends.soap.secrets.masking import SHORT
 from bridge.backends.soap.wire.failures import Unusable
 from bridge.backends.soap.wire.http.request import origin_of
 from bridge.backends.soap.wsdl.sources import shown
 from bridge.settings import Settings
 from bridge.settings.addresses import is_loopback
-from bridge.workbench.doctor.check_result import Finding, Status
+from bridge.workbench.doctor.check_result import CheckResult, Status
 
 
-def risky_habits(settings: Settings, access: Access, endpoint: str) -> list[Finding]:
-    return [Finding("settings", Status.WARNING, each) for each in _warnings(settings, access, endpoint)]
+def risky_habits(settings: Settings, access: HttpCredentials, endpoint: str) -> list[CheckResult]:
+    return [CheckResult("settings", Status.WARNING, each) for each in _warnings(settings, access, endpoint)]
 
 
-def _warnings(settings: Settings, access: Access, endpoint: str) -> Iterator[str]:
+def _warnings(settings: Settings, access: HttpCredentials, endpoint: str) -> Iterator[str]:
     backend, tls = settings.backend, settings.auth.tls
     if any(url and shown(url) != url for url in (backend.wsdl, backend.live_wsdl, backend.endpoint)):
         yield "A user name and password in a URL are never sent. Remove them, and set basic under [auth]."

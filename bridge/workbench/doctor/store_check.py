@@ -8,12 +8,12 @@ from bridge.settings import Settings
 from bridge.store import Store, StoreError
 from bridge.store.state import is_redis, open_state, state_folder
 from bridge.wiring import backend_name
-from bridge.workbench.doctor.check_result import Finding, Status
+from bridge.workbench.doctor.check_result import CheckResult, Status
 from bridge.writes.journal import Journal
 from bridge.writes.state_machine import Write
 
 
-async def check(settings: Settings, endpoint: str) -> list[Finding]:
+async def check(settings: Settings, endpoint: str) -> list[CheckResult]:
     """`endpoint` is empty where it is not known."""
     location = settings.state.location
     try:
@@ -22,11 +22,14 @@ async def check(settings: Settings, endpoint: str) -> list[Finding]:
             await _try(state.pacing)
             unresolved = [row.write for row in await Journal(state.journal).unresolved()]
     except (StoreError, UsageError) as error:
-        return [Finding("store", Status.FAILED, str(error))]
+        return [CheckResult("store", Status.FAILED, str(error))]
     place = "on Redis" if is_redis(location) else f"in {state_folder(location)}"
-    working = Finding("store", Status.OK, f"The journal and the pacing {place} take changes.")
+    working = CheckResult("store", Status.OK, f"The journal and the pacing {place} take changes.")
     if not (endpoint or settings.backend.name):
-        return [working, Finding("writes", Status.SKIPPED, "They are kept by backend, and its address is not known.")]
+        return [
+            working,
+            CheckResult("writes", Status.SKIPPED, "They are kept by backend, and its address is not known."),
+        ]
     return [working, _writes(unresolved)]
 
 
@@ -36,9 +39,9 @@ async def _try(store: Store) -> None:
         raise StoreError("the store lost an entry that it had just taken: choose another with --state")
 
 
-def _writes(unresolved: list[Write]) -> Finding:
+def _writes(unresolved: list[Write]) -> CheckResult:
     if not unresolved:
-        return Finding("writes", Status.OK, "None is unresolved.")
+        return CheckResult("writes", Status.OK, "None is unresolved.")
     lines = tuple(f"{w.id}: {w.tool}, outcome {w.outcome.value}, cleanup {w.cleanup.value}" for w in unresolved)
     advice = "`legacy-bridge writes list --unresolved` says what each needs."
-    return Finding("writes", Status.WARNING, f"{counted(len(lines), 'unresolved write')}. {advice}", lines)
+    return CheckResult("writes", Status.WARNING, f"{counted(len(lines), 'unresolved write')}. {advice}", lines)

@@ -24,7 +24,7 @@ class StageFailed(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class OnboardJob:
     source: str
     folder: Folder
     settings: Settings
@@ -78,7 +78,7 @@ class Trial:
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class TrialResult:
     trial: Trial
     result: Json = None
     error: Mapping[str, Json] | None = None
@@ -108,7 +108,7 @@ class Image:
 
 
 class BackendKind(Protocol):
-    """Built from a `Job`, and called in this order. Any step may raise `StageFailed` or `UsageError`."""
+    """Built from a `OnboardJob`, and called in this order. Any step may raise `StageFailed` or `UsageError`."""
 
     label: str
     """For `kind` in the report."""
@@ -130,7 +130,7 @@ class BackendKind(Protocol):
     async def rehearse(self, operations: Sequence[str], opened: Opened) -> Mapping[str, str | None]:
         """Try operations that must not reach the backend. For each one tried: why it failed, or None."""
 
-    def repair(self, operation: str, attempts: Sequence[Attempt], results: Results) -> Sequence[Trial]:
+    def repair(self, operation: str, attempts: Sequence[TrialResult], results: Results) -> Sequence[Trial]:
         """Other calls for a read that has failed so far. With none, it is left out."""
 
     async def checks(self, server: "Driver", opened: Opened) -> Sequence[Check]:

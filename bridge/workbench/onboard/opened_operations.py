@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from bridge.contract.permissions import nearest, opened
+from bridge.contract.permissions import nearest, open_operations
 from bridge.settings import FORMAT_VERSION, Settings
 from bridge.workbench.onboard.backend_kind import Analysis, Opened, StageFailed
 from bridge.workbench.onboard.output.deployment import http_settings
@@ -23,15 +23,18 @@ class Openings:
         self.contract, self.proposals = analysis.contract, analysis.proposals
         self._analysis, self._file, self._folder = analysis, file, folder
         for glob in (*asked["read"], *asked["write"]):
-            if not opened(self.contract, [glob], []):
+            if not open_operations(self.contract, [glob], []):
                 near = nearest(re.sub(r"[*?]", "", glob), self.contract)[:1]
                 raise StageFailed(f"{glob} matches no operation.{''.join(f' Did you mean {n}?' for n in near)}")
         before = folder.recall("asked") or asked
         asked = asked if any(asked.values()) else before
         reads = asked["read"] or exact_globs(self.contract, set(analysis.proven_reads))
         # Dropping an earlier write would turn it into a read, if a glob of the user's own matches it.
-        held = opened(self.contract, file.added(READ), []).keys() & opened(self.contract, [], before["write"]).keys()
-        self._asked = opened(self.contract, reads, [*asked["write"], *exact_globs(self.contract, held)])
+        held = (
+            open_operations(self.contract, file.added(READ), []).keys()
+            & open_operations(self.contract, [], before["write"]).keys()
+        )
+        self._asked = open_operations(self.contract, reads, [*asked["write"], *exact_globs(self.contract, held)])
         self._by_evidence = not asked["read"]
         self._values: Flat = {}
         self._chosen: Flat = {}
@@ -70,13 +73,13 @@ class Openings:
 
     def leave_out(self, failures: Mapping[str, str]) -> bool:
         """Close those that the user's own edit does not open. Whether that was any."""
-        theirs = opened(self.contract, self._file.added(READ), self._file.added(WRITE))
+        theirs = open_operations(self.contract, self._file.added(READ), self._file.added(WRITE))
         closing = {name: why for name, why in failures.items() if name not in theirs and name not in self.left_out}
         if not closing:
             return False
         bare_names = {self.contract.operations[name].alias for name in closing} & self.opened.keys()
         for name in bare_names - closing.keys() - theirs.keys():
-            if twins := opened(self.contract, exact_globs(self.contract, [name]), []).keys() & closing.keys():
+            if twins := open_operations(self.contract, exact_globs(self.contract, [name]), []).keys() & closing.keys():
                 closing[name] = f"It cannot be opened without its overload {min(twins)}, which failed."
         self.left_out |= closing
         self.save()
@@ -100,7 +103,7 @@ class Openings:
         return exact_globs(self.contract, {name for name in operations if operations[name] == access})
 
     def _opened_by(self, settings: Settings) -> Opened:
-        return opened(self.contract, settings.tools.read, settings.tools.write)
+        return open_operations(self.contract, settings.tools.read, settings.tools.write)
 
 
 def _some(names: Sequence[str]) -> str:

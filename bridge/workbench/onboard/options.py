@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from bridge.errors import UsageError
-from bridge.json_values import unrounded
+from bridge.json_values import exact_number
 from bridge.settings.file import load_settings
 from bridge.workbench.connect.jsonc import refuse_constant
 from bridge.workbench.onboard.backend_kind import Trial
@@ -19,7 +19,7 @@ _EXAMPLES_FORM = 'write it like {"GetOrder": {"id": 7}}, or give each operation 
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Wishes:
+class OnboardOptions:
     source: str
     out: Path
     read: Sequence[str] = ()
@@ -37,7 +37,7 @@ class Wishes:
     target: str | None = None
 
 
-def chosen_settings(wishes: Wishes, file: SettingsFile, before: Flat) -> Flat:
+def chosen_settings(wishes: OnboardOptions, file: SettingsFile, before: Flat) -> Flat:
     """What --config and the flags set, over what earlier runs were given. Raises `UsageError`."""
     config = wishes.config if wishes.config and wishes.config.resolve() != file.path else None
     flags = {
@@ -62,7 +62,7 @@ def chosen_settings(wishes: Wishes, file: SettingsFile, before: Flat) -> Flat:
 def own_trials(path: Path) -> Mapping[str, list[Trial]]:
     """The user's own arguments, by operation. Raises `UsageError`."""
     try:
-        given = json.loads(path.read_bytes(), parse_float=unrounded, parse_constant=refuse_constant)
+        given = json.loads(path.read_bytes(), parse_float=exact_number, parse_constant=refuse_constant)
     except OSError as error:
         raise UsageError(f"cannot read the examples in {path}: {error.strerror}; check --examples") from error
     except (ValueError, RecursionError) as error:

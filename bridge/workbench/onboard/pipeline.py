@@ -20,17 +20,17 @@ from bridge.settings.field_types import expanded
 from bridge.settings.file import load_settings
 from bridge.settings.rate import parse_rate
 from bridge.store.state import state_folder
-from bridge.workbench.onboard.backend_kind import BackendKind, Check, Job, StageFailed
+from bridge.workbench.onboard.backend_kind import BackendKind, Check, OnboardJob, StageFailed
 from bridge.workbench.onboard.opened_operations import Openings
-from bridge.workbench.onboard.options import Wishes, chosen_settings, own_trials
+from bridge.workbench.onboard.options import OnboardOptions, chosen_settings, own_trials
 from bridge.workbench.onboard.output.deployment import write_deployment
 from bridge.workbench.onboard.output.folder import Folder
 from bridge.workbench.onboard.output.html_report import report_page
 from bridge.workbench.onboard.output.new_settings import as_toml
-from bridge.workbench.onboard.output.report import STAGES, Call, Finding, Progress, Report, Stage
+from bridge.workbench.onboard.output.report import STAGES, OperationReport, Progress, Report, ReportedCall, Stage
 from bridge.workbench.onboard.output.settings_merge import READ, WRITE, SettingsFile, flatten, nest
 from bridge.workbench.onboard.validation.driver import Driver, drive
-from bridge.workbench.onboard.validation.status import Verdict
+from bridge.workbench.onboard.validation.status import ReadStatus
 from bridge.workbench.onboard.validation.trial_calls import Validation
 
 _GIT_URL = re.compile(
@@ -39,7 +39,7 @@ _GIT_URL = re.compile(
 )
 
 
-class Watcher(Protocol):
+class StageListener(Protocol):
     def began(self, stage: str) -> None: ...
 
     def calling(self, operation: str, number: int, total: int) -> None: ...
@@ -47,13 +47,13 @@ class Watcher(Protocol):
     def ended(self, stage: Stage) -> None: ...
 
 
-def onboard(wishes: Wishes, watcher: Watcher | None = None) -> Report:
+def onboard(wishes: OnboardOptions, watcher: StageListener | None = None) -> Report:
     """Raises `UsageError` for a mistake in the wishes. Whatever else goes wrong ends in a report that says `failed`."""
     with tempfile.TemporaryDirectory(prefix="onboard-", ignore_cleanup_errors=True) as scratch:
         return _Run(wishes, _kind_for(wishes), Path(scratch), watcher).through_the_stages()
 
 
-def _kind_for(wishes: Wishes) -> Callable[[Job], BackendKind]:
+def _kind_for(wishes: OnboardOptions) -> Callable[[OnboardJob], BackendKind]:
     source = wishes.source
     if _GIT_URL.fullmatch(source) or (source and expanded(source).is_dir()):
         from bridge.workbench.onboard.python.python_stages import PythonKind
@@ -70,7 +70,13 @@ def _kind_for(wishes: Wishes) -> Callable[[Job], BackendKind]:
 
 
 class _Run:
-    def __init__(self, wishes: Wishes, kind: Callable[[Job], BackendKind], scratch: Path, watcher: Watcher | None):
+    def __init__(
+        self,
+        wishes: OnboardOptions,
+        kind: Callable[[OnboardJob], BackendKind],
+        scratch: Path,
+        watcher: StageListener | None,
+    ):
         self._wishes, self._scratch, self._watcher = wishes, scratch, watcher
         self._folder = folder = Folder(wishes.out)
         self._file = SettingsFile(folder)
@@ -80,7 +86,7 @@ class _Run:
         self._own = own_trials(self._examples) if self._examples else {}
         python, methods = wishes.python or folder.recall("python"), wishes.methods or bool(folder.recall("methods"))
         settings = self._file.preview(self._file.last_backend() | chosen)
-        self._job = Job(wishes.source, folder, settings, scratch, python, methods)
+        self._job = OnboardJob(wishes.source, folder, settings, scratch, python, methods)
         self._kind = kind(self._job)
         if folder.recall("kind") not in (None, self._kind.label):
             raise UsageError(f"{wishes.out} holds another kind of backend: give another --out")
@@ -222,27 +228,27 @@ class _Run:
         folder.replace("report.html", report_page(report, self._file.path, settings))
         folder.replace("report.json", report.to_json())
 
-    def _findings(self, openings: Openings) -> list[Finding]:
+    def _findings(self, openings: Openings) -> list[OperationReport]:
         calls = self._validation.calls if self._validation else {}
         findings = []
         for name, proposal in openings.proposals.items():
-            verdict, made = self._verdict(name, openings), tuple(map(Call.of, calls.get(name, ())))
+            verdict, made = self._verdict(name, openings), tuple(map(ReportedCall.of, calls.get(name, ())))
             access = openings.opened.get(name) or "closed"
             findings.append(
-                Finding(name, verdict.status, verdict.reason, access, proposal.access, proposal.evidence, made)
+                OperationReport(name, verdict.status, verdict.reason, access, proposal.access, proposal.evidence, made)
             )
-        return findings + [Finding(name, "broken", f"{why}.") for name, why in openings.contract.broken.items()]
+        return findings + [OperationReport(name, "broken", f"{why}.") for name, why in openings.contract.broken.items()]
 
-    def _verdict(self, name: str, openings: Openings) -> Verdict:
+    def _verdict(self, name: str, openings: Openings) -> ReadStatus:
         if name in openings.left_out:
-            return Verdict("left_out", openings.left_out[name])
+            return ReadStatus("left_out", openings.left_out[name])
         if self._validation and name in self._validation.verdicts:
             return self._validation.verdicts[name]
         if name not in self._rehearsed:
-            return Verdict("untested", "It was not called.")
+            return ReadStatus("untested", "It was not called.")
         if failure := self._rehearsed[name]:
-            return Verdict("failed", f"On the mock: {failure}")
-        return Verdict("rehearsed", "It answered on the mock, which proves only the bridge's side.")
+            return ReadStatus("failed", f"On the mock: {failure}")
+        return ReadStatus("rehearsed", "It answered on the mock, which proves only the bridge's side.")
 
     def _begin(self) -> None:
         self._since = time.monotonic()

@@ -19,7 +19,7 @@ BRIDGE = (sys.executable, "-P", "-m", "bridge")
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
+class ToolResult:
     data: dict[str, Json]
     is_error: bool
 
@@ -30,11 +30,11 @@ class Agent:
 
     async def call(
         self, tool: str, arguments: dict[str, Json] | None = None, progress: ProgressFnT | None = None
-    ) -> Heard:
+    ) -> ToolResult:
         """The answer as a model that sees only the text gets it."""
         result = await self.client.call_tool(tool, arguments or {}, progress_callback=progress)
         text = "".join(part.text for part in result.content if isinstance(part, TextContent))
-        return Heard(json.loads(text), result.is_error)
+        return ToolResult(json.loads(text), result.is_error)
 
 
 @asynccontextmanager

@@ -3,7 +3,7 @@ import pytest
 from bridge.backends.python.analysis.analyser import Analyser
 from bridge.backends.python.contract_builder import contract_of
 from bridge.contract.json_schema import json_schema
-from bridge.contract.permissions import opened
+from bridge.contract.permissions import open_operations
 from bridge.errors import UsageError
 from tests.backends.python.repositories import functions_of, serving, write
 from tests.contract.profile import assert_fits_profile
@@ -55,7 +55,7 @@ def test_exports_decide_what_is_public_and_nothing_is_imported(tmp_path):
 
 def test_opening_one_of_two_namesakes_leaves_the_other_closed(tmp_path):
     contract = contract_of(repository_of(tmp_path, {"pkg/__init__.py": F, "pkg/b.py": F}))
-    assert opened(contract, ["pkg.f"], []) == {"pkg.f": "read"}
+    assert open_operations(contract, ["pkg.f"], []) == {"pkg.f": "read"}
 
 
 def test_plain_arguments_and_the_front_door_rank_first(tmp_path):

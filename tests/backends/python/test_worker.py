@@ -7,7 +7,7 @@ import pytest
 
 from bridge.backends.interface import Fault, ReplyTooLarge
 from bridge.errors import ToolError
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from bridge.wiring import open_bridge
 from tests.backends.python.repositories import call, serving, settings_for
 from tests.patience import with_growing_deadline
@@ -47,7 +47,7 @@ def through_the_bridge(folder, tools, story, timeout=20.0, code=CODE):
         async with open_bridge(settings_for(folder, code, sections)) as bridge:
 
             async def ask(tool, **arguments):
-                return (await bridge.toolbox.call(tool, arguments, Request("tester"))).data
+                return (await bridge.toolbox.call(tool, arguments, CallContext("tester"))).data
 
             await story(ask)
 

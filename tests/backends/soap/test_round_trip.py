@@ -13,7 +13,7 @@ from lxml import etree
 from bridge.backends.interface import CallError
 from bridge.backends.soap.wire.message_codec import Codec
 from bridge.backends.soap.wsdl.operations import read_service
-from bridge.backends.soap.wsdl.sources import Source, Sources
+from bridge.backends.soap.wsdl.sources import SourceFile, Sources
 from bridge.contract.examples import example
 from bridge.contract.json_schema import json_schema
 from bridge.contract.values.checker import Checker
@@ -138,7 +138,7 @@ class Echo:
 
     def __init__(self, declarations):
         url, text = "http://127.0.0.1:1/", wsdl(declarations, reply='<part name="body" element="t:In"/>')
-        service = read_service(url, Sources(None, SizeLimits(), 1, {url: Source(text.encode(), url)}))
+        service = read_service(url, Sources(None, SizeLimits(), 1, {url: SourceFile(text.encode(), url)}))
         self.contract, self.binding = service.contract, service.bindings["Do"]
         self.operation = self.contract.operations["Do"]
         self.codec = Codec(self.contract, SizeLimits())

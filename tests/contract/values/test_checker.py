@@ -1,14 +1,14 @@
 import pytest
 
-from bridge.contract.model import Field, Group, ListOf, MapOf, OneOf, Record, Scalar, Slot
+from bridge.contract.model import ContractField, Group, ListOf, MapOf, OneOf, RecordType, Scalar, Slot
 from bridge.errors import InvalidArguments
 from tests.contract.built import check, contract
 
-POINT = Record((Field("x", "integer"),))
+POINT = RecordType((ContractField("x", "integer"),))
 
 
 def one(type_, **options):
-    return contract(Record((Field("v", "T", **options),)), T=type_)
+    return contract(RecordType((ContractField("v", "T", **options),)), T=type_)
 
 
 def problems(built, value):
@@ -40,8 +40,8 @@ def problems(built, value):
         (ListOf("string"), "[1]", ["[1]"]),
         (ListOf("integer", packed=True), "1 2", [1, 2]),
         (MapOf("integer"), {"a b": "1"}, {"a b": 1}),
-        (Record((Field("item", "integer", max=None),)), [1], {"item": [1]}),
-        (Record((Field("value", "integer", place="text"),)), 1, {"value": 1}),
+        (RecordType((ContractField("item", "integer", max=None),)), [1], {"item": [1]}),
+        (RecordType((ContractField("value", "integer", place="text"),)), 1, {"value": 1}),
     ],
 )
 def test_unambiguous_forms_are_taken_and_have_one_normal_form(type_, given, normal):
@@ -84,7 +84,9 @@ def test_a_refusal_names_the_field_and_the_form(type_, given, said):
 
 
 def test_every_wrong_field_is_reported_once():
-    built = contract(Record((Field("points", "Point", max=2), Field("name", "string"))), Point=POINT)
+    built = contract(
+        RecordType((ContractField("points", "Point", max=2), ContractField("name", "string"))), Point=POINT
+    )
     assert problems(built, {"points": [{"x": "a"}, {}, {"x": 1}], "nmae": "n"}) == [
         "points: must be a list of 1 to 2 items; got 3",
         'points[0].x: must be an integer; got "a"',
@@ -95,7 +97,9 @@ def test_every_wrong_field_is_reported_once():
 
 
 def test_a_name_is_taken_in_either_spelling_but_not_in_both():
-    built = contract(Record((Field("max-stops", "integer", min=0), Field("max_stops", "integer", min=0))))
+    built = contract(
+        RecordType((ContractField("max-stops", "integer", min=0), ContractField("max_stops", "integer", min=0)))
+    )
     assert check(built, {"max_stops_2": 1, "max_stops": 2}) == {"max-stops": 1, "max_stops": 2}
     assert "twice" in problems(built, {"max_stops_2": 1, "max-stops": 1})[0]
 
@@ -111,9 +115,9 @@ def test_a_fixed_value_is_filled_in_and_cannot_be_changed():
 )
 def test_a_choice_takes_exactly_one_whole_branch(given, valid):
     branches = (Slot("a"), Group("sequence", (Slot("b"), Slot("c"))), Group("sequence", (Slot("b"), Slot("d"))))
-    fields = tuple(Field(key, "integer", min=0) for key in "abcd")
+    fields = tuple(ContractField(key, "integer", min=0) for key in "abcd")
     built, value = (
-        contract(Record(fields, content=Group("sequence", (Group("choice", branches),)))),
+        contract(RecordType(fields, content=Group("sequence", (Group("choice", branches),)))),
         dict.fromkeys(given, 0),
     )
     if valid:
@@ -123,14 +127,14 @@ def test_a_choice_takes_exactly_one_whole_branch(given, valid):
 
 
 def test_an_abstract_type_needs_a_concrete_subtype():
-    types = {"{n}Pet": Record(name="{n}Pet", abstract=True), "{n}Dog": Record(POINT.fields, name="{n}Dog")}
-    built = contract(Record(abstract=True, subtypes=tuple(types)), **types)
+    types = {"{n}Pet": RecordType(name="{n}Pet", abstract=True), "{n}Dog": RecordType(POINT.fields, name="{n}Dog")}
+    built = contract(RecordType(abstract=True, subtypes=tuple(types)), **types)
     assert check(built, {"_type": "{n}Dog", "x": 1}) == {"_type": "Dog", "x": 1}
     assert problems(built, {}) == problems(built, {"_type": "Pet"}) == ["_type: must be one of Dog"]
 
 
 def test_nesting_is_limited():
-    built, value = contract(Record((Field("in", "Root", min=0, max=None),))), {}
+    built, value = contract(RecordType((ContractField("in", "Root", min=0, max=None),))), {}
     for _ in range(200):
         value = {"in": [value]}
     assert check(built, value) == value

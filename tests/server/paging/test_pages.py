@@ -10,9 +10,9 @@ from bridge.server.paging.pages import KEPT, ResultPages
 from bridge.server.paging.splitter import Cutter, size
 from bridge.server.tool import READ, Tool
 from bridge.server.toolbox import Toolbox
-from bridge.store.memory_cache import MemoryShelf
-from bridge.telemetry.events import Watcher
-from bridge.toolset.call_context import Request
+from bridge.store.memory_cache import MemoryCache
+from bridge.telemetry.events import EventListener
+from bridge.toolset.call_context import CallContext
 from harness.virtual.loop import now
 from tests.virtual_desk import virtual
 
@@ -55,11 +55,11 @@ class Reader:
                 raise result
             return result
 
-        pages = ResultPages(MemoryShelf(capacity, now))
-        self.toolbox = Toolbox([Tool("big", "", "", {}, READ, run), pages.tool()], pages, [], "", Watcher(), now)
+        pages = ResultPages(MemoryCache(capacity, now))
+        self.toolbox = Toolbox([Tool("big", "", "", {}, READ, run), pages.tool()], pages, [], "", EventListener(), now)
 
     async def call(self, tool="read_result", caller="agent", **arguments):
-        answer = await self.toolbox.call(tool, arguments, Request(caller))
+        answer = await self.toolbox.call(tool, arguments, CallContext(caller))
         assert len(answer.text) < 30_000 and json.loads(answer.text) == answer.data
         return answer.data
 

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from bridge.settings.file import load_settings
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from bridge.wiring import open_bridge
 from tests.backends.soap.canned import XML, Endpoint, document, envelope, sequence
 from tests.contract.profile import assert_fits_profile
@@ -45,7 +45,7 @@ def run(tmp_path):
 
         async def session():
             async with open_bridge(load_settings(None, flags), recovering=False) as bridge:
-                answers = [(await bridge.toolbox.call(*each, Request("ann"))).data for each in calls]
+                answers = [(await bridge.toolbox.call(*each, CallContext("ann"))).data for each in calls]
                 return bridge.toolbox.tools, *answers
 
         return asyncio.run(session())

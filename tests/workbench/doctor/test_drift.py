@@ -3,7 +3,7 @@
 import pytest
 
 from bridge.backends.soap.wire.transport import Http
-from bridge.backends.soap.wsdl.service_loader import Loader
+from bridge.backends.soap.wsdl.service_loader import ServiceLoader
 from bridge.settings.size_limits import SizeLimits
 from bridge.workbench.doctor.drift.contract_changes import compare
 from tests.backends.soap.auth.shop import contract, field
@@ -13,7 +13,7 @@ from tests.backends.soap.auth.shop import contract, field
 def changes(tmp_path):
     def read(text):
         (tmp_path / "service.wsdl").write_text(text)
-        return Loader(str(tmp_path / "service.wsdl"), None, Http(SizeLimits()), SizeLimits(), 1).load()
+        return ServiceLoader(str(tmp_path / "service.wsdl"), None, Http(SizeLimits()), SizeLimits(), 1).load()
 
     return lambda old, new, **options: {str(each): each.breaks for each in compare(read(old), read(new), **options)}
 

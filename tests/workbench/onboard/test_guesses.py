@@ -1,11 +1,13 @@
 import pytest
 
-from bridge.contract.model import Contract, Field, Message, Operation, Record, Scalar
+from bridge.contract.model import Contract, ContractField, Message, Operation, RecordType, Scalar
 from bridge.workbench.onboard.soap.argument_repair import borrowed
 from bridge.workbench.onboard.soap.read_or_write import propose
 from bridge.workbench.onboard.starter.field_hints import suspect
 
-CONTRACT = Contract({}, {"full": Record((Field("a", "text"),)), "empty": Record(), "text": Scalar("string")})
+CONTRACT = Contract(
+    {}, {"full": RecordType((ContractField("a", "text"),)), "empty": RecordType(), "text": Scalar("string")}
+)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import pytest
 
 from bridge.workbench.onboard import pipeline
-from bridge.workbench.onboard.options import Wishes
+from bridge.workbench.onboard.options import OnboardOptions
 from bridge.workbench.onboard.output.report import STAGES
 from bridge.workbench.onboard.soap.soap_stages import SoapKind
 from bridge.workbench.onboard.validation import driver
@@ -143,7 +143,9 @@ def test_settings_with_bare_carriage_returns_are_read(run, out):
 
 
 def test_watcher_hears_of_each_read(shop, out, tmp_path):
-    wishes = Wishes(source=f"{shop.url}/?wsdl", out=out, read=["List*"], rate="off", state=str(tmp_path / "state"))
+    wishes = OnboardOptions(
+        source=f"{shop.url}/?wsdl", out=out, read=["List*"], rate="off", state=str(tmp_path / "state")
+    )
     report = pipeline.onboard(wishes, watcher := Mock())
     [read] = [each.name for each in report.operations if each.access == "read"]
     watcher.calling.assert_called_with(read, 1, 1)

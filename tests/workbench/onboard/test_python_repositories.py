@@ -6,12 +6,12 @@ import json
 import pytest
 
 from bridge.backends.python.environment.requirements import imported_packages
-from bridge.backends.python.source.name_index import Index
+from bridge.backends.python.source.name_index import NameIndex
 from bridge.backends.python.source.project_layout import find_layout
-from bridge.workbench.onboard.options import Wishes
+from bridge.workbench.onboard.options import OnboardOptions
 from bridge.workbench.onboard.pipeline import onboard
 from bridge.workbench.onboard.python.path_guard_check import try_path_guard
-from bridge.workbench.rehearsal.mcp_client import Heard
+from bridge.workbench.rehearsal.mcp_client import ToolResult
 from tests.backends.python.repositories import functions_of, wheel, write
 
 SHOP = {
@@ -72,7 +72,7 @@ def only_our_wheels(tmp_path, monkeypatch):
 def onboarded(folder, files, **wishes):
     source = write(folder / "original", files)
     before = {file: file.read_bytes() for file in source.rglob("*") if file.is_file()}
-    report = onboard(Wishes(source=str(source), out=folder / "out", state=str(folder / "state"), **wishes))
+    report = onboard(OnboardOptions(source=str(source), out=folder / "out", state=str(folder / "state"), **wishes))
     assert before == {file: file.read_bytes() for file in source.rglob("*") if file.is_file()}
     return report
 
@@ -144,7 +144,7 @@ def test_only_imports_that_the_code_cannot_do_without_are_installed(tmp_path):
         if os.name == "nt": import for_windows
         def f(): import lazy
     """
-    index = Index(
+    index = NameIndex(
         find_layout(write(tmp_path / "s", {"pkg/__init__.py": front, "pkg/inner.py": "", "pkg/x.py": "import extra"}))
     )
     assert imported_packages(index, at_the_front=True) == ["needed"]
@@ -154,7 +154,7 @@ def test_only_imports_that_the_code_cannot_do_without_are_installed(tmp_path):
 def test_the_check_of_the_path_guard_fails_a_server_without_one(tmp_path):
     class Unguarded:
         async def call(self, operation, arguments):
-            return Heard({"result": "private"}, False)
+            return ToolResult({"result": "private"}, False)
 
     reads = list(functions_of(tmp_path / "s", "def f(name): return open(name).read()").values())
     (check,) = asyncio.run(try_path_guard(Unguarded(), reads, tmp_path, tmp_path))

@@ -4,24 +4,24 @@ from types import SimpleNamespace
 
 import pytest
 
-from bridge.contract.model import Contract, Message, Operation, Record
+from bridge.contract.model import Contract, Message, Operation, RecordType
 from bridge.settings.rate import Rate
 from bridge.workbench.onboard.backend_kind import Expected, StageFailed, Trial
 from bridge.workbench.onboard.validation.trial_calls import Validation
-from bridge.workbench.rehearsal.mcp_client import Heard
+from bridge.workbench.rehearsal.mcp_client import ToolResult
 from harness.virtual import loop
 
-CONTRACT = Contract({name: Operation(name, Message("in")) for name in "abcd"}, {"in": Record()})
+CONTRACT = Contract({name: Operation(name, Message("in")) for name in "abcd"}, {"in": RecordType()})
 PLAIN = Trial({}, "an example")
 FIVE = Trial({}, "a doctest", Expected("5", lambda result: result == 5))
 
 
 def error(code, **more):
-    return Heard({"error": code, "meaning": f"It is {code}.", **more}, True)
+    return ToolResult({"error": code, "meaning": f"It is {code}.", **more}, True)
 
 
 def result(value, **more):
-    return Heard({"result": value, **more}, False)
+    return ToolResult({"result": value, **more}, False)
 
 
 def validate(reads, answers, times, trials=(PLAIN,), own=None):

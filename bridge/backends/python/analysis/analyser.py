@@ -10,15 +10,24 @@ from pathlib import Path
 from bridge.backends.python.analysis.annotations import Annotations, shapes_within
 from bridge.backends.python.analysis.docstrings import read_docstring
 from bridge.backends.python.analysis.path_parameters import PathFlow, is_named_like_a_path
-from bridge.backends.python.analysis.signatures import Unusable, declared, parameters_of, returns_something
+from bridge.backends.python.analysis.signatures import UnsupportedSignature, declared, parameters_of, returns_something
 from bridge.backends.python.analysis.type_guesses import hint, uses_in
-from bridge.backends.python.effects.call_graph import Code, Finding, Paths, Thing
+from bridge.backends.python.effects.call_graph import CodeBlock, EffectFinding, Paths, Thing
 from bridge.backends.python.effects.classifier import Judge
 from bridge.backends.python.effects.stdlib_table import nature_of
 from bridge.backends.python.examples.from_tests import Sighting, sightings
 from bridge.backends.python.examples.sample_arguments import example_of, values_given
-from bridge.backends.python.repository import ANY, Effect, Evidence, Example, Function, Parameter, Repository, Shape
-from bridge.backends.python.source.name_index import Defined, Index, Outside
+from bridge.backends.python.repository import (
+    ANY,
+    Effect,
+    EffectEvidence,
+    Example,
+    Function,
+    Parameter,
+    Repository,
+    ValueShape,
+)
+from bridge.backends.python.source.name_index import Defined, NameIndex, Outside
 from bridge.backends.python.source.project_layout import find_layout
 from bridge.backends.python.source.public_functions import Offer, offers
 
@@ -27,21 +36,21 @@ _MOST_NOTES = 10
 
 
 @dataclass(frozen=True, slots=True)
-class _Reading:
+class _FunctionReading:
     """All that does not depend on what is installed."""
 
     offer: Offer
     parameters: tuple[Parameter, ...]
-    returns: Shape
+    returns: ValueShape
     summary: str
     seen: list[Sighting]
 
 
 class Analyser:
     def __init__(self, source: Path, methods: bool) -> None:
-        self.index = Index(find_layout(source))
+        self.index = NameIndex(find_layout(source))
         self._annotations = Annotations(self.index)
-        self._readings: dict[str, _Reading] = {}
+        self._readings: dict[str, _FunctionReading] = {}
         self._unusable: dict[str, str] = {}
         with _without_collection():
             seen: dict[ast.AST, list[Sighting]] = {}
@@ -52,7 +61,7 @@ class Analyser:
                     self._readings[offer.name] = self._read(
                         offer, sorted(seen.get(offer.node, []), key=_weakness)[:_MOST_SIGHTINGS]
                     )
-                except Unusable as error:
+                except UnsupportedSignature as error:
                     self._unusable[offer.name] = str(error)
                 except RecursionError:
                     self._unusable[offer.name] = "it is nested too deeply to be read"
@@ -77,7 +86,7 @@ class Analyser:
             distinct.setdefault(repr(example.arguments), example)
         return list(distinct.values())
 
-    def _read(self, offer: Offer, seen: list[Sighting]) -> _Reading:
+    def _read(self, offer: Offer, seen: list[Sighting]) -> _FunctionReading:
         defaults = {argument.arg: default for argument, _, default in declared(offer)}
         docstring = read_docstring(ast.get_docstring(offer.node) or "", defaults)
         parameters = parameters_of(offer, self._annotations, docstring)
@@ -93,14 +102,14 @@ class Analyser:
             return replace(parameter, hint=hint(uses, name, values, docstring.types.get(name, ""), defaults[name]))
 
         returns = self._annotations.shape(offer.module, offer.node.returns) or ANY
-        return _Reading(offer, tuple(map(hinted, parameters)), returns, docstring.summary, seen)
+        return _FunctionReading(offer, tuple(map(hinted, parameters)), returns, docstring.summary, seen)
 
-    def _function(self, reading: _Reading, judge: Judge, flow: PathFlow) -> Function:
+    def _function(self, reading: _FunctionReading, judge: Judge, flow: PathFlow) -> Function:
         offer = reading.offer
-        code = Code(offer.module, offer.node)
+        code = CodeBlock(offer.module, offer.node)
         evidence = judge.evidence(code, offer.home, list(self._roots(reading)), offer.attribute.split(".")[1:])
         if evidence.effect is None and not returns_something(offer.node):
-            evidence = Evidence(
+            evidence = EffectEvidence(
                 Effect.UNKNOWN, "it returns nothing, so it is called for an effect", evidence.reads_files
             )
         flowing = flow.parameters(offer.module, offer.node) if evidence.reads_files else set()
@@ -123,14 +132,14 @@ class Analyser:
             isinstance(offer.node, ast.AsyncFunctionDef),
         )
 
-    def _roots(self, reading: _Reading) -> Iterator[Thing]:
+    def _roots(self, reading: _FunctionReading) -> Iterator[Thing]:
         """Whatever its name may be bound to, and the classes whose instances it is given."""
         offer = reading.offer
         for symbol in self.index.member(offer.home.name, offer.attribute.partition(".")[0]):
             if not isinstance(symbol, Outside):
                 yield symbol
             elif isinstance(nature := nature_of(symbol.name), Effect):
-                yield Finding(nature, f"its name may also stand for {symbol.name}")
+                yield EffectFinding(nature, f"its name may also stand for {symbol.name}")
         for shape in (inner for each in reading.parameters if each.shape for inner in shapes_within(each.shape)):
             module, _, name = shape.target.partition(":")
             if shape.kind == "path":
@@ -147,14 +156,14 @@ class Analyser:
 
 
 def _may_be_text(parameter: Parameter) -> bool:
-    return any(shape.kind in ("any", "str", "bytes") for shape in shapes_within(parameter.shape or Shape("none")))
+    return any(shape.kind in ("any", "str", "bytes") for shape in shapes_within(parameter.shape or ValueShape("none")))
 
 
 def _weakness(sighting: Sighting) -> int:
     return {"shown": 1, "nothing": 2}.get(sighting.compare, 0)
 
 
-def _rank(reading: _Reading) -> tuple[bool, bool, int, bool, bool]:
+def _rank(reading: _FunctionReading) -> tuple[bool, bool, int, bool, bool]:
     """Functions before methods; plain arguments; the package's front door; examples; documentation."""
     unclear = any(each.required and each.shape == ANY and each.hint == ANY for each in reading.parameters)
     return "." in reading.offer.attribute, unclear, reading.offer.depth, not reading.seen, not reading.summary

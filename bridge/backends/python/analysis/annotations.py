@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bridge.backends.python.repository import ANY, NONE, Kind, Shape
+from bridge.backends.python.repository import ANY, NONE, Kind, ValueShape
 from bridge.backends.python.source.modules import Def, Module, dotted, last_name, parse
-from bridge.backends.python.source.name_index import Defined, Index, Outside, Symbol
+from bridge.backends.python.source.name_index import Defined, NameIndex, Outside, Symbol
 
 _SCALARS: dict[str, Kind] = {
     "str": "str", "Text": "str", "LiteralString": "str", "AnyStr": "str", "int": "int", "SupportsIndex": "int",
@@ -27,10 +27,10 @@ _DEEPEST = 8
 
 
 class Annotations:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: NameIndex) -> None:
         self._index = index
 
-    def shape(self, module: Module, node: ast.expr | None, depth: int = 0) -> Shape | None:
+    def shape(self, module: Module, node: ast.expr | None, depth: int = 0) -> ValueShape | None:
         """None where JSON cannot give such a value."""
         if depth > _DEEPEST:
             return None
@@ -50,7 +50,7 @@ class Annotations:
                 return self.shape(module, node.args[1], depth + 1)
         return self._named(module, node, [], depth + 1)
 
-    def _named(self, module: Module, node: ast.expr, parts: list[ast.expr], depth: int) -> Shape | None:
+    def _named(self, module: Module, node: ast.expr, parts: list[ast.expr], depth: int) -> ValueShape | None:
         names = dotted(node)
         symbols: list[Symbol] = self._index.resolve(module, names) if names else []
         for symbol in symbols:
@@ -60,29 +60,31 @@ class Annotations:
                 return self._own(symbol, depth)
         return None if symbols else ANY
 
-    def _standard(self, module: Module, name: str, symbol: Symbol, parts: list[ast.expr], depth: int) -> Shape | None:
+    def _standard(
+        self, module: Module, name: str, symbol: Symbol, parts: list[ast.expr], depth: int
+    ) -> ValueShape | None:
         if name == "Literal":
             return _literal(parts)
         if name in _PATHS:
-            return Shape("path", target="pathlib:Path")
+            return ValueShape("path", target="pathlib:Path")
         shapes = [self.shape(module, each, depth) for each in parts if not _is_ellipsis(each)]
         if name in ("Optional", "Union"):
             return union([*shapes, NONE] if name == "Optional" else shapes)
         if name in ("Annotated", "Final", "Required", "NotRequired") and shapes:
             return shapes[0]
         if name in _SCALARS:
-            return Shape(_SCALARS[name])
+            return ValueShape(_SCALARS[name])
         if name in _LOOSE or symbol == Outside(name):
             return ANY
         known = tuple(filter(None, shapes))
         return _generic(name, known, any(map(_is_ellipsis, parts))) if len(known) == len(shapes) else None
 
-    def _own(self, symbol: Defined, depth: int) -> Shape | None:
+    def _own(self, symbol: Defined, depth: int) -> ValueShape | None:
         if isinstance(statement := next(iter(symbol.statements), None), ast.ClassDef):
             return self._class(symbol, statement, depth)
         return self.shape(symbol.module, getattr(statement, "value", None), depth)
 
-    def _class(self, symbol: Defined, node: ast.ClassDef, depth: int) -> Shape | None:
+    def _class(self, symbol: Defined, node: ast.ClassDef, depth: int) -> ValueShape | None:
         target, bases = f"{symbol.module.name}:{symbol.name}", {last_name(base) for base in node.bases}
         if bases & _ENUMS:
             return _enumeration(node, target)
@@ -90,7 +92,7 @@ class Annotations:
         has_init = any(isinstance(each, Def) and each.name == "__init__" for each in node.body)
         if has_init or not (is_dataclass or bases & {"NamedTuple", "TypedDict"}):
             return None
-        record = Shape("record", target=target)
+        record = ValueShape("record", target=target)
         partial = any(each.arg == "total" and ast.unparse(each.value) == "False" for each in node.keywords)
         for base in node.bases:
             if last_name(base) not in ("NamedTuple", "TypedDict", "object"):
@@ -109,7 +111,7 @@ class Annotations:
         return record
 
 
-def union(shapes: list[Shape | None]) -> Shape | None:
+def union(shapes: list[ValueShape | None]) -> ValueShape | None:
     """Of the members that JSON can give."""
     members = [each for shape in shapes if shape for each in (shape.parts if shape.kind == "union" else [shape])]
     members = list(dict.fromkeys(members))
@@ -117,37 +119,37 @@ def union(shapes: list[Shape | None]) -> Shape | None:
         return ANY
     if members in ([], [NONE]) and None in shapes:
         return None
-    return members[0] if len(members) == 1 else Shape("union", tuple(members))
+    return members[0] if len(members) == 1 else ValueShape("union", tuple(members))
 
 
-def shapes_within(shape: Shape) -> Iterator[Shape]:
+def shapes_within(shape: ValueShape) -> Iterator[ValueShape]:
     yield shape
     for part in shape.parts:
         yield from shapes_within(part)
 
 
-def _generic(name: str, shapes: tuple[Shape, ...], open_ended: bool) -> Shape | None:
+def _generic(name: str, shapes: tuple[ValueShape, ...], open_ended: bool) -> ValueShape | None:
     item = shapes[0] if shapes else ANY
     if name in _COLLECTIONS:
-        return Shape(_COLLECTIONS[name], (item,))
+        return ValueShape(_COLLECTIONS[name], (item,))
     if name in _ITERABLES:
-        return union([Shape("list", (item,)), *[Shape("str")] * (item == ANY)])
+        return union([ValueShape("list", (item,)), *[ValueShape("str")] * (item == ANY)])
     if name in ("tuple", "Tuple"):
-        return Shape("row", shapes) if shapes and not open_ended else Shape("tuple", (item,))
+        return ValueShape("row", shapes) if shapes and not open_ended else ValueShape("tuple", (item,))
     if name in _MAPPINGS and not (item.parts and item.kind != "union"):
-        return Shape("dict", (Shape("str") if item == ANY else item, shapes[1] if shapes[1:] else ANY))
+        return ValueShape("dict", (ValueShape("str") if item == ANY else item, shapes[1] if shapes[1:] else ANY))
     return None
 
 
-def _literal(parts: list[ast.expr]) -> Shape | None:
+def _literal(parts: list[ast.expr]) -> ValueShape | None:
     values = [each.value for each in parts if isinstance(each, ast.Constant)]
     choices = tuple(value for value in values if isinstance(value, str | int))
     if len(values) < len(parts) or not choices:
         return ANY
-    return union([Shape("choice", values=choices), *[NONE] * (None in values)])
+    return union([ValueShape("choice", values=choices), *[NONE] * (None in values)])
 
 
-def _enumeration(node: ast.ClassDef, target: str) -> Shape | None:
+def _enumeration(node: ast.ClassDef, target: str) -> ValueShape | None:
     members = {
         each.targets[0].id: each.value
         for each in node.body
@@ -156,7 +158,7 @@ def _enumeration(node: ast.ClassDef, target: str) -> Shape | None:
     constants = [each.value for each in members.values() if isinstance(each, ast.Constant)]
     values = tuple(value for value in constants if isinstance(value, str | int))
     choices = values if len(values) == len(members) else tuple(members)
-    return Shape("choice", names=tuple(members), values=choices, target=target) if members else None
+    return ValueShape("choice", names=tuple(members), values=choices, target=target) if members else None
 
 
 def _fields(node: ast.ClassDef) -> Iterator[tuple[str, ast.expr, bool]]:

@@ -17,7 +17,7 @@ from bridge.backends.python.source.modules import (
     statements,
     targets,
 )
-from bridge.backends.python.source.name_index import Index, Outside, Symbol
+from bridge.backends.python.source.name_index import NameIndex, Outside, Symbol
 
 _PATH_NAME = re.compile(
     r"(^|_)(path|file|dir|directory|folder|fn|fname)s?(_?(name|path)s?)?\d*$|^(in|out|log)(file|dir)$"
@@ -33,7 +33,7 @@ def is_named_like_a_path(name: str) -> bool:
 
 
 class PathFlow:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: NameIndex) -> None:
         self._index = index
         self._known: dict[Def, set[str]] = {}
         self._scopes: dict[Def, dict[str, list[Imported]]] = {}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bridge.backends.python.analysis.annotations import Annotations, union
 from bridge.backends.python.analysis.docstrings import Docstring
-from bridge.backends.python.repository import ANY, NONE, Parameter, Passing, Shape
+from bridge.backends.python.repository import ANY, NONE, Parameter, Passing, ValueShape
 from bridge.backends.python.source.modules import Def, dotted, last_name, statements
 from bridge.backends.python.source.public_functions import Offer
 from bridge.contract import keys
@@ -13,7 +13,7 @@ from bridge.contract import keys
 _LONGEST_DEFAULT = 60
 
 
-class Unusable(Exception):
+class UnsupportedSignature(Exception):
     """JSON cannot call the function. The message is a clause that says why."""
 
 
@@ -33,7 +33,7 @@ def declared(offer: Offer) -> Iterator[tuple[ast.arg, Passing, ast.expr | None]]
 
 
 def parameters_of(offer: Offer, annotations: Annotations, docstring: Docstring) -> tuple[Parameter, ...]:
-    """Raises `Unusable`."""
+    """Raises `UnsupportedSignature`."""
     found: list[Parameter] = []
     names = [argument.arg for argument, _, _ in declared(offer)]
     called = _always_called(offer.node)
@@ -42,7 +42,7 @@ def parameters_of(offer: Offer, annotations: Annotations, docstring: Docstring) 
         shape = None if required and name in called else annotations.shape(offer.module, argument.annotation)
         if required and not shape:
             wanted = ast.unparse(argument.annotation) if argument.annotation else "a function"
-            raise Unusable(f"its parameter {name} takes {wanted}, which JSON cannot give")
+            raise UnsupportedSignature(f"its parameter {name} takes {wanted}, which JSON cannot give")
         key = keys.free_key(name, "_field", [each for each in names if each != name])
         note = docstring.notes.get(name, "")
         found.append(Parameter(name, key, passing, _passed(shape, passing, default), required, _shown(default), note))
@@ -75,11 +75,11 @@ def _first(call: ast.Call) -> list[str]:
     return dotted(call.args[0]) if call.args else []
 
 
-def _passed(shape: Shape | None, passing: Passing, default: ast.expr | None) -> Shape | None:
+def _passed(shape: ValueShape | None, passing: Passing, default: ast.expr | None) -> ValueShape | None:
     if shape and passing == "rest":
-        return Shape("list", (shape,))
+        return ValueShape("list", (shape,))
     if shape and passing == "extra":
-        return Shape("dict", (Shape("str"), shape))
+        return ValueShape("dict", (ValueShape("str"), shape))
     implicitly_optional = shape and shape != ANY and isinstance(default, ast.Constant) and default.value is None
     return union([shape, NONE]) if implicitly_optional else shape
 

@@ -7,38 +7,38 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from bridge.backends.python.calls.binder import NAMEABLE
-from bridge.backends.python.repository import ANY, Kind, Shape
+from bridge.backends.python.repository import ANY, Kind, ValueShape
 from bridge.backends.python.source.modules import Def, dotted, last_name
 
-_TEXT, _WHOLE, _NUMBER = Shape("str"), Shape("int"), Shape("float")
-_LIST, _NUMBERS, _OBJECT = NAMEABLE["list"], Shape("list", (_NUMBER,)), NAMEABLE["dict"]
+_TEXT, _WHOLE, _NUMBER = ValueShape("str"), ValueShape("int"), ValueShape("float")
+_LIST, _NUMBERS, _OBJECT = NAMEABLE["list"], ValueShape("list", (_NUMBER,)), NAMEABLE["dict"]
 _WORDS = {
     r"list|iterable|sequence|seq|tuple|array": _LIST,
     r"dict|dictionary|mapping": _OBJECT,
     r"str|string|text|unicode": _TEXT,
-    r"bool|boolean": Shape("bool"),
+    r"bool|boolean": ValueShape("bool"),
     r"int|integer": _WHOLE,
     r"float|real": _NUMBER,
-    r"datetime": Shape("datetime"),
-    r"date": Shape("date"),
-    r"decimal": Shape("Decimal"),
-    r"bytes": Shape("bytes"),
+    r"datetime": ValueShape("datetime"),
+    r"date": ValueShape("date"),
+    r"decimal": ValueShape("Decimal"),
+    r"bytes": ValueShape("bytes"),
 }
 _TEXT_METHODS = {name for name in dir(str) if name[0] != "_"} - {"count", "index", "replace"}
 _METHODS = (
     dict.fromkeys(_TEXT_METHODS, _TEXT)
     | dict.fromkeys(("items", "keys", "values", "get"), _OBJECT)
     | dict.fromkeys(("append", "extend", "sort"), _LIST)
-    | dict.fromkeys(("year", "month", "weekday", "isocalendar", "toordinal"), Shape("date"))
-    | dict.fromkeys(("hour", "tzinfo", "timestamp", "astimezone"), Shape("datetime"))
-    | {"total_seconds": Shape("timedelta"), "quantize": Shape("Decimal"), "decode": Shape("bytes")}
+    | dict.fromkeys(("year", "month", "weekday", "isocalendar", "toordinal"), ValueShape("date"))
+    | dict.fromkeys(("hour", "tzinfo", "timestamp", "astimezone"), ValueShape("datetime"))
+    | {"total_seconds": ValueShape("timedelta"), "quantize": ValueShape("Decimal"), "decode": ValueShape("bytes")}
 )
 _CALLS = {"range": _WHOLE, "chr": _WHOLE, "abs": _NUMBER, "round": _NUMBER, "sum": _NUMBERS, "sorted": _LIST}
 
 
 def hint(
     nodes: Sequence[ast.AST], name: str, seen: Sequence[object], documented: str, default: ast.expr | None
-) -> Shape:
+) -> ValueShape:
     """`nodes` are from `uses_in`, and `seen` are the values that the repository's own examples give it."""
     spelt = [default.value] if isinstance(default, ast.Constant) else []
     for found in (of_values(seen), _of_words(documented), of_values(spelt)):
@@ -52,7 +52,7 @@ def uses_in(function: Def) -> list[ast.AST]:
     return [node for node in ast.walk(function) if isinstance(node, kinds)]
 
 
-def of_values(values: Sequence[object]) -> Shape:
+def of_values(values: Sequence[object]) -> ValueShape:
     kinds = Counter(_kind(value) for value in values if value is not None)
     kinds["float"] += kinds.pop("int", 0) if kinds["float"] else 0
     kind, count = kinds.most_common(1)[0]
@@ -61,7 +61,7 @@ def of_values(values: Sequence[object]) -> Shape:
     if kind == "list":
         items = [item for value in values if isinstance(value, list | tuple | set | range) for item in value]
         item = of_values(items)
-        return Shape("list", (item if item.kind in ("str", "int", "float", "bool", "list", "dict") else ANY,))
+        return ValueShape("list", (item if item.kind in ("str", "int", "float", "bool", "list", "dict") else ANY,))
     return NAMEABLE[kind]
 
 
@@ -69,14 +69,14 @@ def _kind(value: object) -> Kind:
     return "list" if isinstance(value, tuple | set | frozenset | range) else cast(Kind, type(value).__name__)
 
 
-def _of_words(text: str) -> Shape:
+def _of_words(text: str) -> ValueShape:
     found = [
         (at.start(), shape) for words, shape in _WORDS.items() if (at := re.search(rf"\b({words})\b", text.lower()))
     ]
     return min(found, key=lambda each: each[0])[1] if found else ANY
 
 
-def _of_use(nodes: Sequence[ast.AST], name: str) -> Iterator[Shape]:
+def _of_use(nodes: Sequence[ast.AST], name: str) -> Iterator[ValueShape]:
     """Firm signs first: `+` joins text too."""
     weak = []
     for node in nodes:

@@ -11,17 +11,17 @@ from typing import Any, TypeAlias
 
 from bridge.backends.python.calls import conversions
 from bridge.backends.python.calls.path_guard import objection
-from bridge.backends.python.repository import ANY, Kind, Parameter, Shape
+from bridge.backends.python.repository import ANY, Kind, Parameter, ValueShape
 from bridge.contract import keys
-from bridge.contract.values.lexical import Misfit, parser
+from bridge.contract.values.lexical import InvalidValue, parser
 from bridge.contract.wording import quoted
 from bridge.errors import InvalidArguments, Json
 
 COLLECTIONS: dict[Kind, Callable[[Any], object]] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
-NAMEABLE: dict[str, Shape] = {
-    **{kind: Shape(kind) for kind in conversions.PUBLISHED if kind != "path"},
-    **{kind: Shape(kind, (ANY,)) for kind in COLLECTIONS},
-    "dict": Shape("dict", (Shape("str"), ANY)),
+NAMEABLE: dict[str, ValueShape] = {
+    **{kind: ValueShape(kind) for kind in conversions.PUBLISHED if kind != "path"},
+    **{kind: ValueShape(kind, (ANY,)) for kind in COLLECTIONS},
+    "dict": ValueShape("dict", (ValueShape("str"), ANY)),
 }
 """What `_type` may name where any value is taken."""
 
@@ -48,7 +48,7 @@ class Built:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class BoundCall:
     normal: dict[str, Json]
     positional: list[object]
     named: dict[str, object]
@@ -64,7 +64,7 @@ class Binder:
         self._folder = folder
         self._nesting = nesting
 
-    def bind(self, parameters: tuple[Parameter, ...], arguments: Mapping[str, Json]) -> Call:
+    def bind(self, parameters: tuple[Parameter, ...], arguments: Mapping[str, Json]) -> BoundCall:
         """Raises `InvalidArguments`."""
         offered = {each.key: each for each in parameters if each.shape}
         given, problems = _by_key(arguments, offered)
@@ -82,7 +82,7 @@ class Binder:
         if problems:
             raise InvalidArguments(problems)
         positional, named = _arranged(parameters, {key: value for key, (_, value) in read.items()})
-        return Call({key: normal for key, (normal, _) in read.items()}, positional, named)
+        return BoundCall({key: normal for key, (normal, _) in read.items()}, positional, named)
 
     def _argument(self, parameter: Parameter, given: Json) -> _Read:
         normal, value = self._value(parameter.shape or ANY, given, parameter.key, 0)
@@ -95,22 +95,22 @@ class Binder:
         if problem := objection(text, self._folder):
             raise _Refused(f"{path}: {problem}")
 
-    def _value(self, shape: Shape, given: Json, path: str, depth: int) -> _Read:
+    def _value(self, shape: ValueShape, given: Json, path: str, depth: int) -> _Read:
         if depth > self._nesting:
             raise _Refused(f"{path[:100]}: nested more than {self._nesting} levels deep")
         try:
             return self._fitted(shape, given, path, depth + 1)
-        except Misfit:
+        except InvalidValue:
             raise _Refused(f"{path}: must be {form(shape)}; got {quoted(given)}") from None
 
-    def _fitted(self, shape: Shape, given: Json, path: str, depth: int) -> _Read:
+    def _fitted(self, shape: ValueShape, given: Json, path: str, depth: int) -> _Read:
         match shape.kind:
             case "any":
                 return given, self._anything(given, path, depth)
             case "none" if given is None:
                 return None, None
             case "none":
-                raise Misfit
+                raise InvalidValue
             case "union":
                 return self._union(shape, given, path, depth)
             case "choice":
@@ -136,7 +136,7 @@ class Binder:
             raise _Refused(f'{path}: is not a JSON number; write it like {{"_type": "float", "value": "NaN"}}')
         return given
 
-    def _union(self, shape: Shape, given: Json, path: str, depth: int) -> _Read:
+    def _union(self, shape: ValueShape, given: Json, path: str, depth: int) -> _Read:
         """A member that takes the value as it is comes before one that reads it, so "5" stays text if it may."""
         members = [member for member in shape.parts if member.kind != "none" or given is None]
         if len(members) == 1:
@@ -149,19 +149,19 @@ class Binder:
                 return self._value(member, given, path, depth)
             with suppress(_Refused):
                 return given, self._value(member, given, path, depth)[1]
-        raise Misfit
+        raise InvalidValue
 
-    def _collection(self, shape: Shape, given: list[Json], path: str, depth: int) -> _Read:
+    def _collection(self, shape: ValueShape, given: list[Json], path: str, depth: int) -> _Read:
         shapes = shape.parts if shape.kind == "row" else shape.parts * len(given)
         if len(shapes) != len(given):
-            raise Misfit
+            raise InvalidValue
         read = [self._value(shapes[index], item, f"{path}[{index}]", depth) for index, item in enumerate(given)]
         try:
             return [normal for normal, _ in read], COLLECTIONS.get(shape.kind, tuple)(value for _, value in read)
         except TypeError:
             raise _Refused(f"{path}: is a set, which cannot hold lists or objects") from None
 
-    def _dict(self, shape: Shape, given: dict[str, Json], path: str, depth: int) -> _Read:
+    def _dict(self, shape: ValueShape, given: dict[str, Json], path: str, depth: int) -> _Read:
         normal, value = {}, {}
         for name, item in given.items():
             here = f"{path}.{name[:100]}"
@@ -171,7 +171,7 @@ class Binder:
             normal[name], value[key] = self._value(shape.parts[1], item, here, depth)
         return normal, value
 
-    def _record(self, shape: Shape, given: dict[str, Json], path: str, depth: int) -> _Read:
+    def _record(self, shape: ValueShape, given: dict[str, Json], path: str, depth: int) -> _Read:
         fields = dict(zip(shape.names, shape.parts, strict=True))
         given, misnamed = _by_key(given, fields)
         problems = [f"{path}.{problem}" for problem in misnamed]
@@ -200,7 +200,7 @@ def texts_in(value: object) -> Iterator[str]:
                 yield from texts_in(item)
 
 
-def form(shape: Shape) -> str:
+def form(shape: ValueShape) -> str:
     """What a value must look like, to follow "must be"."""
     match shape.kind:
         case "any":
@@ -240,20 +240,20 @@ def _arranged(parameters: tuple[Parameter, ...], values: dict[str, Any]) -> tupl
     return positional, named
 
 
-def _named_shape(given: Json) -> Shape | None:
+def _named_shape(given: Json) -> ValueShape | None:
     if isinstance(given, dict) and given.keys() == {keys.TYPE, keys.VALUE} and isinstance(given[keys.TYPE], str):
         return NAMEABLE.get(given[keys.TYPE])
     return None
 
 
-def _choice(shape: Shape, given: Json) -> _Read:
+def _choice(shape: ValueShape, given: Json) -> _Read:
     spellings = [json.dumps(value) for value in shape.values]
     for options, wanted in ((spellings, json.dumps(given)), (spellings, given), (list(shape.names), given)):
         if wanted in options:
             index = options.index(wanted)
             value = shape.values[index]
             return value, Built(f"{shape.target}.{shape.names[index]}") if shape.target else value
-    raise Misfit
+    raise InvalidValue
 
 
 def _as(kind: type, given: Json, path: str) -> Json:
@@ -261,7 +261,7 @@ def _as(kind: type, given: Json, path: str) -> Json:
     if isinstance(given, str):
         given = _parsed(given, path)
     if not isinstance(given, kind):
-        raise Misfit
+        raise InvalidValue
     return given
 
 
@@ -274,7 +274,7 @@ def _parsed(text: str, path: str) -> Json:
     try:
         return json.loads(text, parse_float=exactly)
     except ValueError:
-        raise Misfit from None
+        raise InvalidValue from None
 
 
 def _by_key(given: Mapping[str, Json], known: Collection[str]) -> tuple[dict[str, Json], list[str]]:

@@ -13,7 +13,7 @@ from uuid import UUID
 from bridge.backends.python.repository import Kind
 from bridge.contract.model import Scalar
 from bridge.contract.values import scalars
-from bridge.contract.values.lexical import Misfit, spelling
+from bridge.contract.values.lexical import InvalidValue, spelling
 from bridge.errors import Json
 
 PUBLISHED: dict[Kind, Scalar] = {
@@ -43,7 +43,7 @@ def form(kind: Kind) -> str:
 
 
 def read(kind: Kind, value: Json) -> tuple[Json, object]:
-    """The normal form, and the Python value. Raises `Misfit`."""
+    """The normal form, and the Python value. Raises `InvalidValue`."""
     if kind == "float" and type(value) is int:
         return value, value  # Python takes an int for a float, and some functions tell them apart
     if kind == "float" and isinstance(value, float) and not math.isfinite(value):
@@ -53,25 +53,25 @@ def read(kind: Kind, value: Json) -> tuple[Json, object]:
     try:
         return normal, _BUILDERS[kind](normal)
     except (ValueError, ArithmeticError):
-        raise Misfit from None
+        raise InvalidValue from None
 
 
 def _float(normal: float | str) -> float:
     if isinstance(normal, str) and normal not in ("NaN", "INF", "-INF"):
-        raise Misfit  # it has more digits than a float holds
+        raise InvalidValue  # it has more digits than a float holds
     return float(normal)
 
 
 def _to_microseconds(text: str) -> str:
     if re.search(r"\.\d{6}0*[1-9]", text):
-        raise Misfit
+        raise InvalidValue
     return text
 
 
 def _timedelta(text: str) -> timedelta:
     parts = spelling("duration")(_to_microseconds(text))
     if not parts or int(parts[2] or 0) or int(parts[3] or 0):
-        raise Misfit
+        raise InvalidValue
     days, hours, minutes = (int(part or 0) for part in parts.group(4, 5, 6))
     span = timedelta(days, hours=hours, minutes=minutes, microseconds=int(Decimal(parts[7] or 0) * 1_000_000))
     return -span if parts[1] else span
@@ -79,7 +79,7 @@ def _timedelta(text: str) -> timedelta:
 
 def _fraction(text: str) -> Fraction:
     if "e" in text.lower():  # 1e999999999 would be worked out in full
-        raise Misfit
+        raise InvalidValue
     return Fraction(text)
 
 

@@ -21,8 +21,8 @@ from bridge.backends.python.source.modules import (
     last_name,
     statements,
 )
-from bridge.backends.python.source.mutations import Amendments
-from bridge.backends.python.source.name_index import ABSENT, Defined, Index, Outside, Symbol, Whole
+from bridge.backends.python.source.mutations import Mutations
+from bridge.backends.python.source.name_index import ABSENT, Defined, NameIndex, Outside, Symbol, Whole
 
 _PLAIN_DECORATORS = {
     "abstractmethod", "cached_property", "classmethod", "deleter", "overload", "property", "setter", "staticmethod",
@@ -34,7 +34,7 @@ _QUIET_BASES = ("builtins", "abc", "enum", "typing")
 
 
 @dataclass(frozen=True, slots=True)
-class Code:
+class CodeBlock:
     module: Module
     node: ast.stmt
     whole: bool = True
@@ -52,7 +52,7 @@ class Paths:
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class EffectFinding:
     effect: Effect
     what: str
     place: str = ""
@@ -61,11 +61,11 @@ class Finding:
         return f"{self.what} at {self.place}" if self.place else self.what
 
 
-Thing: TypeAlias = Defined | Whole | Code | Paths | Finding
+Thing: TypeAlias = Defined | Whole | CodeBlock | Paths | EffectFinding
 
 
 @dataclass(slots=True)
-class Step:
+class GraphStep:
     leads_to: list[Thing] = field(default_factory=list)
     attributes: set[str] = field(default_factory=set)
     members: dict[str, list[Thing]] = field(default_factory=dict)
@@ -74,12 +74,12 @@ class Step:
 
 
 class Reach:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: NameIndex) -> None:
         self._index = index
-        self._amendments = Amendments(index)
-        self._steps: dict[Thing, Step] = {}
+        self._amendments = Mutations(index)
+        self._steps: dict[Thing, GraphStep] = {}
 
-    def step(self, thing: Thing) -> Step:
+    def step(self, thing: Thing) -> GraphStep:
         if thing not in self._steps:
             self._steps[thing] = self._take(thing)
         return self._steps[thing]
@@ -90,9 +90,9 @@ class Reach:
         found = [symbol for imported in mention.imports for symbol in self._index.imported(imported)]
         return self._index.descend(found, mention.names[1:])
 
-    def through(self, module: Module, nodes: list[ast.AST], class_names: frozenset[str] = frozenset()) -> Step:
+    def through(self, module: Module, nodes: list[ast.AST], class_names: frozenset[str] = frozenset()) -> GraphStep:
         found = mentions(module, nodes)
-        step = Step(attributes=set(found.attributes))
+        step = GraphStep(attributes=set(found.attributes))
         for mention in found.things:
             for symbol in self.symbols(module, mention):
                 if mention.names[0] in class_names and symbol == Outside(".".join(mention.names)):
@@ -104,50 +104,50 @@ class Reach:
         for name, line in found.attributes.items():
             if name in FILE_METHODS or name in BACK_DOORS:
                 effect = Effect.WRITES if name in FILE_METHODS else Effect.UNKNOWN
-                step.leads_to.append(Finding(effect, f".{name}", module.place(line)))
+                step.leads_to.append(EffectFinding(effect, f".{name}", module.place(line)))
         step.leads_to = list(dict.fromkeys(step.leads_to))
         return step
 
-    def _take(self, thing: Thing) -> Step:
+    def _take(self, thing: Thing) -> GraphStep:
         match thing:
             case Defined():
-                own = [Code(thing.module, each, isinstance(each, Def | ast.ClassDef)) for each in thing.statements]
-                return Step([*own, *(Code(module, node) for module, node in self._amendments.of(thing))])
+                own = [CodeBlock(thing.module, each, isinstance(each, Def | ast.ClassDef)) for each in thing.statements]
+                return GraphStep([*own, *(CodeBlock(module, node) for module, node in self._amendments.of(thing))])
             case Whole():
                 return self._module(thing.name)
-            case Code(node=ast.ClassDef() as node):
+            case CodeBlock(node=ast.ClassDef() as node):
                 return self._class(thing.module, node)
-            case Code():
+            case CodeBlock():
                 return self.through(
                     thing.module, [thing.node] if thing.whole else heading(thing.node), thing.class_names
                 )
             case Paths():
-                moved = Finding(Effect.WRITES, "a method that may write to a path, or move it")
-                return Step(members={MOVES: [moved]}, reads_files=True)
-        return Step()
+                moved = EffectFinding(Effect.WRITES, "a method that may write to a path, or move it")
+                return GraphStep(members={MOVES: [moved]}, reads_files=True)
+        return GraphStep()
 
-    def _lead(self, step: Step, symbol: Symbol, module: Module, mention: Mention) -> None:
+    def _lead(self, step: GraphStep, symbol: Symbol, module: Module, mention: Mention) -> None:
         if isinstance(symbol, Outside):
             self._outside(step, symbol.name, module, mention)
         else:
             step.leads_to.append(symbol)
 
-    def _module(self, name: str) -> Step:
+    def _module(self, name: str) -> GraphStep:
         module = self._index.module(name)
         origins = [self._index.module(star.module) for star in module.stars] if module else [None]
         if module is None or None in origins or "__getattr__" in module.definitions:
-            return Step([Finding(Effect.UNKNOWN, f"the module {name}, taken as a value")])
+            return GraphStep([EffectFinding(Effect.UNKNOWN, f"the module {name}, taken as a value")])
         starred = [each for origin in origins if origin for each in self._index.public_names(origin)]
         inside = [each.rpartition(".")[2] for each in self._index.modules_in(name) if each.rpartition(".")[0] == name]
-        step = Step()
+        step = GraphStep()
         for member in (*module.definitions, *module.imports, *starred, *inside):
-            inner = Step()
+            inner = GraphStep()
             for symbol in self._index.member(name, member):
                 self._lead(inner, symbol, module, Mention((member,), 1, None))
             step.members[member] = inner.leads_to
         return step
 
-    def _class(self, module: Module, node: ast.ClassDef) -> Step:
+    def _class(self, module: Module, node: ast.ClassDef) -> GraphStep:
         body = [statement for statement, _ in statements(node.body)]
         methods = [statement for statement in body if isinstance(statement, Def | ast.ClassDef)]
         rest = [part for statement in (node, *body) if statement not in methods for part in heading(statement)]
@@ -155,13 +155,15 @@ class Reach:
         step = self.through(module, rest, names)
         if imports := [each for each in body if isinstance(each, ast.Import | ast.ImportFrom)]:
             step.leads_to.append(
-                Finding(Effect.UNKNOWN, "an import in a class's body", module.place(imports[0].lineno))
+                EffectFinding(Effect.UNKNOWN, "an import in a class's body", module.place(imports[0].lineno))
             )
         called_from_outside = any(self._calls_back(module, base) for base in node.bases)
         for method in methods:
-            code = Code(module, method, class_names=names)
+            code = CodeBlock(module, method, class_names=names)
             if method.name == "__init_subclass__" and _stores(method):
-                step.leads_to.append(Finding(Effect.UNKNOWN, "a register of subclasses", module.place(method.lineno)))
+                step.leads_to.append(
+                    EffectFinding(Effect.UNKNOWN, "a register of subclasses", module.place(method.lineno))
+                )
             elif called_from_outside or _is_always_in_reach(method):
                 step.leads_to.append(code)
             else:
@@ -174,7 +176,7 @@ class Reach:
         found = self._index.resolve(module, names) if names else []
         return any(isinstance(each, Outside) and each.name.partition(".")[0] not in _QUIET_BASES for each in found)
 
-    def _outside(self, step: Step, name: str, module: Module, mention: Mention) -> None:
+    def _outside(self, step: GraphStep, name: str, module: Module, mention: Mention) -> None:
         shown, place = name.removeprefix("builtins."), module.place(mention.line)
         nature = nature_of(name)
         if name in _IMPORTERS and (imported := self._imported_by_name(mention.call)):
@@ -187,11 +189,11 @@ class Reach:
             step.attributes.add(ANY_ATTRIBUTE)
         elif name == "logging.basicConfig" and mention.call:
             if any(each.arg in ("filename", None) for each in mention.call.keywords):
-                step.leads_to.append(Finding(Effect.WRITES, shown, place))
+                step.leads_to.append(EffectFinding(Effect.WRITES, shown, place))
         elif nature == "opens" and not only_reads(mention.call, 1):
-            step.leads_to.append(Finding(Effect.WRITES, f"{shown}, with a mode that may write,", place))
+            step.leads_to.append(EffectFinding(Effect.WRITES, f"{shown}, with a mode that may write,", place))
         elif isinstance(nature, Effect):
-            step.leads_to.append(Finding(nature, shown, place))
+            step.leads_to.append(EffectFinding(nature, shown, place))
         elif nature != "harmless":
             step.reads_files = True
             step.leads_to += [Paths()] * name.startswith(_PATH_MAKERS)

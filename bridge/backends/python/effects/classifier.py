@@ -5,12 +5,12 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from bridge.backends.python.effects.call_graph import Code, Finding, Reach, Step, Thing
+from bridge.backends.python.effects.call_graph import CodeBlock, EffectFinding, GraphStep, Reach, Thing
 from bridge.backends.python.effects.name_uses import ANY_ATTRIBUTE, mentions
-from bridge.backends.python.repository import Effect, Evidence
+from bridge.backends.python.repository import Effect, EffectEvidence
 from bridge.backends.python.source.modules import Def, Module, arguments_of, dotted, heading, statements
-from bridge.backends.python.source.mutations import Store, stores
-from bridge.backends.python.source.name_index import Defined, Index, Outside, Whole
+from bridge.backends.python.source.mutations import Mutation, stores
+from bridge.backends.python.source.name_index import Defined, NameIndex, Outside, Whole
 
 _USED_BY_THE_LIBRARY = ("close", "flush", "get", "items", "keys", "read", "readline", "tolist", "write", "_asdict")
 _DEEDS = (Effect.WRITES, Effect.PROCESS, Effect.NETWORK)
@@ -21,28 +21,30 @@ _CACHE = re.compile(r"cache|memo(?!ry)|(?<![a-z])loaded")
 
 
 class Judge:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: NameIndex) -> None:
         self._index = index
         self._reach = Reach(index)
-        self._changes: dict[Code, Finding | None] = {}
-        self._at_import: dict[Module, Finding | None] = {}
+        self._changes: dict[CodeBlock, EffectFinding | None] = {}
+        self._at_import: dict[Module, EffectFinding | None] = {}
 
-    def evidence(self, code: Code, home: Module, roots: Sequence[Thing], attributes: Sequence[str] = ()) -> Evidence:
+    def evidence(
+        self, code: CodeBlock, home: Module, roots: Sequence[Thing], attributes: Sequence[str] = ()
+    ) -> EffectEvidence:
         """`home` is the module that it is called through, and `roots` are what a call starts from."""
         search = _Search(self._reach, roots, attributes)
         if finding := search.run():
             way = search.way_to(finding)
-            return Evidence(finding.effect, f"it {finding.effect}: {finding}{way}", True)
+            return EffectEvidence(finding.effect, f"it {finding.effect}: {finding}{way}", True)
         if finding := self._import_deed(home) or self._import_deed(code.module):
-            return Evidence(finding.effect, f"importing its module {finding.effect}: {finding}", True)
+            return EffectEvidence(finding.effect, f"importing its module {finding.effect}: {finding}", True)
         if finding := next(filter(None, map(self._change, self._called(code))), None):
-            return Evidence(finding.effect, f"it {finding.effect}: {finding}", search.reads_files)
-        count = sum(isinstance(each, Code) and isinstance(each.node, Def) for each in search.seen)
+            return EffectEvidence(finding.effect, f"it {finding.effect}: {finding}", search.reads_files)
+        count = sum(isinstance(each, CodeBlock) and isinstance(each.node, Def) for each in search.seen)
         scope = "it" if count <= 1 else f"it or the {count - 1} other functions in its reach"
         account = f"nothing in {scope} writes a file, starts a process, evaluates code or uses the network"
-        return Evidence(None, account, search.reads_files)
+        return EffectEvidence(None, account, search.reads_files)
 
-    def _called(self, start: Code) -> list[Code]:
+    def _called(self, start: CodeBlock) -> list[CodeBlock]:
         """It, and the repository's functions that it names, and so on. No methods."""
         found = {start: None}
         pending = [start]
@@ -53,17 +55,17 @@ class Judge:
                     pending.append(inner)
         return pending
 
-    def _functions_in(self, step: Step) -> Iterator[Code]:
+    def _functions_in(self, step: GraphStep) -> Iterator[CodeBlock]:
         for thing in step.leads_to:
             if isinstance(thing, Defined) and thing.module.own:
-                yield from (Code(thing.module, each) for each in thing.statements if isinstance(each, Def))
+                yield from (CodeBlock(thing.module, each) for each in thing.statements if isinstance(each, Def))
 
-    def _change(self, code: Code) -> Finding | None:
+    def _change(self, code: CodeBlock) -> EffectFinding | None:
         if code not in self._changes:
             self._changes[code] = next(self._changes_in(code), None)
         return self._changes[code]
 
-    def _changes_in(self, code: Code) -> Iterator[Finding]:
+    def _changes_in(self, code: CodeBlock) -> Iterator[EffectFinding]:
         assert isinstance(code.node, Def)
         kept = stores(code.module, code.node)
         if any(_CACHE.search(store.names[-1].lower()) for store in kept):
@@ -73,9 +75,9 @@ class Judge:
             if any(isinstance(each, Outside | Whole) for each in found) and not store.names[1:]:
                 continue  # a module's function, such as operator.add
             if not _fills_a_cache(code.module, code.node, store):
-                yield Finding(Effect.STATE, ".".join(store.names), code.module.place(store.statement.lineno))
+                yield EffectFinding(Effect.STATE, ".".join(store.names), code.module.place(store.statement.lineno))
 
-    def _import_deed(self, start: Module) -> Finding | None:
+    def _import_deed(self, start: Module) -> EffectFinding | None:
         pending, seen = [start], {start}
         for module in pending:
             if module not in self._at_import:
@@ -87,18 +89,18 @@ class Judge:
             pending += imported
         return None
 
-    def _deed_at_top(self, module: Module) -> Finding | None:
+    def _deed_at_top(self, module: Module) -> EffectFinding | None:
         """What the calls at its top level plainly do. A script has no `__main__` guard more often than not."""
         parts = [
             part for each, _ in module.statements if not isinstance(each, Def | ast.ClassDef) for part in heading(each)
         ]
         step = self._reach.through(module, [_without_arguments(call) for part in parts for call in _calls(part)])
         steps = [step, *(self._reach.step(each) for code in self._functions_in(step) for each in self._called(code))]
-        findings = (thing for each in steps for thing in each.leads_to if isinstance(thing, Finding))
+        findings = (thing for each in steps for thing in each.leads_to if isinstance(thing, EffectFinding))
         return next((finding for finding in findings if finding.effect in _DEEDS), None)
 
 
-def _fills_a_cache(module: Module, function: Def, store: Store) -> bool:
+def _fills_a_cache(module: Module, function: Def, store: Mutation) -> bool:
     """Whether the function looks for the value first, and works it out only where that fails."""
     parameters = [[each.arg] for each in arguments_of(function)]
     if (store.lasting and parameters) or dotted(getattr(store.statement, "value", None)) in parameters:
@@ -141,11 +143,11 @@ class _Search:
         self.seen: dict[Thing, Thing | None] = dict.fromkeys(roots)
         self.reads_files = False
 
-    def run(self) -> Finding | None:
+    def run(self) -> EffectFinding | None:
         doubt, patience = None, _SEARCH_AFTER_DOUBT
         while self._pending and patience:
             thing = self._pending.popleft()
-            if not isinstance(thing, Finding):
+            if not isinstance(thing, EffectFinding):
                 self._follow(thing, self._reach.step(thing))
             elif thing.effect in _DEEDS:
                 return thing
@@ -154,11 +156,11 @@ class _Search:
             patience -= doubt is not None
         return doubt
 
-    def way_to(self, finding: Finding) -> str:
+    def way_to(self, finding: EffectFinding) -> str:
         links: list[str] = []
         thing = self.seen[finding]
         while thing is not None:
-            if isinstance(thing, Code) and hasattr(thing.node, "name"):
+            if isinstance(thing, CodeBlock) and hasattr(thing.node, "name"):
                 links.append(str(thing))
             thing = self.seen[thing]
         links = links[-2::-1]
@@ -166,7 +168,7 @@ class _Search:
             links[2:-1] = ["..."]
         return f", by way of {' > '.join(links)}" if links else ""
 
-    def _follow(self, thing: Thing, step: Step) -> None:
+    def _follow(self, thing: Thing, step: GraphStep) -> None:
         self.reads_files |= step.reads_files
         for inner in step.leads_to:
             self._add(inner, thing)

@@ -43,7 +43,7 @@ class Mentions:
 
 
 def mentions(module: Module, nodes: Iterable[ast.AST]) -> Mentions:
-    reader = _Reader(module)
+    reader = _NameUseVisitor(module)
     for node in nodes:
         reader.read(node)
     return reader.found
@@ -77,7 +77,7 @@ def _is_reading_mode(mode: ast.expr) -> bool:
     return isinstance(mode, ast.Constant) and isinstance(mode.value, str) and set(mode.value) <= set("rbtU")
 
 
-class _Reader:
+class _NameUseVisitor:
     """Keeps its own stack: generated code nests deeper than Python recurses."""
 
     def __init__(self, module: Module) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bridge.backends.python.source.modules import Def, Module, statements
-from bridge.backends.python.source.name_index import Index
+from bridge.backends.python.source.name_index import NameIndex
 
 _DECLARES = {
     "pyproject.toml": r"^\[(project|tool\.poetry|tool\.flit\.metadata)\]",
@@ -40,7 +40,7 @@ def has_metadata(project: Path) -> bool:
     )
 
 
-def imported_packages(index: Index, *, at_the_front: bool) -> list[str]:
+def imported_packages(index: NameIndex, *, at_the_front: bool) -> list[str]:
     """Other people's top-level modules that are imported with no fallback.
 
     With `at_the_front`, only those that importing the repository's outermost modules needs.

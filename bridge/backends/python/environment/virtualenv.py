@@ -19,7 +19,7 @@ from bridge.backends.python.environment.requirements import (
     pinned,
     requirement_files,
 )
-from bridge.backends.python.source.name_index import Index
+from bridge.backends.python.source.name_index import NameIndex
 
 PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
 NO_VERSION = {"SETUPTOOLS_SCM_PRETEND_VERSION": "0.0.0", "PDM_BUILD_SCM_VERSION": "0.0.0"}
@@ -44,7 +44,7 @@ class Installed:
     notes: list[str] = field(default_factory=list)
 
 
-def build_environment(index: Index, python: Interpreter, folder: Path, scratch: Path) -> Installed:
+def build_environment(index: NameIndex, python: Interpreter, folder: Path, scratch: Path) -> Installed:
     """Raises `Failed`, with what would not install and why."""
     variables = {name: value for name, value in inherited(_FOR_PIP).items() if name not in _ELSEWHERE}
     try:

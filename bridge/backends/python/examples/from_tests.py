@@ -20,7 +20,7 @@ from bridge.backends.python.source.modules import (
     parse,
     unpacked,
 )
-from bridge.backends.python.source.name_index import Index, Outside
+from bridge.backends.python.source.name_index import NameIndex, Outside
 
 _EQUALS = ("assertEqual", "assertEquals", "assertListEqual", "assertDictEqual", "assertTupleEqual", "assertIs")
 _Table = ast.List | ast.Tuple | ast.Set
@@ -38,7 +38,7 @@ class Sighting:
     expected: object = None
 
 
-def sightings(index: Index) -> Iterator[Sighting]:
+def sightings(index: NameIndex) -> Iterator[Sighting]:
     for module in index.own_modules():
         for line, text in _docstrings(module.tree):
             yield from _doctests(index, module, text, module.shown, line)
@@ -48,10 +48,10 @@ def sightings(index: Index) -> Iterator[Sighting]:
             yield from _doctests(index, None, file.read_text("utf-8", errors="replace"), shown, 1)
     for file in index.layout.tests:
         if tests := index.parsed(_test_name(index, file), file):
-            yield from _Reader(index, [tests], f"the test at {tests.shown}").block(tests.tree.body, {})
+            yield from _TestReader(index, [tests], f"the test at {tests.shown}").block(tests.tree.body, {})
 
 
-def _test_name(index: Index, file: Path) -> str:
+def _test_name(index: NameIndex, file: Path) -> str:
     root = next((root for root in reversed(index.layout.roots) if file.is_relative_to(root)), index.layout.source)
     return ".".join(file.relative_to(root).with_suffix("").parts)
 
@@ -64,13 +64,13 @@ def _docstrings(holder: ast.Module | ast.ClassDef | Def) -> Iterator[tuple[int, 
             yield from _docstrings(inner)
 
 
-def _doctests(index: Index, home: Module | None, text: str, shown: str, first_line: int) -> Iterator[Sighting]:
+def _doctests(index: NameIndex, home: Module | None, text: str, shown: str, first_line: int) -> Iterator[Sighting]:
     steps = list(_steps(text)) if ">>>" in text else []
     if not steps:
         return
     imports = [node for _, node in steps if isinstance(node, ast.Import | ast.ImportFrom)]
     scope = Module("", Path(), shown, True, ast.Module(list(imports), []))
-    reader = _Reader(index, [scope, *filter(None, [home])], f"the doctest at {shown}")
+    reader = _TestReader(index, [scope, *filter(None, [home])], f"the doctest at {shown}")
     known: dict[str, object] = {}
     for example, node in steps:
         if isinstance(node, ast.Expr) and example.want.strip():
@@ -93,13 +93,13 @@ def _steps(text: str) -> Iterator[tuple[doctest.Example, ast.stmt]]:
                 yield from ((example, node) for node in parse(example.source).body)
 
 
-class _Reader:
+class _TestReader:
     """Reads statements in order, up to the first that may change what later calls give.
 
     `known` holds the data that names are bound to, and under `=name` the call or table that a name was given.
     """
 
-    def __init__(self, index: Index, scopes: list[Module], origin: str) -> None:
+    def __init__(self, index: NameIndex, scopes: list[Module], origin: str) -> None:
         self._index = index
         self._scopes = scopes
         self._origin = origin

@@ -8,7 +8,7 @@ from typing import Any
 from bridge.backends.python.calls.binder import COLLECTIONS, NAMEABLE, Binder
 from bridge.backends.python.examples.from_tests import Sighting
 from bridge.backends.python.examples.literal_eval import NotData
-from bridge.backends.python.repository import ANY, Example, Kind, Parameter, Shape
+from bridge.backends.python.repository import ANY, Example, Kind, Parameter, ValueShape
 from bridge.backends.python.worker.results import Encoder, TooLarge
 from bridge.contract import keys
 from bridge.errors import InvalidArguments, Json
@@ -69,7 +69,7 @@ def as_result(value: object) -> Json:
     return Encoder(_MOST_ITEMS).encode(value)
 
 
-def _argument(shape: Shape, value: Any) -> Json:
+def _argument(shape: ValueShape, value: Any) -> Json:
     """Raises `NotData` where the shape would make another value of it."""
     kind = type(value).__name__
     if shape.kind == "any":
@@ -121,7 +121,7 @@ def _options(parameter: Parameter) -> list[Json]:
     return [*hinted, *_MADE["any"]]
 
 
-def _made(shape: Shape) -> Iterator[Json]:
+def _made(shape: ValueShape) -> Iterator[Json]:
     parts = [list(_made(part)) for part in shape.parts]
     if shape.kind == "union":
         yield from sorted((each for made in parts for each in made[:3]), key=lambda each: each is None)

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from bridge.backends.python.effects.name_uses import local_names
 from bridge.backends.python.effects.stdlib_table import MUTATORS
 from bridge.backends.python.source.modules import Def, Module, deep_statements, dotted, statements, targets, unpacked
-from bridge.backends.python.source.name_index import Defined, Index, Symbol
+from bridge.backends.python.source.name_index import Defined, NameIndex, Symbol
 
 
 @dataclass(frozen=True, slots=True)
-class Store:
+class Mutation:
     names: tuple[str, ...]
     statement: ast.stmt
     lasting: bool
     """False for what may only fill a cache: setting a key or a name."""
 
 
-class Amendments:
-    def __init__(self, index: Index) -> None:
+class Mutations:
+    def __init__(self, index: NameIndex) -> None:
         self._index = index
         self._scanned: set[Module] = set()
         self._direct: dict[Defined, list[tuple[Module, ast.stmt]]] = {}
@@ -65,7 +65,7 @@ class Amendments:
                 table.setdefault(symbol, []).append((module, node))
 
 
-def stores(module: Module, function: Def) -> list[Store]:
+def stores(module: Module, function: Def) -> list[Mutation]:
     """What a function keeps outside itself."""
     inner = list(deep_statements(function))
     shared = {name for statement in inner if isinstance(statement, ast.Global) for name in statement.names}
@@ -81,17 +81,17 @@ def _is_bound(module: Module, names: tuple[str, ...]) -> bool:
     return names[0] in module.definitions or names[0] in module.imports
 
 
-def _stores_in(statement: ast.stmt, shared: set[str]) -> Iterator[Store]:
+def _stores_in(statement: ast.stmt, shared: set[str]) -> Iterator[Mutation]:
     lasting = isinstance(statement, ast.AugAssign | ast.Delete)
     written = statement.targets if isinstance(statement, ast.Delete) else targets(statement)
     for target in (each for whole in written for each in unpacked(whole)):
         if not isinstance(target, ast.Name) or target.id in shared:
-            yield Store(tuple(_root(target)), statement, lasting)
+            yield Mutation(tuple(_root(target)), statement, lasting)
     call = getattr(statement, "value", None)
     if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute) and call.func.attr in MUTATORS:
-        yield Store(tuple(_root(call.func.value)), statement, call.func.attr not in ("setdefault", "update"))
+        yield Mutation(tuple(_root(call.func.value)), statement, call.func.attr not in ("setdefault", "update"))
     elif isinstance(call, ast.Call) and dotted(call.func) == ["setattr"] and call.args:
-        yield Store(tuple(_root(call.args[0])), statement, False)
+        yield Mutation(tuple(_root(call.args[0])), statement, False)
 
 
 def _amended_at_import(statement: ast.stmt) -> Iterator[list[str]]:

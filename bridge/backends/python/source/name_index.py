@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from bridge.backends.python.source.modules import Def, Imported, Module, dotted, parse
-from bridge.backends.python.source.project_layout import Layout
+from bridge.backends.python.source.project_layout import ProjectLayout
 
 _MISSING_OR_HARMLESS = frozenset(
     {"basestring", "cmp", "long", "unichr", "unicode", "xrange", "WindowsError", "__file__", "__path__", "__class__"}
@@ -49,8 +49,8 @@ ABSENT = Outside("builtins.None")
 """What an optional import gives when its package is not installed."""
 
 
-class Index:
-    def __init__(self, layout: Layout) -> None:
+class NameIndex:
+    def __init__(self, layout: ProjectLayout) -> None:
         self.layout = layout
         self.unreadable: dict[str, str] = {}
         self._libraries: Sequence[Path] = ()

@@ -20,7 +20,7 @@ _DOCUMENTS = (".rst", ".md", ".txt", ".doctest")
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class ProjectLayout:
     source: Path
     project: Path
     """The folder with the package metadata, if there is any."""
@@ -31,7 +31,7 @@ class Layout:
     notes: tuple[str, ...]
 
 
-def find_layout(source: Path) -> Layout:
+def find_layout(source: Path) -> ProjectLayout:
     files = list(files_in(source))
     code = [file for file in files if file.suffix == ".py"]
     tests = [file for file in code if _is_test(file.relative_to(source))]
@@ -44,7 +44,7 @@ def find_layout(source: Path) -> Layout:
     roots = _roots(main or candidates, source)
     modules, notes = _modules(main or candidates, roots, source)
     documents = [file for file in files if file.suffix in _DOCUMENTS]
-    return Layout(source, project, roots, modules, tuple(tests), tuple(documents), tuple(notes))
+    return ProjectLayout(source, project, roots, modules, tuple(tests), tuple(documents), tuple(notes))
 
 
 def files_in(source: Path) -> Iterator[Path]:

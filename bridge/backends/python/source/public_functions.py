@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from bridge.backends.python.source.modules import Def, Module, dotted, last_name, statements
-from bridge.backends.python.source.name_index import Index
+from bridge.backends.python.source.name_index import NameIndex
 
 _NOT_METHODS = {"property", "cached_property", "setter", "deleter", "abstractmethod", "overload"}
 _DEEPEST = 10
@@ -28,7 +28,7 @@ class Offer:
         return self.home.name.count(".")
 
 
-def offers(index: Index, methods: bool) -> list[Offer]:
+def offers(index: NameIndex, methods: bool) -> list[Offer]:
     """A function that several modules export is offered once, through the outermost."""
     found: dict[tuple[Def, str], Offer] = {}
     public = [module for module in index.own_modules() if not any(map(_is_private, module.name.split(".")[1:]))]
@@ -48,7 +48,7 @@ def _is_private(name: str) -> bool:
     return name.startswith("_")
 
 
-def _offered_by(index: Index, home: Module, methods: bool) -> Iterator[Offer]:
+def _offered_by(index: NameIndex, home: Module, methods: bool) -> Iterator[Offer]:
     re_exports = home.exported is not None or home.file.stem == "__init__"
     for name in index.public_names(home):
         original = index.original(index.member(home.name, name)) if name.isidentifier() else None
@@ -61,7 +61,7 @@ def _offered_by(index: Index, home: Module, methods: bool) -> Iterator[Offer]:
             yield from _methods(index, home, name, module, node)
 
 
-def _methods(index: Index, home: Module, name: str, module: Module, owner: ast.ClassDef) -> Iterator[Offer]:
+def _methods(index: NameIndex, home: Module, name: str, module: Module, owner: ast.ClassDef) -> Iterator[Offer]:
     members = _members(index, module, owner, 0)
     makers = [members[each][1] for each in ("__init__", "__new__") if each in members]
     is_plain = not any(map(_needs_arguments, makers)) and not _has_required_fields(owner)
@@ -72,7 +72,7 @@ def _methods(index: Index, home: Module, name: str, module: Module, owner: ast.C
             yield Offer(home, f"{name}.{method}", where, node, "staticmethod" not in decorators, not on_class)
 
 
-def _members(index: Index, module: Module, owner: ast.ClassDef, depth: int) -> dict[str, tuple[Module, Def]]:
+def _members(index: NameIndex, module: Module, owner: ast.ClassDef, depth: int) -> dict[str, tuple[Module, Def]]:
     members: dict[str, tuple[Module, Def]] = {}
     for names in filter(None, map(dotted, reversed(owner.bases))):
         base = index.original(index.exactly(module, names))

@@ -38,7 +38,7 @@ def main() -> None:
         replies.write(json.dumps(reply).encode() + b"\n")
         replies.flush()
 
-    runner, worker = _Runner(json.loads(requests.readline())), os.getpid()
+    runner, worker = _FunctionRunner(json.loads(requests.readline())), os.getpid()
     send({})
     for line in requests:
         request = json.loads(line)
@@ -52,7 +52,7 @@ def main() -> None:
     os._exit(0)  # the code may have left threads running
 
 
-class _Runner:
+class _FunctionRunner:
     def __init__(self, setup: dict[str, Any]) -> None:
         self._folder = Path.cwd()
         self._items = setup["items"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True, repr=False)
-class Errand:
+class CallCredentials:
     headers: Mapping[str, str] = field(default_factory=dict)
     cookies: Mapping[str, str] = field(default_factory=dict)
     soap_headers: Mapping[str, str] = field(default_factory=dict)

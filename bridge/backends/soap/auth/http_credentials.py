@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
 from bridge.backends.interface import CallAgain, LoginRefused
-from bridge.backends.soap.auth.call_credentials import Errand
+from bridge.backends.soap.auth.call_credentials import CallCredentials
 from bridge.backends.soap.auth.challenges import refusal
 from bridge.backends.soap.secrets.vault import Vault
 from bridge.backends.soap.wire.failures import Rejected, Unusable
@@ -37,13 +37,13 @@ class _Handshake(Protocol):
     def send(self, request: Request, line: "Line") -> Response: ...
 
 
-class Access:
+class HttpCredentials:
     def __init__(self, settings: Settings) -> None:
         """Raises `UsageError`, and sends nothing."""
         self._auth = auth = settings.auth
         self._limits = settings.limits.sizes
         self.vault = Vault(auth, settings.operations)
-        self.errand: ContextVar[Errand | None] = ContextVar("errand", default=None)
+        self.errand: ContextVar[CallCredentials | None] = ContextVar("errand", default=None)
         self.schemes = [name for name in (*IN_HTTP, *IN_ENVELOPE) if getattr(auth, name)]
         """The names of the settings that hold credentials."""
         if not auth.hidden and any(operation.hidden for operation in settings.operations.values()):
@@ -145,7 +145,7 @@ class Access:
         return Ntlm(account)
 
     def _headers(self) -> dict[str, str]:
-        auth, errand = self._auth, self.errand.get() or Errand()
+        auth, errand = self._auth, self.errand.get() or CallCredentials()
         headers = {name: self.vault.reveal(value) for name, value in auth.headers.items()}
         if auth.basic:
             headers["Authorization"] = self._basic(*self._revealed(auth.basic))

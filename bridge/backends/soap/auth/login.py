@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Literal
 
 from bridge.backends.interface import BadReply, CallAgain, CallError, Deadline, Fault, Reply
-from bridge.backends.soap.auth.call_credentials import Errand
-from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.auth.call_credentials import CallCredentials
+from bridge.backends.soap.auth.http_credentials import HttpCredentials
 from bridge.backends.soap.auth.lockout import Lockout
 from bridge.backends.soap.auth.refusals import Verdicts
 from bridge.backends.soap.auth.session import Session, Sessions, session_from
@@ -28,7 +28,9 @@ _WITHHELD = b"<!-- The reply to the login is not shown. -->"
 
 
 class LoggedIn:
-    def __init__(self, soap: SoapBackend, http: Http, access: Access, settings: Settings, clock: Clock) -> None:
+    def __init__(
+        self, soap: SoapBackend, http: Http, access: HttpCredentials, settings: Settings, clock: Clock
+    ) -> None:
         """Raises `UsageError`. It closes `soap` and `http` when it is closed itself."""
         self._soap = soap
         self._http = http
@@ -80,7 +82,9 @@ class LoggedIn:
 
     async def _call(self, operation: str, arguments: Mapping[str, Json], session: Session, deadline: Deadline) -> Reply:
         soap_headers = self._fields.soap_headers(operation, session.token)
-        errand = session.errand(self._login, soap_headers) if self._login else Errand(soap_headers=soap_headers)
+        errand = (
+            session.errand(self._login, soap_headers) if self._login else CallCredentials(soap_headers=soap_headers)
+        )
         try:
             reply = await self._send(
                 operation, self._fields.filled(operation, arguments, session.token), errand, deadline
@@ -115,7 +119,7 @@ class LoggedIn:
     async def _open_session(self, timeout: float) -> Session:
         assert self._login
         operation = self._login.operation
-        errand = Errand(soap_headers=self._fields.soap_headers(operation, ""), is_login=True)
+        errand = CallCredentials(soap_headers=self._fields.soap_headers(operation, ""), is_login=True)
         try:
             reply = await self._send(operation, self._fields.filled(operation, {}, ""), errand, Deadline(timeout))
             if failure := self._verdicts.failure_in(operation, reply):
@@ -126,7 +130,9 @@ class LoggedIn:
         self._keep_secret(session)
         return session
 
-    async def _send(self, operation: str, arguments: Mapping[str, Json], errand: Errand, deadline: Deadline) -> Reply:
+    async def _send(
+        self, operation: str, arguments: Mapping[str, Json], errand: CallCredentials, deadline: Deadline
+    ) -> Reply:
         mark = self._access.errand.set(errand)
         try:
             return await self._soap.call(operation, arguments, deadline)
@@ -140,7 +146,7 @@ class LoggedIn:
     def _show(self, direction: Literal["request", "reply"], body: bytes) -> None:
         if not self.observer:
             return
-        errand = self._access.errand.get() or Errand()
+        errand = self._access.errand.get() or CallCredentials()
         if direction == "reply" and self._login:
             body = _WITHHELD if errand.is_login else body
             newest = Session()

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from bridge.backends.interface import Reply
-from bridge.backends.soap.auth.call_credentials import Errand
+from bridge.backends.soap.auth.call_credentials import CallCredentials
 from bridge.backends.soap.secrets.masking import SHORT
 from bridge.backends.soap.wire.failures import Rejected
 from bridge.clock import Clock
@@ -41,10 +41,10 @@ class Session:
             else:
                 self.cookies.pop(name, None)
 
-    def errand(self, settings: LoginSettings, soap_headers: dict[str, str]) -> Errand:
+    def errand(self, settings: LoginSettings, soap_headers: dict[str, str]) -> CallCredentials:
         headers = {settings.into_header: settings.prefix + self.token} if settings.into_header else {}
         cookies = {settings.into_cookie: self.token} if settings.into_cookie else {}
-        return Errand(headers, self.cookies | cookies, soap_headers)
+        return CallCredentials(headers, self.cookies | cookies, soap_headers)
 
 
 class Sessions:

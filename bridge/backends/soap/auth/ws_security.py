@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from bridge.backends.interface import LoginRefused
-from bridge.backends.soap.auth.call_credentials import Errand
+from bridge.backends.soap.auth.call_credentials import CallCredentials
 from bridge.backends.soap.secrets.undeclared_headers import element_names
 from bridge.backends.soap.secrets.vault import Vault
 from bridge.settings.auth import AuthSettings, UsernameTokenSettings
@@ -19,7 +19,7 @@ _VALID_FOR = timedelta(minutes=5)
 class Security:
     """What zeep takes as `wsse`. It imports zeep and lxml at the first envelope, which keeps them out of a start."""
 
-    def __init__(self, auth: AuthSettings, vault: Vault, errand: Callable[[], Errand | None]) -> None:
+    def __init__(self, auth: AuthSettings, vault: Vault, errand: Callable[[], CallCredentials | None]) -> None:
         """Raises `UsageError`."""
         self._token = auth.username_token
         self._vault = vault
@@ -32,7 +32,7 @@ class Security:
             self._signer = Signer(auth.signing, vault.reveal(password) if password else None)
 
     def apply(self, envelope: "Element", headers: dict[str, str]) -> "tuple[Element, dict[str, str]]":
-        errand = self._errand() or Errand()
+        errand = self._errand() or CallCredentials()
         try:
             for path, value in errand.soap_headers.items():
                 _element(envelope, element_names(path)).text = value

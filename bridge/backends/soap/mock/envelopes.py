@@ -31,7 +31,7 @@ class Posted:
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class MockResponse:
     status: int
     body: bytes = b""
     content_type: str = _MEDIA_TYPES[ns.ENVELOPE_11]
@@ -48,7 +48,7 @@ class Refusal(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ReceivedCall:
     version: str
     first: str | None
     """The name of the first element in the Body."""
@@ -56,7 +56,7 @@ class Call:
     message_id: "Element | None"
 
 
-def read_call(posted: Posted) -> Call:
+def read_call(posted: Posted) -> ReceivedCall:
     """Raises `Refusal`."""
     envelope = _parse(posted)
     version = namespace_of(str(envelope.tag))
@@ -74,10 +74,10 @@ def read_call(posted: Posted) -> Call:
     stated = (addressing["Action"].text or "").strip() if "Action" in addressing else ""
     in_media_type = re.search(r'\baction="?([^";]*)', posted.content_type)
     action = stated or posted.soap_action.strip('" ') or (in_media_type[1] if in_media_type else "")
-    return Call(version, str(body[0].tag) if len(body) else None, unquote(action), addressing.get("MessageID"))
+    return ReceivedCall(version, str(body[0].tag) if len(body) else None, unquote(action), addressing.get("MessageID"))
 
 
-def empty_reply(call: Call) -> Element:
+def empty_reply(call: ReceivedCall) -> Element:
     envelope = _envelope(call.version)
     if call.message_id is not None:
         space = namespace_of(str(call.message_id.tag))
@@ -89,12 +89,12 @@ def empty_reply(call: Call) -> Element:
     return envelope
 
 
-def sealed(envelope: Element, summary: str, status: int = 200) -> Answer:
+def sealed(envelope: Element, summary: str, status: int = 200) -> MockResponse:
     data = etree.tostring(envelope, xml_declaration=True, encoding="utf-8")
-    return Answer(status, data, _MEDIA_TYPES[namespace_of(str(envelope.tag))], summary)
+    return MockResponse(status, data, _MEDIA_TYPES[namespace_of(str(envelope.tag))], summary)
 
 
-def fault(version: str, refusal: Refusal) -> Answer:
+def fault(version: str, refusal: Refusal) -> MockResponse:
     envelope, reason = _envelope(version), _printable(str(refusal))
     holder = etree.SubElement(envelope[0], ns.qualified(version, "Fault"))
     if version == ns.ENVELOPE_11:

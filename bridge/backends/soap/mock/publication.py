@@ -7,7 +7,7 @@ from lxml import etree
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.wsdl.bindings import SoapBinding
 from bridge.backends.soap.wsdl.documents import Element, parse_document
-from bridge.backends.soap.wsdl.sources import Source, Sources, Unreadable, linked_location
+from bridge.backends.soap.wsdl.sources import SourceFile, Sources, Unreadable, linked_location
 
 
 def publish(entry: str, sources: Sources, bindings: list[SoapBinding], endpoint: str) -> dict[str, bytes]:
@@ -26,7 +26,7 @@ def publish(entry: str, sources: Sources, bindings: list[SoapBinding], endpoint:
     return pages
 
 
-def _relink(root: Element, source: Source, links: dict[str, str]) -> None:
+def _relink(root: Element, source: SourceFile, links: dict[str, str]) -> None:
     for link in root.iter("{*}import", "{*}include", "{*}redefine"):
         for attribute in ("schemaLocation", "location"):
             if target := link.get(attribute, "").strip():

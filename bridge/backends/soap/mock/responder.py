@@ -6,9 +6,18 @@ from urllib.parse import unquote
 
 from bridge.backends.interface import CallError
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.mock.envelopes import Answer, Call, Posted, Refusal, empty_reply, fault, read_call, sealed
+from bridge.backends.soap.mock.envelopes import (
+    MockResponse,
+    Posted,
+    ReceivedCall,
+    Refusal,
+    empty_reply,
+    fault,
+    read_call,
+    sealed,
+)
 from bridge.backends.soap.reply.reader import read_reply
-from bridge.backends.soap.reply.type_lookup import Shapes
+from bridge.backends.soap.reply.type_lookup import TypeLookups
 from bridge.backends.soap.request_writer import write_message
 from bridge.backends.soap.service import Service
 from bridge.backends.soap.wire.transport import Response
@@ -30,7 +39,7 @@ class Responder:
         self._bindings = service.bindings
         self._versions = versions
         self._limits = limits
-        self._shapes = Shapes(service.contract)
+        self._shapes = TypeLookups(service.contract)
         self._checker = Checker(service.contract, limits.nesting)
         self._value = lru_cache(maxsize=None)(self._made_up)
         self._by_first: dict[str | None, list[str]] = {}
@@ -38,7 +47,7 @@ class Responder:
             for first in self._openings(name):
                 self._by_first.setdefault(first, []).append(name)
 
-    def answer(self, posted: Posted) -> Answer:
+    def answer(self, posted: Posted) -> MockResponse:
         version = posted.version
         try:
             call = read_call(posted)
@@ -58,7 +67,7 @@ class Responder:
             None
         ]
 
-    def _called(self, call: Call, posted: Posted) -> str:
+    def _called(self, call: ReceivedCall, posted: Posted) -> str:
         """Operations may share a request element. The action tells them apart or, failing that, the content."""
         if not (names := self._by_first.get(call.first)):
             held = f"the element {call.first}" if call.first else "an empty Body"
@@ -89,10 +98,10 @@ class Responder:
             return error.problems
         return read.warnings
 
-    def _reply(self, name: str, call: Call) -> Answer:
+    def _reply(self, name: str, call: ReceivedCall) -> MockResponse:
         message, body = self._contract.operations[name].output, self._bindings[name].output
         if message is None or body is None:
-            return Answer(202, summary=name)
+            return MockResponse(202, summary=name)
         try:
             value = self._value(message)
         except (Unsatisfiable, InvalidArguments) as error:

@@ -12,7 +12,7 @@ from socketserver import ThreadingTCPServer
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from bridge.backends.soap.mock.envelopes import Answer, Posted, Refusal, fault
+from bridge.backends.soap.mock.envelopes import MockResponse, Posted, Refusal, fault
 from bridge.backends.soap.mock.fault_injection import Door, Fate, Trouble
 from bridge.backends.soap.mock.publication import publish
 from bridge.backends.soap.mock.responder import Responder
@@ -82,12 +82,12 @@ class MockServer:
         self._stopping.set()
         self._listener.stop()
 
-    def get(self, query: str) -> Answer:
+    def get(self, query: str) -> MockResponse:
         if page := self._pages.get("wsdl" if query.lower() in ("", "wsdl", "singlewsdl") else query):
-            return Answer(200, page)
-        return Answer(404, f"The WSDL is at {self.wsdl}\n".encode(), "text/plain")
+            return MockResponse(200, page)
+        return MockResponse(404, f"The WSDL is at {self.wsdl}\n".encode(), "text/plain")
 
-    def post(self, posted: Posted) -> Answer | None:
+    def post(self, posted: Posted) -> MockResponse | None:
         """None if the connection is to close without a reply."""
         fate = self._door.fate(time.monotonic())
         if fate is Fate.BUSY:
@@ -174,7 +174,7 @@ class _Handler(BaseHTTPRequestHandler):
             raise ValueError(size)
         return data
 
-    def _send(self, answer: Answer) -> None:
+    def _send(self, answer: MockResponse) -> None:
         self.send_response(answer.status)
         self.send_header("Content-Type", answer.content_type)
         self.send_header("Content-Length", str(len(answer.body)))

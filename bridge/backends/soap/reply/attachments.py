@@ -13,7 +13,7 @@ _OPENING = re.compile(rb"\s{0,100}--([!-~]{1,200})[ \t]*\r?\n(?i:content-)")
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class MimePart:
     data: bytes
     content_type: str
     content_id: str = ""
@@ -25,7 +25,7 @@ class Part:
 
 
 class Attachments:
-    def __init__(self, parts: list[Part], most_bytes: int) -> None:
+    def __init__(self, parts: list[MimePart], most_bytes: int) -> None:
         self._parts = parts
         self._named = {name: part for part in parts for name in (f"cid:{part.content_id}", part.location) if name}
         self._taken: set[int] = set()
@@ -47,16 +47,16 @@ class Attachments:
             raise BadReply(f"The reply refers to the attachment {reference[:100]}, which it does not contain.")
         return data
 
-    def untaken(self) -> list[Part]:
+    def untaken(self) -> list[MimePart]:
         return [part for part in self._parts if id(part) not in self._taken]
 
 
-def split(body: bytes, content_type: str) -> tuple[Part, list[Part]]:
+def split(body: bytes, content_type: str) -> tuple[MimePart, list[MimePart]]:
     """The part that holds the envelope, and the others. A reply that is not multipart is its own first part."""
     boundary = _parameter(content_type, "boundary").encode("latin-1", "replace")
     if not boundary or b"--" + boundary not in body:
         if (opening := _OPENING.match(body)) is None:
-            return Part(body, content_type), []
+            return MimePart(body, content_type), []
         boundary = opening[1]
     parts = _parts(body, boundary)
     start = _parameter(content_type, "start").strip("<>")
@@ -69,9 +69,9 @@ def _parameter(content_type: str, name: str) -> str:
     return found[1] or found[2] or "" if found else ""
 
 
-def _parts(body: bytes, boundary: bytes) -> list[Part]:
+def _parts(body: bytes, boundary: bytes) -> list[MimePart]:
     pattern = re.compile(re.escape(b"--" + boundary) + rb"(?:(--)|[ \t]*(?=(\r?\n))|\s*\Z)")
-    parts: list[Part] = []
+    parts: list[MimePart] = []
     start, line_end = None, b"\r\n"
     for delimiter in pattern.finditer(body):
         if start is not None:
@@ -91,7 +91,7 @@ def _parts(body: bytes, boundary: bytes) -> list[Part]:
     return parts
 
 
-def _part(body: bytes, start: int, end: int) -> Part:
+def _part(body: bytes, start: int, end: int) -> MimePart:
     gap = _END_OF_HEADERS.search(body, start, end)
     head, data = (body[start : gap.start()], body[gap.end() : end]) if gap else (body[start:end], b"")
     headers = {name.lower(): value.strip() for name, value in _HEADER.findall(head.decode("latin-1"))}
@@ -102,4 +102,4 @@ def _part(body: bytes, start: int, end: int) -> Part:
     except binascii.Error:
         raise BadReply("A part of the multipart reply is not valid base64.") from None
     content_id = headers.get("content-id", "").strip("<>")
-    return Part(data, headers.get("content-type", ""), content_id, headers.get("content-location", ""))
+    return MimePart(data, headers.get("content-type", ""), content_id, headers.get("content-location", ""))

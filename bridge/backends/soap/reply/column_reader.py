@@ -10,10 +10,10 @@ from typing import Any
 
 from lxml import etree
 
-from bridge.backends.soap.reply.type_lookup import Entry, Shape
+from bridge.backends.soap.reply.type_lookup import FieldLookup, RecordLookup
 from bridge.backends.soap.wsdl.documents import Element
 from bridge.contract import keys
-from bridge.contract.values.lexical import Misfit
+from bridge.contract.values.lexical import InvalidValue
 from bridge.errors import Json
 
 _ROWS = "*[position() < last()]"  # the last is still being parsed
@@ -30,12 +30,12 @@ _MARKED = etree.XPath(f"{_ROWS}/*/@*/.. | {_ROWS}/*/*/.. | {_ROWS}/*/text()[2]/.
 
 
 class Table:
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: RecordLookup) -> None:
         self._shape = shape
         self._columns = [_Column(str(tag), entry) for tag, entry in shape.elements.items()]
 
     @staticmethod
-    def suits(shape: Shape) -> bool:
+    def suits(shape: RecordLookup) -> bool:
         return (
             shape.is_object
             and not shape.groups
@@ -47,7 +47,7 @@ class Table:
             )
         )
 
-    def read(self, parent: Element, decode: Callable[[Element, Shape], Json]) -> list[Json] | None:
+    def read(self, parent: Element, decode: Callable[[Element, RecordLookup], Json]) -> list[Json] | None:
         """All the children but the last. None, with nothing decoded, if they are better read one by one."""
         rows = parent[:-1]
         if _ODD(parent) or len(marked := _MARKED(parent)) > len(rows) * len(self._columns) / 4:
@@ -74,7 +74,7 @@ class Table:
 
 
 class _Column:
-    def __init__(self, tag: str, entry: Entry) -> None:
+    def __init__(self, tag: str, entry: FieldLookup) -> None:
         self.tag = tag
         self.entry = entry
         spaces = {"c": space} if (space := keys.namespace_of(tag)) else {}
@@ -90,5 +90,5 @@ class _Column:
             if len(distinct := set(texts)) > rows / 2:
                 return list(map(read, texts))
             return list(map({text: read(text) for text in distinct}.__getitem__, texts))
-        except Misfit:
+        except InvalidValue:
             return None

@@ -13,14 +13,14 @@ from bridge.backends.soap.reply import arrays
 from bridge.backends.soap.reply.attachments import Attachments
 from bridge.backends.soap.reply.column_reader import Table
 from bridge.backends.soap.reply.references import IDS, References, reference_of
-from bridge.backends.soap.reply.type_lookup import Entry, Shape, Shapes, dataset_shape
-from bridge.backends.soap.reply.warning_log import Findings, excerpt
+from bridge.backends.soap.reply.type_lookup import FieldLookup, RecordLookup, TypeLookups, dataset_shape
+from bridge.backends.soap.reply.warning_log import WarningLog, excerpt
 from bridge.backends.soap.reply.xsi_types import actual_type, item_shape, restates
 from bridge.backends.soap.wsdl.documents import Element, tag_of
 from bridge.contract import keys
 from bridge.contract.model import UNTYPED, MapOf, Scalar, Undefined
 from bridge.contract.values import scalars
-from bridge.contract.values.lexical import Misfit
+from bridge.contract.values.lexical import InvalidValue
 from bridge.errors import Json
 from bridge.settings.size_limits import SizeLimits
 
@@ -39,8 +39,10 @@ _ASIDE = ""
 """The key, which no element can have, of an `_Aside` in an object that is being filled."""
 
 
-_Column: TypeAlias = tuple[str, bool, scalars.Reader | None, Shape, dict[str, Json]]
-"""An `Entry`, and the values lately read for it: rows repeat their codes and dates, and one copy of each is enough."""
+_Column: TypeAlias = tuple[str, bool, scalars.Reader | None, RecordLookup, dict[str, Json]]
+"""An `FieldLookup`, and the values lately read for it: rows repeat their codes and dates, and one copy of
+each is enough.
+"""
 
 
 @dataclass
@@ -53,28 +55,28 @@ class Decoder:
     """Decodes one reply. A large one is decoded while it is parsed (`drain`), so its tree never exists in full."""
 
     def __init__(
-        self, envelope: Element, shapes: Shapes, attachments: Attachments, limits: SizeLimits, encoded: bool
+        self, envelope: Element, shapes: TypeLookups, attachments: Attachments, limits: SizeLimits, encoded: bool
     ) -> None:
-        self.findings = Findings()
+        self.findings = WarningLog()
         self.references = References(envelope, limits.reference_expansion)
         self._shapes = shapes
         self._attachments = attachments
         self._nesting = limits.nesting
         self._encoded = encoded
         self._begun: dict[Element, Any] = {}
-        self._strays: dict[tuple[Shape, object], tuple[Entry, str]] = {}
-        self._tables: Shape | None = None
-        self._columns: dict[Shape, dict[object, _Column]] = {}
-        self._by_column: dict[Shape, Table | None] = {}
+        self._strays: dict[tuple[RecordLookup, object], tuple[FieldLookup, str]] = {}
+        self._tables: RecordLookup | None = None
+        self._columns: dict[RecordLookup, dict[object, _Column]] = {}
+        self._by_column: dict[RecordLookup, Table | None] = {}
 
-    def value(self, element: Element, declared: Shape, depth: int) -> Json:
+    def value(self, element: Element, declared: RecordLookup, depth: int) -> Json:
         if depth > self.references.deepest:
             self._reach(depth)
         if attributes := element.items():
             return self._with_attributes(element, declared, dict(attributes), depth)
         return self._content(element, declared, None, depth)
 
-    def drain(self, element: Element, declared: Shape, depth: int) -> int:
+    def drain(self, element: Element, declared: RecordLookup, depth: int) -> int:
         """Decode and free what is complete below an element that is still being parsed, and count those children."""
         freed = 0
         for columns in self._columns.values():
@@ -110,7 +112,7 @@ class Decoder:
     def has_begun(self, element: Element) -> bool:
         return bool(self._begun.get(element))
 
-    def read_as(self, shape: Shape, element: Element, entry: Entry) -> None:
+    def read_as(self, shape: RecordLookup, element: Element, entry: FieldLookup) -> None:
         """Take an undeclared child of this shape for a declared one."""
         self._strays[shape, str(element.tag)] = entry, f"is called {entry.key} in the contract, and is given so"
 
@@ -119,7 +121,9 @@ class Decoder:
         if depth > self._nesting:
             raise ReplyTooLarge(f"The reply is nested more than {self._nesting} levels deep (limits.nesting).")
 
-    def _with_attributes(self, element: Element, declared: Shape, attributes: dict[str, str], depth: int) -> Json:
+    def _with_attributes(
+        self, element: Element, declared: RecordLookup, attributes: dict[str, str], depth: int
+    ) -> Json:
         if not ((element.text or "").strip() or len(element) or "href" in declared.attributes):
             if (attached := self._attachments.take(attributes.get("href", ""))) is not None:
                 return attached
@@ -147,12 +151,14 @@ class Decoder:
             return {**members, keys.VALUE: None} if members.keys() - {keys.TYPE} else None
         return self._content(element, shape, members, depth)
 
-    def _is_bookkeeping(self, element: Element, shape: Shape, name: str, attributes: dict[str, str]) -> bool:
+    def _is_bookkeeping(self, element: Element, shape: RecordLookup, name: str, attributes: dict[str, str]) -> bool:
         if name in IDS:
             return name != "id" or self._encoded or element in self.references.used
         return name in _ROW_NUMBERS and not shape.is_open and attributes.keys() == _ROW_NUMBERS
 
-    def _stray_attribute(self, element: Element, shape: Shape, name: str, text: str, members: dict[str, Json]) -> None:
+    def _stray_attribute(
+        self, element: Element, shape: RecordLookup, name: str, text: str, members: dict[str, Json]
+    ) -> None:
         local = keys.local_name(name)
         if (entry := shape.attributes.get(local)) and entry.key not in members:
             members[entry.key] = self._simple(element, entry.shape, text, name)
@@ -162,7 +168,7 @@ class Decoder:
         if not (shape.is_open or (shape.record and shape.record.open_attributes) or name.startswith(_ROW_STATES)):
             self.findings.at(element, (shape, name), lambda: f"its attribute {local} is not in the contract; kept")
 
-    def _follow(self, element: Element, target: Element, shape: Shape, depth: int) -> Json:
+    def _follow(self, element: Element, target: Element, shape: RecordLookup, depth: int) -> Json:
         if target in self.references.open:
             self.findings.at(element, (shape, "cycle"), lambda: "refers to a value that contains it; left as an href")
             return {"href": f"#{reference_of(element)}"}
@@ -170,7 +176,7 @@ class Decoder:
         self._reach(self.references.deepest)
         return value
 
-    def _content(self, element: Element, shape: Shape, members: dict[str, Json] | None, depth: int) -> Json:
+    def _content(self, element: Element, shape: RecordLookup, members: dict[str, Json] | None, depth: int) -> Json:
         """`members` holds the element's attributes."""
         if shape.is_object:
             return self._object(element, shape, members, depth)
@@ -194,15 +200,15 @@ class Decoder:
             self._report_missing(element, shape, found)
         return found
 
-    def _simple(self, element: Element, shape: Shape, text: str, name: object) -> Json:
+    def _simple(self, element: Element, shape: RecordLookup, text: str, name: object) -> Json:
         if shape.names_attachment and (attached := self._attachments.take(text.strip())) is not None:
             return attached
         try:
             return shape.read(text) if shape.read else text
-        except Misfit:
+        except InvalidValue:
             return self._misfit(element, shape, text, name)
 
-    def _misfit(self, element: Element, shape: Shape, text: str, name: object) -> Json:
+    def _misfit(self, element: Element, shape: RecordLookup, text: str, name: object) -> Json:
         kind = shape.type.kind if isinstance(shape.type, Scalar) else None
         if kind == "base64Binary" and (attached := self._attachments.take(text.strip())) is not None:
             return attached
@@ -217,7 +223,7 @@ class Decoder:
         self.findings.at(element, (shape, name, is_null), problem)
         return None if is_null else text
 
-    def _not_simple(self, element: Element, shape: Shape, depth: int) -> Json:
+    def _not_simple(self, element: Element, shape: RecordLookup, depth: int) -> Json:
         self.findings.at(
             element, (shape, str(element.tag)), lambda: "should be a simple value, but holds elements; kept"
         )
@@ -226,7 +232,7 @@ class Decoder:
         markup = etree.tostring(element, encoding="unicode", with_tail=False)
         return markup[markup.index(">") + 1 : markup.rindex("<")]
 
-    def _collection(self, element: Element, shape: Shape, depth: int) -> Json:
+    def _collection(self, element: Element, shape: RecordLookup, depth: int) -> Json:
         items: list[Json] = self._begun.pop(element, [])
         item = item_shape(element, shape)
         items += [self.value(each, item, depth + 1) for each in element]
@@ -240,7 +246,7 @@ class Decoder:
             self.findings.at(element, (shape, "size"), lambda: f"announces {stated} items, but holds {len(items)}")
         return arrays.in_rows(items, sizes)
 
-    def _object(self, element: Element, shape: Shape, members: dict[str, Json] | None, depth: int) -> Json:
+    def _object(self, element: Element, shape: RecordLookup, members: dict[str, Json] | None, depth: int) -> Json:
         found: dict[str, Any] = self._begun.pop(element, None) or shape.new_object().__dict__
         self._fill(found, shape, element, depth + 1)
         text = element.text
@@ -255,7 +261,7 @@ class Decoder:
             self._report_missing(element, shape, found)
         return found
 
-    def _fill(self, found: dict[str, Any], shape: Shape, children: Iterable[Element], depth: int) -> None:
+    def _fill(self, found: dict[str, Any], shape: RecordLookup, children: Iterable[Element], depth: int) -> None:
         """The loop that a large reply spends its time in: plain text and plain rows take the shortest way."""
         columns = self._columns.get(shape) or self._new_columns(shape)
         for child in children:
@@ -274,7 +280,7 @@ class Decoder:
             elif (value := seen.get(text := child.text or "")) is None:
                 try:
                     value = seen[text] = read(text)
-                except Misfit:
+                except InvalidValue:
                     value = self._misfit(child, inner, text, child.tag)
             if key not in found:
                 found[key] = [value] if repeats else value
@@ -285,7 +291,7 @@ class Decoder:
             if (tail := child.tail) and not tail.isspace():
                 found.setdefault(_ASIDE, _Aside()).text.append(tail)
 
-    def _fill_by_column(self, found: dict[str, Any], shape: Shape, parent: Element, depth: int) -> bool:
+    def _fill_by_column(self, found: dict[str, Any], shape: RecordLookup, parent: Element, depth: int) -> bool:
         """Whether all children but the last are now in `found`. A kind of row that fails once is not tried again."""
         entry = shape.elements.get(tag := parent[0].tag)
         if not (entry and entry.repeats):
@@ -302,11 +308,11 @@ class Decoder:
         found[entry.key] += rows or ()
         return rows is not None
 
-    def _new_columns(self, shape: Shape) -> dict[object, _Column]:
+    def _new_columns(self, shape: RecordLookup) -> dict[object, _Column]:
         columns = self._columns[shape] = {tag: (*entry, {}) for tag, entry in shape.elements.items()}
         return columns
 
-    def _undeclared(self, shape: Shape, child: Element) -> Entry | None:
+    def _undeclared(self, shape: RecordLookup, child: Element) -> FieldLookup | None:
         """None for an element that is about the message, not part of it."""
         tag = str(child.tag)
         if tag == _SCHEMA and (tables := dataset_shape(child)):
@@ -319,15 +325,15 @@ class Decoder:
             self.findings.at(child, (shape, tag), lambda: problem)
         return entry
 
-    def _stray(self, shape: Shape, child: Element) -> tuple[Entry, str]:
+    def _stray(self, shape: RecordLookup, child: Element) -> tuple[FieldLookup, str]:
         tag = str(child.tag)
         if self._tables and not tag.startswith(_ROW_STATES) and getattr(child.getparent(), "tag", None) == _DIFFGRAM:
-            return Entry(tag_of(child), False, None, self._tables), ""
+            return FieldLookup(tag_of(child), False, None, self._tables), ""
         if (known := self._strays.get((shape, tag))) is None:
             known = self._strays[shape, tag] = self._place_for(shape, tag)
         return known
 
-    def _place_for(self, shape: Shape, tag: str) -> tuple[Entry, str]:
+    def _place_for(self, shape: RecordLookup, tag: str) -> tuple[FieldLookup, str]:
         name, record = keys.local_name(tag), shape.record
         invited = record is None or record.wildcard is not None
         namesake = next((each for full, each in shape.elements.items() if keys.local_name(str(full)) == name), None)
@@ -340,14 +346,14 @@ class Decoder:
             return shape.shapes.entry(record.fields[0]), ""  # the items of an encoded array may have any name
         declared = shape.shapes.contract.elements.get(tag)
         inner = shape.shapes[declared.type if declared else UNTYPED]
-        entry = Entry(keys.free_key(name, "_field", record.by_key if record else ()), False, inner.read, inner)
+        entry = FieldLookup(keys.free_key(name, "_field", record.by_key if record else ()), False, inner.read, inner)
         if inner.is_open:
             entry = entry._replace(read=str)
         if isinstance(shape.type, Undefined):
             return entry, f"was read without its type, because {shape.type.reason}"
         return entry, "" if invited else "is not in the contract; kept"
 
-    def _again(self, child: Element, shape: Shape, found: dict[str, Any], key: str, value: Json) -> None:
+    def _again(self, child: Element, shape: RecordLookup, found: dict[str, Any], key: str, value: Json) -> None:
         """A key that was not known to repeat becomes a list."""
         declared = shape.record is not None and key in shape.record.by_key
         if declared and shape.record and shape.record.wildcard and found[key] == value:
@@ -360,7 +366,7 @@ class Decoder:
                 self.findings.at(child, (shape, key, "again"), lambda: "should occur once, but repeats; made a list")
         found[key].append(value)
 
-    def _keep_text(self, element: Element, shape: Shape, found: dict[str, Any], pieces: list[str]) -> None:
+    def _keep_text(self, element: Element, shape: RecordLookup, found: dict[str, Any], pieces: list[str]) -> None:
         if not (pieces := [piece for piece in pieces if piece.strip()]):
             return
         key = keys.free_key(keys.VALUE, "_text", found)
@@ -368,7 +374,7 @@ class Decoder:
         if shape.record and not shape.record.text:
             self.findings.at(element, (shape, "text"), lambda: f"holds text that is not in the contract; kept as {key}")
 
-    def _report_missing(self, element: Element, shape: Shape, found: dict[str, Any]) -> None:
+    def _report_missing(self, element: Element, shape: RecordLookup, found: dict[str, Any]) -> None:
         missing = sorted(shape.required - found.keys())
         for group, members in shape.groups:
             if group.kind == "choice":

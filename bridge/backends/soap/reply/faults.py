@@ -3,7 +3,7 @@
 from bridge.backends.interface import Fault
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply.decoder import Decoder
-from bridge.backends.soap.reply.type_lookup import Shapes
+from bridge.backends.soap.reply.type_lookup import TypeLookups
 from bridge.backends.soap.wsdl.documents import Element, child, children, tag_of
 from bridge.contract import keys
 from bridge.contract.model import UNTYPED
@@ -28,7 +28,7 @@ def find_fault(body: Element) -> "Element | None":
     return None
 
 
-def read_fault(fault: Element, decoder: Decoder, shapes: Shapes) -> Fault:
+def read_fault(fault: Element, decoder: Decoder, shapes: TypeLookups) -> Fault:
     parts = {tag_of(each).lower(): each for each in fault}
     code, *subcodes = _codes(parts.get("faultcode", parts.get("code"))) or ["Server"]
     detail = decoder.value(parts["detail"], shapes[UNTYPED], 1) if "detail" in parts else None

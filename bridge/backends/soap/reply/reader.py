@@ -12,7 +12,7 @@ from bridge.backends.soap.reply import attachments, repairs
 from bridge.backends.soap.reply.decoder import Decoder
 from bridge.backends.soap.reply.faults import find_fault, read_fault
 from bridge.backends.soap.reply.references import id_of, may_have_references
-from bridge.backends.soap.reply.type_lookup import Shapes
+from bridge.backends.soap.reply.type_lookup import TypeLookups
 from bridge.backends.soap.reply.warning_log import excerpt
 from bridge.backends.soap.service import Body
 from bridge.backends.soap.wire.transport import Response
@@ -33,7 +33,7 @@ _ONE_WAY = Message(UNTYPED), Body()
 
 
 def read_reply(
-    response: Response, message: Message | None, body: Body | None, shapes: Shapes, limits: SizeLimits
+    response: Response, message: Message | None, body: Body | None, shapes: TypeLookups, limits: SizeLimits
 ) -> Reply:
     """`message` and `body` are None for a one-way operation. Raises `CallError`."""
     status = response.status
@@ -51,14 +51,14 @@ def read_reply(
         )
     root, parts = attachments.split(response.body, response.headers.get("content-type", ""))
     expected = (message, body) if message and body else _ONE_WAY
-    reading = _Reading(status, *expected, shapes, limits, parts)
+    reading = _ReplyReader(status, *expected, shapes, limits, parts)
     try:
         return reading.of(root)
     except RecursionError:
         raise ReplyTooLarge("The reply is nested too deeply to read (limits.nesting).") from None
 
 
-def _without_content(status: int, message: Message | None, shapes: Shapes) -> Reply:
+def _without_content(status: int, message: Message | None, shapes: TypeLookups) -> Reply:
     if 200 <= status < 300:
         if message is None:
             return Reply({})
@@ -67,15 +67,15 @@ def _without_content(status: int, message: Message | None, shapes: Shapes) -> Re
     raise BadReply(f"The backend answered HTTP {status} with an empty body.", status=status)
 
 
-class _Reading:
+class _ReplyReader:
     def __init__(
         self,
         status: int,
         message: Message,
         body: Body,
-        shapes: Shapes,
+        shapes: TypeLookups,
         limits: SizeLimits,
-        parts: list[attachments.Part],
+        parts: list[attachments.MimePart],
     ) -> None:
         self._status = status
         self._message = message
@@ -86,7 +86,7 @@ class _Reading:
         self._parts = parts
         self._attachments = attachments.Attachments(parts, limits.reply_bytes)
 
-    def of(self, root: attachments.Part) -> Reply:
+    def of(self, root: attachments.MimePart) -> Reply:
         """Nearly every reply is sound UTF-8, and is parsed where it lies. Only the others are copied and mended."""
         data, warnings = root.data, list[str]()
         if not charsets.passes_for_utf8(data, root.content_type):
@@ -103,7 +103,7 @@ class _Reading:
                 raise RecursionError from None
             raise BadReply(f"The reply is not well-formed XML: {str(error.msg)[:200]}.", status=self._status) from None
 
-    def _text(self, root: attachments.Part, warnings: list[str]) -> str:
+    def _text(self, root: attachments.MimePart, warnings: list[str]) -> str:
         text, warning = charsets.decode(root.data, root.content_type)
         warnings += [warning] if warning else []
         return text
@@ -125,7 +125,7 @@ class _Reading:
         headers = self._headers(child(envelope, "Header"), decoder)
         return Reply(result, warnings + decoder.findings.warnings(), headers)
 
-    def _parse(self, span: repairs.Span) -> tuple[Element, Decoder]:
+    def _parse(self, span: repairs.EnvelopeSpan) -> tuple[Element, Decoder]:
         data, start, end = span.data, span.start, span.end
         # A reference may point anywhere, so a reply that has one is kept whole.
         if end - start <= _CHUNK or may_have_references(data):

@@ -29,7 +29,7 @@ _MARKUP = "The reply holds an unescaped & or <, or an HTML entity; it was read a
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class EnvelopeSpan:
     """Where an envelope lies in UTF-8 data. What comes before it is never parsed, so no DTD is."""
 
     data: bytes
@@ -37,7 +37,7 @@ class Span:
     end: int
 
 
-def find_envelope(data: bytes, status: int, warnings: list[str]) -> Span:
+def find_envelope(data: bytes, status: int, warnings: list[str]) -> EnvelopeSpan:
     prolog = _PROLOG.match(data)
     clean_start = prolog.end() if prolog else 0
     opening = _OPENING.search(data, clean_start)
@@ -59,7 +59,7 @@ def find_envelope(data: bytes, status: int, warnings: list[str]) -> Span:
         raise CutOff("The reply ends before its envelope does.")
     if not _EPILOGUE.fullmatch(data, end):
         warnings.append(f"Skipped after the envelope: {excerpt(data[end : end + 1000].decode(errors='replace'), 200)}.")
-    return Span(data, start, end)
+    return EnvelopeSpan(data, start, end)
 
 
 def mend(text: str, warnings: list[str]) -> str:

@@ -7,7 +7,7 @@ from bridge.backends.soap.wsdl.documents import Element, tag_of
 _MOST = 100
 
 
-class Findings:
+class WarningLog:
     def __init__(self) -> None:
         self._sentences: dict[Hashable, str] = {}
         self._counts: dict[Hashable, int] = {}

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply import arrays
-from bridge.backends.soap.reply.type_lookup import Shape
+from bridge.backends.soap.reply.type_lookup import RecordLookup
 from bridge.backends.soap.wsdl.documents import Element
 from bridge.contract.model import UNTYPED, ListOf
 
@@ -15,14 +15,14 @@ _VAGUE = ("Struct", "SOAPStruct", "anyType", "ur-type")
 
 
 class Actual(NamedTuple):
-    shape: Shape
+    shape: RecordLookup
     label: str = ""
     """Its `_type`, if it needs one."""
     surprise: str = ""
     """What is wrong with the stated type."""
 
 
-def actual_type(element: Element, declared: Shape) -> Actual:
+def actual_type(element: Element, declared: RecordLookup) -> Actual:
     attributes = element.attrib
     stated = next((text for name, text in attributes.items() if name in _TYPES), "")
     label = stated.rpartition(":")[2].strip()
@@ -40,7 +40,7 @@ def actual_type(element: Element, declared: Shape) -> Actual:
     return Actual(declared) if declared.read else Actual(declared, label, "which the contract does not define")
 
 
-def item_shape(element: Element, collection: Shape) -> Shape:
+def item_shape(element: Element, collection: RecordLookup) -> RecordLookup:
     shapes = collection.shapes
     if not isinstance(collection.type, ListOf):
         return shapes[UNTYPED]
@@ -50,13 +50,13 @@ def item_shape(element: Element, collection: Shape) -> Shape:
     return (item.is_open and shapes.stated(element, arrays.stated_item_type(element))) or item
 
 
-def restates(attributes: list[tuple[str, str]], shape: Shape) -> bool:
+def restates(attributes: list[tuple[str, str]], shape: RecordLookup) -> bool:
     """Whether they are only an `xsi:type` that says what the contract does, as on every value of an encoded reply."""
     name, stated = attributes[0]
     return len(attributes) == 1 and name in _TYPES and bool(shape.read) and stated.endswith(f":{shape.local_name}")
 
 
-def _known(declared: Shape, stated: Shape, label: str) -> Actual:
+def _known(declared: RecordLookup, stated: RecordLookup, label: str) -> Actual:
     record = declared.record
     if declared.is_open or (declared.read and stated.text) or (record and stated.key in record.subtypes):
         return Actual(stated, label)

@@ -11,7 +11,7 @@ from bridge.backends.soap.secrets.undeclared_headers import element_names, is_un
 from bridge.backends.soap.secrets.vault import Vault
 from bridge.backends.soap.secrets.visible_contract import Keys, NoSuchField, find_field, without
 from bridge.contract import keys
-from bridge.contract.model import Contract, Field, Message, Record
+from bridge.contract.model import Contract, ContractField, Message, RecordType
 from bridge.contract.values.checker import Checker
 from bridge.errors import InvalidArguments, Json, UsageError
 from bridge.settings import Settings
@@ -33,7 +33,7 @@ class HiddenFields:
         self._vault = vault
         self._declared: dict[str, dict[Keys, _Filler]] = {}
         self._undeclared: dict[str, dict[str, _Filler]] = {}
-        self._members: dict[tuple[str, Keys], Field] = {}
+        self._members: dict[tuple[str, Keys], ContractField] = {}
         auth, login = settings.auth, settings.auth.login
         for path, value in auth.hidden.items():
             self._place(contract.operations, path, value, "hidden under [auth]")
@@ -72,7 +72,7 @@ class HiddenFields:
             member = self._members[operation, path]
             text = filler if isinstance(filler, str) else mask
             record = self._whole.contract.types[member.type]
-            value = {record.text.key: text} if isinstance(record, Record) and record.text else text
+            value = {record.text.key: text} if isinstance(record, RecordType) and record.text else text
             arguments = _setting(arguments, path, [value] if member.repeats else value)
         return arguments
 
@@ -112,7 +112,7 @@ class HiddenFields:
             for name in operations:
                 self._undeclared.setdefault(name, {})[path] = filler
             return
-        contract, found, misses = self._whole.contract, list[Field](), list[str]()
+        contract, found, misses = self._whole.contract, list[ContractField](), list[str]()
         for name in operations:
             try:
                 where, member = find_field(contract, contract.operations[name], path)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from bridge.contract import keys
-from bridge.contract.model import Contract, Field, Group, Message, Operation, Record, Slot, Type, slots
+from bridge.contract.model import Contract, ContractField, Group, Message, Operation, RecordType, Slot, Type, slots
 from bridge.errors import UsageError
 
 Keys: TypeAlias = tuple[str, ...]
@@ -18,12 +18,12 @@ class NoSuchField(Exception):
     """The message is a clause that says where the path leaves the contract."""
 
 
-def find_field(contract: Contract, operation: Operation, path: str) -> tuple[Keys, Field]:
+def find_field(contract: Contract, operation: Operation, path: str) -> tuple[Keys, ContractField]:
     """Raises `NoSuchField`, or `UsageError` for a field that cannot be filled."""
     message, walked, rest = operation.input, list[str](), path
     fields = _fields(contract, message.type)
     if message.headers:
-        fields[keys.HEADERS] = Field(keys.HEADERS, message.headers)
+        fields[keys.HEADERS] = ContractField(keys.HEADERS, message.headers)
     while True:
         # An XML name may hold dots itself.
         step = max((name for name in fields if f"{rest}.".startswith(f"{name}.")), key=len, default=None)
@@ -84,7 +84,7 @@ class _Pruner:
         self.copies[copy] = replace(record, fields=fields, content=content, subtypes=tuple(subtypes))
         return copy
 
-    def _member(self, member: Field, paths: Collection[Keys], owner: Record) -> Field | None:
+    def _member(self, member: ContractField, paths: Collection[Keys], owner: RecordType) -> ContractField | None:
         if not (within := [path[1:] for path in paths if path[0] == member.key]):
             return member
         if (rest := self._rest(member.type, within)) is None:
@@ -93,9 +93,9 @@ class _Pruner:
         needed = any(each.min or each.place == "text" for each in self._record(rest).fields)
         return replace(member, type=rest, nillable=False, min=member.min if owner.content else int(needed))
 
-    def _record(self, copy: str) -> Record:
+    def _record(self, copy: str) -> RecordType:
         record = self.copies[copy]
-        assert isinstance(record, Record)
+        assert isinstance(record, RecordType)
         return record
 
 
@@ -119,9 +119,9 @@ def _slot_keys(particle: Slot | Group | None) -> set[str]:
     return {slot.key for slot in slots(particle)} if particle else set()
 
 
-def _fields(contract: Contract, key: str) -> dict[str, Field]:
+def _fields(contract: Contract, key: str) -> dict[str, ContractField]:
     record = contract.types[key]
-    return dict(record.by_spelling) if isinstance(record, Record) else {}
+    return dict(record.by_spelling) if isinstance(record, RecordType) else {}
 
 
 def _nearest(step: str, where: str, fields: Collection[str]) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 
 from bridge.backends.interface import Reply
 from bridge.backends.soap.reply.reader import read_reply
-from bridge.backends.soap.reply.type_lookup import Shapes
+from bridge.backends.soap.reply.type_lookup import TypeLookups
 from bridge.backends.soap.request_writer import write_message
 from bridge.backends.soap.service import Binding
 from bridge.backends.soap.wire.transport import Response
@@ -19,7 +19,7 @@ class Codec:
     def __init__(self, contract: Contract, limits: SizeLimits, wsse: object = None) -> None:
         self._contract = contract
         self._limits = limits
-        self._shapes = Shapes(contract)
+        self._shapes = TypeLookups(contract)
         self._framer = Framer(wsse)
 
     def request(self, operation: Operation, binding: Binding, address: str, arguments: Mapping[str, Json]) -> Request:

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.backends.soap.service import Binding, Body, Service
-from bridge.backends.soap.wsdl.sources import Source, Sources, is_remote
+from bridge.backends.soap.wsdl.sources import SourceFile, Sources, is_remote
 from bridge.contract import serialization
-from bridge.contract.model import Field
+from bridge.contract.model import ContractField
 from bridge.errors import Json
 
 _FORMAT = 1
@@ -25,31 +25,35 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Cached:
+class CachedContract:
     service: Service
     digests: dict[str, str | None]
     """Of each document by its location; None for one that could not be read."""
 
 
-class Cache:
+class ContractCache:
     def __init__(self, folder: Path, entry: str) -> None:
         name = hashlib.sha256(entry.encode(errors="replace")).hexdigest()[:32]
         self._entry = entry
         self._model = folder / f"{name}.model"
         self._documents = folder / f"{name}.documents"
 
-    def model(self) -> Cached | None:
+    def model(self) -> CachedContract | None:
         data = _read(self._model)
         if data is None or data["reader"] != _reader_version():
             return None
-        bindings: serialization.Table[Binding] = serialization.Table(data["bindings"], (Binding, Body, Field))
+        bindings: serialization.LazyTable[Binding] = serialization.LazyTable(
+            data["bindings"], (Binding, Body, ContractField)
+        )
         service = Service(serialization.load(data["contract"]), bindings, data["ports"])
-        return Cached(service, {location or self._entry: digest for location, digest in data["digests"].items()})
+        return CachedContract(
+            service, {location or self._entry: digest for location, digest in data["digests"].items()}
+        )
 
-    def documents(self) -> dict[str, Source]:
+    def documents(self) -> dict[str, SourceFile]:
         """The remote documents as they were last read."""
         return {
-            location or self._entry: Source(base64.b64decode(data), base, content_type)
+            location or self._entry: SourceFile(base64.b64decode(data), base, content_type)
             for location, (data, base, content_type) in (_read(self._documents) or {}).items()
         }
 

@@ -9,7 +9,7 @@ from lxml import etree
 
 from bridge.backends.soap import charsets
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.wsdl.sources import Source, Sources, Unreadable, is_remote, linked_location, shown
+from bridge.backends.soap.wsdl.sources import SourceFile, Sources, Unreadable, is_remote, linked_location, shown
 from bridge.backends.soap.xsd import built_in
 from bridge.contract.keys import local_name, namespace_of
 from bridge.errors import UsageError
@@ -21,7 +21,7 @@ _DOCUMENTATION_KEPT = 4000
 
 
 @dataclass(frozen=True, eq=False)
-class Schema:
+class XsdSchema:
     root: Element
     namespace: str
     """Its target namespace, or that of its includer where it has none."""
@@ -31,7 +31,7 @@ class Schema:
 class Documents:
     definitions: list[tuple[Element, str]] = field(default_factory=list)
     """Each WSDL with its location."""
-    schemas: list[Schema] = field(default_factory=list)
+    schemas: list[XsdSchema] = field(default_factory=list)
     unread: list[tuple[str, str]] = field(default_factory=list)
     """For each import that failed, its namespace and a clause that says so."""
 
@@ -44,7 +44,7 @@ def load_documents(entry: str, sources: Sources) -> Documents:
         fix = "Check the address, or save the WSDL and name the file." if is_remote(entry) else "Check the file."
         raise UsageError(f"Cannot read the WSDL {shown(entry)}: {error}. {fix}") from None
     _require_wsdl_11(root, shown(entry))
-    return _Loader(sources).load(root, entry, source.base)
+    return _ImportWalker(sources).load(root, entry, source.base)
 
 
 def children(parent: Element, *names: str) -> list[Element]:
@@ -75,11 +75,11 @@ def documentation(element: Element) -> str:
     return " ".join(re.sub(markup, " ", text, flags=re.IGNORECASE).split())[:_DOCUMENTATION_KEPT] if text else ""
 
 
-def standard_schema(namespace: str) -> Schema:
-    return Schema(etree.fromstring(built_in.declarations(namespace)), namespace)
+def standard_schema(namespace: str) -> XsdSchema:
+    return XsdSchema(etree.fromstring(built_in.declarations(namespace)), namespace)
 
 
-class _Loader:
+class _ImportWalker:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._documents = Documents()
@@ -96,7 +96,7 @@ class _Loader:
     def _add(self, root: Element, base: str, includer: str) -> None:
         if tag_of(root) == "schema":
             namespace = root.get("targetNamespace", "").strip() or includer
-            self._documents.schemas.append(Schema(root, namespace))
+            self._documents.schemas.append(XsdSchema(root, namespace))
             self._links += [(link, base, namespace) for link in children(root, "import", "include", "redefine")]
             return
         self._documents.definitions.append((root, base))
@@ -135,7 +135,7 @@ class _Loader:
         self._add(root, source.base, includer)
 
 
-def parse_document(source: Source) -> Element:
+def parse_document(source: SourceFile) -> Element:
     """Raises `Unreadable`."""
     text, _ = charsets.decode(source.data, source.content_type)
     start = _end_of_prolog(text, 0)

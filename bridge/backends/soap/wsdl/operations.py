@@ -27,10 +27,10 @@ from bridge.contract.model import (
     UNTYPED,
     Anything,
     Contract,
-    Field,
+    ContractField,
     Message,
     Operation,
-    Record,
+    RecordType,
     Slot,
     Undefined,
     Wildcard,
@@ -42,7 +42,7 @@ def read_service(entry: str, sources: Sources) -> Service:
     """Raises `UsageError` unless at least one operation can be called."""
     documents = load_documents(entry, sources)
     try:
-        service = _Reader(documents).read()
+        service = _OperationReader(documents).read()
     except RecursionError:
         raise UsageError(f"The schemas of {shown(entry)} are nested too deeply to read. Flatten them.") from None
     contract = service.contract
@@ -57,7 +57,7 @@ def read_service(entry: str, sources: Sources) -> Service:
     raise UsageError(f"{shown(entry)} has no operations with a SOAP binding. Name the WSDL that holds the binding.")
 
 
-class _Reader:
+class _OperationReader:
     def __init__(self, documents: Documents) -> None:
         self._documents = documents
         self._definitions = Definitions(documents)
@@ -179,17 +179,17 @@ class _Reader:
         ]
         if wrapper:
             home = next(message.iterancestors()).get("targetNamespace")
-            element = Field(wrapper, self._record(parts), ns.qualified(soap.get("namespace", home), wrapper))
+            element = ContractField(wrapper, self._record(parts), ns.qualified(soap.get("namespace", home), wrapper))
             return Message(element.type, headers), Body(element, rpc=True, encoded=encoded)
         if len(parts) != 1:
             return Message(self._record(parts), headers), Body(encoded=encoded)
-        if not outgoing or isinstance(content := self._types.get(parts[0].type), Record):
+        if not outgoing or isinstance(content := self._types.get(parts[0].type), RecordType):
             return Message(parts[0].type, headers), Body(parts[0], encoded=encoded)
         if isinstance(content, Anything):
-            text = Field(keys.VALUE, ns.qualified(ns.XS, "string"), place="text", min=0)
+            text = ContractField(keys.VALUE, ns.qualified(ns.XS, "string"), place="text", min=0)
             opened = self._types.add(record_of(Content([Slot(keys.ANY, 0, None)], text=text, wildcard=Wildcard())))
             return Message(opened, headers), Body(replace(parts[0], type=opened), encoded=encoded)
-        box = self._types.add(Record((replace(parts[0], key=keys.VALUE),)))
+        box = self._types.add(RecordType((replace(parts[0], key=keys.VALUE),)))
         return Message(box, headers), Body(parts[0], encoded=encoded, boxed=True)
 
     def _headers(self, concrete: Element, message: Element) -> tuple[str | None, set[str | None]]:
@@ -207,7 +207,7 @@ class _Reader:
                         taken |= {part.get("name")} if holder is message else set()
         return self._record(list(members.values())) if members else None, taken
 
-    def _part(self, part: Element, encoded: bool, needed: bool) -> Field:
+    def _part(self, part: Element, encoded: bool, needed: bool) -> ContractField:
         name = part.get("name", "").strip()
         element, type_name = part.get("element"), part.get("type")
         try:
@@ -220,18 +220,18 @@ class _Reader:
             if needed:
                 raise
             key = self._types.add(Undefined(str(error)))
-        return Field(keys.local_name(name), key, name, nillable=encoded, documentation=documentation(part))
+        return ContractField(keys.local_name(name), key, name, nillable=encoded, documentation=documentation(part))
 
-    def _mistaken_part(self, part: Element) -> Field | None:
+    def _mistaken_part(self, part: Element) -> ContractField | None:
         """Hand-written WSDLs say `element` for a type, and `type` for an element."""
         name = part.get("name", "").strip()
         with suppress(Unresolved):
             if element := part.get("element"):
-                return Field(name, self._types.type_key(resolve(part, element)), name)
+                return ContractField(name, self._types.type_key(resolve(part, element)), name)
             return replace(self._types.element(resolve(part, part.get("type", ""))), key=name, name=name)
         return None
 
-    def _record(self, members: list[Field]) -> str:
+    def _record(self, members: list[ContractField]) -> str:
         content = Content()
         content.particles += map(content.add, members)
         return self._types.add(record_of(content))

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bridge.backends.soap.service import Service
 from bridge.backends.soap.wire.transport import Http
-from bridge.backends.soap.wsdl.contract_cache import Cache, Cached
-from bridge.backends.soap.wsdl.sources import Source, Sources, Unreadable, entry_location, is_remote, shown
+from bridge.backends.soap.wsdl.contract_cache import CachedContract, ContractCache
+from bridge.backends.soap.wsdl.sources import SourceFile, Sources, Unreadable, entry_location, is_remote, shown
 from bridge.errors import UsageError
 from bridge.settings.size_limits import SizeLimits
 
@@ -20,11 +20,11 @@ _PARTING = 1.0
 _log = logging.getLogger(__name__)
 
 
-class Loader:
+class ServiceLoader:
     def __init__(self, wsdl: str, cache: Path | None, http: Http, limits: SizeLimits, timeout: float) -> None:
         self.entry = entry_location(wsdl)
-        self._cache = Cache(cache, self.entry) if cache else None
-        self._sources: Callable[[Mapping[str, Source] | None], Sources]
+        self._cache = ContractCache(cache, self.entry) if cache else None
+        self._sources: Callable[[Mapping[str, SourceFile] | None], Sources]
         self._sources = lambda kept: Sources(http, limits, timeout, kept)
         self._check: threading.Thread | None = None
         self._compared = threading.Event()
@@ -63,7 +63,7 @@ class Loader:
         sources = self._sources(sources.found | kept)
         return self._saved(_read(self.entry, sources), sources)
 
-    def _refresh(self, cached: Cached) -> None:
+    def _refresh(self, cached: CachedContract) -> None:
         sources = self._sources(None)
         try:
             if not _differs(cached, sources, remote=True):
@@ -81,7 +81,7 @@ class Loader:
         finally:
             self._compared.set()
 
-    def _kept(self) -> dict[str, Source]:
+    def _kept(self) -> dict[str, SourceFile]:
         return self._cache.documents() if self._cache else {}
 
     def _saved(self, service: Service, sources: Sources) -> Service:
@@ -98,7 +98,7 @@ def _read(entry: str, sources: Sources) -> Service:
     return read_service(entry, sources)
 
 
-def _differs(cached: Cached, sources: Sources, remote: bool) -> bool:
+def _differs(cached: CachedContract, sources: Sources, remote: bool) -> bool:
     """Whether a local, or a remote, document has changed. A host that does not answer has shown no change."""
     changed = False
     for location, digest in cached.digests.items():

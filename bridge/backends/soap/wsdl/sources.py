@@ -19,7 +19,7 @@ class Unreadable(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceFile:
     data: bytes
     base: str
     """What its relative links start from: where the redirects ended."""
@@ -33,19 +33,19 @@ class Source:
 class Sources:
     """Reads each location once, and counts all of them against the limits."""
 
-    def __init__(self, http: Http, limits: SizeLimits, timeout: float, kept: Mapping[str, Source] | None = None):
+    def __init__(self, http: Http, limits: SizeLimits, timeout: float, kept: Mapping[str, SourceFile] | None = None):
         """With `kept`, remote documents come from there and the network is not used."""
         self._http = http
         self._limits = limits
         self._timeout = timeout
         self._kept = kept
         self._bytes_left = limits.wsdl_bytes
-        self.found: dict[str, Source] = {}
+        self.found: dict[str, SourceFile] = {}
         self.failed: dict[str, str] = {}
         self.unusable: set[str] = set()
         """What failed, or was found and is no WSDL or schema."""
 
-    def read(self, location: str) -> Source:
+    def read(self, location: str) -> SourceFile:
         if location not in self.found and location not in self.failed:
             if len(self.found) + len(self.failed) > self._limits.imports:
                 raise UsageError(
@@ -66,18 +66,18 @@ class Sources:
             raise Unreadable(self.failed[location])
         return self.found[location]
 
-    def _open(self, location: str) -> Source:
+    def _open(self, location: str) -> SourceFile:
         path = Path(location)
         try:
             if path.exists() and not path.is_file():
                 raise Unreadable("it is not a file")
             if path.stat().st_size > self._bytes_left:
                 raise self._too_large()
-            return Source(path.read_bytes(), location)
+            return SourceFile(path.read_bytes(), location)
         except (OSError, ValueError) as error:
             raise Unreadable(str(getattr(error, "strerror", None) or error).lower()) from None
 
-    def _download(self, url: str) -> Source:
+    def _download(self, url: str) -> SourceFile:
         if self._kept is not None:
             if url not in self._kept:
                 raise Unreadable("there is no copy of it in the cache")
@@ -93,7 +93,7 @@ class Sources:
             if response.status in (400, 405, 415, 500) and not re.search(r"\?|\.(wsdl|xsd|xml)$", response.url):
                 hint = " (a service often gives its WSDL at the same address with ?wsdl added)"
             raise Unreadable(f"the server answered HTTP {response.status}{hint}")
-        return Source(response.body, shown(response.url), response.headers.get("content-type", ""))
+        return SourceFile(response.body, shown(response.url), response.headers.get("content-type", ""))
 
     def _too_large(self) -> UsageError:
         return UsageError(

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.wsdl.documents import Documents, Element, Schema, children, resolve, standard_schema, tag_of
+from bridge.backends.soap.wsdl.documents import (
+    Documents,
+    Element,
+    XsdSchema,
+    children,
+    resolve,
+    standard_schema,
+    tag_of,
+)
 from bridge.backends.soap.xsd import built_in
 from bridge.contract.keys import local_name, namespace_of
 
@@ -17,7 +25,7 @@ _REPLACED = "-original"
 
 class Declaration(NamedTuple):
     node: Element
-    schema: Schema
+    schema: XsdSchema
 
     def at(self, node: Element) -> "Declaration":
         return Declaration(node, self.schema)
@@ -36,7 +44,7 @@ class Unresolved(Exception):
     """A name that no schema defines. The message is a clause that says so."""
 
 
-class Index:
+class DeclarationIndex:
     def __init__(self, documents: Documents) -> None:
         self._unread = documents.unread
         self._declared: dict[str, dict[str, Declaration]] = {kind: {} for kind in _KINDS.values()}
@@ -72,7 +80,7 @@ class Index:
         cause = f": {self._unread[0][1]}" if self._unread else " in any schema of the WSDL"
         raise Unresolved(f"the {kind} {name} is not defined{cause}")
 
-    def _add(self, schema: Schema) -> None:
+    def _add(self, schema: XsdSchema) -> None:
         for node in children(schema.root, *_KINDS):
             declaration, kind = Declaration(node, schema), _KINDS[tag_of(node)]
             if node.get("name") and (name := declaration.global_name) not in self._declared[kind]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from bridge.contract import keys
-from bridge.contract.model import Field, Group, Record, Slot, Wildcard, slots
+from bridge.contract.model import ContractField, Group, RecordType, Slot, Wildcard, slots
 from bridge.contract.values.content_model import occurrences
 
 
@@ -13,9 +13,9 @@ class Content:
     """A complex type while it is being read. Its slots hold full element names, not yet keys."""
 
     particles: list[Slot | Group] = field(default_factory=list)
-    elements: dict[str, Field] = field(default_factory=dict)
-    attributes: dict[str, Field] = field(default_factory=dict)
-    text: Field | None = None
+    elements: dict[str, ContractField] = field(default_factory=dict)
+    attributes: dict[str, ContractField] = field(default_factory=dict)
+    text: ContractField | None = None
     wildcard: Wildcard | None = None
     open_attributes: bool = False
 
@@ -24,12 +24,12 @@ class Content:
             self, particles=list(self.particles), elements=dict(self.elements), attributes=dict(self.attributes)
         )
 
-    def add(self, element: Field) -> Slot:
+    def add(self, element: ContractField) -> Slot:
         self.elements.setdefault(element.name, element)
         return Slot(element.name, element.min, element.max)
 
 
-def record_of(content: Content) -> Record:
+def record_of(content: Content) -> RecordType:
     taken = {keys.VALUE} if content.text else set()
     key_of = _assign(content.elements, "_field", taken) | {keys.ANY: keys.ANY}
     attribute_keys = _assign(content.attributes, "_attr", taken)
@@ -42,7 +42,7 @@ def record_of(content: Content) -> Record:
             members.append(replace(member, key=key, min=bounds[key][0], max=bounds[key][1]))
     is_flat = all(isinstance(item, Slot) for item in group.items) and len(bounds) == len(group.items)
     wildcard = content.wildcard if any(slot.key == keys.ANY for slot in slots(group)) else None
-    return Record(
+    return RecordType(
         tuple(members),
         content=None if is_flat and not wildcard else group,
         wildcard=wildcard,

@@ -9,7 +9,7 @@ from dataclasses import replace
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.wsdl.documents import Documents, Element, child, children, documentation, tag_of
 from bridge.backends.soap.xsd.built_in import built_in_types
-from bridge.backends.soap.xsd.declarations import Declaration, Index, Unresolved
+from bridge.backends.soap.xsd.declarations import Declaration, DeclarationIndex, Unresolved
 from bridge.backends.soap.xsd.facets import explained_choices, restricted
 from bridge.backends.soap.xsd.records import Content, record_of
 from bridge.contract import keys
@@ -17,12 +17,12 @@ from bridge.contract.keys import local_name, namespace_of
 from bridge.contract.model import (
     UNTYPED,
     Anything,
-    Field,
+    ContractField,
     Group,
     ListOf,
     MapOf,
     OneOf,
-    Record,
+    RecordType,
     Slot,
     Type,
     Undefined,
@@ -40,7 +40,7 @@ _ARRAY_TYPE = re.compile(r"([^\[]+)((?:\[[\d, ]*\])*)")
 
 class TypeReader:
     def __init__(self, documents: Documents) -> None:
-        self._index = Index(documents)
+        self._index = DeclarationIndex(documents)
         self._built_in = built_in_types()
         self._types: dict[str, Type] = {}
         self._declarations: dict[str, Declaration] = {}
@@ -75,7 +75,7 @@ class TypeReader:
                 return guess
         return self._schedule(found.global_name, found)
 
-    def element(self, name: str) -> Field:
+    def element(self, name: str) -> ContractField:
         """A global element. Raises `Unresolved`."""
         return self._global_element(self._index.find("element", name))
 
@@ -96,7 +96,7 @@ class TypeReader:
                     self._types[key] = Undefined(str(error))
         return self._types[key]
 
-    def finish(self) -> tuple[dict[str, Type], dict[str, Field]]:
+    def finish(self) -> tuple[dict[str, Type], dict[str, ContractField]]:
         """Every type by its key, and every global element by its name."""
         elements = {
             name: self._global_element(each) for name, each in self._index.all("element") if not _abstract(each)
@@ -140,8 +140,8 @@ class TypeReader:
             while not key.startswith("#") and (ancestor := self._bases.get(ancestor, "")):
                 descendants.setdefault(ancestor, []).append(key)
         for key, below in descendants.items():
-            if isinstance(record := self._types[key], Record):
-                subtypes = tuple(each for each in below if isinstance(self._types[each], Record))
+            if isinstance(record := self._types[key], RecordType):
+                subtypes = tuple(each for each in below if isinstance(self._types[each], RecordType))
                 self._types[key] = replace(record, subtypes=subtypes)
 
     def _type_of(self, declaration: Declaration, attribute: str, default: str) -> str:
@@ -207,7 +207,7 @@ class TypeReader:
         elif any(_array_type(node) for node in children(declaration.node, "attribute")):
             return self._array(declaration, ListOf(UNTYPED))
         if not content.text and any(node is not None and _true(node, "mixed") for node in (declaration.node, wrapper)):
-            content.text = Field(keys.VALUE, _STRING, place="text", min=0)
+            content.text = ContractField(keys.VALUE, _STRING, place="text", min=0)
         self._particles = 0
         content.particles += [self._particle(body.at(node), content) for node in children(body.node, *_PARTICLES)]
         self._attributes(body, content)
@@ -217,7 +217,7 @@ class TypeReader:
     def _inherited(self, base_key: str, step: Declaration) -> Content:
         content = self._contents[base_key].copy() if base_key in self._contents else Content()
         if scalars.is_simple(self.get(base_key)):
-            content.text = Field(keys.VALUE, base_key, place="text")
+            content.text = ContractField(keys.VALUE, base_key, place="text")
         if tag_of(step.node) == "restriction":
             content.particles, content.elements, content.wildcard = [], {}, None
             if content.text:
@@ -225,7 +225,7 @@ class TypeReader:
                 text = content.text.type if inline is None else self._inline(step.at(inline))
                 content.text = replace(content.text, type=self.add(restricted(self._defined(text), step.node)))
         elif base_key == UNTYPED and child(step.node, *_PARTICLES) is None:
-            content.text = Field(keys.VALUE, _STRING, place="text", min=0)
+            content.text = ContractField(keys.VALUE, _STRING, place="text", min=0)
             content.particles, content.wildcard = [Slot(keys.ANY, 0, None)], Wildcard()
         return content
 
@@ -287,30 +287,30 @@ class TypeReader:
             found += [each for each in self._members.get(member.node, ()) if each not in found]
         return found
 
-    def _element(self, declaration: Declaration) -> Field:
+    def _element(self, declaration: Declaration) -> ContractField:
         if not (reference := declaration.node.get("ref")):
             return self._field(declaration, _local_name(declaration, "elementFormDefault"), UNTYPED)
         name = declaration.reference(reference)
         try:
             element = self.element(name)
         except Unresolved as error:
-            return Field(local_name(name), self.add(Undefined(str(error))), name)
+            return ContractField(local_name(name), self.add(Undefined(str(error))), name)
         return replace(
             element,
             nillable=element.nillable or _true(declaration.node, "nillable"),
             documentation=documentation(declaration.node) or element.documentation,
         )
 
-    def _global_element(self, declaration: Declaration) -> Field:
+    def _global_element(self, declaration: Declaration) -> ContractField:
         inherited = UNTYPED
         if heads := declaration.node.get("substitutionGroup", "").split():
             with suppress(Unresolved), self._inside(declaration):
                 inherited = self.element(declaration.reference(heads[0])).type
         return self._field(declaration, declaration.global_name, inherited)
 
-    def _field(self, declaration: Declaration, name: str, default_type: str) -> Field:
+    def _field(self, declaration: Declaration, name: str, default_type: str) -> ContractField:
         node = declaration.node
-        return Field(
+        return ContractField(
             local_name(name),
             self._type_of(declaration, "type", default_type),
             name,
@@ -338,7 +338,7 @@ class TypeReader:
                 with self._inside(group := self._index.find("attributeGroup", name)):
                     self._attributes(group, content)
 
-    def _attribute(self, declaration: Declaration) -> Field:
+    def _attribute(self, declaration: Declaration) -> ContractField:
         node = declaration.node
         if reference := node.get("ref"):
             name = declaration.reference(reference)
@@ -346,7 +346,7 @@ class TypeReader:
                 target = self._index.find("attribute", name)
                 attribute = self._field(target, target.global_name, _STRING)
             except Unresolved:
-                attribute = Field(local_name(name), _STRING, name)
+                attribute = ContractField(local_name(name), _STRING, name)
         else:
             attribute = self._field(declaration, _local_name(declaration, "attributeFormDefault"), _STRING)
         return replace(

@@ -8,13 +8,13 @@ from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.service import Binding, Body, Service
 from bridge.contract import keys
 from bridge.contract.model import Message
-from bridge.workbench.doctor.drift.type_changes import Difference, Pair, Types, renaming
+from bridge.workbench.doctor.drift.type_changes import Difference, Pair, TypeComparison, renaming
 
 _NAMES_SHOWN = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class ContractChange:
     operations: tuple[str, ...]
     what: str
     breaks: bool
@@ -24,16 +24,16 @@ class Change:
         return f"{', '.join(self.operations[:_NAMES_SHOWN])}{f' and {more} more' * (more > 0)}: {self.what}"
 
 
-def compare(pinned: Service, live: Service, *, uses_addresses: bool = False) -> list[Change]:
+def compare(pinned: Service, live: Service, *, uses_addresses: bool = False) -> list[ContractChange]:
     """Each change once, with all the operations that it touches."""
     old, new = pinned.contract, live.contract
     touched: defaultdict[tuple[str, bool], set[str]] = defaultdict(set)
-    walk = _Walk(Types(old, new))
-    changes = [Change((name,), "is new", False) for name in new.operations if name not in old.operations]
+    walk = _ContractComparison(TypeComparison(old, new))
+    changes = [ContractChange((name,), "is new", False) for name in new.operations if name not in old.operations]
     for name, operation in old.operations.items():
         if name not in new.operations:
             what = f"can no longer be called: {new.broken[name]}" if name in new.broken else "was removed"
-            changes.append(Change((name,), what, True))
+            changes.append(ContractChange((name,), what, True))
             continue
         found = list(_travel(pinned.bindings[name], live.bindings[name], uses_addresses))
         found += walk.start(name, "input", operation.input, new.operations[name].input)
@@ -42,13 +42,13 @@ def compare(pinned: Service, live: Service, *, uses_addresses: bool = False) -> 
             touched[each.what, each.breaks].add(name)
     for what, breaks, operations in walk.finish():
         touched[what, breaks] |= operations
-    return changes + [Change(tuple(sorted(names)), what, breaks) for (what, breaks), names in touched.items()]
+    return changes + [ContractChange(tuple(sorted(names)), what, breaks) for (what, breaks), names in touched.items()]
 
 
-class _Walk:
+class _ContractComparison:
     """Compares each pair of types once, however many operations and paths lead to it."""
 
-    def __init__(self, types: Types) -> None:
+    def __init__(self, types: TypeComparison) -> None:
         self._types = types
         self._paths: dict[Pair, str] = {}
         """The shortest way to each."""

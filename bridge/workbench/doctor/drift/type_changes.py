@@ -12,12 +12,12 @@ from bridge.contract import keys
 from bridge.contract.model import (
     Anything,
     Contract,
-    Field,
+    ContractField,
     Group,
     ListOf,
     MapOf,
     OneOf,
-    Record,
+    RecordType,
     Scalar,
     Slot,
     Type,
@@ -28,7 +28,7 @@ from bridge.contract.values import content_model
 from bridge.workbench.doctor.drift.facet_changes import changed_facets
 
 _WIDER = {("integer", "decimal"), ("integer", "float"), ("decimal", "float")}
-_NOUNS = {Record: "an object", ListOf: "a list", MapOf: "a map", OneOf: "a union", Anything: "anything"}
+_NOUNS = {RecordType: "an object", ListOf: "a list", MapOf: "a map", OneOf: "a union", Anything: "anything"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +53,13 @@ Step: TypeAlias = tuple[str, Difference | Pair]
 
 
 @dataclass(frozen=True, slots=True)
-class Types:
+class TypeComparison:
     old: Contract
     new: Contract
 
     def compare(self, pair: Pair) -> Iterator[Step]:
         old, new, out = self.old.types[pair.old], self.new.types[pair.new], pair.going_out
-        if isinstance(old, Record) and isinstance(new, Record):
+        if isinstance(old, RecordType) and isinstance(new, RecordType):
             yield from _records(old, new, pair)
         elif _form(old) != _form(new):
             yield "", Difference(f"changed from {_form(old)} to {_form(new)}", not (out and _is_wider(old, new)))
@@ -101,7 +101,7 @@ def _is_wider(old: Type, new: Type) -> bool:
     return isinstance(new, Anything)
 
 
-def _records(old: Record, new: Record, pair: Pair) -> Iterator[Step]:
+def _records(old: RecordType, new: RecordType, pair: Pair) -> Iterator[Step]:
     out, breaks = pair.going_out, False
     for key in dict.fromkeys([*old.by_key, *new.by_key]):
         found = list(_field(old.by_key.get(key), new.by_key.get(key), out))
@@ -117,7 +117,7 @@ def _records(old: Record, new: Record, pair: Pair) -> Iterator[Step]:
         yield from _subtypes(old, new, out)
 
 
-def _subtypes(old: Record, new: Record, going_out: bool) -> Iterator[Step]:
+def _subtypes(old: RecordType, new: RecordType, going_out: bool) -> Iterator[Step]:
     before, after = subtype_labels(old), subtype_labels(new)
     inherited = frozenset([keys.TYPE, *old.by_key, *new.by_key])
     for label, key in before.items():
@@ -128,7 +128,7 @@ def _subtypes(old: Record, new: Record, going_out: bool) -> Iterator[Step]:
     yield from (("", Difference(f"has the new subtype {label}", False)) for label in after if label not in before)
 
 
-def _field(old: Field | None, new: Field | None, going_out: bool) -> Iterator[Difference | Pair]:
+def _field(old: ContractField | None, new: ContractField | None, going_out: bool) -> Iterator[Difference | Pair]:
     if old is None or new is None:
         is_required = bool(new and new.min and going_out)
         yield Difference("was removed" if old else "is new" + " and required" * is_required, bool(old) or is_required)
@@ -146,7 +146,7 @@ def _field(old: Field | None, new: Field | None, going_out: bool) -> Iterator[Di
     yield Pair(old.type, new.type, going_out)
 
 
-def _occurrence(old: Field, new: Field, going_out: bool) -> Iterator[Difference]:
+def _occurrence(old: ContractField, new: ContractField, going_out: bool) -> Iterator[Difference]:
     if old.min != new.min:
         what = "is now optional" if not new.min else "is now required" if not old.min else f"now needs {new.min} items"
         yield Difference(what, going_out and new.min > old.min)
@@ -157,7 +157,7 @@ def _occurrence(old: Field, new: Field, going_out: bool) -> Iterator[Difference]
         yield Difference(f"now has at most {new.max} items" if new.max else "now has no limit", going_out and is_lower)
 
 
-def _refused_combination(old: Record, new: Record) -> str | None:
+def _refused_combination(old: RecordType, new: RecordType) -> str | None:
     """Tries on the new record the sets of fields that the old one took: the least, each one more, and the most."""
     if not (old.content or new.content):
         order = [key for key in _elements(new) if key in old.by_key]
@@ -176,11 +176,11 @@ def _refused_combination(old: Record, new: Record) -> str | None:
     return None
 
 
-def _elements(record: Record) -> list[str]:
+def _elements(record: RecordType) -> list[str]:
     return [member.key for member in record.fields if member.place == "element"]
 
 
-def _content(record: Record) -> Group:
+def _content(record: RecordType) -> Group:
     members = [Slot(key, record.by_key[key].min, record.by_key[key].max) for key in _elements(record)]
     return record.content or Group("sequence", (*members, *([Slot(keys.ANY, 0, None)] if record.wildcard else [])))
 

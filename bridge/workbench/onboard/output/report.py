@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from bridge.errors import Json
-from bridge.workbench.onboard.backend_kind import Attempt, Check
+from bridge.workbench.onboard.backend_kind import Check, TrialResult
 from bridge.workbench.onboard.validation.status import Status
 
 STAGES = ("fetch", "analyse", "environment", "generate", "run", "review", "finalize")
@@ -25,7 +25,7 @@ class Stage:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ReportedCall:
     """It holds nothing of a result, so that the report can be passed round."""
 
     origin: str
@@ -35,21 +35,21 @@ class Call:
     warnings: int
 
     @classmethod
-    def of(cls, attempt: Attempt) -> "Call":
+    def of(cls, attempt: TrialResult) -> "ReportedCall":
         trial, error = attempt.trial, attempt.error["error"] if attempt.error else None
         arguments = None if trial.private else dict(trial.arguments)
         return cls(trial.origin, arguments, error, attempt.matched, len(attempt.warnings))
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class OperationReport:
     name: str
     status: Status
     reason: str
     access: Literal["read", "write", "closed"] = "closed"
     proposed: Literal["read", "write", "unsure"] = "unsure"
     evidence: tuple[str, ...] = ()
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ReportedCall, ...] = ()
 
 
 @dataclass(slots=True, kw_only=True)
@@ -63,7 +63,7 @@ class Report:
     stages: list[Stage] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    operations: list[Finding] = field(default_factory=list)
+    operations: list[OperationReport] = field(default_factory=list)
 
     def tally(self) -> dict[str, int]:
         return dict(Counter(finding.status for finding in self.operations).most_common())

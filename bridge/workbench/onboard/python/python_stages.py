@@ -19,17 +19,17 @@ from bridge.backends.python.source.fetch import fetch, without_login
 from bridge.errors import Json
 from bridge.workbench.onboard.backend_kind import (
     Analysis,
-    Attempt,
     Check,
     Environment,
     Expected,
     Image,
-    Job,
+    OnboardJob,
     Opened,
     Proposal,
     Results,
     StageFailed,
     Trial,
+    TrialResult,
 )
 from bridge.workbench.onboard.python.path_guard_check import try_path_guard
 from bridge.workbench.onboard.validation.driver import Driver
@@ -43,7 +43,7 @@ _WRITES = (Effect.WRITES, Effect.PROCESS, Effect.STATE)
 class PythonKind:
     label = "python"
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: OnboardJob) -> None:
         self._job = job
         self._own = job.settings.python
         self._source = job.folder.path / _SOURCE
@@ -105,7 +105,7 @@ class PythonKind:
     async def rehearse(self, operations: Sequence[str], opened: Opened) -> Mapping[str, str | None]:
         return {}
 
-    def repair(self, operation: str, attempts: Sequence[Attempt], results: Results) -> Sequence[Trial]:
+    def repair(self, operation: str, attempts: Sequence[TrialResult], results: Results) -> Sequence[Trial]:
         """Other values do not mend a function that fails its own examples, hangs, or does what it should not."""
         errors = [attempt.error for attempt in attempts if attempt.error]
         if any(attempt.trial.expected for attempt in attempts) or not all(map(_may_be_the_values, errors)):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, TypeAlias
 
-from bridge.contract.model import Contract, Operation, Record
+from bridge.contract.model import Contract, Operation, RecordType
 from bridge.contract.outline import outline
 from bridge.contract.search import words
 from bridge.workbench.onboard.backend_kind import Proposal
@@ -73,5 +73,7 @@ def _in_documentation(operation: Operation) -> Iterator[_Sign]:
 def _in_reply(contract: Contract, operation: Operation) -> Iterator[_Sign]:
     if operation.output is None:
         yield "write", "it has no reply, so it is called for its effect"
-    elif isinstance(reply := contract.types[operation.output.type], Record) and not (reply.fields or reply.wildcard):
+    elif isinstance(reply := contract.types[operation.output.type], RecordType) and not (
+        reply.fields or reply.wildcard
+    ):
         yield "write", "its reply is empty, so it is called for its effect"

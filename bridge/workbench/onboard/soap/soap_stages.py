@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bridge.backends.soap.auth.http_credentials import Access
+from bridge.backends.soap.auth.http_credentials import HttpCredentials
 from bridge.backends.soap.mock import MockServer
 from bridge.backends.soap.open_service import open_http, open_service
 from bridge.backends.soap.wsdl.documents import load_documents
@@ -18,15 +18,15 @@ from bridge.errors import InvalidArguments, Json
 from bridge.workbench.connect import server_name
 from bridge.workbench.onboard.backend_kind import (
     Analysis,
-    Attempt,
     Check,
     Environment,
     Image,
-    Job,
+    OnboardJob,
     Opened,
     Results,
     StageFailed,
     Trial,
+    TrialResult,
 )
 from bridge.workbench.onboard.output.new_settings import as_toml, exact_globs
 from bridge.workbench.onboard.soap.argument_repair import borrowed
@@ -38,7 +38,7 @@ from bridge.workbench.onboard.validation.replies import failure_sign
 from bridge.workbench.onboard.validation.status import complaint
 
 if TYPE_CHECKING:
-    from bridge.backends.interface import Source
+    from bridge.backends.interface import ConfiguredBackend
 
 CONTRACT, TOOLSET = "contract", "toolset"
 
@@ -48,12 +48,12 @@ _MOST_REPAIRS = 4
 class SoapKind:
     label = "soap"
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: OnboardJob) -> None:
         self._job = job
         self._entry = entry_location(job.source)
         self._pinned = str(job.folder.path / CONTRACT / ENTRY)
         self._state = job.scratch / "rehearsal"
-        self._backend: Source
+        self._backend: ConfiguredBackend
         self._analysis: Analysis
         self._starter: list[StarterTool] = []
 
@@ -121,7 +121,7 @@ class SoapKind:
                     failures[name] = f"There is no example: {error}."
         return failures
 
-    def repair(self, operation: str, attempts: Sequence[Attempt], results: Results) -> Sequence[Trial]:
+    def repair(self, operation: str, attempts: Sequence[TrialResult], results: Results) -> Sequence[Trial]:
         # What looks like a write must never be handed the id of a real record, even if it was opened as a read.
         if self._analysis.proposals[operation].access == "write":
             return []
@@ -148,7 +148,7 @@ class SoapKind:
         """The address in a local file is trusted with the login, and pinning must not turn a stranger's into one."""
         settings = self._job.settings
         if is_remote(self._entry) and is_remote(endpoint) and not settings.backend.endpoint:
-            access = Access(settings.but("backend", wsdl=self._entry))
+            access = HttpCredentials(settings.but("backend", wsdl=self._entry))
             if access.has_credentials and not access.owns(endpoint):
                 raise StageFailed(
                     f"The WSDL sends calls to {endpoint}, which is not where it came from. "

@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from bridge.backends.soap import charsets
-from bridge.backends.soap.wsdl.sources import Source, Sources, Unreadable, is_remote, linked_location
+from bridge.backends.soap.wsdl.sources import SourceFile, Sources, Unreadable, is_remote, linked_location
 from bridge.contract.keys import without_accents
 
 ENTRY = "service.wsdl"
@@ -49,7 +49,7 @@ def _file_name(location: str, taken: Collection[str]) -> str:
     return name
 
 
-def _relinked(source: Source, names: Mapping[str, str]) -> bytes:
+def _relinked(source: SourceFile, names: Mapping[str, str]) -> bytes:
     def relink(found: re.Match[str]) -> str:
         with suppress(Unreadable):
             link = html.unescape((found["link"] or "")[1:-1])

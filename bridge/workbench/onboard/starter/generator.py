@@ -12,8 +12,8 @@ from bridge.contract.permissions import Access
 from bridge.errors import Json
 from bridge.toolset.declaration import RESERVED
 from bridge.workbench.onboard.backend_kind import Analysis, Opened, Proposal, Results
-from bridge.workbench.onboard.starter.python_source import Brackets, Code, Node, call, docstring, source
-from bridge.workbench.onboard.starter.tool_outline import Entry, Names, Sketch, sketch
+from bridge.workbench.onboard.starter.python_source import Brackets, Node, RawSource, call, docstring, source
+from bridge.workbench.onboard.starter.tool_outline import Names, OutlineField, Sketch, sketch
 
 MOST_TOOLS = 40 - len(RESERVED)
 
@@ -72,14 +72,14 @@ def starter_tools(analysis: Analysis, opened: Opened, results: Results) -> list[
 
 
 def starter_files(name: str, title: str, tools: Sequence[StarterTool]) -> Mapping[str, str]:
-    procedures = Brackets("[", [(None, Code(tool.name.upper())) for tool in tools], "]")
+    procedures = Brackets("[", [(None, RawSource(tool.name.upper())) for tool in tools], "]")
     dictionary = call("Dictionary", f"Data dictionary of {shortened(title, 100)}", procedures=procedures)
     entries = [source(_procedure(tool), f"{tool.name.upper()} = ") for tool in tools]
     entries.append(source(dictionary, "DICTIONARY = "))
     shapes = {"Dictionary": True, "Procedure": bool(tools)}
     shapes["Field"] = any(tool.sketch.takes or tool.sketch.gives for tool in tools)
     shapes["Pages"] = any(tool.sketch.rows for tool in tools)
-    toolset = source(call("Toolset", name, Code("semantics.DICTIONARY")), "toolset = ")
+    toolset = source(call("Toolset", name, RawSource("semantics.DICTIONARY")), "toolset = ")
     return {
         "__init__.py": _INIT,
         "semantics.py": _module(_SEMANTICS, _import(shapes), "\n\n".join(entries)),
@@ -106,7 +106,7 @@ def _tool_imports(tools: Sequence[StarterTool]) -> str:
 
 def _procedure(tool: StarterTool) -> Node:
     sketched = tool.sketch
-    parts: dict[str, Node] = {"writes": Code(str(tool.writes))}
+    parts: dict[str, Node] = {"writes": RawSource(str(tool.writes))}
     for keyword, entries in (("takes", [each.entry for each in sketched.takes]), ("gives", sketched.gives)):
         if entries:
             parts[keyword] = Brackets("{", [(entry.place, _field(entry)) for entry in entries], "}")
@@ -118,7 +118,7 @@ def _procedure(tool: StarterTool) -> Node:
     return call("Procedure", sketched.operation.name, meaning, **parts)
 
 
-def _field(entry: Entry) -> Node:
+def _field(entry: OutlineField) -> Node:
     guesses = "".join(f" UNCONFIRMED: {clause}." for clause in entry.suspicions)
     return call("Field", entry.name, _sentence(entry.meaning) + guesses)
 
@@ -129,13 +129,13 @@ def _function(tool: StarterTool) -> str:
     parameters = ["change: OpenChange" if tool.writes else "desk: Legacy"] + [
         f"{each.entry.name}: {each.annotation}{' | None = None' * (each.example is None)}" for each in sketched.takes
     ]
-    heading = call(tool.name, *map(Code, parameters))
-    named = [(Code(f"{each.entry.name}="), Code(each.entry.name)) for each in sketched.takes]
+    heading = call(tool.name, *map(RawSource, parameters))
+    named = [(RawSource(f"{each.entry.name}="), RawSource(each.entry.name)) for each in sketched.takes]
     if tool.writes:
         step, ending = Brackets("await change.send(", named), "return given or {}"
     else:
         method = "rows" if sketched.rows else "call"
-        step = Brackets(f"await desk.{method}(", [(None, Code(procedure)), *named])
+        step = Brackets(f"await desk.{method}(", [(None, RawSource(procedure)), *named])
         ending = 'return {"rows": given}' if sketched.rows else ""
     about = _sentence(shortened(sketched.operation.documentation, 400)) if sketched.operation.documentation else ""
     lines = [

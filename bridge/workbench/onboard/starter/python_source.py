@@ -11,7 +11,7 @@ _STEP = "    "
 
 
 @dataclass(frozen=True, slots=True)
-class Code:
+class RawSource:
     """Source of our own making."""
 
     text: str
@@ -26,18 +26,18 @@ class Brackets:
     closing: str = ")"
 
 
-Node: TypeAlias = str | Code | Brackets
+Node: TypeAlias = str | RawSource | Brackets
 
 
 def call(function: str, *values: Node, **named: Node) -> Brackets:
     items: list[tuple[Node | None, Node]] = [(None, value) for value in values]
-    return Brackets(f"{function}(", items + [(Code(f"{name}="), value) for name, value in named.items()])
+    return Brackets(f"{function}(", items + [(RawSource(f"{name}="), value) for name, value in named.items()])
 
 
 def source(node: Node, lead: str = "", indent: str = "", end: str = "") -> str:
     """`lead`, the node and `end`: on one line if they fit."""
     line = f"{indent}{lead}{_flat(node)}{end}"
-    if _width(line) <= WIDTH or isinstance(node, Code):
+    if _width(line) <= WIDTH or isinstance(node, RawSource):
         return line
     inner = indent + _STEP
     if isinstance(node, str):
@@ -66,7 +66,7 @@ def _item(key: Node | None, value: Node, indent: str) -> str:
 
 
 def _lead(key: Node | None) -> str:
-    return "" if key is None else key.text if isinstance(key, Code) else f"{_flat(key)}: "
+    return "" if key is None else key.text if isinstance(key, RawSource) else f"{_flat(key)}: "
 
 
 def _flat(node: Node) -> str:

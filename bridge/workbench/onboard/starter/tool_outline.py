@@ -9,7 +9,7 @@ from itertools import islice
 from bridge.contract import keys
 from bridge.contract.examples import Unsatisfiable, example
 from bridge.contract.json_schema import shortened
-from bridge.contract.model import Contract, Field, ListOf, MapOf, Message, Operation, Record, Scalar
+from bridge.contract.model import Contract, ContractField, ListOf, MapOf, Message, Operation, RecordType, Scalar
 from bridge.contract.outline import outline
 from bridge.contract.search import words
 from bridge.errors import Json
@@ -25,7 +25,7 @@ _USED_BY_RESULTS = ("warnings", "next_cursor", "page", "outcome", "cleanup", "wr
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class OutlineField:
     place: str
     name: str
     meaning: str
@@ -33,8 +33,8 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
-class Parameter:
-    entry: Entry
+class ToolParameter:
+    entry: OutlineField
     annotation: str
     example: Json
     """None for one that may be left out."""
@@ -43,8 +43,8 @@ class Parameter:
 @dataclass(frozen=True, slots=True)
 class Sketch:
     operation: Operation
-    takes: Sequence[Parameter]
-    gives: Sequence[Entry]
+    takes: Sequence[ToolParameter]
+    gives: Sequence[OutlineField]
     rows: str | None
     """The place of the list, where the reply is nothing else. `gives` is then one row."""
 
@@ -76,7 +76,7 @@ def sketch(contract: Contract, operation: Operation, result: Json, *, paged: boo
     return Sketch(operation, _takes(contract, operation.input), gives, rows)
 
 
-def _takes(contract: Contract, message: Message) -> list[Parameter]:
+def _takes(contract: Contract, message: Message) -> list[ToolParameter]:
     record, values, steps = contract.record(message.type), example(contract, message), list[str]()
     while (inner := _wrapped(contract, record)) and len(steps) < _MOST_WRAPPERS:
         key = keys.published(record.by_key)[record.fields[0].key]
@@ -91,20 +91,20 @@ def _takes(contract: Contract, message: Message) -> list[Parameter]:
     for key in islice(dict.fromkeys([*values, *members]), max(len(values), _MOST_PARAMETERS)):
         member = members.get(key)
         entry = _entry(contract, "/".join([*steps, key]), names.new(key, "value"), member, "", {})
-        parameters.append(Parameter(entry, _annotation(contract, member, values.get(key)), values.get(key)))
+        parameters.append(ToolParameter(entry, _annotation(contract, member, values.get(key)), values.get(key)))
     if message.headers:
-        entry = Entry(keys.HEADERS, names.new("headers", ""), "The SOAP headers, by element name.")
-        parameters.append(Parameter(entry, "Record", None))
+        entry = OutlineField(keys.HEADERS, names.new("headers", ""), "The SOAP headers, by element name.")
+        parameters.append(ToolParameter(entry, "Record", None))
     return parameters
 
 
 def _gives(
     contract: Contract, message: Message | None, seen: Mapping[str, list[Json]], paged: bool
-) -> tuple[list[Entry], str | None]:
+) -> tuple[list[OutlineField], str | None]:
     if message is None:
         return [], None
     type_, steps, rows = contract.types[message.type], list[str](), None
-    while _is_plain(type_) and isinstance(type_, Record) and len(steps) < _MOST_WRAPPERS:
+    while _is_plain(type_) and isinstance(type_, RecordType) and len(steps) < _MOST_WRAPPERS:
         if not (inner := _wrapped(contract, type_, repeats=paged)):
             break
         only, type_ = type_.fields[0], inner
@@ -114,8 +114,8 @@ def _gives(
             break
     within = "" if rows else "".join(f"{step}/" for step in steps)
     path = ".".join(steps) + "[]" * bool(rows) + "." * bool(steps)
-    if not isinstance(type_, Record) or not _is_plain(type_) or len(type_.fields) > _MOST_FIELDS:
-        return [Entry(within.rstrip("/"), "result", "As the backend gives it.")], rows
+    if not isinstance(type_, RecordType) or not _is_plain(type_) or len(type_.fields) > _MOST_FIELDS:
+        return [OutlineField(within.rstrip("/"), "result", "As the backend gives it.")], rows
     names = Names(*_USED_BY_RESULTS)
     return [
         _entry(contract, within + member.key, names.new(member.key, "value"), member, path, seen)
@@ -125,27 +125,27 @@ def _gives(
 
 def _is_plain(type_: object) -> bool:
     """Whether its declared fields are all that it can hold."""
-    return isinstance(type_, Record) and not (type_.wildcard or type_.subtypes or type_.abstract)
+    return isinstance(type_, RecordType) and not (type_.wildcard or type_.subtypes or type_.abstract)
 
 
-def _wrapped(contract: Contract, record: Record, *, repeats: bool = False) -> Record | None:
+def _wrapped(contract: Contract, record: RecordType, *, repeats: bool = False) -> RecordType | None:
     if len(record.fields) != 1 or record.wildcard or (record.fields[0].repeats and not repeats):
         return None
     inner = contract.types[record.fields[0].type]
-    return inner if isinstance(inner, Record) and _is_plain(inner) and inner.fields else None
+    return inner if isinstance(inner, RecordType) and _is_plain(inner) and inner.fields else None
 
 
 def _entry(
-    contract: Contract, place: str, name: str, member: Field | None, path: str, seen: Mapping[str, list[Json]]
-) -> Entry:
+    contract: Contract, place: str, name: str, member: ContractField | None, path: str, seen: Mapping[str, list[Json]]
+) -> OutlineField:
     if member is None:
-        return Entry(place, name, "Not documented.")
+        return OutlineField(place, name, "Not documented.")
     meaning = shortened(member.documentation or contract.types[member.type].documentation, 200)
     found = islice(_suspicions(contract, member, path, seen), _MOST_SUSPICIONS)
-    return Entry(place, name, meaning or "Not documented.", tuple(found))
+    return OutlineField(place, name, meaning or "Not documented.", tuple(found))
 
 
-def _suspicions(contract: Contract, member: Field, path: str, seen: Mapping[str, list[Json]]) -> Iterator[str]:
+def _suspicions(contract: Contract, member: ContractField, path: str, seen: Mapping[str, list[Json]]) -> Iterator[str]:
     own = member.key + "[]" * member.repeats
     inside = islice(outline(contract, Message(member.type)), _MOST_FIELDS)
     for inner, field in [(own, member), *((f"{own}{'.' * (below[0] != '[')}{below}", each) for below, each in inside)]:
@@ -156,7 +156,7 @@ def _suspicions(contract: Contract, member: Field, path: str, seen: Mapping[str,
             yield f"{inner} {clause}"
 
 
-def _annotation(contract: Contract, member: Field | None, value: Json) -> str:
+def _annotation(contract: Contract, member: ContractField | None, value: Json) -> str:
     if member is None:
         return "Record" if isinstance(value, dict) else "list[str]" if isinstance(value, list) else "str"
     annotation = _type_annotation(contract, member.type, 3)
@@ -173,4 +173,4 @@ def _type_annotation(contract: Contract, key: str, depth: int) -> str:
         if type_.kind == "string" and 0 < len(choices) <= 36 and choices.isascii():
             return f"Literal[{choices}]"
         return _PLAIN_TYPES.get(type_.kind, "str")
-    return "Record" if isinstance(type_, Record | MapOf) else "str"
+    return "Record" if isinstance(type_, RecordType | MapOf) else "str"

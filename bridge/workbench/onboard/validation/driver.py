@@ -9,7 +9,7 @@ import mcp
 from bridge.contract.permissions import Access
 from bridge.errors import Json
 from bridge.workbench.onboard.backend_kind import StageFailed
-from bridge.workbench.rehearsal.mcp_client import Agent, Heard, connect
+from bridge.workbench.rehearsal.mcp_client import Agent, ToolResult, connect
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,12 +18,12 @@ class Driver:
     tools: Mapping[str, str]
     """The title of each tool, by its name."""
 
-    async def call(self, operation: str, arguments: Mapping[str, Json], access: Access = "read") -> Heard:
+    async def call(self, operation: str, arguments: Mapping[str, Json], access: Access = "read") -> ToolResult:
         if "search_operations" in self.tools and f"call_{access}_operation" in self.tools:
             return await self.agent.call(f"call_{access}_operation", {"operation": operation, "arguments": arguments})
         name = next((name for name, title in self.tools.items() if title == operation), None)
         if name is None:
-            return Heard({"error": "not_allowed", "meaning": f"The server has no tool for {operation}."}, True)
+            return ToolResult({"error": "not_allowed", "meaning": f"The server has no tool for {operation}."}, True)
         return await self.agent.call(name, dict(arguments))
 
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 from bridge.contract.model import Contract
 from bridge.errors import Json
 from bridge.settings.rate import Rate
-from bridge.workbench.onboard.backend_kind import Attempt, BackendKind, Results, StageFailed, Trial
+from bridge.workbench.onboard.backend_kind import BackendKind, Results, StageFailed, Trial, TrialResult
 from bridge.workbench.onboard.validation.driver import Driver
 from bridge.workbench.onboard.validation.replies import has_data
-from bridge.workbench.onboard.validation.status import Verdict, complaint, judge
-from bridge.workbench.rehearsal.mcp_client import Heard
+from bridge.workbench.onboard.validation.status import ReadStatus, complaint, judge
+from bridge.workbench.rehearsal.mcp_client import ToolResult
 
 _REPAIR_ROUNDS = 2
 _PAUSE_WHEN_BUSY, _LONGEST_WAIT = 1.5, 60.0
@@ -38,8 +38,8 @@ class Validation:
         self._on_read = on_read
         self._pause = 2 / rate.per_second if rate else 0.0  # half the ceiling
         self._last_call = float("-inf")
-        self.calls: dict[str, list[Attempt]] = defaultdict(list)
-        self.verdicts: dict[str, Verdict] = {}
+        self.calls: dict[str, list[TrialResult]] = defaultdict(list)
+        self.verdicts: dict[str, ReadStatus] = {}
         self.met_busy = False
 
     @property
@@ -84,11 +84,11 @@ class Validation:
         refused = [attempt for attempt in self.calls[name] if attempt.error] if name in self._own else []
         self.verdicts[name] = self._judge(name, refused or self.calls[name])
 
-    def _judge(self, name: str, attempts: Sequence[Attempt]) -> Verdict:
+    def _judge(self, name: str, attempts: Sequence[TrialResult]) -> ReadStatus:
         operation = self._contract.operations[name]
         return judge(attempts, [has_data(self._contract, operation, attempt.result) for attempt in attempts])
 
-    async def _attempt(self, server: Driver, name: str, trial: Trial) -> Attempt:
+    async def _attempt(self, server: Driver, name: str, trial: Trial) -> TrialResult:
         is_first = not any(self.calls.values())
         heard = await self._call(server, name, trial)
         if heard.is_error and _is_busy(heard.data):
@@ -103,7 +103,7 @@ class Validation:
         self.calls[name].append(attempt := _attempt(trial, heard))
         return attempt
 
-    async def _call(self, server: Driver, name: str, trial: Trial, wait: float = 0.0) -> Heard:
+    async def _call(self, server: Driver, name: str, trial: Trial, wait: float = 0.0) -> ToolResult:
         now = asyncio.get_running_loop().time
         await asyncio.sleep(min(max(wait, self._last_call + self._pause - now(), 0), _LONGEST_WAIT))
         try:
@@ -112,10 +112,10 @@ class Validation:
             self._last_call = now()
 
 
-def _attempt(trial: Trial, heard: Heard) -> Attempt:
+def _attempt(trial: Trial, heard: ToolResult) -> TrialResult:
     if heard.is_error:
-        return Attempt(trial, error=heard.data)
-    attempt = Attempt(trial, heard.data.get("result"), warnings=tuple(heard.data.get("warnings", ())))
+        return TrialResult(trial, error=heard.data)
+    attempt = TrialResult(trial, heard.data.get("result"), warnings=tuple(heard.data.get("warnings", ())))
     is_whole = "page" not in heard.data
     return replace(attempt, matched=trial.expected.matches(attempt.result)) if trial.expected and is_whole else attempt
 

@@ -26,7 +26,7 @@ class Distress:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class RateStep:
     rate: int
     calls: int
     latency: float
@@ -36,7 +36,7 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
-    steps: list[Step]
+    steps: list[RateStep]
 
     @property
     def rate(self) -> int | None:
@@ -56,10 +56,10 @@ class Ramp:
         self._most = most
         self._rounds = rounds
 
-    async def run(self, on_step: Callable[[Step], None] = lambda _: None) -> Calibration:
+    async def run(self, on_step: Callable[[RateStep], None] = lambda _: None) -> Calibration:
         """Raises the `CallError` of the first call, which also warms the connection and so is not timed."""
         await self._read()
-        steps: list[Step] = []
+        steps: list[RateStep] = []
         for rate in rates(self._most):
             steps.append(await self._step(rate, steps[0].latency if steps else None))
             on_step(steps[-1])
@@ -67,7 +67,7 @@ class Ramp:
                 break
         return Calibration(steps)
 
-    async def _step(self, rate: int, alone: float | None) -> Step:
+    async def _step(self, rate: int, alone: float | None) -> RateStep:
         calls, slowest, distress = 0, 0.0, None
         while calls < rate * self._rounds and distress is None:
             await asyncio.sleep(_REST)
@@ -77,7 +77,7 @@ class Ramp:
                 distress = self._distress(error)
             elif alone is not None and slowest > alone * _SLOWER + _NOISE:
                 distress = Distress("latency", f"A call takes {slowest:.2f} s, against {alone:.2f} s alone.")
-        return Step(rate, calls, slowest, distress)
+        return RateStep(rate, calls, slowest, distress)
 
     async def _timed(self) -> tuple[float, CallError | None]:
         clock = asyncio.get_running_loop().time

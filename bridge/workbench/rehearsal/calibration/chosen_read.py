@@ -6,9 +6,9 @@ from functools import partial
 
 from bridge.backends.declared_failures import DeclaredFailures, FailureWhen
 from bridge.backends.fault_rules import FaultRules
-from bridge.backends.interface import Deadline, Source
+from bridge.backends.interface import ConfiguredBackend, Deadline
 from bridge.contract.model import Contract
-from bridge.contract.permissions import Access, nearest, opened
+from bridge.contract.permissions import Access, nearest, open_operations
 from bridge.dictionary.entries import Dictionary
 from bridge.errors import InvalidArguments, Json, UsageError
 from bridge.settings import Settings
@@ -23,11 +23,13 @@ class Read:
     faults: FaultRules
 
 
-def choose_read(settings: Settings, backend: Source, name: str | None, arguments: Mapping[str, Json]) -> Read:
+def choose_read(
+    settings: Settings, backend: ConfiguredBackend, name: str | None, arguments: Mapping[str, Json]
+) -> Read:
     """Without a name, the only open read. Raises `UsageError`."""
     tools = settings.tools
     dictionary = load_toolset(tools.toolset).dictionary if tools.toolset else Dictionary("")
-    access = opened(backend.contract, tools.read, tools.write)
+    access = open_operations(backend.contract, tools.read, tools.write)
     for procedure in dictionary.procedures:
         access[procedure.operation] = "write" if procedure.writes else access.get(procedure.operation, "read")
     name = _a_read(name, access, backend.contract)

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from bridge.errors import Json, UsageError
-from bridge.json_values import unrounded
+from bridge.json_values import exact_number
 from bridge.settings.field_types import Count, Section
 from bridge.settings.file import read_toml
 
@@ -22,7 +22,7 @@ def _as_json(value: Any) -> Json:
     if isinstance(value, Decimal):
         if not value.is_finite():
             raise ValueError("holds inf or nan, which JSON cannot carry: write it in quotes")
-        return unrounded(str(value))
+        return exact_number(str(value))
     if isinstance(value, date | time):
         return value.isoformat().replace("+00:00", "Z")
     return [_as_json(item) for item in value] if isinstance(value, list) else value

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from bridge.contract.model import UNTYPED, Anything, Contract, Field, Message, Operation, Record, Type
+from bridge.contract.model import UNTYPED, Anything, Contract, ContractField, Message, Operation, RecordType, Type
 from bridge.contract.permissions import Access
-from bridge.contract.search import Index
+from bridge.contract.search import SearchIndex
 from bridge.errors import Json
 from bridge.server.tools.write_options import WRITE_OPTIONS
 from bridge.toolset.declaration import RESERVED
@@ -78,8 +78,8 @@ class Picker:
         return self._open[close[0]]
 
     @cached_property
-    def _index(self) -> Index:
-        return Index(self._contract)
+    def _index(self) -> SearchIndex:
+        return SearchIndex(self._contract)
 
 
 def _writes(tool: "Tool") -> bool:
@@ -92,7 +92,7 @@ def _as_contract(tools: Sequence["Tool"]) -> Contract:
     for tool in tools:
         parameters = tool.input_schema.get("properties", {})
         own = [name for name in parameters if name not in WRITE_OPTIONS]
-        fields = (Field(name, UNTYPED, documentation=parameters[name].get("description", "")) for name in own)
-        types[f"#{tool.name}"] = Record(tuple(fields))
+        fields = (ContractField(name, UNTYPED, documentation=parameters[name].get("description", "")) for name in own)
+        types[f"#{tool.name}"] = RecordType(tuple(fields))
         operations[tool.name] = Operation(tool.name, Message(f"#{tool.name}"), documentation=tool.description or "")
     return Contract(operations, types)

@@ -6,7 +6,7 @@ import pytest
 
 from bridge.backends.soap.auth import digest
 from bridge.settings.file import load_settings
-from bridge.toolset.call_context import Request
+from bridge.toolset.call_context import CallContext
 from bridge.wiring import open_bridge
 from tests.backends.soap.auth.doors import DigestDoor, for_calls_only
 from tests.backends.soap.auth.shop import ACCOUNT
@@ -20,7 +20,7 @@ def ask(bench, shop, times):
     async def attempts():
         async with open_bridge(load_settings(bench.config(shop, SETTINGS), {}), recovering=False) as bridge:
             for _ in range(times):
-                answer = (await bridge.toolbox.call("put", {"idempotency_key": "one"}, Request("agent"))).data
+                answer = (await bridge.toolbox.call("put", {"idempotency_key": "one"}, CallContext("agent"))).data
                 endings.append((answer["outcome"], answer.get("error"), answer.get("retry"), shop.arrivals("Put")))
 
     endings = []

@@ -8,7 +8,7 @@ import pytest
 
 from bridge.backends.soap.reply import reader
 from bridge.backends.soap.reply.column_reader import Table
-from bridge.contract.values.lexical import Misfit, parser
+from bridge.contract.values.lexical import InvalidValue, parser
 from tests.backends.soap.canned import document, sequence
 
 NOTE = '<xs:element name="note" type="xs:string" minOccurs="0" nillable="true"/>'
@@ -49,7 +49,7 @@ def test_a_date_fits_exactly_when_the_calendar_has_it(kind, time):
         try:
             datetime.date(year, month, day)
         except ValueError:
-            with pytest.raises(Misfit):
+            with pytest.raises(InvalidValue):
                 parser(kind)(text)
         else:
             assert parser(kind)(text) == text

@@ -207,7 +207,8 @@ def test_get_has_its_own_size_limit(http, server):
 
 def test_heavy_modules_wait_for_the_first_request():
     code = (
-        "import sys; from bridge.limits import SizeLimits; from bridge.soap.http import Http;"
+        "import sys; from bridge.settings.size_limits import SizeLimits;"
+        "from bridge.backends.soap.wire.transport import Http;"
         "Http(SizeLimits()).close(); print(sorted({'ssl', 'http.client'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
