@@ -28,24 +28,26 @@ APPLIED = (
     "`applied` means that the backend answered without a fault: read the result, which may still report a failure."
 )
 
-_PAGE = 20
-_EXAMPLE_CHARACTERS = 14_000
-_RETURNS_SHOWN = 40
-_SEARCH = (
+_PAGE_SIZE = 20
+_MAX_EXAMPLE_CHARACTERS = 14_000
+_MAX_RESULT_FIELDS = 40
+_SEARCH_DESCRIPTION = (
     "Find the backend's operations by a few words, matched against their names, documentation and fields; best first. "
     "An empty query lists them all. Then use describe_operation. One whose `access` is `closed` cannot be called."
 )
-_DESCRIBE = (
+_DESCRIBE_DESCRIPTION = (
     "The documentation of one operation, the `input_schema` of its arguments, a valid `example` with made-up values, "
     'and the fields that it returns. Where a schema says path "X", give that `path` to see inside.'
 )
-_CALL = "Call an operation whose `access` is `{}`, with `arguments` as describe_operation gives them."
+_CALL_DESCRIPTION = "Call an operation whose `access` is `{}`, with `arguments` as describe_operation gives them."
 
 _Name = Annotated[str, Field(max_length=500, description="The operation's name.")]
 _Arguments = Annotated[dict[str, Json], Field(description="An object that fits the operation's input_schema.")]
 
 
 class Catalog:
+    """The catalog tools of one contract. `access` holds the open operations."""
+
     def __init__(self, contract: Contract, access: Mapping[str, Access], gateway: Gateway) -> None:
         self._contract = contract
         self._access = access
@@ -53,17 +55,17 @@ class Catalog:
 
     def tools(self) -> list[Tool]:
         return [
-            _tool("search_operations", _SEARCH, READ, self._search),
+            _tool("search_operations", _SEARCH_DESCRIPTION, READ, self._search),
             self.describe_tool(),
-            _tool("call_read_operation", _CALL.format("read"), READ, self._read),
+            _tool("call_read_operation", _CALL_DESCRIPTION.format("read"), READ, self._read),
             self._write_tool(),
         ]
 
     def describe_tool(self) -> Tool:
-        return _tool(DESCRIBE, _DESCRIBE, READ, self._describe)
+        return _tool(DESCRIBE, _DESCRIBE_DESCRIPTION, READ, self._describe)
 
     def describe(self, name: str, path: str = "", full: bool = False) -> dict[str, Json]:
-        """Raises `ToolError`."""
+        """The result of `describe_operation`: documentation, schema and an example. Raises `ToolError`."""
         operation = self.find(name)
         schema = json_schema(self._contract, operation.input, path)
         described = self.summary(operation.name) | {
@@ -72,33 +74,35 @@ class Catalog:
         }
         part = locate(self._contract, operation.input, path)
         try:
-            value = example(self._contract, part.message, full=full, size=_EXAMPLE_CHARACTERS)
+            value = example(self._contract, part.message, full=full, size=_MAX_EXAMPLE_CHARACTERS)
             described["example"] = {keys.TYPE: part.subtype, **value} if part.subtype else value
         except Unsatisfiable as error:
             described |= {"example": None, "warnings": [f"There is no example: {error}."]}
         if part.path:
             return described | {"path": part.path}
-        fields = islice(outline(self._contract, operation.output), _RETURNS_SHOWN)
+        fields = islice(outline(self._contract, operation.output), _MAX_RESULT_FIELDS)
         return described | {"returns": [shortened(field_path, 120) for field_path, _ in fields]}
 
     def summary(self, name: str) -> dict[str, Json]:
+        """One entry of a search result."""
         if name in self._contract.broken:
             return {"operation": name, "access": "broken", "reason": self._contract.broken[name]}
-        notes = shortened(self._contract.operations[name].documentation, 200)
-        return {"operation": name, "access": self._access.get(name, "closed")} | (
-            {"documentation": notes} if notes else {}
-        )
+        entry = {"operation": name, "access": self._access.get(name, "closed")}
+        if documentation := self._contract.operations[name].documentation:
+            entry["documentation"] = shortened(documentation, 200)
+        return entry
 
     def find(self, name: str) -> Operation:
-        """By its name, or as `PortType.Operation`. Raises `ToolError`."""
+        """Look an operation up by its name, or as `PortType.Operation`. Raises `ToolError`."""
         operations = self._contract.operations
         if name in operations:
             return operations[name]
         if name in self._contract.broken:
             meaning = f"{name} cannot be called: {self._contract.broken[name]}."
             raise ToolError("not_allowed", meaning, "Tell the user: the backend's contract needs mending.")
-        if found := next((each for each in operations.values() if full_name(each) == name), None):
-            return found
+        for operation in operations.values():
+            if full_name(operation) == name:
+                return operation
         near = nearest(name, self._contract)
         hint = f"did you mean {' or '.join(near)}?" if near else "search for its name first"
         raise InvalidArguments([f"operation: there is no {name[:100]}; {hint}"])
@@ -123,8 +127,11 @@ class Catalog:
         names += [name for name in self._contract.broken if query.strip().lower() in name.lower()]
         if not query.strip():
             names.sort(key=lambda name: name not in self._access)
-        found = {"operations": [self.summary(name) for name in names[start : start + _PAGE]], "total": len(names)}
-        return found | ({"next_cursor": f"{start + _PAGE}:{query}"} if start + _PAGE < len(names) else {})
+        end = start + _PAGE_SIZE
+        page = {"operations": [self.summary(name) for name in names[start:end]], "total": len(names)}
+        if end < len(names):
+            page["next_cursor"] = f"{end}:{query}"
+        return page
 
     async def _describe(
         self,
@@ -136,7 +143,7 @@ class Catalog:
         return await asyncio.to_thread(self.describe, operation, path, full)
 
     async def _read(self, request: CallContext, operation: _Name, arguments: _Arguments = {}) -> dict[str, Json]:  # noqa: B006
-        return await self._gateway.read(self._allowed(operation, "read"), arguments, request)
+        return await self._gateway.read(self._require_access(operation, "read"), arguments, request)
 
     def _write_tool(self) -> Tool:
         signature = Signature(self._read)
@@ -145,17 +152,24 @@ class Catalog:
             given, options = take_write_options(given)
             call = signature.check(given)
             return await self._gateway.write(
-                self._allowed(call["operation"], "write"), call["arguments"], request, options
+                self._require_access(call["operation"], "write"), call["arguments"], request, options
             )
 
         schema = signature.schema | {"properties": signature.schema["properties"] | WRITE_OPTIONS}
         return Tool(
-            "call_write_operation", "Call write operation", f"{_CALL.format('write')} {APPLIED}", schema, WRITE, write
+            "call_write_operation",
+            "Call write operation",
+            f"{_CALL_DESCRIPTION.format('write')} {APPLIED}",
+            schema,
+            WRITE,
+            write,
         )
 
-    def _allowed(self, name: str, wanted: Access) -> str:
+    def _require_access(self, name: str, wanted: Access) -> str:
+        """The operation's name in the contract. Raises `ToolError` unless it is open with the wanted access."""
         name = self.find(name).name
-        if (access := self._access.get(name)) is None:
+        access = self._access.get(name)
+        if access is None:
             fix = "Ask the user to open it, by starting the bridge with --read or --write and its name."
             raise ToolError("not_allowed", f"{name} is closed.", fix)
         if access != wanted:
@@ -166,7 +180,9 @@ class Catalog:
 
 
 def _tool(name: str, description: str, hints: Hints, run: Callable[..., Awaitable[dict[str, Json]]]) -> Tool:
-    signature, title = Signature(run), name.replace("_", " ").capitalize()
+    """A tool whose schema and argument check come from the signature of `run`."""
+    signature = Signature(run)
+    title = name.replace("_", " ").capitalize()
     return Tool(
         name, title, description, signature.schema, hints, lambda given, request: run(request, **signature.check(given))
     )
