@@ -144,7 +144,7 @@ def build_engine(
     backend = DeclaredFailures(backend, failures)
     gate = Gate(backend, bucket, breaker, epochs, faults, watcher, timeout, clock, state.skew, random)
     lifetimes = {name: operation.cache for name, operation in settings.operations.items()}
-    reads = SharedReads(gate, epochs, state.shelf, lifetimes, clock)
+    reads = SharedReads(gate, epochs, state.cache, lifetimes, clock)
     means = WriteContext(Journal(state.journal), gate, settle, process, clock, watcher)
     plans = {name: tool.plan for name, tool in declared_in(toolset).items() if tool.plan} if toolset else {}
     approvals = Approvals(approve, settings.tools.approve_within, settings.tools.approve_in_client)
@@ -173,7 +173,7 @@ def _toolbox(
 def _with_engine_tools(
     tools: list[Tool], engine: Engine, state: State, instructions: str, *documents: Document
 ) -> Toolbox:
-    pages = ResultPages(state.shelf)
+    pages = ResultPages(state.cache)
     status = [status_tool(engine.runner)] if any(not tool.hints.read_only for tool in tools) else []
     return Toolbox([*tools, *status, pages.tool()], pages, documents, instructions, engine.watcher, engine.clock)
 

@@ -42,7 +42,7 @@ class Subject:
     pid: int
     client: Callable[[int], AbstractAsyncContextManager[Call]]
     """The nth client. Over HTTP each is a new connection."""
-    holds_the_shelf: bool
+    holds_the_cache: bool
     """Whether result pages and cached replies are in the process, and not in Redis."""
 
 
@@ -74,7 +74,7 @@ async def http_on_redis(backend: StandIn, folder: Path) -> AsyncIterator[Subject
             async with connect([bridge], secrets["agent"], "auto" if number % 2 else "legacy", Random(0)) as connection:
                 yield connection.call
 
-        yield Subject(bridge.process.pid, client, holds_the_shelf=False)
+        yield Subject(bridge.process.pid, client, holds_the_cache=False)
 
 
 @asynccontextmanager
@@ -85,7 +85,7 @@ async def stdio_on_sqlite(backend: StandIn, folder: Path) -> AsyncIterator[Subje
         async def client(number: int) -> AsyncIterator[Call]:
             yield server.call
 
-        yield Subject(server.process.pid, client, holds_the_shelf=True)
+        yield Subject(server.process.pid, client, holds_the_cache=True)
 
 
 ARMS = {"http": http_on_redis, "stdio": stdio_on_sqlite}
@@ -108,7 +108,7 @@ class Mix:
         for number in range(_LARGE_ITEMS):
             backend.query("INSERT INTO T_ITM VALUES (?, ?, 1, 1)", f"ZLARGE-{number}", "x" * _LARGE_TEXT)
 
-    async def fill_the_shelf(self, call: Call) -> None:
+    async def fill_the_cache(self, call: Call) -> None:
         """Keep large results until the first has been pushed out."""
         first = await self._large(call)
         for _ in range(270 * MIB // (_LARGE_ITEMS * _LARGE_TEXT)):
@@ -160,7 +160,7 @@ def _expect(answer: dict[str, Json], error: str | None = None) -> dict[str, Json
     return answer
 
 
-async def measure(arm: str, folder: Path, calls: int, *, shelf_full: bool) -> Result:
+async def measure(arm: str, folder: Path, calls: int, *, cache_full: bool) -> Result:
     warm_up = calls // 25
     marks = [warm_up + calls * step // _SAMPLES for step in range(_SAMPLES + 1)]
     with StandIn(folder) as backend:
@@ -169,9 +169,9 @@ async def measure(arm: str, folder: Path, calls: int, *, shelf_full: bool) -> Re
             began = time.monotonic()
             for step, (first, last) in enumerate(pairwise([0, *marks])):
                 # Before both ends: in a slow run pages expire, and a leak could hide in the room that they leave.
-                if shelf_full and subject.holds_the_shelf and step in (0, len(marks) - _END):
+                if cache_full and subject.holds_the_cache and step in (0, len(marks) - _END):
                     async with subject.client(0) as call:
-                        await mix.fill_the_shelf(call)
+                        await mix.fill_the_cache(call)
                 await _make(subject, mix, range(first, last))
                 backend.clear_arrivals()
                 resident.append(_resident(subject.pid))
@@ -197,13 +197,13 @@ def _resident(pid: int) -> float:
 @click.command()
 @click.argument("arms", nargs=-1, type=click.Choice(list(ARMS)))
 @click.option("--calls", default=50_000, show_default=True, type=click.IntRange(_SAMPLES, 500_000))
-@click.option("--empty-shelf", is_flag=True, help="Do not fill the store of result pages first.")
-def main(arms: tuple[str, ...], calls: int, empty_shelf: bool) -> None:
+@click.option("--empty-cache", is_flag=True, help="Do not fill the store of result pages first.")
+def main(arms: tuple[str, ...], calls: int, empty_cache: bool) -> None:
     """Measure a bridge over HTTP on Redis and one over stdio on SQLite, or only those named."""
     results = {}
     for arm in arms or ARMS:
         with TemporaryDirectory(prefix="memory-") as folder:
-            results[arm] = asyncio.run(measure(arm, Path(folder), calls, shelf_full=not empty_shelf))
+            results[arm] = asyncio.run(measure(arm, Path(folder), calls, cache_full=not empty_cache))
     print_table(
         ["Arm", "Tool calls", "MiB at first", "MiB at last", "Growth", "Highest", "Seconds"],
         [

@@ -23,10 +23,10 @@ class _Flight:
 
 
 class SharedReads:
-    def __init__(self, gate: Gate, epochs: Epochs, shelf: Cache, lifetimes: Mapping[str, float], clock: Clock) -> None:
+    def __init__(self, gate: Gate, epochs: Epochs, cache: Cache, lifetimes: Mapping[str, float], clock: Clock) -> None:
         self._gate = gate
         self._epochs = epochs
-        self._shelf = shelf
+        self._cache = cache
         self._lifetimes = lifetimes
         self._clock = clock
         self._flights: dict[str, _Flight] = {}
@@ -54,7 +54,7 @@ class SharedReads:
     async def _cached(self, key: str, operation: str) -> Reply | None:
         if lifetime := self._lifetimes.get(operation):
             with suppress(StoreError):
-                if stored := await self._shelf.fetch(key):
+                if stored := await self._cache.get(key):
                     asked, *parts = json.loads(stored)
                     if 0 <= (age := self._clock() - asked) < lifetime:
                         return replace(Reply(*parts), age=round(age, 3))
@@ -66,5 +66,5 @@ class SharedReads:
         if lifetime := self._lifetimes.get(operation):
             with suppress(StoreError):
                 stored = pydantic_core.to_json([asked, reply.result, reply.warnings, reply.headers])
-                await self._shelf.keep(key, stored, lifetime)
+                await self._cache.set(key, stored, lifetime)
         return reply

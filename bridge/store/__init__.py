@@ -27,9 +27,9 @@ class Store(Protocol):
 class Cache(Protocol):
     """Room for copies that expire, and that may be dropped sooner to stay within a size."""
 
-    async def fetch(self, key: str) -> bytes | None: ...
+    async def get(self, key: str) -> bytes | None: ...
 
-    async def keep(self, key: str, value: bytes, seconds: float) -> bool:
+    async def set(self, key: str, value: bytes, seconds: float) -> bool:
         """False if the value is too large to keep at all."""
 
 

@@ -1,45 +1,31 @@
-"""A shelf in this process's memory."""
+"""The cache in this process's memory."""
 
-from collections import OrderedDict
+import cachetools
 
 from bridge.clock import Clock
 
-_ENTRY_OVERHEAD = 300
+_ENTRY_OVERHEAD = 300  # bytes for the key and the bookkeeping
 
 
 class MemoryCache:
-    """Drops what was used least recently to stay within `capacity` bytes."""
+    """Evicts the least recently used entries to stay within `capacity` bytes."""
 
     def __init__(self, capacity: int, clock: Clock) -> None:
-        self._capacity = capacity
-        self._clock = clock
-        self._entries: OrderedDict[str, tuple[bytes, float]] = OrderedDict()
-        self._used = 0
+        self._entries = cachetools.TLRUCache[str, tuple[bytes, float]](
+            maxsize=capacity,
+            ttu=lambda key, entry, now: now + entry[1],
+            timer=clock,
+            getsizeof=lambda entry: len(entry[0]) + _ENTRY_OVERHEAD,
+        )
 
-    async def fetch(self, key: str) -> bytes | None:
-        if key not in self._entries:
-            return None
-        value, expires = self._entries[key]
-        if expires <= self._clock():
-            self._drop(key)
-            return None
-        self._entries.move_to_end(key)
-        return value
+    async def get(self, key: str) -> bytes | None:
+        entry = self._entries.get(key)
+        return entry[0] if entry else None
 
-    async def keep(self, key: str, value: bytes, seconds: float) -> bool:
-        if key in self._entries:
-            self._drop(key)
-        size, now = len(value) + _ENTRY_OVERHEAD, self._clock()
-        if size > self._capacity:
+    async def set(self, key: str, value: bytes, seconds: float) -> bool:
+        self._entries.pop(key, None)
+        try:
+            self._entries[key] = (value, seconds)
+        except ValueError:  # larger than the whole cache
             return False
-        while self._entries:
-            oldest, (_, expires) = next(iter(self._entries.items()))
-            if expires > now and self._used + size <= self._capacity:
-                break
-            self._drop(oldest)
-        self._entries[key] = (value, now + seconds)
-        self._used += size
         return True
-
-    def _drop(self, key: str) -> None:
-        self._used -= len(self._entries.pop(key)[0]) + _ENTRY_OVERHEAD

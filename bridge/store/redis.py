@@ -1,4 +1,4 @@
-"""The store and the shelf on Redis, shared by replicas on any number of machines."""
+"""The store and the cache on Redis, shared by replicas on any number of machines."""
 
 import asyncio
 import time
@@ -52,8 +52,8 @@ for _, key in ipairs(redis.call(ARGV[1], KEYS[2], ARGV[2], ARGV[3], 'LIMIT', 0, 
 end
 return found
 """
-# Redis must not evict, for the journal's sake, so the shelf keeps to its size by itself.
-_KEEP = """
+# Redis must not evict, for the journal's sake, so the cache keeps to its size by itself.
+_CACHE_SET = """
 local sizes, expiries, key = unpack(KEYS)
 local value, capacity, now, lifetime = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
 local function drop(other)
@@ -197,17 +197,17 @@ class RedisCache:
     def __init__(self, link: RedisConnection, backend: str, capacity: int) -> None:
         self._link = link
         self._capacity = capacity
-        self._prefix = f"{_PREFIX}:{digest(backend)}:shelf"
-        self._keep = link.client.register_script(_KEEP)
+        self._prefix = f"{_PREFIX}:{digest(backend)}:shelf"  # the stored name, which released replicas share
+        self._set = link.client.register_script(_CACHE_SET)
 
-    async def fetch(self, key: str) -> bytes | None:
+    async def get(self, key: str) -> bytes | None:
         value: bytes | None = await self._link.run(lambda: self._link.client.get(f"{self._prefix}/{key}"))
         return value
 
-    async def keep(self, key: str, value: bytes, seconds: float) -> bool:
+    async def set(self, key: str, value: bytes, seconds: float) -> bool:
         if len(value) > self._capacity:
             return False
         keys = [f"{self._prefix}:sizes", f"{self._prefix}:expiries", f"{self._prefix}/{key}"]
         arguments = [value, self._capacity, int(self._link.clock() * 1000), max(1, int(seconds * 1000))]
-        await self._link.run(lambda: self._keep(keys, arguments))
+        await self._link.run(lambda: self._set(keys, arguments))
         return True

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_SHELF_BYTES = 256 * MIB
+_CACHE_BYTES = 256 * MIB
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ class State:
     journal: Store
     pacing: Store
     """Apart from the journal, so that reads go on when that is full or damaged, and never wait for its disk."""
-    shelf: Cache
+    cache: Cache
     clock: Clock
     """The time that all who share the state go by."""
     skew: Callable[[], float] = lambda: 0.0
@@ -63,7 +63,7 @@ async def open_state(settings: StateSettings, backend: str) -> AsyncIterator[Sta
     if not is_redis(settings.location):
         pacing = SqliteStore(state_folder(settings.location) / "pacing.db", backend, durable=False)
         async with aclosing(_journal_file(settings, backend)) as journal, aclosing(pacing):
-            yield State(journal, pacing, MemoryCache(_SHELF_BYTES, time.time), time.time)
+            yield State(journal, pacing, MemoryCache(_CACHE_BYTES, time.time), time.time)
         return
     async with aclosing(_link(settings)) as link:
         from bridge.store.redis import RedisCache, RedisStore
@@ -75,7 +75,7 @@ async def open_state(settings: StateSettings, backend: str) -> AsyncIterator[Sta
         yield State(
             RedisStore(link, backend, "journal", durable=True),
             RedisStore(link, backend, "pacing", durable=False),
-            RedisCache(link, backend, _SHELF_BYTES),
+            RedisCache(link, backend, _CACHE_BYTES),
             link.clock,
             lambda: link.skew,
         )

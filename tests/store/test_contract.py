@@ -1,4 +1,4 @@
-"""What every store and every shelf must do."""
+"""What every store and every cache must do."""
 
 import asyncio
 import time
@@ -89,35 +89,35 @@ def test_backends_with_writes_are_listed(place):
 
 
 @pytest.fixture
-def shelf(place):
+def open_cache(place):
     @asynccontextmanager
-    async def open_shelf():
+    async def opened():
         if not place.location.startswith("redis"):
             yield MemoryCache(10_000, time.time)
             return
         async with aclosing(RedisConnection(place.location, None, assume_durable=False)) as link:
             yield RedisCache(link, "one", 10_000)
 
-    return open_shelf
+    return opened
 
 
-def test_shelf_drops_the_oldest_to_stay_within_its_size(shelf):
+def test_cache_drops_the_oldest_to_stay_within_its_size(open_cache):
     async def check():
-        async with shelf() as copies:
+        async with open_cache() as cache:
             for number, key in enumerate("aabcd"):
-                assert await copies.keep(key, bytes(3000), 60 + number)
-            assert not await copies.keep("huge", bytes(10_001), 60)
-            return [key for key in "abcd" if await copies.fetch(key)]
+                assert await cache.set(key, bytes(3000), 60 + number)
+            assert not await cache.set("huge", bytes(10_001), 60)
+            return [key for key in "abcd" if await cache.get(key)]
 
     assert asyncio.run(check()) == ["b", "c", "d"]
 
 
-def test_shelf_forgets_what_has_expired(shelf):
+def test_cache_forgets_what_has_expired(open_cache):
     async def check():
-        async with shelf() as copies:
-            await copies.keep("brief", b"1", 0.001)
-            await copies.keep("lasting", b"2", 60)
+        async with open_cache() as cache:
+            await cache.set("brief", b"1", 0.001)
+            await cache.set("lasting", b"2", 60)
             await asyncio.sleep(0.01)
-            return await copies.fetch("brief"), await copies.fetch("lasting")
+            return await cache.get("brief"), await cache.get("lasting")
 
     assert asyncio.run(check()) == (None, b"2")

@@ -13,7 +13,6 @@ import click
 
 from bridge.cli.shared_flags import os_user, with_settings
 from bridge.errors import UsageError
-from bridge.server.heap import keep_trimming
 
 if TYPE_CHECKING:
     from bridge.settings import Settings
@@ -104,9 +103,7 @@ async def _until_stopped(serve: Coroutine[Any, Any, None]) -> asyncio.Task[None]
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     serving = asyncio.create_task(serve)
     serving.add_done_callback(lambda _: stop.set())
-    trimming = asyncio.create_task(keep_trimming())
     await stop.wait()
-    trimming.cancel()
     return serving
 
 

@@ -52,15 +52,15 @@ class _Cursor:
 
 
 class ResultPages:
-    def __init__(self, shelf: Cache) -> None:
-        self._shelf = shelf
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
         self._last: tuple[str, Json] | None = None  # parsing a huge result anew for each page would be quadratic
 
     async def first_page(self, whole: dict[str, Json], encoded: bytes, caller: str) -> dict[str, Json]:
         cursor = _Cursor(secrets.token_urlsafe(12))
         page = _page(whole, cursor)
         try:
-            kept = await self._shelf.keep(_key(cursor, caller), encoded, KEPT)
+            kept = await self._cache.set(_key(cursor, caller), encoded, KEPT)
         except StoreError:
             kept = False
         if not kept:
@@ -111,7 +111,7 @@ class ResultPages:
     async def _fetch(self, cursor: _Cursor, caller: str) -> Json:
         key = _key(cursor, caller)
         try:
-            encoded = await self._shelf.fetch(key)
+            encoded = await self._cache.get(key)
         except StoreError as error:
             raise ToolError(
                 "state_unavailable", f"The result is out of reach: {error}.", "Try again.", "later"
