@@ -1,20 +1,27 @@
-"""The circuit breaker: calls are admitted here, run outside any lock, and their outcomes replayed through pybreaker."""
+"""The circuit breaker. pybreaker counts the failures and changes the state; this module adds what it lacks.
 
-import json
+pybreaker would hold a lock during each call, and let every process probe at once. So a call is admitted here, runs
+outside any lock, and has its outcome replayed through pybreaker afterwards.
+"""
+
+import asyncio
+import importlib
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import astuple, dataclass, replace
-from typing import TypeVar
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from bridge.backends.held_back import CircuitOpen
 from bridge.clock import Clock
+from bridge.guard.circuit import Circuit
 from bridge.store import Store, update
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from pybreaker import CircuitBreaker
 
 _KEY = "breaker/1"
-_AGENTS_FIRST = 5.0  # seconds for which recovery leaves a due probe to agents' calls
-# Only the kind of failure is told, since its text may be about another caller's request.
+_RECOVERY_DELAY = 5.0  # seconds for which recovery leaves a due probe to agents' calls
+# Only the kind of failure is reported, since its text may be about another caller's request.
 _CAUSES = {
     "not_sent": " The last could not be sent.",
     "timeout": " The last timed out.",
@@ -24,103 +31,87 @@ _CAUSES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Circuit:
-    state: str = "closed"
-    """As pybreaker spells it: closed, open or half-open."""
-    failures: int = 0
-    era: int = 0
-    """Counts the changes of state, so that the outcome of a call from before one is ignored."""
-    since: float = 0.0
-    until: float = 0.0
-    """When an open circuit may be probed, or when the lease of the probe runs out."""
-    ending: str = ""
-    """That of the last call that was counted, as the audit log spells it."""
-
-
 class Breaker:
+    """Opens after `failures` failures in a row. After `reset` seconds, one call among all processes is the probe."""
+
     def __init__(self, store: Store, failures: int, reset: float, probe_lease: float, clock: Clock) -> None:
         self._store = store
-        self._failures = failures
+        self._fail_max = failures
         self._reset = reset
         self._probe_lease = probe_lease
         self._clock = clock
+        self._storage_module: ModuleType | None = None
 
     async def circuit(self) -> Circuit:
-        return _load(await self._store.get(_KEY))
+        return Circuit.load(await self._store.get(_KEY))
 
-    async def check(self, *, for_recovery: bool) -> None:
-        """Raise `CircuitOpen` unless a call would be admitted now."""
-        self._check(await self.circuit(), for_recovery)
+    async def check(self, *, for_recovery: bool) -> Circuit:
+        """The circuit, if it would admit a call now. Raises `CircuitOpen` otherwise."""
+        circuit = await self.circuit()
+        self._raise_if_open(circuit, for_recovery)
+        return circuit
 
     async def admit(self, *, for_recovery: bool) -> Circuit:
-        """Let one call through, as the only probe if the circuit is not closed. The answer goes to `record`."""
+        """Admit one call, as the only probe unless the circuit is closed. Pass the result to `record`."""
 
-        def change(circuit: Circuit) -> tuple[Circuit, Circuit]:
-            self._check(circuit, for_recovery)
+        def start_probe(circuit: Circuit, breaker: "CircuitBreaker") -> None:
+            self._raise_if_open(circuit, for_recovery)  # another process may have just become the probe
             if circuit.state != "closed":
-                circuit = self._enter(circuit, "half-open", self._probe_lease)
-            return circuit, circuit
+                breaker.half_open()
 
-        return await self._change(change)
+        circuit = await self.check(for_recovery=for_recovery)
+        if circuit.state == "closed":
+            return circuit
+        return await self._update(start_probe, self._probe_lease)
 
-    async def record(self, admitted: Circuit, *, failed: bool | None, ending: str = "") -> None:
-        """`failed` is None for a call that says nothing of the backend's health; a probe then passes to the next."""
+    async def record(self, admitted: Circuit, *, failed: bool, ending: str) -> None:
+        """Count the outcome of a call, unless the state has changed since it was admitted."""
 
-        def change(circuit: Circuit) -> tuple[Circuit, None]:
-            if circuit.era != admitted.era:
-                return circuit, None
-            if failed is None:
-                return (circuit if circuit.state == "closed" else self._enter(circuit, "open", 0.0)), None
-            if not failed and circuit.state == "closed" and not circuit.failures:
-                return circuit, None
-            state, failures = _replay(circuit, self._failures, failed)
-            circuit = replace(circuit, failures=failures, ending=ending)
-            return (circuit if state == circuit.state else self._enter(circuit, state, self._reset)), None
+        def outcome() -> None:
+            if failed:
+                raise ConnectionError
 
-        await self._change(change)
+        def replay(circuit: Circuit, breaker: "CircuitBreaker") -> None:
+            if circuit.generation == admitted.generation:
+                circuit.last_ending = ending
+                with suppress(ConnectionError):
+                    breaker.call(outcome)
 
-    def _check(self, circuit: Circuit, for_recovery: bool) -> None:
+        if failed or (await self.circuit()).failures:  # otherwise nothing would change, and pybreaker stays unloaded
+            await self._update(replay, self._reset)
+
+    async def release(self, admitted: Circuit) -> None:
+        """End a call that says nothing of the backend's health. If it was the probe, the next call probes instead."""
+
+        def reopen(circuit: Circuit, breaker: "CircuitBreaker") -> None:
+            if circuit.generation == admitted.generation:
+                breaker.open()
+
+        if admitted.state != "closed":
+            await self._update(reopen, 0.0)
+
+    def _raise_if_open(self, circuit: Circuit, for_recovery: bool) -> None:
         now = self._clock()
-        if circuit.state == "closed" or now < circuit.since - self._reset:  # the clock was set back
+        clock_set_back = now < circuit.since - self._reset
+        if circuit.state == "closed" or clock_set_back:
             return
-        wait = circuit.until - now + (min(_AGENTS_FIRST, self._reset) if for_recovery else 0.0)
+        wait = circuit.until - now
+        if for_recovery:
+            wait += min(_RECOVERY_DELAY, self._reset)
+        elif circuit.state == "half-open":
+            wait = min(wait, 2.0)  # the probe may succeed long before its lease runs out
         if wait > 0:
-            probing = circuit.state == "half-open" and not for_recovery
-            why = f"{circuit.failures} calls in a row failed.{_CAUSES.get(circuit.ending, '')}"
-            raise CircuitOpen(why, min(wait, 2.0) if probing else wait)
+            raise CircuitOpen(f"{circuit.failures} calls in a row failed.{_CAUSES.get(circuit.last_ending, '')}", wait)
 
-    def _enter(self, circuit: Circuit, state: str, seconds: float) -> Circuit:
-        now = self._clock()
-        return replace(circuit, state=state, era=circuit.era + 1, since=now, until=now + seconds)
+    async def _update(self, change: Callable[[Circuit, "CircuitBreaker"], None], duration: float) -> Circuit:
+        """Let pybreaker change the stored circuit atomically. A state that it enters lasts `duration` seconds."""
+        if not self._storage_module:  # on a thread, because the import can take half a second
+            self._storage_module = await asyncio.to_thread(importlib.import_module, "bridge.guard.pybreaker_storage")
+        breaker_for = self._storage_module.breaker_for
 
-    async def _change(self, change: Callable[[Circuit], tuple[Circuit, T]]) -> T:
-        def apply(stored: bytes | None) -> tuple[bytes | None, T]:
-            old = _load(stored)
-            new, answer = change(old)
-            return (stored if new is old else json.dumps(astuple(new)).encode()), answer
+        def apply(stored: bytes | None) -> tuple[bytes, Circuit]:
+            circuit = Circuit.load(stored)
+            change(circuit, breaker_for(circuit, self._fail_max, self._clock(), duration))
+            return circuit.dump(), circuit
 
         return await update(self._store, _KEY, apply)
-
-
-def _load(stored: bytes | None) -> Circuit:
-    return Circuit(*json.loads(stored)) if stored else Circuit()
-
-
-def _replay(circuit: Circuit, threshold: int, failed: bool) -> tuple[str, int]:
-    """The state and failure count at which pybreaker arrives after one more outcome."""
-    import pybreaker  # here, because it imports redis where that is installed, and healthy calls never need it
-
-    class StoredCircuit(pybreaker.CircuitMemoryStorage):
-        def __init__(self) -> None:
-            super().__init__(circuit.state)
-            self._fail_counter = circuit.failures
-
-    def outcome() -> None:
-        if failed:
-            raise ConnectionError
-
-    breaker = pybreaker.CircuitBreaker(threshold, state_storage=StoredCircuit(), throw_new_error_on_trip=False)
-    with suppress(ConnectionError):
-        breaker.call(outcome)
-    return breaker.current_state, breaker.fail_counter

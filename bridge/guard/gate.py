@@ -28,8 +28,9 @@ from bridge.backends.interface import (
 )
 from bridge.clock import Clock
 from bridge.errors import Json
-from bridge.guard.breaker import Breaker, Circuit
+from bridge.guard.breaker import Breaker
 from bridge.guard.bucket import Bucket
+from bridge.guard.circuit import Circuit
 from bridge.guard.write_epochs import Epochs
 from bridge.store import StoreError
 from bridge.telemetry.events import BackendCall, EventListener
@@ -163,7 +164,7 @@ class Gate:
             if passage.ticket and not passage.used:
                 await _report(self._bucket.refund(passage.ticket))
             if passage.admitted and not passage.used:
-                await _report(self._breaker.record(passage.admitted, failed=None))
+                await _report(self._breaker.release(passage.admitted))
 
     async def close(self) -> None:
         """Stop waiting for calls whose callers have gone. Their tokens return as those of a dead process do."""
@@ -205,14 +206,16 @@ class Gate:
         return reply
 
     async def _account(self, error: Exception | None, passage: _Passage) -> None:
+        our_own = isinstance(error, SentTooLate | HeldBack) or not isinstance(error, CallError | None)
+        if passage.admitted and our_own:
+            await _report(self._breaker.release(passage.admitted))
+        elif passage.admitted:
+            failed = self.faults.is_infrastructure(error)
+            await _report(self._breaker.record(passage.admitted, failed=failed, ending=self._ending(error)))
         if passage.ticket and isinstance(error, TimedOut):
             await _report(self._bucket.abandon(passage.ticket))
         elif passage.ticket:
             await _report(self._bucket.complete(passage.ticket, busy=self.faults.is_busy(error)))
-        our_own = isinstance(error, SentTooLate | HeldBack) or not isinstance(error, CallError | None)
-        failed = None if our_own else self.faults.is_infrastructure(error)
-        if passage.admitted:
-            await _report(self._breaker.record(passage.admitted, failed=failed, ending=self._ending(error)))
 
     def _ending(self, error: Exception | None) -> str:
         if error is None:

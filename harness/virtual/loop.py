@@ -1,7 +1,7 @@
 """An event loop whose time jumps to the next timer instead of waiting for it."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -26,6 +26,12 @@ class VirtualLoop(asyncio.BaseEventLoop):
         # As on a real clock, a timer is never early. The epoch's magnitude would round a tinier step away.
         self._now += timeout + 1e-6 if timeout else 0.0
         return []
+
+    def run_in_executor(self, executor: Any, func: Callable[..., T], *args: Any) -> asyncio.Future[T]:  # type: ignore[override]
+        """Run `func` at once instead of on a thread."""
+        future: asyncio.Future[T] = self.create_future()
+        future.set_result(func(*args))
+        return future
 
     def _process_events(self, events: object) -> None:
         pass

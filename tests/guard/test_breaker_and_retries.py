@@ -1,5 +1,9 @@
 import asyncio
+import json
+import subprocess
+import sys
 
+import pybreaker
 import pytest
 
 from bridge.backends.held_back import CircuitOpen
@@ -29,6 +33,55 @@ async def test_three_failures_open_the_circuit_for_every_process():
     assert "retry in 15s" in refusal["meaning"]
     assert (await desk.order())["outcome"] == "not_applied"
     assert len(desk.sent) == 3
+
+
+@pytest.mark.parametrize("method", ["call", "open"])
+@virtual
+async def test_without_pybreaker_the_circuit_never_opens(method, monkeypatch):
+    monkeypatch.setattr(pybreaker.CircuitBreaker, method, lambda *_: None)
+    desk = await tripped()
+    assert await read(desk) == {"items": []}
+
+
+@pytest.mark.parametrize(("disabled", "state"), [(None, "closed"), ("half_open", "open"), ("close", "half-open")])
+@virtual
+async def test_it_is_pybreaker_that_starts_the_probe_and_closes_the_circuit(disabled, state, monkeypatch):
+    breaker = (await tripped()).host.engine.breaker
+    if disabled:
+        monkeypatch.setattr(pybreaker.CircuitBreaker, disabled, lambda *_: None)
+    await asyncio.sleep(RESET)
+    admitted = await breaker.admit(for_recovery=False)
+    if admitted.state == "half-open":
+        await breaker.record(admitted, failed=False, ending="ok")
+    assert (await breaker.circuit()).state == state
+
+
+@virtual
+async def test_the_stored_circuit_keeps_the_released_format():
+    desk = await tripped()
+    entries = desk.stores[1].entries
+    times = [pytest.approx(time, abs=0.1) for time in (now(), now() + RESET)]
+    assert json.loads(entries["breaker/1"]) == ["open", 3, 1, *times, "timeout"]
+    entries["breaker/1"] = json.dumps(["open", 7, 4, now(), now() + 9, "cut_off"]).encode()
+    assert (await read(desk))["meaning"].endswith("retry in 9s. 7 calls in a row failed. The last was cut off.")
+
+
+def test_healthy_calls_never_load_pybreaker(pytestconfig):
+    script = (
+        "import sys; from tests.virtual_desk import Desk, run\n"
+        "async def order(): assert (await Desk().order())['outcome'] == 'applied'\n"
+        "run(order()); assert 'pybreaker' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=pytestconfig.rootpath, check=True)
+
+
+@virtual
+async def test_a_probe_that_sends_nothing_passes_to_the_next_call():
+    desk = await tripped()
+    await asyncio.sleep(RESET)
+    breaker = desk.host.engine.breaker
+    await breaker.release(await breaker.admit(for_recovery=False))
+    assert await read(desk) == {"items": []}
 
 
 @pytest.mark.parametrize(
