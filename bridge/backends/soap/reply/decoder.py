@@ -11,7 +11,6 @@ from bridge.backends.interface import ReplyTooLarge
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply import arrays
 from bridge.backends.soap.reply.attachments import Attachments
-from bridge.backends.soap.reply.column_reader import Table
 from bridge.backends.soap.reply.references import IDS, References, reference_of
 from bridge.backends.soap.reply.type_lookup import FieldLookup, RecordLookup, TypeLookups, dataset_shape
 from bridge.backends.soap.reply.warning_log import WarningLog, excerpt
@@ -34,7 +33,6 @@ _DIFFGRAM = ns.qualified(ns.DIFFGRAM, "diffgram")
 _INCLUDE = ns.qualified(ns.XOP, "Include")
 _RPC_RESULT = "{http://www.w3.org/2003/05/soap-rpc}result"
 _MOST_REMEMBERED = 2000
-_FEWEST_ROWS = 16
 _ASIDE = ""
 """The key, which no element can have, of an `_Aside` in an object that is being filled."""
 
@@ -67,7 +65,6 @@ class Decoder:
         self._strays: dict[tuple[RecordLookup, object], tuple[FieldLookup, str]] = {}
         self._tables: RecordLookup | None = None
         self._columns: dict[RecordLookup, dict[object, _Column]] = {}
-        self._by_column: dict[RecordLookup, Table | None] = {}
 
     def value(self, element: Element, declared: RecordLookup, depth: int) -> Json:
         if depth > self.references.deepest:
@@ -95,9 +92,7 @@ class Decoder:
                     [self.value(each, declared, depth + 1) for each in element[:-1]]
                 )
             else:
-                found = self._begun.setdefault(element, {})
-                if not (len(element) > _FEWEST_ROWS and self._fill_by_column(found, shape, element, depth + 1)):
-                    self._fill(found, shape, element[:-1], depth + 1)
+                self._fill(self._begun.setdefault(element, {}), shape, element[:-1], depth + 1)
                 last = shape.elements.get(element[-1].tag) or self._stray(shape, element[-1])[0]
                 declared, depth = last.shape, depth + last.repeats
             del element[:-1]
@@ -290,23 +285,6 @@ class Decoder:
                 self._again(child, shape, found, key, value)
             if (tail := child.tail) and not tail.isspace():
                 found.setdefault(_ASIDE, _Aside()).text.append(tail)
-
-    def _fill_by_column(self, found: dict[str, Any], shape: RecordLookup, parent: Element, depth: int) -> bool:
-        """Whether all children but the last are now in `found`. A kind of row that fails once is not tried again."""
-        entry = shape.elements.get(tag := parent[0].tag)
-        if not (entry and entry.repeats):
-            return False
-        if entry.shape not in self._by_column:
-            self._by_column[entry.shape] = Table(entry.shape) if Table.suits(entry.shape) else None
-        if not (table := self._by_column[entry.shape]) or any(row.tag != tag for row in parent):
-            return False
-        self._fill(found, shape, parent[:1], depth)  # a part of the first may have been decoded and freed
-        del parent[0]
-        rows = table.read(parent, lambda cell, declared: self.value(cell, declared, depth + 2))
-        if rows is None:
-            self._by_column[entry.shape] = None
-        found[entry.key] += rows or ()
-        return rows is not None
 
     def _new_columns(self, shape: RecordLookup) -> dict[object, _Column]:
         columns = self._columns[shape] = {tag: (*entry, {}) for tag, entry in shape.elements.items()}

@@ -1,4 +1,4 @@
-"""The shortcuts that long lists of rows take."""
+"""Long lists of rows, which are decoded while the reply is still being parsed."""
 
 import datetime
 import itertools
@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from bridge.backends.soap.reply import reader
-from bridge.backends.soap.reply.column_reader import Table
+from bridge.backends.soap.reply.decoder import Decoder
 from bridge.contract.values.lexical import InvalidValue, parser
 from tests.backends.soap.canned import document, sequence
 
@@ -56,25 +56,25 @@ def test_a_date_fits_exactly_when_the_calendar_has_it(kind, time):
 
 
 def both_ways(desk, monkeypatch, habits, seed):
-    """A reply read by column and row by row, and the number of rows that were read by column."""
-    random, read, runs = Random(seed), Table.read, []
+    """A reply that was decoded chunk by chunk, once it has been compared with the same reply decoded whole."""
+    random, drain, freed = Random(seed), Decoder.drain, []
     rows = [
         PLAIN.format(n=n).replace(*(random.choice(habits) if n != 200 and random.random() < 0.1 else ("", "")))
         for n in range(400)
     ]
+    monkeypatch.setattr(Decoder, "drain", lambda *args: freed.append(drain(*args)) or freed[-1])
+    whole = desk.receive(ROWS, f"<t:Out>{''.join(rows)}</t:Out>")
+    assert not freed
     monkeypatch.setattr(reader, "_CHUNK", random.randrange(4000, 9000))
-    monkeypatch.setattr(Table, "read", lambda *args: runs.append(read(*args)) or runs[-1])
-    quick = desk.receive(ROWS, f"<t:Out>{''.join(rows)}</t:Out>")
-    monkeypatch.setattr(Table, "suits", lambda shape: False)
-    slow = desk.receive(ROWS, f"<t:Out>{''.join(rows)}</t:Out>")
-    assert (quick.result, sorted(quick.warnings)) == (slow.result, sorted(slow.warnings))
-    return quick, sum(len(run or ()) for run in runs)
+    chunked = desk.receive(ROWS, f"<t:Out>{''.join(rows)}</t:Out>")
+    assert (chunked.result, sorted(chunked.warnings)) == (whole.result, sorted(whole.warnings))
+    return chunked, sum(freed)
 
 
 @pytest.mark.parametrize("habit", HABITS)
-def test_rows_with_their_declared_cells_are_read_by_column_to_the_same_result(desk, monkeypatch, habit):
-    reply, by_column = both_ways(desk, monkeypatch, [HABITS[habit]], habit)
-    assert by_column > 300
+def test_rows_decoded_during_parsing_give_the_same_result(desk, monkeypatch, habit):
+    reply, freed = both_ways(desk, monkeypatch, [HABITS[habit]], habit)
+    assert freed > 300
     assert reply.result["row"][200] == {"n": 200, "paid": True, "div": "a & 200<b>éz", "day": "2024-02-29"}
 
 
