@@ -1,22 +1,22 @@
-"""From bytes to text, when what a document says about its encoding may be wrong."""
+"""Turn bytes into text when the encoding labels may be wrong, and recognise an HTML page."""
 
 import codecs
 import html
 import re
+from contextlib import suppress
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"),
 )  # fmt: skip
-_DECLARED = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]+)""")
+_DECLARED = re.compile(r"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]+)""")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _TITLE = re.compile(r"<(title|h1)\b[^<>]{0,200}>(.{0,500}?)</\1", re.IGNORECASE | re.DOTALL)
 _HTML = re.compile(r"<(?:!doctype\s+html|html|head|title|body|form|h1)[\s>]", re.IGNORECASE)
-_WESTERN = ("iso8859-1", "cp1252", "ascii")
-_NOT_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined", "utf-7")
+_WESTERN = {"iso8859-1", "cp1252", "ascii"}
+_WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # Windows-1252 leaves five bytes unassigned; as in browsers, they stand for the control characters of that number.
-_CP1252 = {byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0x100)}
-_STRAY_BYTES = {0xDC00 + byte: letter for byte, letter in _CP1252.items()}
+_ESCAPED_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0x100)}
 
 
 def wide_encoding(data: bytes) -> str | None:
@@ -29,46 +29,28 @@ def wide_encoding(data: bytes) -> str | None:
     return None
 
 
-def stated_encodings(data: bytes, content_type: str) -> list[str]:
-    """What the HTTP header and the XML declaration say, in that order, under Python's names where it knows them."""
-    header, declaration = _CHARSET.search(content_type), _DECLARED.search(data[:2000])
-    names = [header[1] if header else "", declaration[1].decode() if declaration else ""]
-    return list(dict.fromkeys(_codec(name) for name in names if name))
-
-
-def passes_for_utf8(data: bytes, content_type: str) -> bool:
-    """Whether reading it as UTF-8 agrees with its labels. Whether it is valid is for the parser to find."""
-    stated = set(stated_encodings(data, content_type))
-    return not wide_encoding(data) and (stated <= {"utf-8"} or (stated <= {"utf-8", *_WESTERN} and data.isascii()))
+def is_labelled_utf8(data: bytes, content_type: str) -> bool:
+    """Whether the labels allow parsing `data` as UTF-8 without decoding it first. The parser checks its validity."""
+    labels = set(_labels(data, content_type)) - {"utf-8"}
+    return not _is_wide(data) and (not labels or (labels <= _WESTERN and data.isascii()))
 
 
 def decode(data: bytes, content_type: str = "") -> tuple[str, str | None]:
-    """The text, and a warning if its encoding had to be guessed."""
-    if wide := wide_encoding(data):
-        try:
-            return data.decode(wide), None
-        except UnicodeError:
-            return data.decode(wide, "replace"), f"The reply is not valid {wide}; what could not be read became U+FFFD."
-    stated = stated_encodings(data, content_type) or ["utf-8"]
-    # Western text is almost never valid UTF-8 by chance, so UTF-8 goes first whatever the label says.
-    utf8_first = "utf-8" in stated or stated[0] in _WESTERN or data.startswith(codecs.BOM_UTF8)
-    narrow = [name for name in stated if not name.startswith(("utf-16", "utf-32", "?"))]
-    for encoding in ["utf-8"] * utf8_first + narrow + ["utf-8"]:
-        try:
-            text = data.decode(encoding).removeprefix("\ufeff")
-        except UnicodeError:
-            continue
-        if encoding == "iso8859-1" and re.search("[\x80-\x9f]", text):
-            text, encoding = text.translate(_CP1252), "cp1252"
-        agreed = stated == [encoding] or (text.isascii() and narrow == stated)
-        return (
-            text,
-            None
-            if agreed
-            else f"The reply is labelled {' and '.join(stated).replace('?', '')}, but was read as {encoding}.",
-        )
-    text = data.decode("utf-8", "surrogateescape").translate(_STRAY_BYTES).removeprefix("\ufeff")
-    return text, f"The reply is not valid {stated[0]}; the bytes that do not fit UTF-8 were read as Windows-1252."
+    """The text, and a warning if it was read in another encoding than its labels name."""
+    from charset_normalizer import from_bytes
+
+    labels = _labels(data, content_type) or ["utf-8"]
+    # The high threshold keeps the library from rejecting a true label because the text looks unusual.
+    matches = from_bytes(data, cp_isolation=_candidates(data, labels), threshold=100, preemptive_behaviour=False)
+    # Other text is hardly ever valid UTF-8 by chance, so UTF-8 wins however the library ranks it.
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
+    if match is None:
+        text = data.decode("utf-8-sig", "surrogateescape").translate(_ESCAPED_BYTES)
+        return text, f"The reply is not valid {labels[0]}; it was read as UTF-8, and any other bytes as Windows-1252."
+    text, encoding = str(match), codecs.lookup(match.encoding).name
+    if encoding in _WIDE or all(_gives_same_text(label, encoding, text) for label in labels):
+        return text, None
+    return text, f"The reply is labelled {' and '.join(labels)}, but was read as {encoding}."
 
 
 def is_html(text: str) -> bool:
@@ -77,13 +59,40 @@ def is_html(text: str) -> bool:
 
 def html_title(text: str) -> str | None:
     found = _TITLE.search(text[:100_000])
-    return " ".join(html.unescape(re.sub(r"<[^<>]*>", "", found[2])).split())[:200] or None if found else None
+    if found is None:
+        return None
+    return " ".join(html.unescape(re.sub(r"<[^<>]*>", "", found[2])).split())[:200] or None
 
 
-def _codec(name: str) -> str:
-    try:
-        b"a".decode(name, "ignore")
-        known = codecs.lookup(name).name
-    except (LookupError, UnicodeError):
-        return f"?{name}"
-    return f"?{name}" if known in _NOT_CHARSETS else known
+def _labels(data: bytes, content_type: str) -> list[str]:
+    """The encodings that the HTTP header and the XML declaration name, spelt as Python does where it knows them."""
+    labels = []
+    for name in _CHARSET.findall(content_type)[:1] + _DECLARED.findall(data[:2000].decode("latin-1"))[:1]:
+        with suppress(LookupError):
+            name = codecs.lookup(name).name
+        labels.append(name)
+    return list(dict.fromkeys(labels))
+
+
+def _candidates(data: bytes, labels: list[str]) -> list[str]:
+    """The encodings to choose from. Given more, the library misreads short texts whose label was true."""
+    if _is_wide(data):
+        return _WIDE
+    candidates = [label for label in labels if label not in _WIDE and label not in _WESTERN]
+    if not candidates or data.startswith(codecs.BOM_UTF8):
+        candidates = ["utf-8"]
+    if _WESTERN.intersection(labels):  # often a server's default, whatever it sends
+        candidates += ["utf-8", "cp1252"]
+    return candidates
+
+
+def _is_wide(data: bytes) -> bool:
+    """XML starts with ASCII characters, which hold zero bytes only in UTF-16 and UTF-32."""
+    return data[:8].count(0) >= 3
+
+
+def _gives_same_text(label: str, encoding: str, text: str) -> bool:
+    """Whether the labelled encoding would have given the same text as the one that was used."""
+    if label == "iso8859-1" and encoding == "cp1252":
+        return re.search("[^\x00-\xff]", text) is None
+    return label == encoding or (text.isascii() and label not in _WIDE)

@@ -1,13 +1,19 @@
-"""Split an MTOM or SOAP-with-attachments reply into its envelope and its attachments, byte for byte."""
+"""Split an MTOM or SOAP-with-attachments reply into its envelope and its attachments, byte for byte.
+
+The `email` package parses only the headers. Given the bodies too, it takes over ten times their size in memory, and
+treats a lone carriage return as a line end, which cuts binary data.
+"""
 
 import binascii
 import re
 from dataclasses import dataclass
+from email.message import Message
+from email.parser import HeaderParser
+from email.utils import collapse_rfc2231_value
 from urllib.parse import unquote
 
 from bridge.backends.interface import BadReply, CutOff, ReplyTooLarge
 
-_HEADER = re.compile(r"^([\w-]+):[ \t]*(.*(?:\r?\n[ \t].*)*)", re.MULTILINE)
 _END_OF_HEADERS = re.compile(rb"\r?\n\r?\n")
 _OPENING = re.compile(rb"\s{0,100}--([!-~]{1,200})[ \t]*\r?\n(?i:content-)")
 
@@ -65,8 +71,9 @@ def split(body: bytes, content_type: str) -> tuple[MimePart, list[MimePart]]:
 
 
 def _parameter(content_type: str, name: str) -> str:
-    found = re.search(rf'[;\s]{name}\s*=\s*(?:"([^"]*)"|([^;\s]+))', content_type, re.IGNORECASE)
-    return found[1] or found[2] or "" if found else ""
+    headers = Message()
+    headers["Content-Type"] = content_type
+    return collapse_rfc2231_value(headers.get_param(name, ""))
 
 
 def _parts(body: bytes, boundary: bytes) -> list[MimePart]:
@@ -94,7 +101,8 @@ def _parts(body: bytes, boundary: bytes) -> list[MimePart]:
 def _part(body: bytes, start: int, end: int) -> MimePart:
     gap = _END_OF_HEADERS.search(body, start, end)
     head, data = (body[start : gap.start()], body[gap.end() : end]) if gap else (body[start:end], b"")
-    headers = {name.lower(): value.strip() for name, value in _HEADER.findall(head.decode("latin-1"))}
+    parsed = HeaderParser().parsestr(head.decode("latin-1").lstrip())
+    headers = {name.lower(): value.strip() for name, value in parsed.items()}
     encoding = headers.get("content-transfer-encoding", "").lower()
     try:
         if encoding in ("base64", "quoted-printable"):

@@ -89,7 +89,7 @@ class _ReplyReader:
     def of(self, root: attachments.MimePart) -> Reply:
         """Nearly every reply is sound UTF-8, and is parsed where it lies. Only the others are copied and mended."""
         data, warnings = root.data, list[str]()
-        if not charsets.passes_for_utf8(data, root.content_type):
+        if not charsets.is_labelled_utf8(data, root.content_type):
             data = self._text(root, warnings).encode(errors="replace")
         try:
             return self._read(data, warnings)

@@ -214,6 +214,11 @@ def test_a_text_beyond_the_parsers_default_limit_is_whole(desk):
         ("ISO-8859-1", "", "utf-8", "Café", True),
         ("ISO-8859-1", "", "cp1252", "€ 5", True),
         ("windows-1251", "; charset=utf-8", "cp1251", "Заказ", True),
+        ("windows-1250", "", "cp1250", "Łódź", False),
+        ("", "; charset=GBK", "gbk", "元", False),  # its bytes are valid UTF-8 too
+        ("", "; charset=Shift_JIS", "utf-8", "注文€", True),
+        ("windows-1251", "", "utf-8-sig", "Заказ", True),
+        ("windows-1252", "", "utf-8", "β$", True),  # as Windows-1252 it looks more like ordinary text
         ("", "; charset=nonsense", "utf-8", "Café", True),
     ],
 )
@@ -343,7 +348,7 @@ SWA = document(
 )
 
 
-@pytest.mark.parametrize("data", [b"", b"\r\n\x00\r\n--bb\r", b"\n"])
+@pytest.mark.parametrize("data", [b"", b"\r\n\x00\r\n--bb\r", b"\n", b"a\r--b\rz"])
 @pytest.mark.parametrize(
     ("source", "content"),
     [(BINARY, INCLUDE), (BINARY, '<v href="cid:f@x"/>'), (SWA, "<v>cid:f@x</v>")],
