@@ -1,4 +1,4 @@
-"""The mock on a loopback port."""
+"""Serve the mock over HTTP on a loopback port."""
 
 import os
 import socket
@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cached_property
-from http.server import BaseHTTPRequestHandler
-from socketserver import ThreadingTCPServer
+from http import HTTPStatus
 from typing import Any, Self
-from urllib.parse import urlsplit
+
+from cheroot.server import Gateway, HTTPServer
 
 from bridge.backends.soap.mock.envelopes import MockResponse, Posted, Refusal, fault
 from bridge.backends.soap.mock.fault_injection import Door, Fate, Trouble
@@ -30,6 +30,7 @@ BUSY = "SYSTEM BUSY"
 _FETCH_SECONDS = 20.0
 _SIZES = SizeLimits()
 _NONE = Trouble()
+_THREADS = 96
 
 
 class MockServer:
@@ -69,18 +70,15 @@ class MockServer:
         return f"{self.endpoint}?wsdl"
 
     def __enter__(self) -> Self:
-        try:
-            self._listener = _Listener(self._port, self)
-        except OSError as error:
-            cause = f"cannot listen on {HOST}:{self._port} ({error.strerror})"
-            raise UsageError(f"{cause}: choose another --port, or 0 for a free one") from error
-        self._port = self._listener.server_address[1]
-        threading.Thread(target=self._listener.serve_forever, args=(0.02,), name="mock", daemon=True).start()
+        self._http = _HttpServer(self._port, self)
+        self._http.prepare()
+        self._port = int(self._http.bind_addr[1])
+        threading.Thread(target=self._http.serve, name="mock", daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
-        self._listener.stop()
+        self._http.stop()
 
     def get(self, query: str) -> MockResponse:
         if page := self._pages.get("wsdl" if query.lower() in ("", "wsdl", "singlewsdl") else query):
@@ -104,79 +102,57 @@ class MockServer:
         return publish(self._entry, self._sources, self._bindings, self.endpoint)
 
 
-class _Listener(ThreadingTCPServer):
-    daemon_threads = True
-    request_queue_size = 256
-    allow_reuse_address = os.name == "posix"  # on Windows it would share a port that is in use
+class _HttpServer(HTTPServer):
+    keep_alive_conn_limit = 256
+    expiration_interval = 0.05  # also how soon it notices stop()
 
     def __init__(self, port: int, mock: MockServer) -> None:
+        super().__init__((HOST, port), _Gateway, minthreads=_THREADS)
         self.mock = mock
-        self._open: set[socket.socket] = set()
-        super().__init__((HOST, port), _Handler)
+        self.request_queue_size = 256
+        self.timeout = 60
+        self.shutdown_timeout = 1
 
-    def process_request(self, request: Any, client_address: Any) -> None:
-        self._open.add(request)
-        super().process_request(request, client_address)
-
-    def close_request(self, request: Any) -> None:
-        self._open.discard(request)
-        super().close_request(request)
-
-    def stop(self) -> None:
-        self.shutdown()
-        for connection in self._open.copy():  # or one that is kept alive would go on being served
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
-        self.server_close()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: _Listener
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def handle(self) -> None:
-        with suppress(ConnectionError):
-            super().handle()
-
-    def do_GET(self) -> None:
-        self._send(self.server.mock.get(urlsplit(self.path).query))
-
-    def do_POST(self) -> None:
-        labels = self.headers.get("Content-Type", ""), self.headers.get("SOAPAction", "")
+    @staticmethod
+    def bind_socket(socket_: socket.socket, bind_addr: tuple[str, int]) -> socket.socket:
+        # cheroot leaves this off for port 0, and then the port that it was given cannot be taken again for a minute.
+        if os.name == "posix":
+            socket_.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            body = self._body(self.server.mock.limits.reply_bytes)
-        except ValueError:
-            self.close_connection = True
-            self._send(fault(Posted(b"", *labels).version, Refusal("The request's length is wrong, or too great.")))
+            socket_.bind(bind_addr)
+        except OSError as error:
+            socket_.close()
+            cause = f"cannot listen on {HOST}:{bind_addr[1]} ({error.strerror})"
+            raise UsageError(f"{cause}: choose another --port, or 0 for a free one") from error
+        return socket_
+
+
+class _Gateway(Gateway):
+    """Answers one request. It uses cheroot's own interface, since WSGI has no way to drop a connection."""
+
+    req: Any
+
+    def respond(self) -> None:
+        request, mock = self.req, self.req.server.mock
+        answer = self._post(mock) if request.method == b"POST" else mock.get(request.qs.decode("latin-1"))
+        if answer is None:
+            request.sent_headers = request.close_connection = True
             return
-        if answer := self.server.mock.post(Posted(body, *labels)):
-            self._send(answer)
-        else:
-            self.close_connection = True
+        request.status = f"{answer.status} {HTTPStatus(answer.status).phrase}".encode()
+        request.outheaders += [(b"Content-Type", answer.content_type.encode())]
+        request.outheaders += [(b"Content-Length", b"%d" % len(answer.body))]
+        request.ensure_headers_sent()
+        if request.method != b"HEAD":
+            request.write(answer.body)
 
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
-    def _body(self, most: int) -> bytes:
-        if "chunked" not in self.headers.get("Transfer-Encoding", "").lower():
-            return self._exactly(int(self.headers.get("Content-Length", 0)), most)
-        body = bytearray()
-        while size := int(self.rfile.readline(1000).partition(b";")[0], 16):
-            body += self._exactly(size, most - len(body))
-            self.rfile.readline(2)
-        while self.rfile.readline(10_000).strip():  # trailers
-            pass
-        return bytes(body)
-
-    def _exactly(self, size: int, most: int) -> bytes:
-        if not 0 <= size <= most or len(data := self.rfile.read(size)) < size:
-            raise ValueError(size)
-        return data
-
-    def _send(self, answer: MockResponse) -> None:
-        self.send_response(answer.status)
-        self.send_header("Content-Type", answer.content_type)
-        self.send_header("Content-Length", str(len(answer.body)))
-        self.end_headers()
-        self.wfile.write(answer.body)
+    def _post(self, mock: MockServer) -> MockResponse | None:
+        headers, limit = self.req.inheaders, mock.limits.reply_bytes
+        labels = [headers.get(name, b"").decode("latin-1") for name in (b"Content-Type", b"Soapaction")]
+        with suppress(ValueError):  # broken chunked encoding
+            length = int(headers.get(b"Content-Length", 0))
+            if 0 <= length <= limit:
+                body = self.req.rfile.read(limit + 1)
+                if length <= len(body) <= limit:
+                    return mock.post(Posted(body, *labels))
+        self.req.close_connection = True
+        return fault(Posted(b"", *labels).version, Refusal("The request's length is wrong, or too great."))
