@@ -1,39 +1,40 @@
-"""Change a file that belongs to someone else: with a backup, all at once, and with nothing else about it altered."""
+"""Rewrite a client's settings file atomically, after a backup, keeping its encoding, owner and permissions."""
 
 import codecs
 import os
-import shutil
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import count
 from pathlib import Path
 
 from bridge.errors import UsageError
+from bridge.store.atomic_file import copy_permissions, create_file, write_atomically
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+# No encoding is guessed here: the file is written back, so a wrong guess would damage it.
+_ENCODING_BY_BOM = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True, slots=True)
-class Written:
+class RewriteResult:
     text: str
     changed: bool
     backup: Path | None = None
 
 
-def rewrite(path: Path, change: Callable[[str], str], now: datetime) -> Written:
-    """A missing file counts as empty. Raises `UsageError`; that of `change` goes on from the file's name."""
+def rewrite(path: Path, change: Callable[[str], str], now: datetime) -> RewriteResult:
+    """Apply `change` to the file's text. A missing file counts as empty.
+
+    Raises `UsageError`. If `change` raises one, the file's name is put in front of its message.
+    """
     target = Path(os.path.realpath(path))
     try:
-        old = _bytes(target)
-        mark = next((mark for mark in _MARKS if (old or b"").startswith(mark)), b"")
-        encoding = _MARKS.get(mark, "utf-8")
-        before = (old or b"").removeprefix(mark).decode(encoding)
+        old = _read_if_present(target)
+        bom = next((bom for bom in _ENCODING_BY_BOM if (old or b"").startswith(bom)), b"")
+        encoding = _ENCODING_BY_BOM.get(bom, "utf-8")
+        before = (old or b"").removeprefix(bom).decode(encoding)
         if (text := change(before)) == before:
-            return Written(text, changed=False)
-        return Written(text, True, _replace(target, old, mark + text.encode(encoding), now))
+            return RewriteResult(text, changed=False)
+        return RewriteResult(text, True, _replace(target, old, bom + text.encode(encoding), now))
     except UnicodeError as error:
         raise UsageError(f"{path} is not UTF-8 text: save it as UTF-8. It was left as it is") from error
     except OSError as error:
@@ -42,7 +43,7 @@ def rewrite(path: Path, change: Callable[[str], str], now: datetime) -> Written:
         raise UsageError(f"{path} {error}. It was left as it is") from error
 
 
-def _bytes(path: Path) -> bytes | None:
+def _read_if_present(path: Path) -> bytes | None:
     if not path.exists():
         return None
     if not path.is_file():
@@ -51,44 +52,25 @@ def _bytes(path: Path) -> bytes | None:
 
 
 def _replace(target: Path, old: bytes | None, new: bytes, now: datetime) -> Path | None:
+    """Write `new`, unless the file no longer holds `old`. Returns the backup, if there was a file to back up."""
+
+    def require_unchanged() -> None:
+        if _read_if_present(target) != old:
+            raise UsageError("has just been changed by another program: close the client, and run this again")
+
     if old is not None and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
         raise UsageError("is read-only: make it writable, or add the text by hand")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
-    draft = Path(name)
-    try:
-        _fill(descriptor, new)
-        backup = None
-        if old is not None:
-            _liken(draft, target)
-            _liken(backup := _back_up(target, old, now), target)
-        if _bytes(target) != old:
-            raise UsageError("has just been changed by another program: close the client, and run this again")
-        draft.replace(target)
-        return backup
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _back_up(target: Path, content: bytes, now: datetime) -> Path:
-    """Private from the start, since these files often hold secrets."""
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-    stem = f"{target.name}.{now:%Y%m%d-%H%M%S}"
-    names = (target.with_name(f"{stem}{f'-{number}' if number > 1 else ''}.bak") for number in count(1))
-    backup = next(name for name in names if not os.path.lexists(name))
-    _fill(os.open(backup, flags, 0o600), content)
+    backup = None if old is None else _back_up(target, old, now)
+    write_atomically(target, new, private=True, before_replace=require_unchanged)
     return backup
 
 
-def _fill(descriptor: int, content: bytes) -> None:
-    with os.fdopen(descriptor, "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(descriptor)
-
-
-def _liken(copy: Path, original: Path) -> None:
-    if hasattr(os, "chown"):
-        with suppress(PermissionError):
-            os.chown(copy, original.stat().st_uid, original.stat().st_gid)
-    shutil.copymode(original, copy)
+def _back_up(target: Path, content: bytes, now: datetime) -> Path:
+    stem = f"{target.name}.{now:%Y%m%d-%H%M%S}"
+    backup, number = target.with_name(f"{stem}.bak"), 1
+    while os.path.lexists(backup):
+        number += 1
+        backup = target.with_name(f"{stem}-{number}.bak")
+    create_file(backup, content, private=True)  # these files often hold secrets
+    copy_permissions(target, backup)
+    return backup

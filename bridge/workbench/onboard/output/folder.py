@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 
 from bridge.errors import Json, UsageError
+from bridge.store.atomic_file import write_atomically
 
 LEDGER = ".onboard.json"
 
@@ -72,7 +72,7 @@ class Folder:
 
     def amend(self, name: str, content: str) -> None:
         """Store an edited file with changes merged into it. It still counts as edited."""
-        _write_atomically(self.path / name, content.encode())
+        _write_file(self.path / name, content.encode())
 
     def _clashes(self, name: str, content: bytes) -> bool:
         file = self.path / name
@@ -88,12 +88,12 @@ class Folder:
     def _put(self, name: str, content: bytes) -> None:
         if not _stays_inside(name):
             raise ValueError(f"{name!r} is not a path within the folder")
-        _write_atomically(self.path / name, content)
+        _write_file(self.path / name, content)
         self._digests[name] = _digest(content)
 
     def _save(self) -> None:
         ledger = {"version": _VERSION, "memory": self._memory, "files": self._digests}
-        _write_atomically(self.path / LEDGER, json.dumps(ledger, indent=1).encode())
+        _write_file(self.path / LEDGER, json.dumps(ledger, indent=1).encode())
 
 
 def _read_ledger(path: Path) -> dict[str, Json]:
@@ -113,14 +113,9 @@ def _stays_inside(name: str) -> bool:
     return not Path(name).anchor and ".." not in re.split(r"[/\\]", name)
 
 
-def _write_atomically(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{os.getpid()}.part")
+def _write_file(path: Path, content: bytes) -> None:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(content)
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
+        write_atomically(path, content)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}; give --out a folder that you can write to") from error
 
