@@ -1,26 +1,11 @@
 """The pieces from which messages about contracts and arguments are put together."""
 
-import difflib
 import json
 from collections.abc import Mapping
 
-from bridge.contract import keys
-from bridge.contract.model import ContractField, RecordType
 from bridge.errors import Json
 
 _NAMES_SHOWN = 30
-
-
-def unknown_key(name: str, record: RecordType) -> str:
-    names = {safe.lower(): safe for safe in keys.published(record.by_key).values()}
-    if close := difflib.get_close_matches(name[:100].lower(), names, n=1):
-        return f"unknown field; did you mean {names[close[0]]}?"
-    advice = f"; a field of a subtype needs {keys.TYPE}" if record.subtypes else ""
-    return f"unknown field; the fields here are {listed(list(names.values())) or 'none'}{advice}"
-
-
-def or_omit(member: ContractField) -> str:
-    return "" if member.min else ", or leave it out"
 
 
 def listed(names: list[str]) -> str:

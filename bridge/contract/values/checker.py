@@ -1,7 +1,5 @@
 """Check a caller's values against the contract, strictly, and put them in their one normal form."""
 
-import json
-import math
 import re
 import sys
 from collections.abc import Iterable, Mapping
@@ -26,9 +24,11 @@ from bridge.contract.model import (
     subtype_labels,
 )
 from bridge.contract.values import content_model, scalars
-from bridge.contract.values.lexical import InvalidValue, parser, spelling, to_text
+from bridge.contract.values.coercion import is_non_finite, parse_json_text, unknown_field
+from bridge.contract.values.lexical import InvalidValue, spelling, to_text
+from bridge.contract.values.patterns import PatternTooCostly
 from bridge.contract.values.xml_fragments import parse_fragment
-from bridge.contract.wording import join, listed, or_omit, shown, unknown_key
+from bridge.contract.wording import join, listed, shown
 from bridge.errors import InvalidArguments, Json
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -99,6 +99,8 @@ class _CheckPass:
             return None
         try:
             return scalars.accept(type_, self._checker.reader(key), value)
+        except PatternTooCostly as error:  # ends the check, so that a list of such values costs one time-out
+            raise InvalidArguments([f"{path}: {error}"]) from None
         except InvalidValue:
             numeric = isinstance(type_, Scalar) and type_.kind in ("integer", "decimal")
             rounded = numeric and isinstance(value, float) and len(repr(value)) > 16
@@ -125,11 +127,15 @@ class _CheckPass:
         return normal | self._members(record, given, path, depth)
 
     def _as_object(self, record: RecordType, value: Json) -> dict[str, Json] | None:
-        if isinstance(parsed := _unquoted(value, dict), Mapping):
+        if isinstance(parsed := parse_json_text(value, dict), Mapping):
             return dict(parsed)
         if record.text and value is not None:
             return {record.text.key: value}
-        if len(record.fields) == 1 and record.fields[0].repeats and isinstance(items := _unquoted(value, list), list):
+        if (
+            len(record.fields) == 1
+            and record.fields[0].repeats
+            and isinstance(items := parse_json_text(value, list), list)
+        ):
             return {record.fields[0].key: items}
         return None
 
@@ -161,7 +167,8 @@ class _CheckPass:
                     normal[name], count = self._extra(record.wildcard, name, value, here, depth)
                     counts[keys.ANY] += count
                 else:
-                    self._refuse(here, unknown_key(name, record))
+                    advice = f"; a field of a subtype needs {keys.TYPE}" if record.subtypes else ""
+                    self._refuse(here, unknown_field(name, keys.published(record.by_key).values(), advice))
             elif member.key in counts:
                 self._refuse(here, f"is given twice, also as {member.key}")
             else:
@@ -214,7 +221,7 @@ class _CheckPass:
 
     def _as_items(self, item_type: str, value: Json) -> list[Json]:
         """A lone item stands for a list of one."""
-        parsed = _unquoted(value, list)
+        parsed = parse_json_text(value, list)
         if isinstance(parsed, list | tuple):
             # Text that merely looks like a list of other things, such as "[1]", is one item.
             type_ = self._types[item_type]
@@ -227,7 +234,8 @@ class _CheckPass:
         type_ = self._types[member.type]
         if value is None:
             if not member.nillable:
-                self._refuse(path, f"cannot be null: give {scalars.form(type_, self._types)}{or_omit(member)}")
+                or_omit = "" if member.min else ", or leave it out"
+                self._refuse(path, f"cannot be null: give {scalars.form(type_, self._types)}{or_omit}")
             return None
         if member.nillable and (attributes := self._nil_with_attributes(type_, value, path, depth)):
             return attributes
@@ -273,11 +281,13 @@ class _CheckPass:
             self._refuse(path, "its items travel with spaces between them, so none may be empty or hold a space")
         try:
             self._checker.reader(key)(to_text(items))
+        except PatternTooCostly as error:
+            raise InvalidArguments([f"{path}: {error}"]) from None
         except InvalidValue:
             self._refuse(path, f"must be {scalars.form(list_, self._types)}")
 
     def _map(self, map_: MapOf, value: Json, path: str, depth: int) -> Json:
-        if not isinstance(given := _unquoted(value, dict), Mapping):
+        if not isinstance(given := parse_json_text(value, dict), Mapping):
             return self._refuse(path, f"must be an object; got {shown(value)}")
         member = ContractField("", map_.item, nillable=True)
         return {
@@ -329,7 +339,7 @@ class _CheckPass:
             }
         if isinstance(value, str):
             self._can_travel(value, path)
-        elif not isinstance(value, int | float | None) or (isinstance(value, float) and not math.isfinite(value)):
+        elif not isinstance(value, int | float | None) or is_non_finite(value):
             self._refuse(path, f"must be a JSON value; got {shown(value)}")
         return value
 
@@ -343,17 +353,6 @@ class _CheckPass:
         if set(given) != {keys.VALUE}:
             return self._refuse(path, f"must hold {keys.TYPE} and {keys.VALUE}, and nothing else")
         return {keys.TYPE: label, keys.VALUE: self._value(found[0], given[keys.VALUE], join(path, keys.VALUE), depth)}
-
-
-def _unquoted(value: Json, wanted: type) -> Json:
-    """Some clients send an object or a list as a string of JSON."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
-            parsed = json.loads(value, parse_float=parser("float"))
-        except ValueError:
-            return value
-        return parsed if isinstance(parsed, wanted) else value
-    return value
 
 
 def _is_rectangular(rows: list[Json], rank: int) -> bool:

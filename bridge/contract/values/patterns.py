@@ -7,7 +7,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 from random import Random
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
+
+from bridge.contract.values.lexical import InvalidValue
+
+if TYPE_CHECKING:
+    import regex
 
 _Branches: TypeAlias = "list[list[tuple[str | _Branches, int, int | None]]]"
 
@@ -15,20 +20,35 @@ _QUANTIFIER = re.compile(r"[?*+]|\{(\d+)(,(\d*))?\}")
 _ESCAPE = re.compile(r"\\[pP]\{[^}]*\}|\\.", re.DOTALL)
 _READABLE = (string.ascii_uppercase, string.digits, string.ascii_lowercase, string.punctuation + " ")
 _ATTEMPTS = 400
+_TIMEOUT_SECONDS = 0.2
+_CHARACTERS_PER_SECOND = 2_000_000
+"""The time-out grows with the text at this rate, so that a long text still passes a pattern that does not backtrack."""
+_MAX_UNROLLED_SIZE = 200_000
+
+
+class PatternTooCostly(InvalidValue):
+    """A text could not be checked against a pattern in time. The message follows the field's name."""
 
 
 def matches(pattern: str, text: str) -> bool:
-    """A pattern that is not valid XSD matches everything: the backend is then the only judge."""
-    if (compiled := _compile(pattern)) is None:
+    """Raises `PatternTooCostly`. A pattern that is not valid XSD matches everything: only the backend can judge."""
+    compiled = _compile(pattern)
+    if compiled is None:
         return True
-    if treacherous := _treacherous(pattern):
-        return len(text) in _ends(treacherous, text, {0})
-    return compiled.fullmatch(text) is not None
+    timeout = _TIMEOUT_SECONDS + len(text) / _CHARACTERS_PER_SECOND
+    try:
+        # The time-out counts the CPU time of the whole process, so other threads must not run meanwhile.
+        return compiled.fullmatch(text, concurrent=False, timeout=timeout) is not None
+    except TimeoutError:
+        raise PatternTooCostly(f"could not be checked against {pattern} in time; send a shorter text") from None
 
 
 def samples(pattern: str, length: int) -> Iterator[str]:
     """Texts built from the pattern, always the same ones; the later ones try harder to reach `length`."""
-    if _compile(pattern) is None:
+    try:
+        if _compile(pattern) is None:
+            return
+    except PatternTooCostly:
         return
     branches, _ = _parse(pattern, 0)
     random = Random(0)
@@ -38,47 +58,26 @@ def samples(pattern: str, length: int) -> Iterator[str]:
 
 
 @lru_cache(maxsize=4096)
-def _compile(pattern: str) -> re.Pattern[str] | None:
-    from elementpath.regex import RegexError, translate_pattern  # slow to import, and few calls need it
+def _compile(pattern: str) -> "regex.Pattern[str] | None":
+    """None for a pattern that is not valid XSD. Raises `PatternTooCostly`."""
+    import regex  # both are slow to import, and few calls need them
+    from elementpath.regex import RegexError, translate_pattern
 
     try:
         with warnings.catch_warnings(action="ignore"):
             python = translate_pattern(pattern, back_references=False, lazy_quantifiers=False, anchors=False)
-            return re.compile(python)
-    except (RegexError, re.error, OverflowError, RecursionError):
+            if _unrolled_size(_parse(pattern, 0)[0]) > _MAX_UNROLLED_SIZE:
+                raise PatternTooCostly(f"cannot be checked, because the pattern {pattern} demands too many repeats")
+            return regex.compile(python)
+    except (RegexError, regex.error, OverflowError, RecursionError):
         return None
 
 
-@lru_cache(maxsize=4096)
-def _treacherous(pattern: str) -> "_Branches | None":
-    """The parsed pattern if it is like `(\\w+ ?)*`, on which `re` can take for ever and hold up the whole process."""
-    branches, _ = _parse(pattern, 0)
-    groups = [(branches, False)]
-    for group, repeated in groups:
-        pieces = [piece for branch in group for piece in branch]
-        if repeated and (len(group) > 1 or any(least != most for _, least, most in pieces)):
-            return branches
-        groups += [(atom, repeated or most is None or most > 3) for atom, _, most in pieces if isinstance(atom, list)]
-    return None
-
-
-def _ends(atom: "str | _Branches", text: str, starts: set[int]) -> set[int]:
-    """Where a match that begins at any of `starts` can end. Following all ways at once needs no backtracking."""
+def _unrolled_size(atom: "str | _Branches") -> int:
+    """The atoms in the compiled pattern. `regex` copies an atom for each required repeat, with no limit on memory."""
     if isinstance(atom, str):
-        return {at + 1 for at in starts if at < len(text) and matches(atom, text[at])}
-    found: set[int] = set()
-    for branch in atom:
-        reached = starts
-        for inner, least, most in branch:
-            for _ in range(min(least, len(text) + 1)):
-                reached = _ends(inner, text, reached)
-            newest, reached = reached, set(reached)
-            for _ in range(len(text) if most is None else most - least):
-                if not (newest := _ends(inner, text, newest) - reached):
-                    break
-                reached |= newest
-        found |= reached
-    return found
+        return 1
+    return sum(max(least, 1) * _unrolled_size(inner) for branch in atom for inner, least, _ in branch)
 
 
 def _parse(pattern: str, at: int) -> tuple[_Branches, int]:

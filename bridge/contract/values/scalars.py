@@ -4,19 +4,18 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from decimal import Decimal
 from typing import TypeAlias, TypeGuard
 
 from bridge.contract.model import Kind, ListOf, OneOf, Scalar, Type
+from bridge.contract.values.coercion import to_lexical
 from bridge.contract.values.lexical import BLANKS, LARGEST_EXACT, InvalidValue, magnitude, parser, to_text
-from bridge.contract.values.patterns import matches
+from bridge.contract.values.patterns import PatternTooCostly, matches
 from bridge.errors import Json
 
 Reader: TypeAlias = Callable[[str], Json]
 _Test: TypeAlias = Callable[[str, Json], bool]
 
-_FLOAT_DIGITS = 15
 _CHOICES_SHOWN = 25
 _NUMBERS = ("integer", "decimal", "float")
 _JSON_TYPES = {"boolean": "boolean", "integer": "integer", "float": "number"}
@@ -67,14 +66,14 @@ def reader(type_: Type, types: Mapping[str, Type]) -> Reader:
 def accept(type_: Scalar | OneOf, read: Reader, value: Json) -> Json:
     """The normal form of a caller's value, whose `to_text` is valid. Raises `InvalidValue`."""
     kind = type_.kind if isinstance(type_, Scalar) else None
-    text = _spell(kind, value)
+    text = to_lexical(kind, value)
     if kind == "QName" and ":" in text.rpartition("}")[2]:
         raise InvalidValue  # a prefix means nothing outside the document that declared it
-    if kind == "boolean" and not all(matches(pattern, text) for pattern in type_.patterns):
+    if kind == "boolean" and not _matches_all(type_, text):
         text = {"true": "1", "false": "0", "1": "true", "0": "false"}.get(text, text)
     normal = read(text)
     # A pattern may ask for a spelling, such as leading zeros, that a JSON number cannot keep.
-    keeps_spelling = isinstance(normal, str) or all(matches(pattern, to_text(normal)) for pattern in type_.patterns)
+    keeps_spelling = isinstance(normal, str) or _matches_all(type_, to_text(normal))
     return normal if keeps_spelling else text.strip(BLANKS)
 
 
@@ -123,32 +122,6 @@ def _limits(scalar: Scalar) -> Iterator[str]:
     yield from (f"matching {pattern}" for pattern in scalar.patterns)
 
 
-def _spell(kind: Kind | None, value: Json) -> str:
-    """The text that a caller's value stands for, where there is no doubt about it."""
-    if isinstance(value, str):
-        return value.lower() if kind == "boolean" else value
-    if isinstance(value, bool):
-        if kind in ("boolean", None):
-            return to_text(value)
-    elif isinstance(value, int):
-        if kind not in ("base64Binary", "hexBinary") and value.bit_length() < 13_000:
-            return str(value)
-    elif isinstance(value, float) and math.isfinite(value):
-        return _spell_float(kind, value)
-    raise InvalidValue
-
-
-def _spell_float(kind: Kind | None, value: float) -> str:
-    if kind == "float":
-        return repr(value)
-    if kind in ("integer", None) and value.is_integer() and abs(value) < LARGEST_EXACT:
-        return str(int(value))
-    exact = Decimal(repr(value))
-    if kind in ("decimal", None) and len(exact.normalize().as_tuple().digits) <= _FLOAT_DIGITS:
-        return format(exact, "f")
-    raise InvalidValue
-
-
 def _scalar_reader(scalar: Scalar) -> Reader:
     parse, tests = parser(scalar.kind), list(_tests(scalar))
     if not tests:
@@ -195,8 +168,6 @@ def _words(text: str) -> list[str]:
 def _tests(scalar: Scalar) -> Iterator[_Test]:
     if scalar.choices:
         yield _choice_test(scalar)
-    if scalar.patterns:
-        yield lambda text, _: all(matches(pattern, text) for pattern in scalar.patterns)
     bounds = {operator.ge: scalar.minimum, operator.gt: scalar.above, operator.le: scalar.maximum}
     for compare, bound in (*bounds.items(), (operator.lt, scalar.below)):
         if bound is not None and (limit := magnitude(scalar.kind, bound)) is not None:
@@ -206,6 +177,8 @@ def _tests(scalar: Scalar) -> Iterator[_Test]:
         yield lambda text, value: least <= _length(scalar.kind, text, value) <= most
     if scalar.kind in ("integer", "decimal") and (scalar.total_digits or scalar.fraction_digits is not None):
         yield lambda text, _: _digits_fit(scalar, text)
+    if scalar.patterns:  # last, because a pattern can be slow on a text that a length limit refuses at once
+        yield lambda text, _: _matches_all(scalar, text)
 
 
 def _choice_test(scalar: Scalar) -> _Test:
@@ -243,8 +216,12 @@ def _digits_fit(scalar: Scalar, text: str) -> bool:
     return not scalar.total_digits or len(whole.lstrip("0")) + places <= scalar.total_digits
 
 
+def _matches_all(type_: Scalar | OneOf | ListOf, text: str) -> bool:
+    return all(matches(pattern, text) for pattern in type_.patterns)
+
+
 def _check_spelling(type_: OneOf | ListOf, text: str) -> None:
-    if (type_.choices and text not in type_.choices) or not all(matches(each, text) for each in type_.patterns):
+    if (type_.choices and text not in type_.choices) or not _matches_all(type_, text):
         raise InvalidValue
 
 
@@ -253,10 +230,14 @@ def _union_reader(union: OneOf, members: list[Reader]) -> Reader:
         bare = text.strip(BLANKS)
         _check_spelling(union, bare)
         for member in members:
-            with suppress(InvalidValue):
+            try:
                 value = member(text)
-                # "007" may be the number 7 or a code: only the text is sure to be right.
-                return value if to_text(value) == bare and not isinstance(value, list) else text
+            except PatternTooCostly:
+                raise
+            except InvalidValue:
+                continue
+            # "007" may be the number 7 or a code: only the text is sure to be right.
+            return value if to_text(value) == bare and not isinstance(value, list) else text
         raise InvalidValue
 
     return read

@@ -83,6 +83,24 @@ def test_a_refusal_names_the_field_and_the_form(type_, given, said):
     assert problem.startswith("v: ") and said in problem
 
 
+@pytest.mark.parametrize("item", ["Slow", "Either", "Packed"])
+def test_a_pattern_that_runs_out_of_time_ends_the_check_with_a_refusal(item):
+    built = contract(
+        RecordType((ContractField("v", item, max=None),)),
+        Slow=Scalar("string", patterns=("(a|aa)+",)),
+        Either=OneOf(("Slow", "integer")),
+        Packed=ListOf("string", packed=True, patterns=("(a|aa)+",)),
+    )
+    assert problems(built, {"v": ["a" * 200 + "!"] * 50}) == [
+        "v[0]: could not be checked against (a|aa)+ in time; send a shorter text"
+    ]
+
+
+def test_a_text_past_its_length_limit_is_refused_before_its_pattern_is_tried():
+    (problem,) = problems(one(Scalar("string", max_length=80, patterns=("(a|aa)+",))), {"v": "a" * 200 + "!"})
+    assert "at most 80 characters" in problem
+
+
 def test_every_wrong_field_is_reported_once():
     built = contract(
         RecordType((ContractField("points", "Point", max=2), ContractField("name", "string"))), Point=POINT

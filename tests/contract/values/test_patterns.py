@@ -1,9 +1,10 @@
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.contract.values.patterns import matches, samples
+from bridge.contract.values.patterns import PatternTooCostly, matches, samples
 
 QUANTIFIERS = st.sampled_from(["", "?", "*", "+", "{2}", "{1,4}", "{2,}"])
 ATOMS = st.sampled_from(["a", "b", "[ab]", r"\.", "."])
@@ -24,6 +25,22 @@ def test_matching_and_sampling_agree_with_python(pattern, text):
 def test_a_pattern_that_would_backtrack_for_ever_ends():
     name = "a" * 200
     assert matches(r"([a-z]+ ?)*", name) and not matches(r"([a-z]+ ?)*", f"{name}!")
+
+
+def test_a_match_that_runs_out_of_time_gives_no_verdict():
+    with pytest.raises(PatternTooCostly, match="in time"):
+        matches("(a|aa)+", "a" * 200 + "!")
+
+
+def test_a_long_text_passes_a_pattern_that_does_not_backtrack():
+    assert matches("([a-z]+ ?)*", "lorem ipsum " * 100_000)
+
+
+def test_a_pattern_too_large_to_compile_gives_no_verdict_and_no_sample():
+    pattern = "(a{100000}){100000}"
+    with pytest.raises(PatternTooCostly, match="too many repeats"):
+        matches(pattern, "a")
+    assert not list(samples(pattern, 0))
 
 
 def test_xsd_has_no_anchors():

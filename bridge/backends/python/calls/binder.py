@@ -1,8 +1,6 @@
 """A caller's JSON as the Python values of one call: strict where there is an annotation, unchanged where not."""
 
-import difflib
 import json
-import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,7 +11,8 @@ from bridge.backends.python.calls import conversions
 from bridge.backends.python.calls.path_guard import objection
 from bridge.backends.python.repository import ANY, Kind, Parameter, ValueShape
 from bridge.contract import keys
-from bridge.contract.values.lexical import InvalidValue, parser
+from bridge.contract.values.coercion import InexactNumber, is_non_finite, parse_json_text, unknown_field
+from bridge.contract.values.lexical import InvalidValue
 from bridge.contract.wording import quoted
 from bridge.errors import InvalidArguments, Json
 
@@ -100,6 +99,8 @@ class Binder:
             raise _Refused(f"{path[:100]}: nested more than {self._nesting} levels deep")
         try:
             return self._fitted(shape, given, path, depth + 1)
+        except InexactNumber as error:
+            raise _Refused(f"{path}: {error}") from None
         except InvalidValue:
             raise _Refused(f"{path}: must be {form(shape)}; got {quoted(given)}") from None
 
@@ -116,11 +117,11 @@ class Binder:
             case "choice":
                 return _choice(shape, given)
             case "dict":
-                return self._dict(shape, _as(dict, given, path), path, depth)
+                return self._dict(shape, _container(dict, given), path, depth)
             case "record":
-                return self._record(shape, _as(dict, given, path), path, depth)
+                return self._record(shape, _container(dict, given), path, depth)
             case "list" | "tuple" | "set" | "frozenset" | "row":
-                return self._collection(shape, _as(list, given, path), path, depth)
+                return self._collection(shape, _container(list, given), path, depth)
         normal, value = conversions.read(shape.kind, given)
         if shape.kind == "path":
             self._confine(normal, path)
@@ -132,7 +133,7 @@ class Binder:
             return self._value(named, given[keys.VALUE], f"{path}.{keys.VALUE}", depth)[1]
         if isinstance(given, list | dict):
             return self._fitted(NAMEABLE["list" if isinstance(given, list) else "dict"], given, path, depth)[1]
-        if isinstance(given, float) and not math.isfinite(given):
+        if is_non_finite(given):
             raise _Refused(f'{path}: is not a JSON number; write it like {{"_type": "float", "value": "NaN"}}')
         return given
 
@@ -256,44 +257,24 @@ def _choice(shape: ValueShape, given: Json) -> _Read:
     raise InvalidValue
 
 
-def _as(kind: type, given: Json, path: str) -> Json:
-    """Some clients send an object or a list as a string of JSON."""
-    if isinstance(given, str):
-        given = _parsed(given, path)
-    if not isinstance(given, kind):
+def _container(kind: type, given: Json) -> Json:
+    """The list or dict that was given, directly or as JSON text. Raises `InvalidValue`."""
+    parsed = parse_json_text(given, kind, refuse_inexact=True)
+    if not isinstance(parsed, kind):
         raise InvalidValue
-    return given
-
-
-def _parsed(text: str, path: str) -> Json:
-    def exactly(digits: str) -> float:
-        if not isinstance(number := parser("float")(digits), float):
-            raise _Refused(f"{path}: holds {digits[:60]}, which would lose digits as a JSON number: send a string")
-        return number
-
-    try:
-        return json.loads(text, parse_float=exactly)
-    except ValueError:
-        raise InvalidValue from None
+    return parsed
 
 
 def _by_key(given: Mapping[str, Json], known: Collection[str]) -> tuple[dict[str, Json], list[str]]:
     """The values under their own keys, however those were spelt, and what is wrong with the other names."""
-    if all(name in known for name in given):
-        return dict(given), []
     spellings = keys.spellings(known)
     found, problems = {}, []
     for name, value in given.items():
-        if (key := spellings.get(name)) is None:
-            problems.append(_unknown(name, list(known)))
+        key = spellings.get(name)
+        if key is None:
+            problems.append(f"{name[:100]}: {unknown_field(name, known)}")
         elif key != name and key in given:
             problems.append(f"{name}: is given twice, also as {key}")
         else:
             found[key] = value
     return found, problems
-
-
-def _unknown(name: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(name[:100], known, n=1)
-    advice = f"did you mean {close[0]}?" if close else f"the fields here are {', '.join(known) or 'none'}"
-    return f"{name[:100]}: unknown field; {advice}"

@@ -1,7 +1,6 @@
 """Single Python values from a caller's JSON, exactly or not at all."""
 
 import base64
-import math
 import re
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
@@ -11,8 +10,10 @@ from typing import Any
 from uuid import UUID
 
 from bridge.backends.python.repository import Kind
+from bridge.backends.python.worker.results import NON_FINITE
 from bridge.contract.model import Scalar
 from bridge.contract.values import scalars
+from bridge.contract.values.coercion import is_non_finite, parse_scalar
 from bridge.contract.values.lexical import InvalidValue, spelling
 from bridge.errors import Json
 
@@ -46,10 +47,9 @@ def read(kind: Kind, value: Json) -> tuple[Json, object]:
     """The normal form, and the Python value. Raises `InvalidValue`."""
     if kind == "float" and type(value) is int:
         return value, value  # Python takes an int for a float, and some functions tell them apart
-    if kind == "float" and isinstance(value, float) and not math.isfinite(value):
-        value = "NaN" if math.isnan(value) else "INF" if value > 0 else "-INF"
-    scalar = PUBLISHED[kind]
-    normal = scalars.accept(scalar, scalars.reader(scalar, {}), value)
+    if kind == "float" and is_non_finite(value):
+        value = NON_FINITE[repr(value)]
+    normal = parse_scalar(PUBLISHED[kind].kind, value)
     try:
         return normal, _BUILDERS[kind](normal)
     except (ValueError, ArithmeticError):
@@ -57,7 +57,7 @@ def read(kind: Kind, value: Json) -> tuple[Json, object]:
 
 
 def _float(normal: float | str) -> float:
-    if isinstance(normal, str) and normal not in ("NaN", "INF", "-INF"):
+    if isinstance(normal, str) and normal not in NON_FINITE.values():
         raise InvalidValue  # it has more digits than a float holds
     return float(normal)
 

@@ -18,6 +18,8 @@ from itertools import islice
 from typing import Any
 
 NO_FORM = "has no form in JSON"
+NON_FINITE = {"nan": "NaN", "inf": "INF", "-inf": "-INF"}
+"""The text for each float that JSON lacks, by its `repr`."""
 
 _LARGEST_EXACT = 2**53
 _DEEPEST = 60
@@ -92,7 +94,7 @@ class Encoder:
         if math.isfinite(number):
             return number
         self._warn("A float that is not finite is given as the text NaN, INF or -INF.")
-        return "NaN" if math.isnan(number) else "INF" if number > 0 else "-INF"
+        return NON_FINITE[repr(number)]
 
     def _compound(self, value: Any) -> Any:
         if isinstance(value, type):
