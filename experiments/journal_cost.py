@@ -19,14 +19,15 @@ from rich.progress import track
 
 from bridge.backends.interface import Deadline, Reply
 from bridge.errors import Json
-from bridge.guard.gate import Claim
+from bridge.guard.gate import Requester
+from bridge.server.engine import Engine
 from bridge.server.toolbox import Toolbox
 from bridge.settings import Settings, StateSettings
 from bridge.store import digest
 from bridge.store.sqlite import SqliteStore
 from bridge.store.state import open_state
-from bridge.toolset.call_context import PATIENCE, CallContext
-from bridge.wiring import Engine, build_engine, curated_toolbox
+from bridge.toolset.call_context import TIME_LIMIT, CallContext
+from bridge.wiring import build_engine, curated_toolbox
 from bridge.writes.admission import WriteOptions
 from bridge.writes.journal import Journal
 from bridge.writes.state_machine import Phase, Write
@@ -72,12 +73,13 @@ class _Desk:
 
     async def single_call(self) -> None:
         serial = next(self.serials)
-        await self.engine.gateway.write("PAY", {"P1": serial}, CallContext(_CALLER), WriteOptions(f"payment {serial}"))
+        options = WriteOptions(f"payment {serial}")
+        await self.engine.runner.write_operation("PAY", {"P1": serial}, options, CallContext(_CALLER))
 
     async def unjournalled_call(self) -> None:
-        by = time.time() + PATIENCE
-        async with self.engine.gate.permit(Claim(_CALLER, by)) as call:
-            await call("PAY", {}, by)
+        by = time.time() + TIME_LIMIT
+        async with self.engine.gate.permit(Requester(_CALLER, by)) as permit:
+            await self.engine.gate.send(permit, "PAY", {}, by)
 
 
 @asynccontextmanager

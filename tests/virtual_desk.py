@@ -41,8 +41,8 @@ def virtual(test):
 
 
 class Desk:
-    def __init__(self, toolset=order_desk, *, rate="off", approve=(), watcher=None, **sections):
-        self.toolset, self.wiring = toolset, {"approve": approve, "watcher": watcher}
+    def __init__(self, toolset=order_desk, *, rate="off", approve=(), listeners=(), **sections):
+        self.toolset, self.wiring = toolset, {"approve": approve, "listeners": listeners}
         base = {"backend": {"timeout": TIMEOUT, "settle": SETTLE}, "limits": {"rate": rate}}
         self.settings = Settings.model_validate(base | {k: base.get(k, {}) | v for k, v in sections.items()})
         self.system = OrderSystem(DATA)

@@ -4,14 +4,17 @@ import logging
 import math
 
 from bridge.backends.fault_rules import FaultRules
-from bridge.backends.held_back import CircuitOpen, HeldBack, OutOfTime, QueueTooLong
 from bridge.backends.interface import (
     BadReply,
     CallAgain,
+    CircuitOpen,
     CutOff,
     Fault,
+    HeldBack,
     LoginRefused,
     NotSent,
+    OutOfTime,
+    QueueTooLong,
     ReplyTooLarge,
     TimedOut,
     WriteChallenged,

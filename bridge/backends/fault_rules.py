@@ -2,10 +2,12 @@
 
 import enum
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from bridge.backends.interface import BadReply, CallAgain, CallError, Fault, LoginRefused, NotSent, ReplyTooLarge
+from bridge.backends.declared_failures import FailureWhen, failure_rules
+from bridge.backends.interface import BadReply, CallAgain, CallError, Fault, LoginRefused, NotSent, Reply, ReplyTooLarge
 from bridge.dictionary.entries import FaultCode
+from bridge.settings import Settings
 
 
 class Ending(enum.StrEnum):
@@ -28,11 +30,24 @@ class FaultRules:
         busy: Sequence[str] = (),
         refused: Sequence[str] = (),
         infrastructure: Sequence[str] = (),
+        failure_when: Mapping[str, FailureWhen] | None = None,
     ) -> None:
+        self.failure_when = failure_when or {}
         # Infrastructure goes first: where patterns overlap, doubt is the safe answer.
         effects = {"infrastructure": infrastructure, "busy": busy, "refused": refused}
         self._patterns = [(_compile(pattern), effect) for effect, patterns in effects.items() for pattern in patterns]
         self._known = [(_compile(entry.code), entry) for entry in known]
+
+    @classmethod
+    def from_settings(cls, settings: Settings, known: Sequence[FaultCode]) -> "FaultRules":
+        return cls(known, **dict(settings.faults), failure_when=failure_rules(settings))
+
+    def check_reply(self, operation: str, reply: Reply) -> None:
+        """Raise the `Fault` that a normal reply reports, if the operation has a `failure_when` rule."""
+        rule = self.failure_when.get(operation)
+        fault = rule.fault(reply) if rule else None
+        if fault:
+            raise fault
 
     def entry(self, fault: Fault) -> FaultCode | None:
         return next((entry for pattern, entry in self._known if _matches(pattern, fault)), None)

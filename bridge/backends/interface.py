@@ -25,7 +25,16 @@ class Reply:
     warnings: list[str] = field(default_factory=list)
     headers: dict[str, Json] = field(default_factory=dict)
     age: float | None = None
-    """Seconds since the backend was asked, if it comes from the cache."""
+    """Seconds since the backend was asked, if the reply comes from the cache."""
+
+    def to_json(self) -> dict[str, Json]:
+        """The result of a generated tool."""
+        result = {"result": self.result, "warnings": self.warnings}
+        if self.headers:
+            result["headers"] = self.headers
+        if self.age is not None:
+            result["cache_age_s"] = self.age
+        return result
 
 
 class Backend(Protocol):
@@ -77,6 +86,30 @@ class WriteChallenged(LoginRefused):
 
 class CallAgain(NotSent):
     """The backend turned the call away untouched because a session had expired. The next call has a new one."""
+
+
+class HeldBack(NotSent):
+    """The guard did not let the call out, and a retry within `retry_after` seconds would not help."""
+
+    def __init__(self, message: str, retry_after: float) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class CircuitOpen(HeldBack):
+    """The backend has been failing, and is being left alone."""
+
+
+class QueueTooLong(HeldBack):
+    """No token can come before the caller's deadline."""
+
+
+class OutOfTime(HeldBack):
+    """The caller's earlier calls have used up its time."""
+
+
+class PacingUnavailable(HeldBack):
+    """The store is down, so nobody knows how many calls other processes are making."""
 
 
 class TimedOut(CallError):

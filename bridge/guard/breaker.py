@@ -11,7 +11,7 @@ from contextlib import suppress
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from bridge.backends.held_back import CircuitOpen
+from bridge.backends.interface import CircuitOpen
 from bridge.clock import Clock
 from bridge.guard.circuit import Circuit
 from bridge.store import Store, update

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from bridge.backends.held_back import QueueTooLong
+from bridge.backends.interface import QueueTooLong
 from bridge.clock import Clock
 from bridge.guard.token_ledger import MEMBERSHIP, Ledger
 from bridge.guard.wait_queue import Waiter, WaitQueue

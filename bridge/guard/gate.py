@@ -1,18 +1,16 @@
-"""The one way to the backend: pass the breaker, wait for a token, check the breaker again, call, report back."""
+"""The only way to the backend: pass the breaker, wait for a token, check the breaker again, call, record the end."""
 
 import asyncio
 import enum
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from random import Random
-from typing import TypeVar
 
 import tenacity
 
 from bridge.backends.fault_rules import FaultRules
-from bridge.backends.held_back import HeldBack, OutOfTime, Unpaced
 from bridge.backends.interface import (
     Backend,
     BadReply,
@@ -20,8 +18,11 @@ from bridge.backends.interface import (
     CutOff,
     Deadline,
     Fault,
+    HeldBack,
     LoginRefused,
     NotSent,
+    OutOfTime,
+    PacingUnavailable,
     Reply,
     SentTooLate,
     TimedOut,
@@ -31,215 +32,195 @@ from bridge.errors import Json
 from bridge.guard.breaker import Breaker
 from bridge.guard.bucket import Bucket
 from bridge.guard.circuit import Circuit
-from bridge.guard.write_epochs import Epochs
+from bridge.guard.write_epochs import WriteEpochs
 from bridge.store import StoreError
 from bridge.telemetry.events import BackendCall, EventListener
-
-T = TypeVar("T")
+from bridge.telemetry.tracing import backend_span
 
 log = logging.getLogger(__name__)
 
 _ENDINGS = {Fault: "fault", TimedOut: "timeout", CutOff: "cut_off", BadReply: "bad_reply", NotSent: "not_sent"}
-_TRIES = 3
-_TRIES_WHEN_BUSY = 6
+_STOP, _WAIT = tenacity.stop_after_attempt(3), tenacity.wait_exponential(multiplier=0.2, max=4)
+_STOP_IF_BUSY, _WAIT_IF_BUSY = tenacity.stop_after_attempt(6), tenacity.wait_exponential(multiplier=1, max=4)
 
 
 class Purpose(enum.Enum):
+    """Decides priority: a write under way gets tokens first, and recovery leaves the breaker's probe to agents."""
+
     ORDINARY = enum.auto()
     WRITE_UNDER_WAY = enum.auto()
     RECOVERY = enum.auto()
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
-    """Who wants a call made, and how badly."""
+class Requester:
+    """Who wants a backend call, and the latest time at which it may start. Each call made is added to `calls`."""
 
     caller: str
-    by: float
-    """The latest time at which the call may start."""
+    start_by: float
     purpose: Purpose = Purpose.ORDINARY
     calls: list[BackendCall] = field(default_factory=list)
-    """Where each call that is made gets noted."""
-
-
-Permit = Callable[[str, Mapping[str, Json], float | None], Awaitable[Reply]]
-"""The right to make one call now. It takes the operation, its checked arguments and, for a write, the send-by time."""
 
 
 @dataclass(slots=True)
-class _Passage:
-    """What one call holds on its way through."""
+class Permit:
+    """The right to make one call now: a token from the bucket, and admission by the breaker."""
 
-    claim: Claim
-    ticket: str | None = None
+    requester: Requester
+    token: str | None = None
     admitted: Circuit | None = None
     waited: float = 0.0
     used: bool = False
 
 
+@dataclass
 class Gate:
-    def __init__(
-        self,
-        backend: Backend,
-        bucket: Bucket,
-        breaker: Breaker,
-        epochs: Epochs,
-        faults: FaultRules,
-        watcher: EventListener,
-        timeout: float,
-        clock: Clock,
-        skew: Callable[[], float],
-        random: Random,
-    ) -> None:
-        self.check = backend.check
-        self.faults = faults
-        self.timeout = timeout
-        self._backend = backend
-        self._bucket = bucket
-        self._breaker = breaker
-        self._epochs = epochs
-        self._watcher = watcher
-        self._clock = clock
-        self._skew = skew
-        self._random = random
-        self._calls: set[asyncio.Task[Reply]] = set()
+    """Paces, sends and retries the calls to one backend."""
 
-    async def read(self, operation: str, arguments: Mapping[str, Json], claim: Claim) -> Reply:
-        async def once() -> Reply:
-            async with self.permit(claim) as call:
-                return await call(operation, arguments, None)
+    backend: Backend
+    bucket: Bucket
+    breaker: Breaker
+    epochs: WriteEpochs
+    faults: FaultRules
+    listeners: Sequence[EventListener]
+    timeout: float
+    clock: Clock
+    clock_skew: Callable[[], float]
+    random: Random
+    _in_flight: set[asyncio.Task[Reply]] = field(default_factory=set)
 
-        return await self.retrying(once, claim.by, also=CutOff)
+    async def read(self, operation: str, arguments: Mapping[str, Json], requester: Requester) -> Reply:
+        """Send a read with checked arguments, and retry it where that is safe."""
+        async for attempt in self.retries(requester.start_by, retry_on=(NotSent, CutOff)):
+            with attempt:
+                async with self.permit(requester) as permit:
+                    reply = await self.send(permit, operation, arguments)
+        return reply
 
-    async def retrying(self, once: Callable[[], Awaitable[T]], by: float, also: type[CallError] = NotSent) -> T:
-        """Repeat `once` while it fails in a way that is known to be harmless: not sent, busy, or `also`."""
+    def retries(self, start_by: float, retry_on: tuple[type[CallError], ...]) -> tenacity.AsyncRetrying:
+        """Attempts for one call: another follows a busy fault or one of `retry_on`, if it can start in time."""
 
-        def harmless(error: BaseException) -> bool:
-            return self.faults.is_busy(error) or (
-                isinstance(error, NotSent | also) and not isinstance(error, HeldBack | LoginRefused)
-            )
+        def is_retryable(error: BaseException) -> bool:
+            if isinstance(error, HeldBack | LoginRefused):
+                return False
+            return isinstance(error, retry_on) or self.faults.is_busy(error)
 
-        def was_busy(state: tenacity.RetryCallState) -> bool:
-            return self.faults.is_busy(state.outcome.exception() if state.outcome else None)
+        was_busy = tenacity.retry_if_exception(self.faults.is_busy)
 
-        def pause(state: tenacity.RetryCallState) -> float:
-            first = 1.0 if was_busy(state) else 0.2
-            return min(first * 2.0 ** (state.attempt_number - 1), 4.0) * self._random.uniform(1.0, 1.25)
+        # tenacity's own jitter and deadline would use the global random source and clock, not those passed in.
+        def wait(state: tenacity.RetryCallState) -> float:
+            backoff = _WAIT_IF_BUSY if was_busy(state) else _WAIT
+            return backoff(state) * self.random.uniform(1.0, 1.25)
 
-        def enough(state: tenacity.RetryCallState) -> bool:
-            tries = _TRIES_WHEN_BUSY if was_busy(state) else _TRIES
-            return state.attempt_number >= tries or self._clock() + state.upcoming_sleep >= by
+        def stop(state: tenacity.RetryCallState) -> bool:
+            out_of_attempts = _STOP_IF_BUSY if was_busy(state) else _STOP
+            return out_of_attempts(state) or self.clock() + state.upcoming_sleep >= start_by
 
-        try:
-            return await once()  # setting tenacity up costs a tenth of a small call, and few calls need it
-        except CallError as error:
-            unjudged = [error]
-
-        async def again() -> T:
-            if unjudged:
-                raise unjudged.pop()
-            return await once()
-
-        retry = tenacity.retry_if_exception(harmless)
-        return await tenacity.AsyncRetrying(asyncio.sleep, enough, pause, retry, reraise=True)(again)
+        retry = tenacity.retry_if_exception(is_retryable)
+        return tenacity.AsyncRetrying(retry=retry, wait=wait, stop=stop, reraise=True)
 
     @asynccontextmanager
-    async def permit(self, claim: Claim) -> AsyncIterator[Permit]:
-        """Raises `HeldBack`. A permit that is not used costs nothing."""
-        passage = _Passage(claim)
-
-        def call(operation: str, arguments: Mapping[str, Json], send_by: float | None) -> Awaitable[Reply]:
-            passage.used = True
-            deadline = Deadline(self.timeout, None if send_by is None else send_by - self._skew())
-            # Cancelling a caller does not stop the backend's work, so it must not stop our account of it either.
-            task = asyncio.create_task(self._call(operation, arguments, deadline, passage))
-            self._calls.add(task)
-            task.add_done_callback(self._forget)
-            return asyncio.shield(task)
-
+    async def permit(self, requester: Requester) -> AsyncIterator[Permit]:
+        """Wait for a permit, or raise `HeldBack`. One that is not passed to `send` is given back."""
+        permit, began = Permit(requester), self.clock()
+        if began > requester.start_by:
+            raise OutOfTime("This needs more calls to the backend than fit into the time for one answer.", 0.0)
+        for_recovery = requester.purpose is Purpose.RECOVERY
+        for_write = requester.purpose is Purpose.WRITE_UNDER_WAY
         try:
-            await self._admit(passage)
-            yield call
+            with _store_required():
+                await self.breaker.check(for_recovery=for_recovery)
+                permit.token = await self.bucket.take(requester.caller, requester.start_by, for_write=for_write)
+                permit.admitted = await self.breaker.admit(for_recovery=for_recovery)
+            permit.waited = self.clock() - began
+            yield permit
         finally:
-            if passage.ticket and not passage.used:
-                await _report(self._bucket.refund(passage.ticket))
-            if passage.admitted and not passage.used:
-                await _report(self._breaker.release(passage.admitted))
+            if permit.token and not permit.used:
+                await _best_effort(self.bucket.refund(permit.token))
+            if permit.admitted and not permit.used:
+                await _best_effort(self.breaker.release(permit.admitted))
+
+    async def send(
+        self, permit: Permit, operation: str, arguments: Mapping[str, Json], send_by: float | None = None
+    ) -> Reply:
+        """Send checked arguments once. A write has a `send_by` time, on the clock that all processes share."""
+        permit.used = True
+        deadline = Deadline(self.timeout, None if send_by is None else send_by - self.clock_skew())
+        # Cancelling the caller does not stop the backend's work, so it must not stop our accounting either.
+        task = asyncio.create_task(self._call_backend(permit, operation, arguments, deadline))
+        self._in_flight.add(task)
+        task.add_done_callback(self._on_call_done)
+        return await asyncio.shield(task)
 
     async def close(self) -> None:
-        """Stop waiting for calls whose callers have gone. Their tokens return as those of a dead process do."""
-        for task in self._calls:
+        """Stop waiting for calls whose callers have gone. Their tokens return by time, as a dead process's do."""
+        for task in self._in_flight:
             task.cancel()
-        await asyncio.gather(*self._calls, return_exceptions=True)
-        await _report(self._bucket.leave())
+        await asyncio.gather(*self._in_flight, return_exceptions=True)
+        await _best_effort(self.bucket.leave())
 
-    async def _admit(self, passage: _Passage) -> None:
-        claim, began = passage.claim, self._clock()
-        for_recovery, for_write = claim.purpose is Purpose.RECOVERY, claim.purpose is Purpose.WRITE_UNDER_WAY
-        if began > claim.by:
-            raise OutOfTime("This needs more calls to the backend than fit into the time for one answer.", 0.0)
-        with _needing_the_store():
-            await self._breaker.check(for_recovery=for_recovery)
-            passage.ticket = await self._bucket.take(claim.caller, claim.by, for_write=for_write)
-            passage.admitted = await self._breaker.admit(for_recovery=for_recovery)
-        passage.waited = self._clock() - began
-
-    async def _call(
-        self, operation: str, arguments: Mapping[str, Json], deadline: Deadline, passage: _Passage
+    async def _call_backend(
+        self, permit: Permit, operation: str, arguments: Mapping[str, Json], deadline: Deadline
     ) -> Reply:
-        began, write, failure = self._clock(), None, None
+        began, is_write = self.clock(), deadline.send_by is not None
+        write_ticket, failure = None, None
         try:
-            if deadline.send_by is not None:
-                with _needing_the_store():
-                    write = await self._epochs.write_begins()
-            reply = await self._backend.call(operation, arguments, deadline)
+            if is_write:
+                with _store_required():
+                    write_ticket = await self.epochs.write_begins()
+            with backend_span(operation, is_write=is_write):
+                reply = await self.backend.call(operation, arguments, deadline)
+            self.faults.check_reply(operation, reply)
         except Exception as error:
             failure = error
-        call = BackendCall(operation, self._ending(failure), passage.waited, self._clock() - began)
-        passage.claim.calls.append(call)
-        self._watcher.backend_call(call)
-        await self._account(failure, passage)
-        if write and (not failure or isinstance(failure, NotSent | Fault)):  # any other may be landing still
-            await _report(self._epochs.write_ended(write))
+        call = BackendCall(operation, self._ending(failure), permit.waited, self.clock() - began)
+        permit.requester.calls.append(call)
+        for listener in self.listeners:
+            listener.backend_call(call)
+        await self._record_end(permit, failure, call.ending)
+        if write_ticket and isinstance(failure, NotSent | Fault | None):  # after any other failure it may still land
+            await _best_effort(self.epochs.write_ended(write_ticket))
         if failure:
             raise failure
         return reply
 
-    async def _account(self, error: Exception | None, passage: _Passage) -> None:
-        our_own = isinstance(error, SentTooLate | HeldBack) or not isinstance(error, CallError | None)
-        if passage.admitted and our_own:
-            await _report(self._breaker.release(passage.admitted))
-        elif passage.admitted:
+    async def _record_end(self, permit: Permit, error: Exception | None, ending: str) -> None:
+        """Tell the breaker first, so that no waiting call gets this token before a failure has been counted."""
+        caused_by_bridge = isinstance(error, SentTooLate | HeldBack) or not isinstance(error, CallError | None)
+        if permit.admitted and caused_by_bridge:
+            await _best_effort(self.breaker.release(permit.admitted))
+        elif permit.admitted:
             failed = self.faults.is_infrastructure(error)
-            await _report(self._breaker.record(passage.admitted, failed=failed, ending=self._ending(error)))
-        if passage.ticket and isinstance(error, TimedOut):
-            await _report(self._bucket.abandon(passage.ticket))
-        elif passage.ticket:
-            await _report(self._bucket.complete(passage.ticket, busy=self.faults.is_busy(error)))
+            await _best_effort(self.breaker.record(permit.admitted, failed=failed, ending=ending))
+        if permit.token and isinstance(error, TimedOut):
+            await _best_effort(self.bucket.abandon(permit.token))
+        elif permit.token:
+            await _best_effort(self.bucket.complete(permit.token, busy=self.faults.is_busy(error)))
 
     def _ending(self, error: Exception | None) -> str:
+        """How a call ended, as the audit log and the metrics spell it."""
         if error is None:
             return "ok"
         if self.faults.is_busy(error):
             return "busy"
         return next((name for kind, name in _ENDINGS.items() if isinstance(error, kind)), "error")
 
-    def _forget(self, task: asyncio.Task[Reply]) -> None:
-        self._calls.discard(task)
+    def _on_call_done(self, task: asyncio.Task[Reply]) -> None:
+        self._in_flight.discard(task)
         if not task.cancelled():
             task.exception()  # its caller may be gone, and asyncio would log the error as never retrieved
 
 
 @contextmanager
-def _needing_the_store() -> Iterator[None]:
+def _store_required() -> Iterator[None]:
     try:
         yield
     except StoreError as error:
-        raise Unpaced(f"Calls cannot be paced because {error}.", 5.0) from error
+        raise PacingUnavailable(f"Calls cannot be paced because {error}.", 5.0) from error
 
 
-async def _report(update: Awaitable[None]) -> None:
-    """A store that fails now must not cost the caller its reply: tokens and probes also come back by time."""
+async def _best_effort(update: Awaitable[None]) -> None:
+    """Log a store failure instead of losing the caller's reply: tokens and probes also come back by time."""
     try:
         await update
     except StoreError as error:

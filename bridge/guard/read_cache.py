@@ -1,4 +1,4 @@
-"""Sparing the backend reads that it has just answered or is answering now. Callers never share with each other."""
+"""Reads: answered from the cache, joined to an identical read in flight, or sent through the gate."""
 
 import asyncio
 import json
@@ -8,63 +8,80 @@ from dataclasses import dataclass, replace
 
 import pydantic_core
 
-from bridge.backends.interface import Reply
-from bridge.clock import Clock
+from bridge.backends.explain import explain
+from bridge.backends.interface import CallError, Reply
 from bridge.errors import Json
-from bridge.guard.gate import Claim, Gate
-from bridge.guard.write_epochs import Epochs
+from bridge.guard.gate import Gate, Requester
 from bridge.store import Cache, StoreError, digest
 
 
 @dataclass(slots=True)
-class _Flight:
+class _ReadInFlight:
     task: asyncio.Task[Reply]
-    waiting: int = 0
+    waiters: int = 0
 
 
 class SharedReads:
-    def __init__(self, gate: Gate, epochs: Epochs, cache: Cache, lifetimes: Mapping[str, float], clock: Clock) -> None:
+    """A reply is shared only with the same caller, and only until the next write. `lifetimes` is by operation."""
+
+    def __init__(self, gate: Gate, cache: Cache, lifetimes: Mapping[str, float]) -> None:
         self._gate = gate
-        self._epochs = epochs
         self._cache = cache
         self._lifetimes = lifetimes
-        self._clock = clock
-        self._flights: dict[str, _Flight] = {}
+        self._in_flight: dict[str, _ReadInFlight] = {}
 
-    async def read(self, operation: str, arguments: Mapping[str, Json], claim: Claim) -> Reply:
+    async def read(
+        self, operation: str, arguments: Mapping[str, Json], requester: Requester, *, fresh: bool = False
+    ) -> Reply:
+        """Check the arguments and read, always from the backend if `fresh`. Raises `ToolError`."""
+        arguments = self._gate.backend.check(operation, arguments)
         epoch = None
-        with suppress(StoreError):  # the gate reports that
-            epoch = await self._epochs.current()
-        if epoch is None:
-            return await self._gate.read(operation, arguments, claim)
-        key = f"reply/1/{digest([epoch, claim.caller, operation, json.dumps(arguments)])}"
-        if cached := await self._cached(key, operation):
-            return cached
-        if not (flight := self._flights.get(key)):
-            flight = self._flights[key] = _Flight(asyncio.create_task(self._fetch(key, operation, arguments, claim)))
-        flight.waiting += 1
+        if not fresh:
+            with suppress(StoreError):  # the gate will report it
+                epoch = await self._gate.epochs.current()
         try:
-            return await asyncio.shield(flight.task)
+            if epoch is None:
+                return await self._gate.read(operation, arguments, requester)
+            key = f"reply/1/{digest([epoch, requester.caller, operation, json.dumps(arguments)])}"
+            if cached := await self._cached(key, operation):
+                return cached
+            if key not in self._in_flight:
+                task = asyncio.create_task(self._read_and_cache(key, operation, arguments, requester))
+                self._in_flight[key] = _ReadInFlight(task)
+            return await self._join(key)
+        except CallError as error:
+            raise explain(error, self._gate.faults) from error
+
+    async def _join(self, key: str) -> Reply:
+        """Wait for a read in flight. It is cancelled only when its last waiter is."""
+        read = self._in_flight[key]
+        read.waiters += 1
+        try:
+            return await asyncio.shield(read.task)
         finally:
-            flight.waiting -= 1
-            if not flight.waiting:
-                del self._flights[key]
-                flight.task.cancel()  # if it is still waiting for a token, it now sends nothing
+            read.waiters -= 1
+            if not read.waiters:
+                del self._in_flight[key]
+                read.task.cancel()  # if it is still waiting for a token, it now sends nothing
 
     async def _cached(self, key: str, operation: str) -> Reply | None:
-        if lifetime := self._lifetimes.get(operation):
+        lifetime, stored = self._lifetimes.get(operation, 0.0), None
+        if lifetime:
             with suppress(StoreError):
-                if stored := await self._cache.get(key):
-                    asked, *parts = json.loads(stored)
-                    if 0 <= (age := self._clock() - asked) < lifetime:
-                        return replace(Reply(*parts), age=round(age, 3))
-        return None
+                stored = await self._cache.get(key)
+        if not stored:
+            return None
+        asked_at, *fields = json.loads(stored)
+        age = self._gate.clock() - asked_at
+        return replace(Reply(*fields), age=round(age, 3)) if 0 <= age < lifetime else None
 
-    async def _fetch(self, key: str, operation: str, arguments: Mapping[str, Json], claim: Claim) -> Reply:
-        asked = self._clock()
-        reply = await self._gate.read(operation, arguments, claim)
+    async def _read_and_cache(
+        self, key: str, operation: str, arguments: Mapping[str, Json], requester: Requester
+    ) -> Reply:
+        asked_at = self._gate.clock()
+        reply = await self._gate.read(operation, arguments, requester)
         if lifetime := self._lifetimes.get(operation):
             with suppress(StoreError):
-                stored = pydantic_core.to_json([asked, reply.result, reply.warnings, reply.headers])
+                stored = pydantic_core.to_json([asked_at, reply.result, reply.warnings, reply.headers])
                 await self._cache.set(key, stored, lifetime)
         return reply

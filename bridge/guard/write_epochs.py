@@ -10,7 +10,7 @@ from bridge.store import Store, update
 _KEY = "epoch/1"
 
 
-class Epochs:
+class WriteEpochs:
     """`in_doubt` is how long a write may go on to land when nobody reports that it has ended."""
 
     def __init__(self, store: Store, in_doubt: float, clock: Clock, random: Random) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from bridge.errors import Json
+from bridge.server.tools.signature import Signature
 from bridge.toolset.call_context import CallContext
 
 
@@ -28,3 +29,17 @@ class Tool:
     hints: Hints
     run: Callable[[dict[str, Json], CallContext], Awaitable[dict[str, Json]]]
     """Takes the arguments as the client sent them, unchecked. Returns the result, or raises `ToolError`."""
+
+
+def function_tool(name: str, description: str, hints: Hints, run: Callable[..., Awaitable[dict[str, Json]]]) -> Tool:
+    """A tool whose schema and argument check come from the parameters of `run`, after its `CallContext`."""
+    signature = Signature(run)
+
+    def call(arguments: dict[str, Json], request: CallContext) -> Awaitable[dict[str, Json]]:
+        return run(request, **signature.check(arguments))
+
+    return Tool(name, title_of(name), description, signature.schema, hints, call)
+
+
+def title_of(name: str) -> str:
+    return name.replace("_", " ").capitalize()

@@ -40,14 +40,14 @@ class Toolbox:
         pages: ResultPages,
         documents: Sequence[Document],
         instructions: str,
-        watcher: EventListener,
+        listeners: Sequence[EventListener],
         clock: Clock,
     ) -> None:
         self.tools = {tool.name: tool for tool in tools}
         self.documents = {document.uri: document for document in documents}
         self.instructions = instructions
         self._pages = pages
-        self._watcher = watcher
+        self._listeners = listeners
         self._clock = clock
         self._under_way = 0
 
@@ -66,7 +66,9 @@ class Toolbox:
         finally:
             self._under_way -= 1
             seconds = self._clock() - started
-            self._watcher.tool_call(ToolCall(started, seconds, request.caller, name, arguments, request.calls, **said))
+            call = ToolCall(started, seconds, request.caller, name, arguments, request.calls, **said)
+            for listener in self._listeners:
+                listener.tool_call(call)
 
     async def idle(self) -> None:
         while self._under_way:

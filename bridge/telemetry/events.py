@@ -42,16 +42,3 @@ class EventListener:
 
     def tool_call(self, call: ToolCall) -> None:
         pass
-
-
-class EventListeners(EventListener):
-    def __init__(self, *watchers: EventListener) -> None:
-        self._watchers = watchers
-
-    def backend_call(self, call: BackendCall) -> None:
-        for watcher in self._watchers:
-            watcher.backend_call(call)
-
-    def tool_call(self, call: ToolCall) -> None:
-        for watcher in self._watchers:
-            watcher.tool_call(call)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bridge.telemetry.events import BackendCall
 
-PATIENCE = 45.0
+TIME_LIMIT = 45.0
 """Seconds within which a tool answers; clients give up at 50 or later."""
 
 _A_DAY = 86_400.0
@@ -41,4 +41,4 @@ class CallContext:
 
     @property
     def patience(self) -> float:
-        return _A_DAY if self.in_person else PATIENCE
+        return _A_DAY if self.in_person else TIME_LIMIT

@@ -1,36 +1,30 @@
 """The backend as a curated tool sees it: procedures that take and give business values."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, TypeAlias
 
-from bridge.backends.explain import explain
-from bridge.backends.interface import CallError, Reply
+from bridge.backends.interface import Reply
 from bridge.clock import Clock
 from bridge.dictionary.codec import Record, decode, encode, find
 from bridge.dictionary.entries import Procedure
 from bridge.errors import Json, ToolError
-from bridge.guard.gate import Claim, Gate
 
 Authorship: TypeAlias = Literal["live", "ended", "foreign"]
-
-
-@dataclass(frozen=True, slots=True)
-class ReadAccess:
-    gate: Gate
-    read: Callable[[str, dict[str, Json], Claim], Awaitable[Reply]]
-    """The gate's own for a write, whose reads must be fresh."""
-    claim: Callable[[], Claim]
-    clock: Clock
-    authorship: Callable[[str], Awaitable[Authorship]]
 
 
 class Legacy:
     """Reads for one tool call. Every failure is a `ToolError`, with the dictionary's `error` for a known fault."""
 
-    def __init__(self, access: ReadAccess) -> None:
-        self._access = access
+    def __init__(
+        self,
+        read: Callable[[str, dict[str, Json]], Awaitable[Reply]],
+        authorship: Callable[[str], Awaitable[Authorship]],
+        clock: Clock,
+    ) -> None:
+        self._read_operation = read
+        self._authorship = authorship
+        self._clock = clock
         self._age: float | None = None
         self.warnings: list[str] = []
         """These are added to the tool's result."""
@@ -66,20 +60,15 @@ class Legacy:
     async def authorship(self, reference: str) -> Authorship:
         """Whether a draft's reference is that of a write that the bridge is still handling, of one that it is done
         with, or of none that it knows."""
-        return await self._access.authorship(reference)
+        return await self._authorship(reference)
 
     def today(self) -> date:
-        return date.fromtimestamp(self._access.clock())
+        return date.fromtimestamp(self._clock())
 
     async def _read(self, procedure: Procedure, values: Record) -> Json:
         if procedure.writes:
             raise TypeError(f"{procedure.operation} writes: send it through a Draft or a Change")
-        gate = self._access.gate
-        arguments = gate.check(procedure.operation, encode(procedure, values))
-        try:
-            reply = await self._access.read(procedure.operation, arguments, self._access.claim())
-        except CallError as error:
-            raise explain(error, gate.faults) from error
+        reply = await self._read_operation(procedure.operation, encode(procedure, values))
         self.warnings += reply.warnings
         if reply.age is not None:
             self._age = max(self._age or 0.0, reply.age)

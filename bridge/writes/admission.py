@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from random import Random
 
 from bridge.errors import Json
 from bridge.store import StoreError, digest
 from bridge.writes import responses
-from bridge.writes.attempt import WriteAttempt, WriteContext
+from bridge.writes.attempt import WriteAttempt
+from bridge.writes.context import WriteContext
 from bridge.writes.journal import Precedents, Row
 from bridge.writes.lease import LEASE
 from bridge.writes.recovery import Recovery
@@ -34,18 +34,16 @@ class WriteJob:
     repeatable: bool = False
 
 
+@dataclass(frozen=True)
 class Admission:
-    def __init__(self, means: WriteContext, toolset: str, recovery: Recovery, random: Random) -> None:
-        self._means = means
-        self._toolset = toolset
-        self._recovery = recovery
-        self._random = random
+    context: WriteContext
+    recovery: Recovery
 
     async def admit(
         self, job: WriteJob, options: WriteOptions, caller: str, by: float, approval_within: float | None
     ) -> Row | Write:
         """The row to go on with, or else the earlier write under the same key. Raises a refusal as `ToolError`."""
-        journal, looked_at = self._means.journal, set[str]()
+        journal, looked_at = self.context.journal, set[str]()
         while True:
             write = self._new(job, options.idempotency_key, caller, approval_within)
             earlier = await journal.precedents(write, write.started, twins=not job.repeatable or bool(approval_within))
@@ -62,23 +60,23 @@ class Admission:
 
     async def _hold(self, twin: Row, looked_at: set[str], by: float) -> None:
         """Refuse the new write, unless a fresh look shows that its twin was not applied after all."""
-        twin = await self._means.journal.get(twin.write.id) or twin
-        if twin.write.id not in looked_at and self._recovery.is_free(twin.write):
+        twin = await self.context.journal.get(twin.write.id) or twin
+        if twin.write.id not in looked_at and self.recovery.is_free(twin.write):
             looked_at.add(twin.write.id)
-            await self._recovery.look(twin, by)
+            await self.recovery.look(twin, by)
         elif twin.write.outcome is not Outcome.NOT_APPLIED:
             raise responses.possible_duplicate(twin.write)
 
     async def _insert(self, write: Write, earlier: Precedents) -> Row | None:
         try:
-            return await self._means.journal.insert(write, earlier)
+            return await self.context.journal.insert(write, earlier)
         except StoreError as error:
             raise responses.no_journal_no_write(error) from error
 
     async def _under_the_key(self, first: Row, write: Write, by: float) -> Write | None:
         """None if it turns out not to have been applied, which frees the key."""
         same = first.write.fingerprint == write.fingerprint
-        known = await self._recovery.await_outcome(first, by) if same else (await self._recovery.look(first, by)).write
+        known = await self.recovery.await_outcome(first, by) if same else (await self.recovery.look(first, by)).write
         if known.outcome is Outcome.NOT_APPLIED:
             return None
         if not same:
@@ -86,12 +84,12 @@ class Admission:
         return known
 
     def _new(self, job: WriteJob, key: str | None, caller: str, approval_within: float | None) -> Write:
-        now = self._means.clock()
-        number = int(now * 1000) << 50 | self._random.getrandbits(50)
+        now = self.context.clock()
+        number = int(now * 1000) << 50 | self.context.random.getrandbits(50)
         write = Write(
             id="W" + "".join(_DIGITS[number >> shift & 31] for shift in range(90, -1, -5)),  # 20 long, sorts by time
             caller=caller,
-            toolset=self._toolset,
+            toolset=self.context.toolset,
             tool=job.tool,
             arguments=job.arguments,
             fingerprint=digest([job.tool, job.arguments if job.identity is None else job.identity]),
@@ -100,7 +98,7 @@ class Admission:
         )
         if approval_within:
             return replace(write, phase=Phase.AWAITING_APPROVAL, due=now + approval_within)
-        return replace(write, owner=self._means.process, due=now + LEASE)
+        return replace(write, owner=self.context.process_id, due=now + LEASE)
 
 
 def _asks_again(write: Write, earlier: Write) -> bool:

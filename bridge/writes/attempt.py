@@ -2,21 +2,19 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from bridge.backends.explain import explain
 from bridge.backends.interface import Reply
-from bridge.clock import Clock
 from bridge.errors import Json, ToolError
-from bridge.guard.gate import Claim, Gate, Purpose
+from bridge.guard.gate import Purpose, Requester
 from bridge.store import StoreError
-from bridge.telemetry.events import BackendCall, EventListener, ToolCall
-from bridge.toolset.call_context import PATIENCE
-from bridge.toolset.legacy import Authorship, Legacy, ReadAccess
-from bridge.toolset.write_plans import Plan
+from bridge.telemetry.events import BackendCall, ToolCall
+from bridge.toolset.call_context import TIME_LIMIT
+from bridge.toolset.legacy import Legacy
 from bridge.writes.approval import expiry
-from bridge.writes.journal import Journal, Row
+from bridge.writes.context import WriteContext
+from bridge.writes.journal import Row
 from bridge.writes.lease import Lease, LeaseLost
 from bridge.writes.responses import INTERRUPTED, journal_unavailable
 from bridge.writes.sender import Sender
@@ -24,32 +22,12 @@ from bridge.writes.settler import Settler
 from bridge.writes.state_machine import Event, Outcome, Phase
 
 
-@dataclass(frozen=True, slots=True)
-class WriteContext:
-    """What every write of one process works with."""
-
-    journal: Journal
-    gate: Gate
-    settle: float
-    process: str
-    clock: Clock
-    watcher: EventListener
-
-    async def authorship(self, reference: str) -> Authorship:
-        try:
-            row = await self.journal.get(reference)
-        except StoreError as error:
-            raise journal_unavailable(error) from error
-        if not row:
-            return "foreign"
-        return "ended" if row.write.closed or row.write.due is None else "live"
-
-
 class WriteAttempt:
-    def __init__(
-        self, means: WriteContext, row: Row, plan: Plan | None, purpose: Purpose, calls: list[BackendCall]
-    ) -> None:
-        self.lease = Lease(means.journal, row, means.process, means.clock)
+    """Runs a write's tool, or recovers an abandoned write, while holding the lease on its row."""
+
+    def __init__(self, context: WriteContext, row: Row, purpose: Purpose, calls: list[BackendCall]) -> None:
+        self.context = context
+        self.lease = Lease(context.journal, row, context.process_id, context.clock)
         self.calls_made = 0
         self.calls_expected: int | None = None
         self.told_to_stop = False
@@ -57,11 +35,14 @@ class WriteAttempt:
         """Whether a request is waiting to report the outcome."""
         self._calls = calls
         self._effect_unsaved = False
-        self.access = ReadAccess(means.gate, means.gate.read, self._claim, means.clock, means.authorship)
-        self._means = means
         self._purpose = purpose
-        self._sender = Sender(self.lease, means.gate, self._claim, means.settle, means.clock)
-        self._settler = Settler(self.lease, plan, Legacy(self.access), self._sender, means.clock)
+        self._sender = Sender(context, self.lease, self._requester)
+        legacy = Legacy(self.read, context.journal.authorship, context.clock)
+        self._settler = Settler(self.lease, context.plans.get(row.write.tool), legacy, self._sender, context.clock)
+
+    async def read(self, operation: str, arguments: Mapping[str, Json]) -> Reply:
+        """Read for this write: never from the cache, since the reply may decide its outcome."""
+        return await self.context.reads.read(operation, arguments, self._requester(), fresh=True)
 
     async def use_approval(self) -> bool:
         """False if another process has used it, or the journal cannot tell."""
@@ -79,21 +60,21 @@ class WriteAttempt:
         write, error = self.lease.write, None
         if write.failure and write.outcome is not Outcome.APPLIED:
             error = write.failure["error"]
-        self._means.watcher.tool_call(
-            ToolCall(
-                started=write.started,
-                seconds=self._means.clock() - write.started,
-                caller=write.caller,
-                tool=write.tool,
-                arguments=write.arguments,
-                calls=self._calls,
-                outcome=write.outcome.value,
-                error=error,
-                write_id=write.id,
-                approved_by=write.approved_by,
-                unattended=True,
-            )
+        call = ToolCall(
+            started=write.started,
+            seconds=self.context.clock() - write.started,
+            caller=write.caller,
+            tool=write.tool,
+            arguments=write.arguments,
+            calls=self._calls,
+            outcome=write.outcome.value,
+            error=error,
+            write_id=write.id,
+            approved_by=write.approved_by,
+            unattended=True,
         )
+        for listener in self.context.listeners:
+            listener.tool_call(call)
 
     async def run(self, tool: Callable[["WriteAttempt"], Awaitable[dict[str, Json]]]) -> None:
         """Run the tool on a row that this process has just inserted. Raises `LeaseLost` or `StoreError`."""
@@ -206,7 +187,7 @@ class WriteAttempt:
     def _note_failure(self, error: Exception) -> None:
         lease = self.lease
         failure = (
-            journal_unavailable(error) if isinstance(error, StoreError) else explain(error, self._means.gate.faults)
+            journal_unavailable(error) if isinstance(error, StoreError) else explain(error, self.context.gate.faults)
         )
         if lease.write.phase is Phase.CHANGED:
             lease.learn(result=self._settler.bare_result(failure.meaning))
@@ -215,5 +196,5 @@ class WriteAttempt:
         if lease.write.allows(Event.DOUBT):  # it failed between a reply and our record of it
             lease.advance(Event.DOUBT)
 
-    def _claim(self) -> Claim:
-        return Claim(self.lease.write.caller, self._means.clock() + PATIENCE, self._purpose, self._calls)
+    def _requester(self) -> Requester:
+        return Requester(self.lease.write.caller, self.context.clock() + TIME_LIMIT, self._purpose, self._calls)

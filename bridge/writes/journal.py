@@ -6,6 +6,8 @@ from dataclasses import dataclass, fields
 from typing import TypeVar
 
 from bridge.store import Store, StoreError, digest
+from bridge.toolset.legacy import Authorship
+from bridge.writes.responses import journal_unavailable
 from bridge.writes.state_machine import Outcome, Phase, Write
 
 T = TypeVar("T")
@@ -59,6 +61,16 @@ class Journal:
     async def by_key(self, caller: str, key: str) -> Row | None:
         write_id = await self._store.get(_idempotency_key(caller, key))
         return await self.get(write_id.decode()) if write_id else None
+
+    async def authorship(self, reference: str) -> Authorship:
+        """See `Legacy.authorship`. Raises `ToolError`."""
+        try:
+            row = await self.get(reference)
+        except StoreError as error:
+            raise journal_unavailable(error) from error
+        if not row:
+            return "foreign"
+        return "ended" if row.write.closed or row.write.due is None else "live"
 
     async def precedents(self, write: Write, now: float, *, twins: bool) -> Precedents:
         seen: dict[str, bytes | None] = {}

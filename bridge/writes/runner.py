@@ -1,22 +1,20 @@
-"""Running a write in a task that no request owns, once it may run, and answering in time either way."""
+"""Runs each write in a background task, after any approval, and answers the request in time either way."""
 
 import asyncio
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from random import Random
 
 from bridge.errors import Json, ToolError
 from bridge.guard.gate import Purpose
+from bridge.settings import ToolSettings
 from bridge.store import StoreError
 from bridge.telemetry.events import BackendCall
 from bridge.toolset.call_context import CallContext, Question
-from bridge.toolset.write_plans import Plan
 from bridge.writes import responses
 from bridge.writes.admission import Admission, WriteJob, WriteOptions
 from bridge.writes.approval import decide, preview
-from bridge.writes.attempt import WriteAttempt, WriteContext
-from bridge.writes.background_tasks import Tasks
+from bridge.writes.attempt import WriteAttempt
+from bridge.writes.context import WriteContext
 from bridge.writes.journal import Row
 from bridge.writes.lease import LeaseLost
 from bridge.writes.recovery import POLL, Recovery
@@ -25,53 +23,56 @@ from bridge.writes.state_machine import Event, Phase, Write
 _APPROVAL_POLL = 1.0
 
 
-@dataclass(frozen=True, slots=True)
-class Approvals:
-    tools: Collection[str] = ()
-    """The writes that need one."""
-    within: float = 0.0
-    in_client: bool = False
-    """Whether the person at the client may give it, or only someone with the journal."""
-
-
 class WriteRunner:
-    def __init__(
-        self, means: WriteContext, toolset: str, plans: Mapping[str, Plan], approvals: Approvals, random: Random
-    ) -> None:
-        self._means = means
-        self._plans = plans
-        self._approvals = approvals
-        self._tasks = Tasks()
-        self._attempts: set[WriteAttempt] = set()
-        self._vigils: dict[str, asyncio.Task[None]] = {}
+    """The entry point for writes. `needs_approval` names the tools whose writes wait for a person."""
+
+    def __init__(self, context: WriteContext, needs_approval: Collection[str], settings: ToolSettings) -> None:
+        self.recovery = Recovery(context)
+        self._admission = Admission(context, self.recovery)
+        self._context = context
+        self._needs_approval = needs_approval
+        self._settings = settings
+        self._running: dict[asyncio.Task[bool], WriteAttempt] = {}
+        self._approval_waiters: dict[str, asyncio.Task[None]] = {}
         self._draining = False
-        self.recovery = Recovery(means, toolset, plans, self._tasks)
-        self._admission = Admission(means, toolset, self.recovery, random)
 
     async def write(self, job: WriteJob, options: WriteOptions, request: CallContext) -> dict[str, Json]:
-        """The result if the write was applied; otherwise a `ToolError` with the outcome."""
-        by = self._means.clock() + request.patience
-        within = self._approvals.within if job.tool in self._approvals.tools else None
+        """The result if the write was applied. Raises a `ToolError` with the outcome otherwise."""
+        deadline = self._context.clock() + request.patience
+        approve_within = self._settings.approve_within if job.tool in self._needs_approval else None
         try:
-            row = await self._admission.admit(job, options, request.caller, by, within)
+            row = await self._admission.admit(job, options, request.caller, deadline, approve_within)
         except StoreError as error:
             raise responses.no_journal_no_write(error, unchecked=True) from error
         if isinstance(row, Write):
             return {**responses.answer(row), "replayed": True}
         if row.write.is_unstarted:
-            row = await self._seek_approval(row, job, request, by)
+            row = await self._seek_approval(row, job, request, deadline)
             if row.write.phase is not Phase.APPROVED:
-                with suppress(StoreError):  # it may have been approved and started elsewhere
-                    return responses.answer(await self.recovery.await_outcome(row, by))
+                with suppress(StoreError):  # it may have been approved and started by another process
+                    return responses.answer(await self.recovery.await_outcome(row, deadline))
                 return responses.answer(row.write)
-        return responses.answer(await self._follow(*self._start(row, job, request.calls), request, by))
+        task = self._start(row, job, request.calls)
+        return responses.answer(await self._wait_for(task, request, deadline))
+
+    async def write_operation(
+        self, operation: str, arguments: Mapping[str, Json], options: WriteOptions, request: CallContext
+    ) -> dict[str, Json]:
+        """As `write`, for a generated tool: one call of one operation."""
+        checked = self._context.gate.backend.check(operation, arguments)
+
+        async def run(attempt: WriteAttempt) -> dict[str, Json]:
+            return (await attempt.sole_change(operation, checked)).to_json()
+
+        return await self.write(WriteJob(operation, checked, run), options, request)
 
     async def status(self, request: CallContext, write_id: str | None, key: str | None) -> dict[str, Json]:
-        journal = self._means.journal
+        """The state of one of the caller's own writes. An unresolved one is first checked against the backend."""
+        journal, deadline = self._context.journal, self._context.clock() + request.patience
         try:
             row = await journal.get(write_id) if write_id else await journal.by_key(request.caller, key or "")
             if row and row.write.caller == request.caller:
-                return responses.status((await self.recovery.look(row, self._means.clock() + request.patience)).write)
+                return responses.status((await self.recovery.look(row, deadline)).write)
         except StoreError as error:
             raise responses.journal_unavailable(error) from error
         raise ToolError(
@@ -83,27 +84,39 @@ class WriteRunner:
 
     async def drain(self, seconds: float) -> None:
         """Let writes finish for half of the time, have the rest delete their drafts, then leave them to recovery."""
-        self._draining = True
-        for vigil in self._vigils.values():
-            vigil.cancel()
-        await self._tasks.wait(seconds / 2)
-        for attempt in self._attempts:
-            attempt.told_to_stop = True
-        await self._tasks.wait(seconds / 2)
-        await self._tasks.cancel()
 
-    async def _seek_approval(self, row: Row, job: WriteJob, request: CallContext, by: float) -> Row:
-        journal, write = self._means.journal, row.write
-        if write.id not in self._vigils:
-            self._vigils[write.id] = vigil = asyncio.create_task(self._start_once_approved(write.id, job))
-            vigil.add_done_callback(lambda _: self._vigils.pop(write.id))
-        if write.phase is Phase.APPROVED or not (request.confirm and self._approvals.in_client):
+        def tasks() -> list[asyncio.Task[object]]:
+            return [*self._running, *self.recovery.running.values()]
+
+        async def wait(timeout: float | None) -> None:
+            if tasks():
+                await asyncio.wait(tasks(), timeout=timeout)
+
+        self._draining = True
+        for waiter in self._approval_waiters.values():
+            waiter.cancel()
+        await wait(seconds / 2)
+        for attempt in self._running.values():
+            attempt.told_to_stop = True
+        await wait(seconds / 2)
+        for task in tasks():
+            task.cancel()
+        await wait(None)
+
+    async def _seek_approval(self, row: Row, job: WriteJob, request: CallContext, deadline: float) -> Row:
+        """Watch the journal for an approval, and ask the person at the client if allowed. Returns the latest row."""
+        journal, clock, write = self._context.journal, self._context.clock, row.write
+        if write.id not in self._approval_waiters:
+            waiter = asyncio.create_task(self._start_once_approved(write.id, job))
+            self._approval_waiters[write.id] = waiter
+            waiter.add_done_callback(lambda _: self._approval_waiters.pop(write.id))
+        if write.phase is Phase.APPROVED or not (request.confirm and self._settings.approve_in_client):
             return row
-        with suppress(TimeoutError, StoreError):  # it then goes on waiting for the command line
-            async with asyncio.timeout(by - self._means.clock()):
+        with suppress(TimeoutError, StoreError):  # the write then goes on waiting for `writes approve`
+            async with asyncio.timeout(deadline - clock()):
                 approved = await request.confirm(Question(write.id, preview(write)))
             if approved is not None:
-                await decide(journal, row, approved, f"the person at the client of {write.caller}", self._means.clock)
+                await decide(journal, row, approved, f"the person at the client of {write.caller}", clock)
         with suppress(StoreError):
             return await journal.get(write.id) or row
         return row
@@ -112,20 +125,22 @@ class WriteRunner:
         while True:
             await asyncio.sleep(_APPROVAL_POLL)
             with suppress(StoreError):
-                row = await self._means.journal.get(write_id)
-                if not row or not row.write.is_unstarted or row.write.is_due(self._means.clock()):
+                row = await self._context.journal.get(write_id)
+                if not row or not row.write.is_unstarted or row.write.is_due(self._context.clock()):
                     return
                 if row.write.phase is Phase.APPROVED:
-                    await asyncio.wait([self._start(row, job, [])[1]])
+                    await asyncio.wait([self._start(row, job, [])])
 
-    def _start(self, row: Row, job: WriteJob, calls: list[BackendCall]) -> tuple[WriteAttempt, asyncio.Task[bool]]:
-        attempt = WriteAttempt(self._means, row, self._plans.get(job.tool), Purpose.ORDINARY, calls)
+    def _start(self, row: Row, job: WriteJob, calls: list[BackendCall]) -> asyncio.Task[bool]:
+        attempt = WriteAttempt(self._context, row, Purpose.ORDINARY, calls)
         attempt.told_to_stop = self._draining
-        return attempt, self._tasks.start(self._run(attempt, job))
+        task = asyncio.create_task(self._run(attempt, job))
+        self._running[task] = attempt
+        task.add_done_callback(self._running.pop)
+        return task
 
     async def _run(self, attempt: WriteAttempt, job: WriteJob) -> bool:
-        """False if the write is another process's to finish."""
-        self._attempts.add(attempt)
+        """Run the write to its end. Returns False if another process has taken it over."""
         lease = attempt.lease
         try:
             if lease.write.phase is Phase.APPROVED and not await attempt.use_approval():
@@ -135,22 +150,22 @@ class WriteRunner:
             return False
         except StoreError:
             if lease.write.allows(Event.STOP):
-                lease.advance(Event.STOP)  # for the answer alone: recovery brings the journal to the same end
+                lease.advance(Event.STOP)  # only for the answer: recovery brings the journal to the same end
         except asyncio.CancelledError:
             with suppress(LeaseLost, StoreError):
-                await lease.release(self._means.clock())
+                await lease.release(self._context.clock())
             raise
-        finally:
-            self._attempts.discard(attempt)
         if not attempt.attended:
             attempt.report()
         return True
 
-    async def _follow(self, attempt: WriteAttempt, task: asyncio.Task[bool], request: CallContext, by: float) -> Write:
-        """The write when it ends or at `by`. Cancelling this leaves the write running."""
+    async def _wait_for(self, task: asyncio.Task[bool], request: CallContext, deadline: float) -> Write:
+        """The write when it ends or at `deadline`, with progress meanwhile. Cancelling this leaves it running."""
+        attempt, clock = self._running[task], self._context.clock
         reported, attempt.attended = 0, True
         try:
-            while not task.done() and (left := by - self._means.clock()) > 0:
+            while not task.done() and clock() < deadline:
+                left = deadline - clock()
                 await asyncio.wait([task], timeout=min(left, POLL) if request.progress else left)
                 if request.progress and not task.done() and attempt.calls_made > reported:
                     reported = attempt.calls_made
@@ -158,8 +173,9 @@ class WriteRunner:
         finally:
             attempt.attended = False
         write = attempt.lease.write
-        if task.done() and not task.cancelled() and not task.result():
+        taken_over = task.done() and not task.cancelled() and not task.result()
+        if taken_over:
             with suppress(StoreError):
-                if row := await self._means.journal.get(write.id):
-                    return await self.recovery.await_outcome(row, by)
+                if row := await self._context.journal.get(write.id):
+                    return await self.recovery.await_outcome(row, deadline)
         return write

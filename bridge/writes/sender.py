@@ -1,16 +1,17 @@
-"""The only code that sends a write: take a permit, journal the intention, send, and note what came of it."""
+"""The only code that sends a write: take a permit, journal the intent, send, and record how it ended."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from bridge.backends.explain import explain
 from bridge.backends.fault_rules import Ending
-from bridge.backends.interface import Reply
-from bridge.clock import Clock
+from bridge.backends.interface import NotSent, Reply
 from bridge.errors import Json
-from bridge.guard.gate import Claim, Gate
+from bridge.guard.gate import Requester
 from bridge.store import StoreError
+from bridge.writes.context import WriteContext
 from bridge.writes.lease import Lease, LeaseLost
 from bridge.writes.state_machine import Event
 
@@ -18,41 +19,42 @@ SEND_WINDOW = 5.0
 """Seconds from journalling a call to the last moment at which it may leave."""
 
 
+@dataclass(frozen=True)
 class Sender:
-    def __init__(self, lease: Lease, gate: Gate, claim: Callable[[], Claim], settle: float, clock: Clock) -> None:
-        self._lease = lease
-        self._gate = gate
-        self._claim = claim
-        self._settle = settle
-        self._clock = clock
+    context: WriteContext
+    lease: Lease
+    requester: Callable[[], Requester]
 
-    async def send(self, event: Event, operation: str, arguments: Mapping[str, Json], **facts: Any) -> Reply:
-        """Raises `ToolError` with the row moved on by the failure. After a reply, that is left to the caller."""
-        checked, claim = self._gate.check(operation, arguments), self._claim()
+    async def send(self, event: Event, operation: str, arguments: Mapping[str, Json], **fields: Any) -> Reply:
+        """Journal `event` with `fields`, then send the call. Retries only a call that is known to have done nothing.
 
-        async def once() -> Reply:
-            async with self._gate.permit(claim) as call:
-                send_by = await self._announce(event, operation, facts)
-                try:
-                    reply = await call(operation, checked, send_by)
-                except Exception as error:
-                    await self._failed(event, operation, error, send_by)
-                    raise
-            self._lease.log(Ending.APPLIED, operation)
-            return reply
-
+        A failure advances the write and raises `ToolError`. After a reply, advancing it is left to the caller.
+        """
+        gate = self.context.gate
+        checked, requester = gate.backend.check(operation, arguments), self.requester()
         try:
-            return await self._gate.retrying(once, claim.by)
+            async for attempt in gate.retries(requester.start_by, retry_on=(NotSent,)):
+                with attempt:
+                    async with gate.permit(requester) as permit:
+                        send_by = await self._journal_intent(event, operation, fields)
+                        try:
+                            reply = await gate.send(permit, operation, checked, send_by)
+                        except Exception as error:
+                            await self._journal_failure(event, operation, error, send_by)
+                            raise
         except (LeaseLost, StoreError):
             raise
         except Exception as error:
-            raise explain(error, self._gate.faults) from error
+            raise explain(error, gate.faults) from error
+        self.lease.log(Ending.APPLIED, operation)
+        return reply
 
-    async def _announce(self, event: Event, operation: str, facts: dict[str, Any]) -> float:
-        lease, send_by = self._lease, self._clock() + SEND_WINDOW
+    async def _journal_intent(self, event: Event, operation: str, fields: dict[str, Any]) -> float:
+        """Durably record that the call is about to be sent. Returns its send-by time."""
+        lease, send_by = self.lease, self.context.clock() + SEND_WINDOW
         if event is not Event.DISCARD:
-            facts = {**facts, "settled_at": send_by + self._settle}
-        lease.advance(event, **facts)
+            fields = {**fields, "settled_at": send_by + self.context.settle_seconds}
+        lease.advance(event, **fields)
         lease.log("sending", operation)
         try:
             await lease.save()
@@ -63,14 +65,15 @@ class Sender:
             raise
         return send_by
 
-    async def _failed(self, event: Event, operation: str, error: Exception, send_by: float) -> None:
-        lease, ending = self._lease, self._gate.faults.ending(error)
+    async def _journal_failure(self, event: Event, operation: str, error: Exception, send_by: float) -> None:
+        lease, faults = self.lease, self.context.gate.faults
+        ending = faults.ending(error)
         lease.log(ending, operation, str(error))
-        if event is Event.DISCARD:  # it decides nothing by itself: a read follows
+        if event is Event.DISCARD:  # a failed discard decides nothing by itself: a read follows
             return
         if ending is Ending.UNKNOWN:
-            failure = explain(error, self._gate.faults).to_json()
-            lease.advance(Event.DOUBT, failure=failure, settled_at=min(send_by, self._clock()) + self._settle)
+            settled_at = min(send_by, self.context.clock()) + self.context.settle_seconds
+            lease.advance(Event.DOUBT, failure=explain(error, faults).to_json(), settled_at=settled_at)
         else:
             lease.advance(Event.NO_EFFECT)
         with suppress(StoreError):  # the journal still says "sending", which is safe

@@ -16,7 +16,7 @@ R = TypeVar("R")
 
 class _Steps(Legacy):
     def __init__(self, attempt: WriteAttempt) -> None:
-        super().__init__(attempt.access)
+        super().__init__(attempt.read, attempt.context.journal.authorship, attempt.context.clock)
         self._attempt = attempt
 
     def expect(self, calls: int) -> None:

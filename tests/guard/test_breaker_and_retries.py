@@ -6,7 +6,7 @@ import sys
 import pybreaker
 import pytest
 
-from bridge.backends.held_back import CircuitOpen
+from bridge.backends.interface import CircuitOpen
 from harness.virtual.backend import Fate, Mishap
 from harness.virtual.loop import now
 from tests.virtual_desk import GET_ORDER, HEADER, Desk, virtual
@@ -46,7 +46,7 @@ async def test_without_pybreaker_the_circuit_never_opens(method, monkeypatch):
 @pytest.mark.parametrize(("disabled", "state"), [(None, "closed"), ("half_open", "open"), ("close", "half-open")])
 @virtual
 async def test_it_is_pybreaker_that_starts_the_probe_and_closes_the_circuit(disabled, state, monkeypatch):
-    breaker = (await tripped()).host.engine.breaker
+    breaker = (await tripped()).host.engine.gate.breaker
     if disabled:
         monkeypatch.setattr(pybreaker.CircuitBreaker, disabled, lambda *_: None)
     await asyncio.sleep(RESET)
@@ -79,7 +79,7 @@ def test_healthy_calls_never_load_pybreaker(pytestconfig):
 async def test_a_probe_that_sends_nothing_passes_to_the_next_call():
     desk = await tripped()
     await asyncio.sleep(RESET)
-    breaker = desk.host.engine.breaker
+    breaker = desk.host.engine.gate.breaker
     await breaker.release(await breaker.admit(for_recovery=False))
     assert await read(desk) == {"items": []}
 
@@ -130,9 +130,9 @@ async def test_recovery_leaves_a_due_probe_to_agents_for_a_while():
     desk = await tripped()
     await asyncio.sleep(RESET + 1)
     with pytest.raises(CircuitOpen):
-        await desk.host.engine.breaker.check(for_recovery=True)
+        await desk.host.engine.gate.breaker.check(for_recovery=True)
     await asyncio.sleep(5)
-    await desk.host.engine.breaker.check(for_recovery=True)
+    await desk.host.engine.gate.breaker.check(for_recovery=True)
 
 
 @virtual

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import bridge
 from bridge.cli import main
 from bridge.server.transports.metrics import Metrics
-from bridge.server.transports.streamable_http import HttpServer, Vitals
+from bridge.server.transports.streamable_http import HttpServer
 from bridge.settings import Settings
 from bridge.settings.file import known_keys
 from bridge.settings.http import HttpSettings
@@ -83,13 +83,13 @@ def routes():
     for callers, settings in {"open": {}, "jwt": {"jwt": jwt, "url": "https://127.0.0.1:9/mcp"}}.items():
         with patch("socket.create_server"):
             server = HttpServer("127.0.0.1:0", HttpSettings.model_validate(settings))
-        yield from (f"{route.path} ({callers})" for route in server._application(object(), Vitals(None, None)).routes)
+        yield from (f"{route.path} ({callers})" for route in server._application(object(), None).routes)
 
 
 def metrics():
     async def scraped():
         engine = Desk().host.engine
-        return await _having_heard_a_write(Metrics()).scrape(engine.breaker, engine.journal)
+        return await _having_heard_a_write(Metrics()).scrape(engine)
 
     for family in text_string_to_metric_families(run(scraped()).decode()):
         for sample in family.samples:
@@ -103,11 +103,11 @@ def audit_line():
         return keys_of(json.loads(file.read_text("utf-8")), "")
 
 
-def _having_heard_a_write(watcher):
+def _having_heard_a_write(listener):
     call = BackendCall("Post", "fault", 0.1, 0.2)
-    watcher.backend_call(call)
-    watcher.tool_call(ToolCall(0.0, 0.3, "agent", "post", {}, [call], "not_applied", "backend_fault", "W1", "ann"))
-    return watcher
+    listener.backend_call(call)
+    listener.tool_call(ToolCall(0.0, 0.3, "agent", "post", {}, [call], "not_applied", "backend_fault", "W1", "ann"))
+    return listener
 
 
 def report(record=Report, prefix=""):

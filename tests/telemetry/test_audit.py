@@ -58,7 +58,7 @@ async def test_an_outcome_that_no_agent_waited_for_is_recorded_too():
         def tool_call(self, call):
             heard.append((call.outcome, call.unattended))
 
-    desk = Desk(watcher=Listener())
+    desk = Desk(listeners=[Listener()])
     desk.script(LINE, Fate(travel=1))
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(desk.order(), 0.5)

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from bridge.toolset.call_context import PATIENCE, CallContext
+from bridge.toolset.call_context import TIME_LIMIT, CallContext
 from bridge.writes.approval import decide, preview
 from harness.virtual.loop import now
 from tests.virtual_desk import HEADER, ORDER, Desk, virtual
@@ -99,7 +99,7 @@ async def test_the_person_at_the_client_is_asked_and_not_waited_for_for_ever(ver
     assert (await desk.order(request=person(verdict, asked))).get("error") == error
     assert json.loads(asked[0].preview.partition("\n")[2]) == ORDER
     assert bool(desk.sent) == (verdict is True)
-    assert now() - began < PATIENCE + 1
+    assert now() - began < TIME_LIMIT + 1
 
 
 @virtual

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bridge import OpenDraft, ToolError, Toolset
-from bridge.toolset.call_context import PATIENCE, CallContext
+from bridge.toolset.call_context import TIME_LIMIT, CallContext
 from bridge.writes.settler import LAST_LOOK
 from harness.virtual.backend import Fate, Mishap
 from harness.virtual.loop import now
@@ -115,7 +115,7 @@ async def test_a_long_order_reports_progress_answers_pending_in_time_and_finishe
 
     answer = await desk.order(lines=LONG_ORDER, request=CallContext("agent", progress))
     assert (answer["error"], answer["outcome"], answer["reason"]) == ("write_pending", "pending", "running")
-    assert now() - began == pytest.approx(PATIENCE, abs=0.1)
+    assert now() - began == pytest.approx(TIME_LIMIT, abs=0.1)
     assert heard == sorted(set(heard)) and len(heard) > 40 and heard[0][1] == 302
     await asyncio.sleep(30)
     assert (await desk.status(answer))["result"]["total"] == "15.00"

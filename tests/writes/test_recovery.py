@@ -102,7 +102,7 @@ async def test_the_reply_to_a_generated_write_that_reaches_a_sleeper_is_kept_too
     desk.start()
     desk.script(CANCEL, lambda: desk.host.stall(40) or Fate())
     writing = asyncio.create_task(
-        desk.host.engine.gateway.write(CANCEL, {"P1": 1}, CallContext("agent"), WriteOptions())
+        desk.host.engine.runner.write_operation(CANCEL, {"P1": 1}, WriteOptions(), CallContext("agent"))
     )
     await asyncio.sleep(39)
     assert [row.write.cleanup for row in await desk.journal.unresolved()] == ["needs_person"]

@@ -53,7 +53,7 @@ async def _report(settings: "Settings", name: str | None, path: str, full: bool,
     async with open_bridge(settings, recovering=False) as bridge:
         contract, tools = bridge.backend.contract, bridge.toolbox.tools
         access = {} if settings.tools.toolset else open_operations(contract, settings.tools.read, settings.tools.write)
-        catalog = Catalog(contract, access, bridge.engine.gateway)
+        catalog = Catalog(contract, access, bridge.engine)
         if not name:
             return _overview(bridge, catalog)
         if name in tools and name not in contract.operations:

@@ -56,19 +56,16 @@ async def _over_stdio(settings: "Settings") -> None:
 
 async def _over_http(settings: "Settings", address: str) -> None:
     with _for_good():
-        from bridge.server.transports.metrics import Metrics
-        from bridge.server.transports.streamable_http import HttpServer, Vitals
+        from bridge.server.transports.streamable_http import HttpServer
         from bridge.store.state import is_redis
         from bridge.wiring import open_bridge
 
-    server, metrics = HttpServer(address, settings.http), Metrics()
-    async with open_bridge(settings, metrics) as bridge:
-        engine = bridge.engine
-        vitals = Vitals(engine.breaker.circuit, lambda: metrics.scrape(engine.breaker, engine.journal))
+    server = HttpServer(address, settings.http)
+    async with open_bridge(settings, server.metrics) as bridge:
         _tell(f"serving MCP at {server.url}")
         _warn_if_closed(settings)
         replicated = is_redis(settings.state.location)
-        serving = await _until_stopped(server.serve(bridge.toolbox, vitals, os_user(), replicated=replicated))
+        serving = await _until_stopped(server.serve(bridge.toolbox, bridge.engine, os_user(), replicated=replicated))
         await server.drain(_HTTP_DRAIN)
     await _finish(serving)
 

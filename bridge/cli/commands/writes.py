@@ -82,9 +82,9 @@ def recover(settings: Settings, as_json: bool) -> None:
 
             async def look(row: Row) -> dict[str, Json]:
                 if row.write.owner and row.write.due:  # its owner may have just died
-                    await asyncio.sleep(min(max(row.write.due - engine.clock(), 0), LEASE) + 0.01)
+                    await asyncio.sleep(min(max(row.write.due - engine.gate.clock(), 0), LEASE) + 0.01)
                     row = await engine.journal.get(row.write.id) or row
-                return summary((await engine.runner.recovery.look(row, None)).write, name, engine.clock())
+                return summary((await engine.runner.recovery.look(row, None)).write, name, engine.gate.clock())
 
             return await asyncio.gather(*map(look, await engine.journal.unresolved()))
 

@@ -13,8 +13,7 @@ from pydantic import Field, TypeAdapter
 
 from bridge.errors import InvalidArguments, Json, ToolError
 from bridge.server.paging.splitter import Cutter, Path, steps
-from bridge.server.tool import READ, Tool
-from bridge.server.tools.signature import Signature
+from bridge.server.tool import READ, Tool, function_tool
 from bridge.store import Cache, StoreError, digest
 from bridge.toolset.call_context import CallContext
 
@@ -69,15 +68,7 @@ class ResultPages:
         return page
 
     def tool(self) -> Tool:
-        signature = Signature(self._read)
-        return Tool(
-            "read_result",
-            "Read result",
-            _DESCRIPTION,
-            signature.schema,
-            READ,
-            lambda arguments, request: self._read(request, **signature.check(arguments)),
-        )
+        return function_tool("read_result", _DESCRIPTION, READ, self._read)
 
     async def _read(
         self,

@@ -1,7 +1,7 @@
 """Four tools that stand for any number of operations: search, describe, and a call for reads and for writes."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import islice
 from typing import Annotated
@@ -17,8 +17,8 @@ from bridge.contract.outline import outline
 from bridge.contract.permissions import Access, full_name, nearest
 from bridge.contract.search import SearchIndex
 from bridge.errors import InvalidArguments, Json, ToolError
-from bridge.server.gateway import Gateway
-from bridge.server.tool import READ, WRITE, Hints, Tool
+from bridge.server.engine import Engine
+from bridge.server.tool import READ, WRITE, Tool, function_tool
 from bridge.server.tools.signature import Signature
 from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
 from bridge.toolset.call_context import CallContext
@@ -48,21 +48,21 @@ _Arguments = Annotated[dict[str, Json], Field(description="An object that fits t
 class Catalog:
     """The catalog tools of one contract. `access` holds the open operations."""
 
-    def __init__(self, contract: Contract, access: Mapping[str, Access], gateway: Gateway) -> None:
+    def __init__(self, contract: Contract, access: Mapping[str, Access], engine: Engine) -> None:
         self._contract = contract
         self._access = access
-        self._gateway = gateway
+        self._engine = engine
 
     def tools(self) -> list[Tool]:
         return [
-            _tool("search_operations", _SEARCH_DESCRIPTION, READ, self._search),
+            function_tool("search_operations", _SEARCH_DESCRIPTION, READ, self._search),
             self.describe_tool(),
-            _tool("call_read_operation", _CALL_DESCRIPTION.format("read"), READ, self._read),
+            function_tool("call_read_operation", _CALL_DESCRIPTION.format("read"), READ, self._read),
             self._write_tool(),
         ]
 
     def describe_tool(self) -> Tool:
-        return _tool(DESCRIBE, _DESCRIBE_DESCRIPTION, READ, self._describe)
+        return function_tool(DESCRIBE, _DESCRIBE_DESCRIPTION, READ, self._describe)
 
     def describe(self, name: str, path: str = "", full: bool = False) -> dict[str, Json]:
         """The result of `describe_operation`: documentation, schema and an example. Raises `ToolError`."""
@@ -143,7 +143,8 @@ class Catalog:
         return await asyncio.to_thread(self.describe, operation, path, full)
 
     async def _read(self, request: CallContext, operation: _Name, arguments: _Arguments = {}) -> dict[str, Json]:  # noqa: B006
-        return await self._gateway.read(self._require_access(operation, "read"), arguments, request)
+        name = self._require_access(operation, "read")
+        return (await self._engine.reads.read(name, arguments, self._engine.requester(request))).to_json()
 
     def _write_tool(self) -> Tool:
         signature = Signature(self._read)
@@ -151,9 +152,8 @@ class Catalog:
         async def write(given: dict[str, Json], request: CallContext) -> dict[str, Json]:
             given, options = take_write_options(given)
             call = signature.check(given)
-            return await self._gateway.write(
-                self._require_access(call["operation"], "write"), call["arguments"], request, options
-            )
+            name = self._require_access(call["operation"], "write")
+            return await self._engine.runner.write_operation(name, call["arguments"], options, request)
 
         schema = signature.schema | {"properties": signature.schema["properties"] | WRITE_OPTIONS}
         return Tool(
@@ -177,12 +177,3 @@ class Catalog:
                 "not_allowed", f"{name} is open as a {access}.", f"Use call_{access}_operation.", "after_fix"
             )
         return name
-
-
-def _tool(name: str, description: str, hints: Hints, run: Callable[..., Awaitable[dict[str, Json]]]) -> Tool:
-    """A tool whose schema and argument check come from the signature of `run`."""
-    signature = Signature(run)
-    title = name.replace("_", " ").capitalize()
-    return Tool(
-        name, title, description, signature.schema, hints, lambda given, request: run(request, **signature.check(given))
-    )

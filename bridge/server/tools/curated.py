@@ -2,11 +2,12 @@
 
 import inspect
 import re
+from functools import partial
 
 from bridge.errors import Json, UsageError
 from bridge.json_values import to_json_result, to_json_value
-from bridge.server.gateway import Gateway, age_of
-from bridge.server.tool import READ, Hints, Tool
+from bridge.server.engine import Engine
+from bridge.server.tool import READ, Hints, Tool, title_of
 from bridge.server.tools.signature import Signature
 from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
 from bridge.toolset.call_context import CallContext
@@ -23,7 +24,7 @@ _ON_OUTCOMES = (
 )
 
 
-def curated_tools(toolset: Toolset, gateway: Gateway) -> list[Tool]:
+def curated_tools(toolset: Toolset, engine: Engine) -> list[Tool]:
     tools = []
     for name, declared in declared_in(toolset).items():
         try:
@@ -31,22 +32,24 @@ def curated_tools(toolset: Toolset, gateway: Gateway) -> list[Tool]:
         except (TypeError, NameError) as error:
             raise UsageError(f"the tool {name} cannot be offered: {error}") from error
         if declared.plan:
-            tools.append(_write_tool(name, declared, declared.plan, signature, gateway))
+            tools.append(_write_tool(name, declared, declared.plan, signature, engine))
         else:
-            tools.append(_read_tool(name, declared, signature, gateway))
+            tools.append(_read_tool(name, declared, signature, engine))
     return sorted(tools, key=lambda tool: not tool.hints.read_only)
 
 
-def _read_tool(name: str, declared: Declared, signature: Signature, gateway: Gateway) -> Tool:
+def _read_tool(name: str, declared: Declared, signature: Signature, engine: Engine) -> Tool:
     async def run(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
-        desk = Legacy(gateway.access(request))
-        result = to_json_result(await declared.function(desk, **signature.check(arguments)), desk.warnings)
-        return result | age_of(cache_age(desk))
+        read = partial(engine.reads.read, requester=engine.requester(request))
+        legacy = Legacy(read, engine.journal.authorship, engine.gate.clock)
+        result = to_json_result(await declared.function(legacy, **signature.check(arguments)), legacy.warnings)
+        age = cache_age(legacy)
+        return result if age is None else result | {"cache_age_s": age}
 
-    return Tool(name, _title(name), _description(declared), signature.schema, READ, run)
+    return Tool(name, title_of(name), _description(declared), signature.schema, READ, run)
 
 
-def _write_tool(name: str, declared: Declared, plan: Plan, signature: Signature, gateway: Gateway) -> Tool:
+def _write_tool(name: str, declared: Declared, plan: Plan, signature: Signature, engine: Engine) -> Tool:
     async def run(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
         arguments, options = take_write_options(arguments)
         values = signature.check(arguments)
@@ -56,19 +59,14 @@ def _write_tool(name: str, declared: Declared, plan: Plan, signature: Signature,
             return to_json_result(await declared.function(steps, **values), steps.warnings)
 
         identity = to_json_value(declared.identity(**values)) if declared.identity else None
-        return await gateway.runner.write(
-            WriteJob(name, to_json_value(values), write, identity, declared.repeatable), options, request
-        )
+        job = WriteJob(name, to_json_value(values), write, identity, declared.repeatable)
+        return await engine.runner.write(job, options, request)
 
     if taken := WRITE_OPTIONS.keys() & signature.schema["properties"].keys():
         raise UsageError(f"the tool {name} cannot have a parameter named {min(taken)}: the bridge adds that one itself")
     schema = {**signature.schema, "properties": {**signature.schema["properties"], **WRITE_OPTIONS}}
     hints = Hints(read_only=False, destructive=declared.destructive, idempotent=declared.idempotent)
-    return Tool(name, _title(name), _description(declared) + _ON_OUTCOMES, schema, hints, run)
-
-
-def _title(name: str) -> str:
-    return name.replace("_", " ").capitalize()
+    return Tool(name, title_of(name), _description(declared) + _ON_OUTCOMES, schema, hints, run)
 
 
 def _description(declared: Declared) -> str:

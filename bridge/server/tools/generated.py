@@ -10,10 +10,11 @@ from bridge.contract.model import Contract, Operation
 from bridge.contract.permissions import open_operations, warn_of_mistakes
 from bridge.contract.search import words
 from bridge.errors import Json
-from bridge.server.gateway import Gateway
+from bridge.server.engine import Engine
 from bridge.server.tool import READ, WRITE, Tool
 from bridge.server.tools.catalog import APPLIED, DESCRIBE, Catalog
 from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
+from bridge.settings import ToolSettings
 from bridge.toolset.call_context import CallContext
 from bridge.toolset.declaration import RESERVED
 
@@ -29,13 +30,12 @@ _ABRIDGED = f"The schema is abridged: {DESCRIBE} opens each `path` in it, and gi
 _log = logging.getLogger(__name__)
 
 
-def generated_tools(
-    contract: Contract, gateway: Gateway, *, read: Sequence[str], write: Sequence[str], surface: str
-) -> list[Tool]:
-    """The tools to serve. `read` and `write` are globs of operation names; `surface` is the `--surface` option."""
+def generated_tools(contract: Contract, engine: Engine, settings: ToolSettings) -> list[Tool]:
+    """The tools for the operations that the settings open."""
+    read, write, surface = settings.read, settings.write, settings.surface
     access = open_operations(contract, read, write)
     _log_contract_warnings(contract, read, write)
-    catalog = Catalog(contract, access, gateway)
+    catalog = Catalog(contract, access, engine)
     if not access or surface == "catalog" or (surface == "auto" and len(access) > MOST_TOOLS):
         return catalog.tools()
     if len(access) > MOST_TOOLS:
@@ -43,7 +43,7 @@ def generated_tools(
     names = _tool_names(contract.operations)
     tools, any_abridged = [], False
     for name, kind in access.items():
-        tool, abridged = _operation_tool(names[name], contract, contract.operations[name], kind == "write", gateway)
+        tool, abridged = _operation_tool(names[name], contract, contract.operations[name], kind == "write", engine)
         tools.append(tool)
         any_abridged |= abridged
     if any_abridged:
@@ -62,20 +62,20 @@ def _log_contract_warnings(contract: Contract, read: Sequence[str], write: Seque
 
 
 def _operation_tool(
-    name: str, contract: Contract, operation: Operation, is_write: bool, gateway: Gateway
+    name: str, contract: Contract, operation: Operation, is_write: bool, engine: Engine
 ) -> tuple[Tool, bool]:
     """The tool for one operation, and whether its schema had to be abridged to fit the size limit."""
 
     async def run(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
         if not is_write:
-            return await gateway.read(operation.name, arguments, request)
+            return (await engine.reads.read(operation.name, arguments, engine.requester(request))).to_json()
         arguments, options = take_write_options(arguments)
-        return await gateway.write(operation.name, arguments, request, options)
+        return await engine.runner.write_operation(operation.name, arguments, options, request)
 
     options = WRITE_OPTIONS if is_write else {}
     schema = json_schema(contract, operation.input, most_bytes=MOST_BYTES - len(json.dumps(options)))
     ending = f"Calls {shortened(operation.name, 200)}."
-    if is_write and not gateway.declares_failure(operation.name):
+    if is_write and operation.name not in engine.gate.faults.failure_when:
         ending += f" {APPLIED}"
     if not schema.complete:
         ending += f" {_ABRIDGED}"

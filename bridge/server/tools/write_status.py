@@ -5,8 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bridge.errors import InvalidArguments, Json
-from bridge.server.tool import READ, Tool
-from bridge.server.tools.signature import Signature
+from bridge.server.tool import READ, Tool, function_tool
 from bridge.toolset.call_context import CallContext
 from bridge.writes.runner import WriteRunner
 
@@ -17,24 +16,14 @@ _DESCRIPTION = (
 
 
 def status_tool(runner: WriteRunner) -> Tool:
-    signature = Signature(_status, skip=2)
-    return Tool(
-        "get_write_status",
-        "Get write status",
-        _DESCRIPTION,
-        signature.schema,
-        READ,
-        lambda arguments, request: _status(runner, request, **signature.check(arguments)),
-    )
+    async def status(
+        request: CallContext,
+        write_id: Annotated[str, Field(max_length=200, description="From the write's result or error.")] = "",
+        idempotency_key: Annotated[str, Field(max_length=200, description="The key that the write was given.")] = "",
+    ) -> dict[str, Json]:
+        write_id, idempotency_key = write_id.strip(), idempotency_key.strip()
+        if not write_id and not idempotency_key:
+            raise InvalidArguments(["write_id or idempotency_key: one of them is needed"])
+        return await runner.status(request, write_id, idempotency_key)
 
-
-async def _status(
-    runner: WriteRunner,
-    request: CallContext,
-    write_id: Annotated[str, Field(max_length=200, description="From the write's result or error.")] = "",
-    idempotency_key: Annotated[str, Field(max_length=200, description="The key that the write was given.")] = "",
-) -> dict[str, Json]:
-    write_id, idempotency_key = write_id.strip(), idempotency_key.strip()
-    if not write_id and not idempotency_key:
-        raise InvalidArguments(["write_id or idempotency_key: one of them is needed"])
-    return await runner.status(request, write_id, idempotency_key)
+    return function_tool("get_write_status", _DESCRIPTION, READ, status)

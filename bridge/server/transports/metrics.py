@@ -2,10 +2,9 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
-from bridge.guard.breaker import Breaker
+from bridge.server.engine import Engine
 from bridge.store import StoreError
 from bridge.telemetry.events import BackendCall, EventListener, ToolCall
-from bridge.writes.journal import Journal
 from bridge.writes.state_machine import Cleanup, Outcome
 
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 45)
@@ -45,9 +44,9 @@ class Metrics(EventListener):
             self._tool_calls.labels(tool, call.outcome, call.error or "").inc()
             self._tool_seconds.observe(call.seconds)
 
-    async def scrape(self, breaker: Breaker, journal: Journal) -> bytes:
+    async def scrape(self, engine: Engine) -> bytes:
         try:
-            circuit, rows = await breaker.circuit(), await journal.unresolved()
+            circuit, rows = await engine.gate.breaker.circuit(), await engine.journal.unresolved()
         except StoreError:
             self._store_up.set(0)
             self._breaker.clear()

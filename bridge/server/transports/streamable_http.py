@@ -3,9 +3,8 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -25,8 +24,10 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from bridge.errors import UsageError
+from bridge.server.engine import Engine
 from bridge.server.toolbox import Toolbox
 from bridge.server.transports.bearer_tokens import Callers
+from bridge.server.transports.metrics import Metrics
 from bridge.server.transports.protocol import Caller, Context, mcp_server
 from bridge.settings.addresses import is_loopback
 from bridge.settings.http import HttpSettings
@@ -35,17 +36,11 @@ from bridge.store import StoreError
 _LOCAL_HOSTS = [f"{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")]
 
 
-@dataclass(frozen=True, slots=True)
-class Vitals:
-    check_store: Callable[[], Awaitable[object]]
-    """Raises `StoreError`."""
-    scrape: Callable[[], Awaitable[bytes]]
-
-
 class HttpServer:
     """Making one takes the port, and raises `UsageError` if the address is unusable or would be unsafe."""
 
     def __init__(self, address: str, settings: HttpSettings) -> None:
+        self.metrics = Metrics()
         self._settings = settings
         self._callers = Callers(settings) if settings.tokens or settings.jwt else None
         self._tls = _tls(settings)
@@ -58,7 +53,7 @@ class HttpServer:
     def url(self) -> str:
         return f"{'https' if self._tls else 'http'}://{self._host}:{self._socket.getsockname()[1]}/mcp"
 
-    async def serve(self, toolbox: Toolbox, vitals: Vitals, local_user: str, *, replicated: bool) -> None:
+    async def serve(self, toolbox: Toolbox, engine: Engine, local_user: str, *, replicated: bool) -> None:
         """A replica keeps no sessions, so that any other can take a client's next request."""
 
         def caller_of(context: Context) -> Caller:
@@ -71,7 +66,7 @@ class HttpServer:
             mcp_server(toolbox, caller_of), stateless=replicated, security_settings=self._security()
         )
         config = uvicorn.Config(
-            self._application(StreamableHTTPASGIApp(sessions), vitals),
+            self._application(StreamableHTTPASGIApp(sessions), engine),
             http=_HttpProtocol,
             log_config=None,
             access_log=False,
@@ -96,20 +91,20 @@ class HttpServer:
                 async with asyncio.timeout(seconds):
                     await self._toolbox.idle()
 
-    def _application(self, mcp: ASGIApp, vitals: Vitals) -> Starlette:
+    def _application(self, mcp: ASGIApp, engine: Engine) -> Starlette:
         async def health(request: Request) -> Response:
             return JSONResponse({"status": "ok"})
 
         async def readiness(request: Request) -> Response:
             """Not the backend's health: with that down, a replica still gives agents the best answer there is."""
             try:
-                await vitals.check_store()
+                await engine.gate.breaker.circuit()
             except StoreError:
                 return JSONResponse({"status": "store unavailable"}, 503)
             return JSONResponse({"status": "ok"}) if self._ready else JSONResponse({"status": "stopping"}, 503)
 
         async def metrics(request: Request) -> Response:
-            return Response(await vitals.scrape(), media_type=CONTENT_TYPE_LATEST)
+            return Response(await self.metrics.scrape(engine), media_type=CONTENT_TYPE_LATEST)
 
         routes, middleware = [Route("/healthz", health), Route("/readyz", readiness)], []
         if not self._callers:

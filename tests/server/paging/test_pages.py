@@ -11,7 +11,6 @@ from bridge.server.paging.splitter import Cutter, size
 from bridge.server.tool import READ, Tool
 from bridge.server.toolbox import Toolbox
 from bridge.store.memory_cache import MemoryCache
-from bridge.telemetry.events import EventListener
 from bridge.toolset.call_context import CallContext
 from harness.virtual.loop import now
 from tests.virtual_desk import virtual
@@ -56,7 +55,7 @@ class Reader:
             return result
 
         pages = ResultPages(MemoryCache(capacity, now))
-        self.toolbox = Toolbox([Tool("big", "", "", {}, READ, run), pages.tool()], pages, [], "", EventListener(), now)
+        self.toolbox = Toolbox([Tool("big", "", "", {}, READ, run), pages.tool()], pages, [], "", [], now)
 
     async def call(self, tool="read_result", caller="agent", **arguments):
         answer = await self.toolbox.call(tool, arguments, CallContext(caller))

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from bridge.server.transports.streamable_http import HttpServer, Vitals
+from bridge.server.transports.streamable_http import HttpServer
 from bridge.settings.http import HttpSettings
 
 
@@ -20,7 +20,7 @@ def test_a_connection_that_its_client_resets_is_freed_at_once(monkeypatch):
 
     async def reset_after_a_request():
         server, toolbox = HttpServer("127.0.0.1:0", HttpSettings()), SimpleNamespace(instructions="")
-        serving = asyncio.create_task(server.serve(toolbox, Vitals(None, None), "me", replicated=False))
+        serving = asyncio.create_task(server.serve(toolbox, None, "me", replicated=False))
         reader, writer = await asyncio.open_connection("127.0.0.1", server.url.rpartition(":")[2].removesuffix("/mcp"))
         writer.write(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
         await reader.readuntil(b'"ok"}')
