@@ -32,4 +32,5 @@ MSDATA = "urn:schemas-microsoft-com:xml-msdata"
 
 
 def qualified(namespace: str | None, name: str) -> str:
+    """The name in lxml's `{namespace}local` notation."""
     return f"{{{namespace}}}{name}" if namespace else name

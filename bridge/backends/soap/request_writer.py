@@ -1,4 +1,4 @@
-"""Write checked values as XML, for a request or for a reply. It trusts them: `Checker` comes first."""
+"""Write JSON values as the XML of a request or a mock reply. The values must have passed `Checker` already."""
 
 from collections.abc import Iterable, Mapping
 
@@ -32,10 +32,10 @@ _PREFIXES = {ns.XS: "xsd", ns.XSI: "xsi", ns.ENCODING_11: "soapenc", ns.ENCODING
 
 
 def write_message(contract: Contract, message: Message, body: Body, value: Json, envelope: Element) -> None:
-    """Fill an envelope that has an empty Body."""
+    """Write `value` into an envelope whose Body is empty, and its `_headers` into the Header."""
     version = keys.namespace_of(str(envelope.tag))
     writer = _Writer(contract, body.encoded, ns.ENCODING_11 if version == ns.ENVELOPE_11 else ns.ENCODING_12)
-    holder = envelope[-1]
+    soap_body = envelope[-1]
     if message.headers and isinstance(value, Mapping) and keys.HEADERS in value:
         if len(envelope) == 1:
             envelope.insert(0, etree.SubElement(envelope, ns.qualified(version, "Header")))
@@ -46,17 +46,18 @@ def write_message(contract: Contract, message: Message, body: Body, value: Json,
         writer.fill(header, headers, value[keys.HEADERS])
         value = {key: item for key, item in value.items() if key != keys.HEADERS}
     if body.element is None:
-        writer.fill(holder, contract.record(message.type), value)
+        writer.fill(soap_body, contract.record(message.type), value)
     elif body.rpc:
-        writer.fill(writer.start(holder, body.element.name, ()), contract.record(message.type), value)
+        writer.fill(writer.add_empty(soap_body, body.element.name, ()), contract.record(message.type), value)
     else:
-        writer.element(holder, body.element.name, body.element.type, value[keys.VALUE] if body.boxed else value)
-    for part in holder if body.encoded else ():
-        part.set(ns.qualified(version, "encodingStyle"), writer.encoding)
+        writer.element(soap_body, body.element.name, body.element.type, value[keys.VALUE] if body.boxed else value)
+    if body.encoded:
+        for part in soap_body:
+            part.set(ns.qualified(version, "encodingStyle"), writer.encoding)
 
 
 class _Writer:
-    """Elements are made in place and never moved, since lxml would drop the prefixes that only `xsi:type` uses."""
+    """Creates each element under its parent. Moving one would make lxml drop prefixes that only `xsi:type` uses."""
 
     def __init__(self, contract: Contract, encoded: bool, encoding: str) -> None:
         self._contract = contract
@@ -65,65 +66,77 @@ class _Writer:
         self.encoding = encoding
         self._prefixes = dict(_PREFIXES)
 
-    def start(self, parent: Element, name: str, mentioned: Iterable[str]) -> Element:
-        """A new element, with prefixes in scope for its own name and for the names that it will mention."""
-        spaces = [keys.namespace_of(each) for each in (name, *mentioned)]
+    def add_empty(self, parent: Element, name: str, qnames: Iterable[str]) -> Element:
+        """Add an empty element, declaring prefixes for its own name and for the qualified names in `qnames`."""
+        namespaces = [keys.namespace_of(each) for each in (name, *qnames)]
         if self._encoded:
-            spaces += [ns.XS, ns.XSI, self.encoding]
-        declared = {self._prefix(space): space for space in spaces if space and space not in (ns.XML, *ns.ENVELOPES)}
+            namespaces += [ns.XS, ns.XSI, self.encoding]
+        declared = {
+            self._prefix(namespace): namespace
+            for namespace in namespaces
+            if namespace and namespace not in (ns.XML, *ns.ENVELOPES)
+        }
         return etree.SubElement(parent, name, nsmap=declared)
 
     def element(self, parent: Element, name: str, key: str, value: Json) -> None:
+        """Add an element that holds `value`, whose type has this key in the contract."""
         type_ = self._types[key]
         if value is None:
-            self.start(parent, name, [_NIL]).set(_NIL, "true")
+            self.add_empty(parent, name, [_NIL]).set(_NIL, "true")
         elif key == UNTYPED:
-            self._untyped(parent, name, value, stated=True)
+            self._write_untyped(parent, name, value, with_xsi_type=True)
         elif isinstance(type_, RecordType) and keys.TYPE in value:
-            self._typed(parent, name, self._types[subtype_labels(type_)[value[keys.TYPE]]], value, stated=True)
+            self._write_typed(
+                parent, name, self._types[subtype_labels(type_)[value[keys.TYPE]]], value, with_xsi_type=True
+            )
         else:
-            self._typed(parent, name, type_, value, self._encoded or isinstance(type_, MapOf))
+            self._write_typed(parent, name, type_, value, self._encoded or isinstance(type_, MapOf))
 
-    def _typed(self, parent: Element, name: str, type_: Type, value: Json, stated: bool) -> None:
-        """`stated` asks for an `xsi:type`."""
+    def _write_typed(self, parent: Element, name: str, type_: Type, value: Json, with_xsi_type: bool) -> None:
+        """Add an element of a known type. With `with_xsi_type`, it gets an `xsi:type`."""
         if isinstance(type_, ListOf) and not type_.packed:
-            self._array(parent, name, type_, value)
+            self._write_array(parent, name, type_, value)
             return
-        mentioned = [_TYPE, type_.name] if stated and type_.name else []
-        element = self.start(parent, name, [*mentioned, *self._names_in(type_, value)])
-        if mentioned:
+        qnames = [_TYPE, type_.name] if with_xsi_type and type_.name else []
+        element = self.add_empty(parent, name, [*qnames, *self._qnames_in(type_, value)])
+        if qnames:
             element.set(_TYPE, self._prefixed(type_.name))
         if isinstance(type_, RecordType):
             self.fill(element, type_, value)
         elif isinstance(type_, MapOf):
-            self._map(element, type_, value)
+            self._write_map(element, type_, value)
         else:
             element.text = self._text(type_, value)
 
-    def _untyped(self, parent: Element, name: str, value: Json, stated: bool) -> None:
-        """A value whose type the contract leaves open takes the one that `_type` or its JSON gives it."""
+    def _write_untyped(self, parent: Element, name: str, value: Json, with_xsi_type: bool) -> None:
+        """Add an element whose type the contract leaves open. Its type comes from `_type`, or from the JSON value."""
         if isinstance(value, list):
-            self._array(parent, name, ListOf(UNTYPED), value)
+            self._write_array(parent, name, ListOf(UNTYPED), value)
         elif not isinstance(value, Mapping):
-            self._typed(parent, name, self._types[ns.qualified(ns.XS, _built_in_for(value))], value, stated)
+            self._write_typed(
+                parent, name, self._types[ns.qualified(ns.XS, _built_in_for(value))], value, with_xsi_type
+            )
         elif keys.TYPE in value:
             type_ = self._types[self._contract.types_named(value[keys.TYPE])[0]]
-            self._typed(parent, name, type_, value if isinstance(type_, RecordType) else value[keys.VALUE], stated=True)
+            self._write_typed(
+                parent, name, type_, value if isinstance(type_, RecordType) else value[keys.VALUE], with_xsi_type=True
+            )
         else:
-            element, home = self.start(parent, name, ()), "" if self._encoded else keys.namespace_of(name)
+            element, namespace = self.add_empty(parent, name, ()), "" if self._encoded else keys.namespace_of(name)
             for key, item in value.items():
-                tag = key if key.startswith("{") else ns.qualified(home, key)
-                for extra in self._spread(ContractField(key, UNTYPED, tag), item):
-                    self._extra(element, extra)
+                tag = key if key.startswith("{") else ns.qualified(namespace, key)
+                for extra in self._extra_elements(ContractField(key, UNTYPED, tag), item):
+                    self._write_extra(element, extra)
 
     def fill(self, element: Element, record: RecordType, value: Mapping[str, Json]) -> None:
-        held: dict[str, list[Json]] = {}
+        """Write a record's attributes, text and children into `element`."""
+        children: dict[str, list[Json]] = {}
         for member in record.fields:
             if member.key not in value:
                 continue
             item = value[member.key]
             if member.place == "element":
-                held[member.key] = item if member.repeats else [item]
+                children[member.key] = item if member.repeats else [item]
             elif member.place == "attribute":
                 element.set(member.name, self._text(self._types[member.type], item))
             elif item is None:
@@ -132,32 +145,33 @@ class _Writer:
                 element.text = self._text(self._types[member.type], item)
         if record.wildcard:
             extras = [key for key in value if key != keys.TYPE and key not in record.by_key]
-            members = [self._contract.extra_field(record.wildcard, key) for key in extras]
-            held[keys.ANY] = [
-                each for key, member in zip(extras, members, strict=True) for each in self._spread(member, value[key])
-            ]
-        for key, item in _in_order(record, held):
+            children[keys.ANY] = []
+            for key in extras:
+                children[keys.ANY] += self._extra_elements(self._contract.extra_field(record.wildcard, key), value[key])
+        for key, item in _in_order(record, children):
             if key == keys.ANY:
-                self._extra(element, item)
+                self._write_extra(element, item)
             else:
                 self.element(element, record.by_key[key].name, record.by_key[key].type, item)
 
-    def _spread(self, member: ContractField, value: Json) -> "list[tuple[ContractField, Json] | Element]":
+    def _extra_elements(self, member: ContractField, value: Json) -> "list[tuple[ContractField, Json] | Element]":
         """One entry for each element that an undeclared key stands for."""
         if member.key == keys.ANY:
             return list(parse_fragment(value))
         is_array = isinstance(self._types[member.type], ListOf) or (self._encoded and member.type == UNTYPED)
         return [(member, each) for each in (value if isinstance(value, list) and not is_array else [value])]
 
-    def _extra(self, parent: Element, extra: "tuple[ContractField, Json] | Element") -> None:
+    def _write_extra(self, parent: Element, extra: "tuple[ContractField, Json] | Element") -> None:
+        """Add an element that the record does not declare: a typed value, or the caller's own XML."""
         if not isinstance(extra, tuple):
             _copy(extra, parent)
         elif extra[0].type == UNTYPED and extra[1] is not None:
-            self._untyped(parent, extra[0].name, extra[1], self._encoded)
+            self._write_untyped(parent, extra[0].name, extra[1], self._encoded)
         else:
             self.element(parent, extra[0].name, extra[0].type, extra[1])
 
-    def _array(self, parent: Element, name: str, array: ListOf, items: list[Json]) -> None:
+    def _write_array(self, parent: Element, name: str, array: ListOf, items: list[Json]) -> None:
+        """Add a SOAP-encoded array. One of several dimensions is written flat."""
         sizes, item = [len(items)], array.item
         for _ in range(array.rank - 1):
             sizes.append(len(items[0]) if items else 0)
@@ -165,36 +179,38 @@ class _Writer:
         inner, brackets = self._types[item], ""
         while isinstance(inner, ListOf) and not inner.name:
             inner, brackets = self._types[inner.item], brackets + "[]"
-        own, held = array.name or ns.qualified(self.encoding, "Array"), inner.name or _ANY_TYPE
-        element = self.start(parent, name, [_TYPE, own, held] if self._encoded else [])
+        array_type, item_type = array.name or ns.qualified(self.encoding, "Array"), inner.name or _ANY_TYPE
+        element = self.add_empty(parent, name, [_TYPE, array_type, item_type] if self._encoded else [])
         if self._encoded:
-            element.set(_TYPE, self._prefixed(own))
+            element.set(_TYPE, self._prefixed(array_type))
             if self.encoding == ns.ENCODING_11:
                 shape = f"{brackets}[{','.join(map(str, sizes))}]"
-                element.set(ns.qualified(self.encoding, "arrayType"), self._prefixed(held) + shape)
+                element.set(ns.qualified(self.encoding, "arrayType"), self._prefixed(item_type) + shape)
             else:
-                element.set(ns.qualified(self.encoding, "itemType"), self._prefixed(held))
+                element.set(ns.qualified(self.encoding, "itemType"), self._prefixed(item_type))
                 element.set(ns.qualified(self.encoding, "arraySize"), " ".join(map(str, sizes)))
         for each in items:
             self.element(element, array.item_name, item, each)
 
-    def _map(self, element: Element, map_: MapOf, value: Mapping[str, Json]) -> None:
+    def _write_map(self, element: Element, map_: MapOf, value: Mapping[str, Json]) -> None:
         for key, item in value.items():
             entry = etree.SubElement(element, "item")
             self.element(entry, "key", UNTYPED, key)
             self.element(entry, "value", map_.item, item)
 
-    def _names_in(self, type_: Type, value: Json) -> list[str]:
+    def _qnames_in(self, type_: Type, value: Json) -> list[str]:
         """The QNames among an element's text and attributes, each of which needs a prefix."""
         if isinstance(type_, RecordType):
-            own = [each for each in type_.fields if each.place != "element" and value.get(each.key) is not None]
-            return [name for each in own for name in self._names_in(self._types[each.type], value[each.key])]
+            simple_fields = [
+                each for each in type_.fields if each.place != "element" and value.get(each.key) is not None
+            ]
+            return [name for each in simple_fields for name in self._qnames_in(self._types[each.type], value[each.key])]
         if isinstance(type_, ListOf):
-            return [name for item in value for name in self._names_in(self._types[type_.item], item)]
+            return [name for item in value for name in self._qnames_in(self._types[type_.item], item)]
         return [value] if isinstance(type_, Scalar) and type_.kind == "QName" else []
 
     def _text(self, type_: Type, value: Json) -> str:
-        names = self._names_in(type_, value)
+        names = self._qnames_in(type_, value)
         return " ".join(map(self._prefixed, names)) if names else to_text(value)
 
     def _prefix(self, namespace: str) -> str:
@@ -207,20 +223,23 @@ class _Writer:
 
 def _built_in_for(value: Json) -> str:
     if isinstance(value, int) and not isinstance(value, bool):
-        return "int" if abs(value) < 2**31 else "long" if abs(value) < 2**63 else "integer"
+        if abs(value) < 2**31:
+            return "int"
+        return "long" if abs(value) < 2**63 else "integer"
     return {bool: "boolean", float: "double"}.get(type(value), "string")
 
 
-def _in_order(record: RecordType, held: dict[str, list[Json]]) -> Iterable[tuple[str, Json]]:
+def _in_order(record: RecordType, children: dict[str, list[Json]]) -> Iterable[tuple[str, Json]]:
+    """The children as key and value, in the order that the record's content model needs."""
     if record.content is None:
-        return [(key, item) for key, items in held.items() for item in items]
-    order = content_model.arrange(record.content, {key: len(items) for key, items in held.items()}).order
-    queues = {key: iter(items) for key, items in held.items()}
+        return [(key, item) for key, items in children.items() for item in items]
+    order = content_model.arrange(record.content, {key: len(items) for key, items in children.items()}).order
+    queues = {key: iter(items) for key, items in children.items()}
     return [(key, next(queues[key])) for key in order]
 
 
 def _copy(source: Element, parent: Element) -> None:
-    made = etree.SubElement(parent, source.tag, dict(source.attrib), nsmap=source.nsmap)
-    made.text, made.tail = source.text, source.tail
+    copy = etree.SubElement(parent, source.tag, dict(source.attrib), nsmap=source.nsmap)
+    copy.text, copy.tail = source.text, source.tail
     for each in source:
-        _copy(each, made)
+        _copy(each, copy)

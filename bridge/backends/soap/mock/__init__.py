@@ -1,4 +1,4 @@
-"""A service that answers to any WSDL with made-up replies, to rehearse on."""
+"""A mock service for any WSDL, which answers with generated replies."""
 
 from bridge.backends.soap.mock.fault_injection import Trouble
 from bridge.backends.soap.mock.server import MockServer

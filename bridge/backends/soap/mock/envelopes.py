@@ -1,4 +1,4 @@
-"""The envelopes that the mock reads and writes, apart from any contract."""
+"""Read and write the mock's envelopes and faults. Nothing here depends on the contract."""
 
 import re
 from dataclasses import dataclass
@@ -19,7 +19,9 @@ _CODES_12 = {"Client": "Sender", "Server": "Receiver"}
 
 
 @dataclass(frozen=True, slots=True)
-class Posted:
+class PostedRequest:
+    """The body of a POST, with its Content-Type and SOAPAction headers."""
+
     body: bytes
     content_type: str = ""
     soap_action: str = ""
@@ -36,10 +38,10 @@ class MockResponse:
     body: bytes = b""
     content_type: str = _MEDIA_TYPES[ns.ENVELOPE_11]
     summary: str = ""
-    """For a log."""
+    """The operation's name or the fault's text, for the log."""
 
 
-class Refusal(Exception):
+class MockFault(Exception):
     """A request that is answered with a fault."""
 
     def __init__(self, reason: str, code: Literal["Client", "Server", "VersionMismatch"] = "Client") -> None:
@@ -49,23 +51,26 @@ class Refusal(Exception):
 
 @dataclass(frozen=True, slots=True)
 class ReceivedCall:
+    """What the mock needs from an envelope in order to choose the operation and address the reply."""
+
     version: str
-    first: str | None
+    first_element: str | None
     """The name of the first element in the Body."""
     action: str
     message_id: "Element | None"
 
 
-def read_call(posted: Posted) -> ReceivedCall:
-    """Raises `Refusal`."""
+def read_call(posted: PostedRequest) -> ReceivedCall:
+    """Parse a request. Raises `MockFault` if it is not a SOAP envelope."""
     envelope = _parse(posted)
     version = namespace_of(str(envelope.tag))
     if tag_of(envelope) != "Envelope":
-        raise Refusal(f"The request is a <{tag_of(envelope)}>, not a SOAP envelope.")
+        raise MockFault(f"The request is a <{tag_of(envelope)}>, not a SOAP envelope.")
     if version not in ns.ENVELOPES:
-        raise Refusal("The envelope is in the namespace of neither SOAP 1.1 nor SOAP 1.2.", "VersionMismatch")
-    if (body := envelope.find(ns.qualified(version, "Body"))) is None:
-        raise Refusal("The envelope has no Body.")
+        raise MockFault("The envelope is in the namespace of neither SOAP 1.1 nor SOAP 1.2.", "VersionMismatch")
+    body = envelope.find(ns.qualified(version, "Body"))
+    if body is None:
+        raise MockFault("The envelope has no Body.")
     addressing = {
         tag_of(header): header
         for header in envelope.iterfind(f"{{{version}}}Header/*")
@@ -78,51 +83,52 @@ def read_call(posted: Posted) -> ReceivedCall:
 
 
 def empty_reply(call: ReceivedCall) -> Element:
+    """An envelope with an empty Body, and WS-Addressing headers if the call had a MessageID."""
     envelope = _envelope(call.version)
     if call.message_id is not None:
-        space = namespace_of(str(call.message_id.tag))
-        header = etree.Element(ns.qualified(call.version, "Header"), nsmap={"wsa": space})
+        namespace = namespace_of(str(call.message_id.tag))
+        header = etree.Element(ns.qualified(call.version, "Header"), nsmap={"wsa": namespace})
         action = f"{call.action.removesuffix('Request')}Response"
-        etree.SubElement(header, ns.qualified(space, "Action")).text = _printable(action)
-        etree.SubElement(header, ns.qualified(space, "RelatesTo")).text = call.message_id.text
+        etree.SubElement(header, ns.qualified(namespace, "Action")).text = _printable(action)
+        etree.SubElement(header, ns.qualified(namespace, "RelatesTo")).text = call.message_id.text
         envelope.insert(0, header)
     return envelope
 
 
-def sealed(envelope: Element, summary: str, status: int = 200) -> MockResponse:
+def to_response(envelope: Element, summary: str, status: int = 200) -> MockResponse:
     data = etree.tostring(envelope, xml_declaration=True, encoding="utf-8")
     return MockResponse(status, data, _MEDIA_TYPES[namespace_of(str(envelope.tag))], summary)
 
 
-def fault(version: str, refusal: Refusal) -> MockResponse:
-    envelope, reason = _envelope(version), _printable(str(refusal))
-    holder = etree.SubElement(envelope[0], ns.qualified(version, "Fault"))
+def fault(version: str, error: MockFault) -> MockResponse:
+    envelope, reason = _envelope(version), _printable(str(error))
+    element = etree.SubElement(envelope[0], ns.qualified(version, "Fault"))
     if version == ns.ENVELOPE_11:
-        etree.SubElement(holder, "faultcode").text = f"soap:{refusal.code}"
-        etree.SubElement(holder, "faultstring").text = reason
-        return sealed(envelope, reason, 500)
-    _nested(holder, "Code", "Value").text = f"soap:{_CODES_12.get(refusal.code, refusal.code)}"
-    text = _nested(holder, "Reason", "Text")
+        etree.SubElement(element, "faultcode").text = f"soap:{error.code}"
+        etree.SubElement(element, "faultstring").text = reason
+        return to_response(envelope, reason, 500)
+    _nested(element, "Code", "Value").text = f"soap:{_CODES_12.get(error.code, error.code)}"
+    text = _nested(element, "Reason", "Text")
     text.set(ns.qualified(ns.XML, "lang"), "en")
     text.text = reason
-    return sealed(envelope, reason, 400 if refusal.code == "Client" else 500)
+    return to_response(envelope, reason, 400 if error.code == "Client" else 500)
 
 
-def _parse(posted: Posted) -> Element:
+def _parse(posted: PostedRequest) -> Element:
     try:
         root, _ = attachments.split(posted.body, posted.content_type)
     except CallError:
-        raise Refusal("The request is not a whole MIME message.") from None
+        raise MockFault("The request is not a whole MIME message.") from None
     text, _ = charsets.decode(root.data, root.content_type)
     parser = etree.XMLParser(
         encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True, huge_tree=True
     )
     if re.match(r"[^<]*(?:<[?!].*?)?<!DOCTYPE", text[: text.find("Envelope")], re.DOTALL):
-        raise Refusal("The request has a DTD, which SOAP forbids.")
+        raise MockFault("The request has a DTD, which SOAP forbids.")
     try:
         return etree.fromstring(text.encode(errors="replace"), parser)
     except etree.XMLSyntaxError as error:
-        raise Refusal(f"The request is not well-formed XML: {error.msg}.") from None
+        raise MockFault(f"The request is not well-formed XML: {error.msg}.") from None
 
 
 def _envelope(version: str) -> Element:

@@ -1,4 +1,4 @@
-"""The ways in which the mock misbehaves on request."""
+"""Make the mock slow, busy or unreliable on request."""
 
 import enum
 import threading
@@ -8,34 +8,38 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Trouble:
+    """The faults to inject."""
+
     latency: float = 0.0
     """Seconds before each reply."""
     ceiling: int = 0
-    """Calls in any sliding second above which it is busy; 0 for no limit."""
+    """The most calls in any sliding second; more get a busy fault. 0 for no limit."""
     drop: int = 0
-    """Every nth call that is let in loses its reply; 0 for none."""
+    """Every nth call that is accepted loses its reply; 0 for none."""
 
 
-class Fate(enum.Enum):
+class Handling(enum.Enum):
     ANSWERED = enum.auto()
     BUSY = enum.auto()
     DROPPED = enum.auto()
 
 
-class Door:
-    """Decides what becomes of each call. Those that are turned away count against the ceiling too."""
+class FaultInjector:
+    """Decides whether each call is answered, refused as busy, or dropped. Refused calls count towards the ceiling."""
 
     def __init__(self, trouble: Trouble) -> None:
-        self._trouble = trouble
+        self._faults = trouble
         self._lock = threading.Lock()
-        self._latest: deque[float] = deque(maxlen=trouble.ceiling)
-        self._let_in = 0
+        self._arrivals: deque[float] = deque(maxlen=trouble.ceiling)
+        self._accepted = 0
 
-    def fate(self, now: float) -> Fate:
+    def handling(self, now: float) -> Handling:
         with self._lock:
-            crowded = 0 < self._trouble.ceiling == len(self._latest) and now - self._latest[0] < 1
-            self._latest.append(now)
-            if crowded:
-                return Fate.BUSY
-            self._let_in += 1
-            return Fate.DROPPED if self._trouble.drop and self._let_in % self._trouble.drop == 0 else Fate.ANSWERED
+            is_busy = 0 < self._faults.ceiling == len(self._arrivals) and now - self._arrivals[0] < 1
+            self._arrivals.append(now)
+            if is_busy:
+                return Handling.BUSY
+            self._accepted += 1
+            return (
+                Handling.DROPPED if self._faults.drop and self._accepted % self._faults.drop == 0 else Handling.ANSWERED
+            )

@@ -1,4 +1,4 @@
-"""From a request to the operation that it calls, and to a made-up reply that the contract accepts."""
+"""Find the operation that a request calls, and generate a reply that fits the contract."""
 
 from collections.abc import Collection
 from functools import lru_cache
@@ -7,14 +7,14 @@ from urllib.parse import unquote
 from bridge.backends.interface import CallError
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.mock.envelopes import (
+    MockFault,
     MockResponse,
-    Posted,
+    PostedRequest,
     ReceivedCall,
-    Refusal,
     empty_reply,
     fault,
     read_call,
-    sealed,
+    to_response,
 )
 from bridge.backends.soap.reply.reader import read_reply
 from bridge.backends.soap.reply.type_lookup import TypeLookups
@@ -28,8 +28,8 @@ from bridge.contract.values.checker import Checker
 from bridge.errors import InvalidArguments, Json
 from bridge.settings.size_limits import SizeLimits
 
-_SIZES = (4_000, 20_000, 200_000)
-"""Characters of JSON. A reply gets the first of these in which it can hold any data."""
+_REPLY_SIZES = (4_000, 20_000, 200_000)
+"""Size limits for a reply, in characters of JSON. The smallest that leaves room for any data is used."""
 
 
 class Responder:
@@ -39,57 +39,58 @@ class Responder:
         self._bindings = service.bindings
         self._versions = versions
         self._limits = limits
-        self._shapes = TypeLookups(service.contract)
+        self._lookups = TypeLookups(service.contract)
         self._checker = Checker(service.contract, limits.nesting)
-        self._value = lru_cache(maxsize=None)(self._made_up)
-        self._by_first: dict[str | None, list[str]] = {}
+        self._reply_value = lru_cache(maxsize=None)(self._generate)
+        self._by_first_element: dict[str | None, list[str]] = {}
         for name in service.bindings:
-            for first in self._openings(name):
-                self._by_first.setdefault(first, []).append(name)
+            for first_element in self._first_elements(name):
+                self._by_first_element.setdefault(first_element, []).append(name)
 
-    def answer(self, posted: Posted) -> MockResponse:
+    def answer(self, posted: PostedRequest) -> MockResponse:
         version = posted.version
         try:
             call = read_call(posted)
             if call.version not in self._versions:
                 version = ns.ENVELOPE_11  # which either side can read
-                raise Refusal("The WSDL has no binding for this version of SOAP.", "VersionMismatch")
+                raise MockFault("The WSDL has no binding for this version of SOAP.", "VersionMismatch")
             version = call.version
-            return self._reply(self._called(call, posted), call)
-        except Refusal as refusal:
-            return fault(version, refusal)
+            return self._reply(self._find_operation(call, posted), call)
+        except MockFault as error:
+            return fault(version, error)
 
-    def _openings(self, name: str) -> list[str | None]:
-        """What the Body of a request for this operation may start with."""
+    def _first_elements(self, name: str) -> list[str | None]:
+        """The names that the first element in this operation's request may have; None for an empty Body."""
         if element := self._bindings[name].input.element:
             return [element.name]
-        return [part.name for part in self._contract.record(self._contract.operations[name].input.type).fields] or [
-            None
-        ]
+        parts = self._contract.record(self._contract.operations[name].input.type).fields
+        return [part.name for part in parts] or [None]
 
-    def _called(self, call: ReceivedCall, posted: Posted) -> str:
-        """Operations may share a request element. The action tells them apart or, failing that, the content."""
-        if not (names := self._by_first.get(call.first)):
-            held = f"the element {call.first}" if call.first else "an empty Body"
-            raise Refusal(f"No operation of this service takes {held}.")
+    def _find_operation(self, call: ReceivedCall, posted: PostedRequest) -> str:
+        """The operation that is called. If several share a request element, the action or else the content decides."""
+        names = self._by_first_element.get(call.first_element)
+        if not names:
+            content = f"the element {call.first_element}" if call.first_element else "an empty Body"
+            raise MockFault(f"No operation of this service takes {content}.")
         by_action = [name for name in names if call.action in self._actions(name)]
-        complaints = []
+        mismatches = []
         for name in by_action or names:
-            if not (problems := self._problems(name, posted)):
+            problems = self._problems(name, posted)
+            if not problems:
                 return name
-            complaints.append(f"The request does not fit {name}: {'; '.join(problems[:5])}")
-        raise Refusal(complaints[0])
+            mismatches.append(f"The request does not fit {name}: {'; '.join(problems[:5])}")
+        raise MockFault(mismatches[0])
 
     def _actions(self, name: str) -> set[str]:
         binding = self._bindings[name]
         return {unquote(binding.action), unquote(binding.addressing_action or binding.action)}
 
-    def _problems(self, name: str, posted: Posted) -> list[str]:
-        """The decoder finds whether the request departs from the contract, and the checker says it better."""
+    def _problems(self, name: str, posted: PostedRequest) -> list[str]:
+        """How the request departs from the contract. The decoder notices it; the checker gives clearer messages."""
         message, body = self._contract.operations[name].input, self._bindings[name].input
         as_response = Response(200, {"content-type": posted.content_type}, posted.body, "")
         try:
-            read = read_reply(as_response, message, body, self._shapes, self._limits)
+            read = read_reply(as_response, message, body, self._lookups, self._limits)
             if read.warnings and not self._bindings[name].input.boxed:
                 self._checker.check(message, read.result)
         except CallError as error:
@@ -103,16 +104,17 @@ class Responder:
         if message is None or body is None:
             return MockResponse(202, summary=name)
         try:
-            value = self._value(message)
+            value = self._reply_value(message)
         except (Unsatisfiable, InvalidArguments) as error:
-            raise Refusal(f"The mock cannot make up a reply to {name}: {error}.", "Server") from None
+            raise MockFault(f"The mock cannot make up a reply to {name}: {error}.", "Server") from None
         envelope = empty_reply(call)
         write_message(self._contract, message, body, value, envelope)
-        return sealed(envelope, name)
+        return to_response(envelope, name)
 
-    def _made_up(self, message: Message) -> Json:
-        for size in _SIZES:
-            if _holds_data(value := example(self._contract, message, full=True, size=size)):
+    def _generate(self, message: Message) -> Json:
+        for size in _REPLY_SIZES:
+            value = example(self._contract, message, full=True, size=size)
+            if _holds_data(value):
                 break
         return self._checker.check(message, value)
 

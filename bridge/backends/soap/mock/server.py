@@ -12,9 +12,9 @@ from typing import Any, Self
 
 from cheroot.server import Gateway, HTTPServer
 
-from bridge.backends.soap.mock.envelopes import MockResponse, Posted, Refusal, fault
-from bridge.backends.soap.mock.fault_injection import Door, Fate, Trouble
-from bridge.backends.soap.mock.publication import publish
+from bridge.backends.soap.mock.envelopes import MockFault, MockResponse, PostedRequest, fault
+from bridge.backends.soap.mock.fault_injection import FaultInjector, Handling, Trouble
+from bridge.backends.soap.mock.published_wsdl import publish
 from bridge.backends.soap.mock.responder import Responder
 from bridge.backends.soap.wire.transport import Http
 from bridge.backends.soap.wsdl.bindings import Definitions
@@ -28,8 +28,8 @@ HOST = "127.0.0.1"
 BUSY = "SYSTEM BUSY"
 
 _FETCH_SECONDS = 20.0
-_SIZES = SizeLimits()
-_NONE = Trouble()
+_DEFAULT_LIMITS = SizeLimits()
+_NO_FAULTS = Trouble()
 _THREADS = 96
 
 
@@ -41,8 +41,8 @@ class MockServer:
         wsdl: str,
         *,
         port: int = 0,
-        trouble: Trouble = _NONE,
-        limits: SizeLimits = _SIZES,
+        trouble: Trouble = _NO_FAULTS,
+        limits: SizeLimits = _DEFAULT_LIMITS,
         http: Http | None = None,
         log: Callable[[str], None] = lambda _: None,
     ) -> None:
@@ -57,7 +57,7 @@ class MockServer:
         self._responder = Responder(service, {binding.envelope for binding in self._bindings}, limits)
         self._port = port
         self._latency = trouble.latency
-        self._door = Door(trouble)
+        self._injector = FaultInjector(trouble)
         self._log = log
         self._stopping = threading.Event()
 
@@ -81,21 +81,23 @@ class MockServer:
         self._http.stop()
 
     def get(self, query: str) -> MockResponse:
-        if page := self._pages.get("wsdl" if query.lower() in ("", "wsdl", "singlewsdl") else query):
+        """Answer a GET for the WSDL or one of its imports."""
+        page = self._pages.get("wsdl" if query.lower() in ("", "wsdl", "singlewsdl") else query)
+        if page:
             return MockResponse(200, page)
         return MockResponse(404, f"The WSDL is at {self.wsdl}\n".encode(), "text/plain")
 
-    def post(self, posted: Posted) -> MockResponse | None:
-        """None if the connection is to close without a reply."""
-        fate = self._door.fate(time.monotonic())
-        if fate is Fate.BUSY:
-            answer = fault(posted.version, Refusal(BUSY, "Server"))
+    def post(self, posted: PostedRequest) -> MockResponse | None:
+        """Answer a call. None means that the connection is to close without a reply."""
+        handling = self._injector.handling(time.monotonic())
+        if handling is Handling.BUSY:
+            answer = fault(posted.version, MockFault(BUSY, "Server"))
         elif self._stopping.wait(self._latency):
             return None
         else:
             answer = self._responder.answer(posted)
-        self._log(f"{'dropped' if fate is Fate.DROPPED else answer.status} {answer.summary}")
-        return None if fate is Fate.DROPPED else answer
+        self._log(f"{'dropped' if handling is Handling.DROPPED else answer.status} {answer.summary}")
+        return None if handling is Handling.DROPPED else answer
 
     @cached_property
     def _pages(self) -> dict[str, bytes]:
@@ -147,12 +149,14 @@ class _Gateway(Gateway):
 
     def _post(self, mock: MockServer) -> MockResponse | None:
         headers, limit = self.req.inheaders, mock.limits.reply_bytes
-        labels = [headers.get(name, b"").decode("latin-1") for name in (b"Content-Type", b"Soapaction")]
+        type_and_action = [headers.get(name, b"").decode("latin-1") for name in (b"Content-Type", b"Soapaction")]
         with suppress(ValueError):  # broken chunked encoding
             length = int(headers.get(b"Content-Length", 0))
             if 0 <= length <= limit:
                 body = self.req.rfile.read(limit + 1)
                 if length <= len(body) <= limit:
-                    return mock.post(Posted(body, *labels))
+                    return mock.post(PostedRequest(body, *type_and_action))
         self.req.close_connection = True
-        return fault(Posted(b"", *labels).version, Refusal("The request's length is wrong, or too great."))
+        return fault(
+            PostedRequest(b"", *type_and_action).version, MockFault("The request's length is wrong, or too great.")
+        )

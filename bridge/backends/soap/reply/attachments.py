@@ -15,7 +15,7 @@ from urllib.parse import unquote
 from bridge.backends.interface import BadReply, CutOff, ReplyTooLarge
 
 _END_OF_HEADERS = re.compile(rb"\r?\n\r?\n")
-_OPENING = re.compile(rb"\s{0,100}--([!-~]{1,200})[ \t]*\r?\n(?i:content-)")
+_FIRST_BOUNDARY = re.compile(rb"\s{0,100}--([!-~]{1,200})[ \t]*\r?\n(?i:content-)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,37 +31,44 @@ class MimePart:
 
 
 class Attachments:
-    def __init__(self, parts: list[MimePart], most_bytes: int) -> None:
+    """The attachments of one reply. Each use of one counts against `max_bytes`, since it is copied into the result."""
+
+    def __init__(self, parts: list[MimePart], max_bytes: int) -> None:
         self._parts = parts
-        self._named = {name: part for part in parts for name in (f"cid:{part.content_id}", part.location) if name}
-        self._taken: set[int] = set()
-        self._bytes_left = most_bytes
+        self._by_reference = {
+            name: part for part in parts for name in (f"cid:{part.content_id}", part.location) if name
+        }
+        self._used: set[int] = set()
+        self._bytes_left = max_bytes
 
     def take(self, reference: str) -> str | None:
-        """The attachment that a reference names, in base64."""
-        part = self._named.get(reference) or self._named.get(unquote(reference)) if self._named else None
+        """The attachment that a reference names, in base64, or None. It is marked as used."""
+        part = self._by_reference.get(reference) or self._by_reference.get(unquote(reference))
         if part is None:
             return None
-        self._taken.add(id(part))
+        self._used.add(id(part))
         self._bytes_left -= len(part.data)
         if self._bytes_left < 0:
             raise ReplyTooLarge("The reply refers to its attachments so often that it passes limits.reply_bytes.")
         return part.base64
 
     def require(self, reference: str) -> str:
-        if (data := self.take(reference)) is None:
+        """Like `take`, but a missing attachment raises `BadReply`."""
+        data = self.take(reference)
+        if data is None:
             raise BadReply(f"The reply refers to the attachment {reference[:100]}, which it does not contain.")
         return data
 
-    def untaken(self) -> list[MimePart]:
-        return [part for part in self._parts if id(part) not in self._taken]
+    def unused(self) -> list[MimePart]:
+        return [part for part in self._parts if id(part) not in self._used]
 
 
 def split(body: bytes, content_type: str) -> tuple[MimePart, list[MimePart]]:
     """The part that holds the envelope, and the others. A reply that is not multipart is its own first part."""
     boundary = _parameter(content_type, "boundary").encode("latin-1", "replace")
     if not boundary or b"--" + boundary not in body:
-        if (opening := _OPENING.match(body)) is None:
+        opening = _FIRST_BOUNDARY.match(body)  # the header may lack the boundary, or name a wrong one
+        if opening is None:
             return MimePart(body, content_type), []
         boundary = opening[1]
     parts = _parts(body, boundary)
@@ -77,6 +84,7 @@ def _parameter(content_type: str, name: str) -> str:
 
 
 def _parts(body: bytes, boundary: bytes) -> list[MimePart]:
+    """The parts between the boundaries. Raises `CutOff` if the last one is incomplete."""
     pattern = re.compile(re.escape(b"--" + boundary) + rb"(?:(--)|[ \t]*(?=(\r?\n))|\s*\Z)")
     parts: list[MimePart] = []
     start, line_end = None, b"\r\n"
@@ -86,8 +94,8 @@ def _parts(body: bytes, boundary: bytes) -> list[MimePart]:
                 continue
             # The line end before a delimiter belongs to it, and the byte before that to the data.
             end = delimiter.start() - (len(line_end) if body.endswith(line_end, 0, delimiter.start()) else 1)
-            parts.append(_part(body, start, end))
-        if not delimiter[2]:
+            parts.append(_parse_part(body, start, end))
+        if not delimiter[2]:  # the closing delimiter
             break
         start, line_end = delimiter.end(), delimiter[2]
     else:
@@ -98,9 +106,11 @@ def _parts(body: bytes, boundary: bytes) -> list[MimePart]:
     return parts
 
 
-def _part(body: bytes, start: int, end: int) -> MimePart:
-    gap = _END_OF_HEADERS.search(body, start, end)
-    head, data = (body[start : gap.start()], body[gap.end() : end]) if gap else (body[start:end], b"")
+def _parse_part(body: bytes, start: int, end: int) -> MimePart:
+    blank_line = _END_OF_HEADERS.search(body, start, end)
+    head, data = (
+        (body[start : blank_line.start()], body[blank_line.end() : end]) if blank_line else (body[start:end], b"")
+    )
     parsed = HeaderParser().parsestr(head.decode("latin-1").lstrip())
     headers = {name.lower(): value.strip() for name, value in parsed.items()}
     encoding = headers.get("content-transfer-encoding", "").lower()

@@ -1,4 +1,4 @@
-"""What the attributes of a SOAP-encoded array say, and the JSON form of an Apache map."""
+"""Read the attributes of SOAP-encoded arrays, and turn Apache maps into JSON objects."""
 
 import math
 import re
@@ -14,19 +14,20 @@ ARRAY_SIZE = ns.qualified(ns.ENCODING_12, "arraySize")
 
 
 def stated_item_type(array: Element) -> str:
-    """Empty where the items are arrays themselves, or of no stated type."""
+    """The item type that the array announces. Empty if it announces none, or if the items are arrays themselves."""
     stated = array.get(ARRAY_TYPE) or array.get(ITEM_TYPE) or ""
     return stated.partition("[")[0] if stated.count("[") <= 1 else ""
 
 
 def stated_sizes(array: Element) -> list[int]:
+    """The length that the array announces for each dimension. Empty if any is missing."""
     stated = array.get(ARRAY_SIZE) or array.get(ARRAY_TYPE, "").rpartition("[")[2].rstrip("] ")
     sizes = re.split(r"[ ,]+", stated.strip())
     return [int(size) for size in sizes] if all(size.isdecimal() and len(size) < 10 for size in sizes) else []
 
 
-def in_rows(items: list[Json], sizes: list[int]) -> list[Json]:
-    """An array of several dimensions travels flat."""
+def nest_dimensions(items: list[Json], sizes: list[int]) -> list[Json]:
+    """Nest the items of a multi-dimensional array, which is sent as one flat list."""
     if items and len(sizes) <= 32 and math.prod(sizes) == len(items):
         for size in reversed(sizes[1:]):
             items = [items[start : start + size] for start in range(0, len(items), size)]
@@ -34,7 +35,7 @@ def in_rows(items: list[Json], sizes: list[int]) -> list[Json]:
 
 
 def as_map(entries: list[Json]) -> Json:
-    """An object, unless that would lose something: then the entries as they came."""
+    """The key and value entries as an object, or unchanged if that would lose something, such as a repeated key."""
     pairs = all(isinstance(each, dict) and "key" in each and each.keys() <= {"key", "value"} for each in entries)
     if pairs and all(isinstance(each["key"], str | int | float) for each in entries):
         found = {to_text(each["key"]): each.get("value") for each in entries}

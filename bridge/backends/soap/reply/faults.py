@@ -9,18 +9,18 @@ from bridge.contract import keys
 from bridge.contract.model import UNTYPED
 from bridge.errors import Json
 
-_CALLERS_MISTAKE = frozenset(
+_CLIENT_CODES = frozenset(
     {"client", "sender", "versionmismatch", "mustunderstand", "dataencodingunknown"}
     # WS-Security and WS-Addressing put these in place of Client on SOAP 1.1. All come before the operation runs.
     | {"failedauthentication", "invalidsecurity", "invalidsecuritytoken", "unsupportedsecuritytoken", "failedcheck"}
     | {"unsupportedalgorithm", "securitytokenunavailable", "messageexpired", "actionnotsupported", "actionmismatch"}
     | {"invalidaddressingheader", "messageaddressingheaderrequired"}
 )
-_KNOWN = ("faultcode", "code", "faultstring", "reason", "detail")
+_STANDARD_CHILDREN = ("faultcode", "code", "faultstring", "reason", "detail")
 
 
 def find_fault(body: Element) -> "Element | None":
-    """An operation's own reply may be called Fault too, so outside the envelope's namespace it needs a fault code."""
+    """The Fault in a Body, if any. One in another namespace needs a fault code: it may be an ordinary reply."""
     for fault in children(body, "Fault"):
         namespace = keys.namespace_of(str(fault.tag))
         if namespace in ("", *ns.ENVELOPES) or child(fault, "faultcode") is not None:
@@ -28,36 +28,42 @@ def find_fault(body: Element) -> "Element | None":
     return None
 
 
-def read_fault(fault: Element, decoder: Decoder, shapes: TypeLookups) -> Fault:
+def read_fault(fault: Element, decoder: Decoder, lookups: TypeLookups) -> Fault:
+    """The fault as an exception. Children that SOAP does not define are kept in its detail."""
     parts = {tag_of(each).lower(): each for each in fault}
     code, *subcodes = _codes(parts.get("faultcode", parts.get("code"))) or ["Server"]
-    detail = decoder.value(parts["detail"], shapes[UNTYPED], 1) if "detail" in parts else None
+    detail = decoder.value(parts["detail"], lookups[UNTYPED], 1) if "detail" in parts else None
     detail = None if isinstance(detail, str) and not detail.strip() else detail
     others = {
-        tag_of(each): decoder.value(each, shapes[UNTYPED], 1) for name, each in parts.items() if name not in _KNOWN
+        tag_of(each): decoder.value(each, lookups[UNTYPED], 1)
+        for name, each in parts.items()
+        if name not in _STANDARD_CHILDREN
     }
     return Fault(
         code,
         _reason(parts.get("faultstring", parts.get("reason"))),
-        blame="client" if code.partition(".")[0].lower() in _CALLERS_MISTAKE else "server",
+        blame="client" if code.partition(".")[0].lower() in _CLIENT_CODES else "server",
         subcodes=tuple(subcodes),
-        detail=_merged(detail, {name: value for name, value in others.items() if value}),
+        detail=_merge_detail(detail, {name: value for name, value in others.items() if value}),
     )
 
 
 def _codes(code: "Element | None") -> list[str]:
+    """The fault's code and its subcodes, without their namespace prefixes."""
     found = []
     while code is not None:
         value = child(code, "Value")
         text = ((code if value is None else value).text or "").strip()
         prefix, _, name = text.partition(":")
-        is_name = name and not any(mark in name for mark in " /:") and not prefix.isdigit()
-        found += [name if is_name else text] if text else []
+        is_qname = name and not any(mark in name for mark in " /:") and not prefix.isdigit()
+        if text:
+            found.append(name if is_qname else text)
         code = child(code, "Subcode")
     return found
 
 
 def _reason(reason: "Element | None") -> str:
+    """The fault's text, in English if it comes in several languages."""
     if reason is None:
         return ""
     texts = children(reason, "Text")
@@ -65,8 +71,8 @@ def _reason(reason: "Element | None") -> str:
     return "".join(map(str, next(english, texts[0] if texts else reason).itertext())).strip()
 
 
-def _merged(detail: Json, others: dict[str, Json]) -> Json:
-    """The actor, and whatever else a server adds to a fault, go with its detail."""
+def _merge_detail(detail: Json, others: dict[str, Json]) -> Json:
+    """The detail together with the fault's other children, such as the actor."""
     if not others:
         return detail
     if isinstance(detail, dict) and detail.keys().isdisjoint(others):

@@ -17,6 +17,7 @@ _CHARACTERS_PER_VALUE = 100
 
 
 def may_have_references(data: bytes) -> bool:
+    """A quick search of the raw reply. It can say yes wrongly, but never no."""
     return _ANY_REFERENCE.search(data) is not None
 
 
@@ -32,16 +33,19 @@ def reference_of(element: Element) -> str | None:
 
 
 class References:
+    """The elements of one envelope that `href` and `ref` attributes point to, and their decoded values."""
+
     def __init__(self, envelope: Element, limit: int) -> None:
         self._envelope = envelope
         self._limit = limit
         self._decoded: dict[Hashable, tuple[Json, int, int]] = {}
-        self._values = 0
-        self._added = 0
-        self.open: set[Element] = set()
+        self._total_values = 0
+        self._repeated_values = 0
+        self.in_progress: set[Element] = set()
         """The targets that are being decoded: a reference to one of these is a cycle."""
         self.used: set[Element] = set()
-        self.deepest = 0
+        self.max_depth = 0
+        """The greatest nesting depth reached so far, with references expanded."""
 
     def target(self, element: Element) -> "Element | None":
         name = reference_of(element)
@@ -49,34 +53,34 @@ class References:
 
     def is_target(self, element: Element) -> bool:
         name = id_of(element)
-        return name is not None and name in self._referred
+        return name is not None and name in self._referenced_ids
 
-    def follow(self, target: Element, shape: Hashable, depth: int, decode: Callable[[], Json]) -> Json:
-        """Each target is decoded once and then shared, so a reply that would explode is refused at once."""
-        if known := self._decoded.get((target, shape)):
-            value, weight, height = known
-            self._values += weight
-            self._added += weight
-            self.deepest = max(self.deepest, depth + height)
-            if self._added > self._limit:
+    def follow(self, target: Element, lookup: Hashable, depth: int, decode: Callable[[], Json]) -> Json:
+        """The value of `target`. It is decoded once and shared, but each use counts against the expansion limit."""
+        if known := self._decoded.get((target, lookup)):
+            value, size, height = known
+            self._total_values += size
+            self._repeated_values += size
+            self.max_depth = max(self.max_depth, depth + height)
+            if self._repeated_values > self._limit:
                 raise ReplyTooLarge(
                     f"The reply's references expand to more than {self._limit:,} values (limits.reference_expansion)."
                 )
             return value
-        before, outer, self.deepest = self._values, self.deepest, depth
-        self._values += sum(1 + len(each.text or "") // _CHARACTERS_PER_VALUE for each in target.iter())
-        self.open.add(target)
+        values_before, outer_depth, self.max_depth = self._total_values, self.max_depth, depth
+        self._total_values += sum(1 + len(each.text or "") // _CHARACTERS_PER_VALUE for each in target.iter())
+        self.in_progress.add(target)
         self.used.add(target)
         value = decode()
-        self.open.remove(target)
-        self._decoded[target, shape] = value, self._values - before, self.deepest - depth
-        self.deepest = max(self.deepest, outer)
+        self.in_progress.remove(target)
+        self._decoded[target, lookup] = value, self._total_values - values_before, self.max_depth - depth
+        self.max_depth = max(self.max_depth, outer_depth)
         return value
 
     @cached_property
-    def _targets(self) -> dict[str, Element]:
-        return {name: each for each in self._envelope.iter("*") if each.keys() and (name := id_of(each))}
+    def _targets(self) -> dict[str | None, Element]:
+        return {id_of(each): each for each in self._envelope.iter("*") if each.keys()}
 
     @cached_property
-    def _referred(self) -> set[str | None]:
+    def _referenced_ids(self) -> set[str | None]:
         return {reference_of(each) for each in self._envelope.iter("*") if each.keys()}

@@ -1,4 +1,4 @@
-"""Find the envelope in a reply, and mend the ways in which old servers break its XML. Each repair gives a warning."""
+"""Find the envelope in a reply, and repair the XML that old servers break. Each repair gives a warning."""
 
 import html.entities
 import re
@@ -11,11 +11,11 @@ from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply.warning_log import excerpt
 
 _PROLOG = re.compile(rb"(?:\xef\xbb\xbf)?(?:<\?xml\s[^>]*>)?(?:\s+|<!--.*?-->|<\?(?!xml\s).*?\?>)*+", re.DOTALL)
-_OPENING = re.compile(rb"<((?:[\w.-]{1,100}:)?Envelope)[\s>/]")
+_ENVELOPE_START = re.compile(rb"<((?:[\w.-]{1,100}:)?Envelope)[\s>/]")
 _EPILOGUE = re.compile(rb"(?:\s+|<!--.*?-->)*+", re.DOTALL)
-_PAGE = re.compile(rb"<(?:!doctype\s+html|html)[\s>]", re.IGNORECASE)
-_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_AMPERSAND = re.compile(
+_HTML_PAGE = re.compile(rb"<(?:!doctype\s+html|html)[\s>]", re.IGNORECASE)
+_FORBIDDEN_CHARACTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_SUSPECT_MARKUP = re.compile(
     r"<!\[CDATA\[.*?(?:\]\]>|\Z)|((?:&#(?:\d{1,8}|[xX][0-9A-Fa-f]{1,8});)+)"
     r"|&(?!(?:amp|lt|gt|quot|apos);)(?:(\w{1,32});)?|<(?=[\s\d=])|\]\]>",
     re.DOTALL,
@@ -24,13 +24,13 @@ _USUAL_PREFIXES = {
     "xsi": ns.XSI, "xsd": ns.XS, "xs": ns.XS, "soapenc": ns.ENCODING_11, "soap-enc": ns.ENCODING_11,
     "soap": ns.ENVELOPE_11, "soapenv": ns.ENVELOPE_11, "soap-env": ns.ENVELOPE_11,
 }  # fmt: skip
-_CONTROLS = "The reply holds characters that XML forbids; each is shown as its control picture, such as \u241b."
-_MARKUP = "The reply holds an unescaped & or <, or an HTML entity; it was read as text."
+_CONTROLS_WARNING = "The reply holds characters that XML forbids; each is shown as its control picture, such as \u241b."
+_MARKUP_WARNING = "The reply holds an unescaped & or <, or an HTML entity; it was read as text."
 
 
 @dataclass(frozen=True, slots=True)
 class EnvelopeSpan:
-    """Where an envelope lies in UTF-8 data. What comes before it is never parsed, so no DTD is."""
+    """The position of the envelope in UTF-8 data. Only this span is parsed, so a DTD before it never is."""
 
     data: bytes
     start: int
@@ -38,18 +38,18 @@ class EnvelopeSpan:
 
 
 def find_envelope(data: bytes, status: int, warnings: list[str]) -> EnvelopeSpan:
+    """Locate the envelope, and warn of any text around it. Raises `BadReply` or `CutOff` if there is no whole one."""
     prolog = _PROLOG.match(data)
     clean_start = prolog.end() if prolog else 0
-    opening = _OPENING.search(data, clean_start)
-    if opening is None or _PAGE.search(data, clean_start, opening.start()):
+    opening = _ENVELOPE_START.search(data, clean_start)
+    if opening is None or _HTML_PAGE.search(data, clean_start, opening.start()):
         raise _not_soap(data, status)
     start = opening.start()
     if data.find(b"<!DOCTYPE", clean_start, start) >= 0:
         raise BadReply("The reply has a DTD, which SOAP forbids and the bridge never reads.", status=status)
     if start > clean_start:
-        noise = (
-            re.sub(rb"<\?xml\s[^>]*>", b"", data[: min(start, 2000)]).decode(errors="replace").strip("\ufeff \t\r\n")
-        )
+        before = re.sub(rb"<\?xml\s[^>]*>", b"", data[: min(start, 2000)])
+        noise = before.decode(errors="replace").strip("\ufeff \t\r\n")
         warnings.append(f"Skipped before the envelope: {excerpt(noise, 200) if noise else 'blank lines'}.")
     closing = data.rfind(b"</" + opening[1], start)
     end = data.find(b">", closing) + 1 if closing > 0 else 0
@@ -62,36 +62,39 @@ def find_envelope(data: bytes, status: int, warnings: list[str]) -> EnvelopeSpan
     return EnvelopeSpan(data, start, end)
 
 
-def mend(text: str, warnings: list[str]) -> str:
-    done: Counter[str] = Counter()
+def repair_xml(text: str, warnings: list[str]) -> str:
+    """Repair forbidden characters, invalid references, unescaped markup and undeclared prefixes."""
+    repairs: Counter[str] = Counter()
 
-    def picture(code: int) -> str:
-        done[_CONTROLS] += 1
+    def control_picture(code: int) -> str:
+        repairs[_CONTROLS_WARNING] += 1
         return chr(0x2400 + code) if code < 0x20 else "\ufffd"
 
-    def references(run: str) -> str:
+    def repair_references(run: str) -> str:
         codes = [int(digits, 16 if base else 10) for base, digits in re.findall(r"#([xX]?)(\w+);", run)]
         # Some Java stacks write a character beyond U+FFFF as its two UTF-16 halves.
         halves = "".join(chr(code) if code < 0x110000 else "\uffff" for code in codes)
         joined = halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         if joined != halves or "X" in run:
-            done["The reply holds invalid character references, such as UTF-16 halves; they were mended."] += 1
-        return "".join(picture(ord(each)) if _FORBIDDEN.match(each) else f"&#{ord(each)};" for each in joined)
+            repairs["The reply holds invalid character references, such as UTF-16 halves; they were mended."] += 1
+        return "".join(
+            control_picture(ord(each)) if _FORBIDDEN_CHARACTER.match(each) else f"&#{ord(each)};" for each in joined
+        )
 
     def escape(found: re.Match[str]) -> str:
         if found[1]:
-            return references(found[1])
+            return repair_references(found[1])
         if found[0].startswith("<!["):
             return found[0]
-        done[_MARKUP] += 1
+        repairs[_MARKUP_WARNING] += 1
         return html.escape(html.entities.html5.get(f"{found[2]};", found[0]), quote=False)
 
-    text = _AMPERSAND.sub(escape, _FORBIDDEN.sub(lambda found: picture(ord(found[0])), text))
-    warnings += done
-    return _with_prefixes(text, warnings)
+    text = _SUSPECT_MARKUP.sub(escape, _FORBIDDEN_CHARACTER.sub(lambda found: control_picture(ord(found[0])), text))
+    warnings += repairs
+    return _declare_missing_prefixes(text, warnings)
 
 
-def _with_prefixes(text: str, warnings: list[str]) -> str:
+def _declare_missing_prefixes(text: str, warnings: list[str]) -> str:
     """Declare on the envelope each prefix that the reply uses and never declares."""
     used = {*re.findall(r"<([A-Za-z_][\w.-]*):\w", text), *re.findall(r"\s([A-Za-z_][\w.-]*):[\w.-]+=[\"']", text)}
     missing = sorted(used - {"xml", "xmlns", *re.findall(r"xmlns:([\w.-]+)\s*=", text)})[:100]
@@ -104,6 +107,7 @@ def _with_prefixes(text: str, warnings: list[str]) -> str:
 
 
 def _not_soap(data: bytes, status: int) -> Exception:
+    """The error for a reply that has no envelope."""
     text = data[:100_000].decode(errors="replace")
     if charsets.is_html(text):
         title = charsets.html_title(text)

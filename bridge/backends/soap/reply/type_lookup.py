@@ -14,48 +14,53 @@ _BUILT_IN = (ns.XS, *ns.ENCODINGS)
 
 
 class FieldLookup(NamedTuple):
+    """How to decode one field: its JSON key, whether it is a list, its parser if it is plain text, and its type."""
+
     key: str
     repeats: bool
     read: scalars.Reader | None
-    shape: "RecordLookup"
+    lookup: "TypeLookup"
 
 
-class RecordLookup:
-    def __init__(self, shapes: "TypeLookups", key: str) -> None:
-        self.shapes = shapes
+class TypeLookup:
+    """What the decoder needs to know about one type of the contract."""
+
+    def __init__(self, lookups: "TypeLookups", key: str) -> None:
+        self.lookups = lookups
         self.key = key
-        self.type = type_ = shapes.contract.types[key]
+        self.type = type_ = lookups.contract.types[key]
         self.local_name = keys.local_name(type_.name)
-        self.read = scalars.reader(type_, shapes.contract.types) if scalars.is_simple(type_) else None
+        self.read = scalars.reader(type_, lookups.contract.types) if scalars.is_simple(type_) else None
+        """The parser of a simple type; None for any other."""
         self.record = type_ if isinstance(type_, RecordType) else None
         self.item = type_.item if isinstance(type_, ListOf | MapOf) and not self.read else None
         self.is_open = not (self.read or self.record or self.item)
-        """Whether the contract says nothing of its content."""
+        """Whether the contract leaves the content open, as `anyType` does."""
         self.is_object = bool(self.record and not (self.record.text and self.record.text.min))
         """Whether it is a record of elements, as opposed to a value with attributes."""
-        self.names_attachment = key == _SWA_REF
+        self.is_attachment_reference = key == _SWA_REF
         self._fields = self.record.fields if self.record else ()
 
     @cached_property
-    def new_object(self) -> type:
-        """The `__dict__`s of one class share their keys, which halves the memory that rows take."""
+    def row_class(self) -> type:
+        """A class whose instances' `__dict__`s serve as rows. They share their keys, which halves their memory."""
         return type("Row", (), {})
 
     @cached_property
     def elements(self) -> dict[object, FieldLookup]:
-        return {each.name: self.shapes.entry(each) for each in self._fields if each.place == "element"}
+        return {each.name: self.lookups.field_lookup(each) for each in self._fields if each.place == "element"}
 
     @cached_property
     def attributes(self) -> dict[str, FieldLookup]:
         """By full name and, for a backend that qualifies them wrongly, by local name."""
-        named = {each.name: self.shapes.entry(each) for each in self._fields if each.place == "attribute"}
-        return {keys.local_name(name): entry for name, entry in named.items()} | named
+        named = {each.name: self.lookups.field_lookup(each) for each in self._fields if each.place == "attribute"}
+        return {keys.local_name(name): field_lookup for name, field_lookup in named.items()} | named
 
     @cached_property
-    def text(self) -> "RecordLookup | None":
-        """Of the value beside the attributes; None for mixed content too."""
+    def text(self) -> "TypeLookup | None":
+        """The type of the text, for a simple value with attributes. None otherwise, and for mixed content."""
         text = self.record and self.record.text
-        return self.shapes[text.type] if text and text.min else None
+        return self.lookups[text.type] if text and text.min else None
 
     @cached_property
     def required(self) -> frozenset[str]:
@@ -69,24 +74,27 @@ class RecordLookup:
             members = list(dict.fromkeys(slot.key for slot in slots(item)))
             if isinstance(item, Slot) or keys.ANY in members:
                 continue
-            if not content_model.may_be_empty(item) if item.kind == "choice" else item.max != 1:
+            is_required_choice = item.kind == "choice" and not content_model.may_be_empty(item)
+            if is_required_choice or (item.kind != "choice" and item.max != 1):
                 found.append((item, members))
         return found
 
 
-class TypeLookups(dict[str, RecordLookup]):
+class TypeLookups(dict[str, TypeLookup]):
+    """The `TypeLookup` of each type of a contract, by its key."""
+
     def __init__(self, contract: Contract) -> None:
         self.contract = contract
 
-    def __missing__(self, key: str) -> RecordLookup:
-        return self.setdefault(key, RecordLookup(self, key))
+    def __missing__(self, key: str) -> TypeLookup:
+        return self.setdefault(key, TypeLookup(self, key))
 
-    def entry(self, member: ContractField) -> FieldLookup:
-        shape = self[member.type]
-        return FieldLookup(member.key, member.repeats, None if shape.names_attachment else shape.read, shape)
+    def field_lookup(self, member: ContractField) -> FieldLookup:
+        lookup = self[member.type]
+        return FieldLookup(member.key, member.repeats, None if lookup.is_attachment_reference else lookup.read, lookup)
 
-    def stated(self, element: Element, reference: str) -> RecordLookup | None:
-        """The type that an `xsi:type` or `arrayType` names. Its prefix is looked up only if it must be."""
+    def named_type(self, element: Element, reference: str) -> TypeLookup | None:
+        """The type that an `xsi:type` or `arrayType` names. The prefix matters only if several types share the name."""
         prefix, _, name = reference.strip().rpartition(":")
         found = self.contract.types_named(name)
         if not found or name == UNTYPED:
@@ -98,7 +106,7 @@ class TypeLookups(dict[str, RecordLookup]):
         return self[found[0]]
 
 
-def dataset_shape(schema: Element) -> RecordLookup | None:
+def dataset_lookup(schema: Element) -> TypeLookup | None:
     """The tables of a .NET DataSet, from the schema that comes with them. None for any other schema."""
     from bridge.backends.soap.xsd.type_reader import TypeReader  # most services never need it after the first start
 

@@ -1,66 +1,72 @@
-"""Which type to read an element by, when the contract declares one and the element states another."""
+"""Choose the type to decode an element by, when its `xsi:type` differs from the type in the contract."""
 
 from typing import NamedTuple
 
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.reply import arrays
-from bridge.backends.soap.reply.type_lookup import RecordLookup
+from bridge.backends.soap.reply import encoded_arrays
+from bridge.backends.soap.reply.type_lookup import TypeLookup
 from bridge.backends.soap.wsdl.documents import Element
 from bridge.contract.model import UNTYPED, ListOf
 
-_TYPES = frozenset(ns.qualified(space, "type") for space in ns.INSTANCES)
-_ARRAY_MARKS = frozenset({arrays.ARRAY_TYPE, arrays.ITEM_TYPE, arrays.ARRAY_SIZE})
+_XSI_TYPES = frozenset(ns.qualified(space, "type") for space in ns.INSTANCES)
+_ARRAY_ATTRIBUTES = frozenset({encoded_arrays.ARRAY_TYPE, encoded_arrays.ITEM_TYPE, encoded_arrays.ARRAY_SIZE})
 _ARRAY = ns.qualified(ns.ENCODING_11, "Array")
-_VAGUE = ("Struct", "SOAPStruct", "anyType", "ur-type")
+_GENERIC_TYPES = ("Struct", "SOAPStruct", "anyType", "ur-type")
 
 
-class Actual(NamedTuple):
-    shape: RecordLookup
+class ActualType(NamedTuple):
+    lookup: TypeLookup
     label: str = ""
-    """Its `_type`, if it needs one."""
-    surprise: str = ""
-    """What is wrong with the stated type."""
+    """The value for `_type` in the result, if one is needed."""
+    problem: str = ""
+    """The end of a warning, if the contract does not allow the stated type."""
 
 
-def actual_type(element: Element, declared: RecordLookup) -> Actual:
+def actual_type(element: Element, declared: TypeLookup) -> ActualType:
+    """The type to decode `element` by, given its attributes and the type that the contract declares."""
     attributes = element.attrib
-    stated = next((text for name, text in attributes.items() if name in _TYPES), "")
+    stated = next((text for name, text in attributes.items() if name in _XSI_TYPES), "")
     label = stated.rpartition(":")[2].strip()
-    array = None if _ARRAY_MARKS.isdisjoint(attributes.keys()) else declared.shapes[_ARRAY]
+    array = None if _ARRAY_ATTRIBUTES.isdisjoint(attributes.keys()) else declared.lookups[_ARRAY]
     if isinstance(declared.type, ListOf) and label != "Map":
-        return Actual(declared)
+        return ActualType(declared)
     # A subtype from another namespace may have the local name of its base.
     has_subtypes = declared.record is not None and declared.record.subtypes
-    if not label or label in _VAGUE or (label == declared.local_name and not has_subtypes):
-        return Actual(array if array and declared.is_open else declared)
-    if shape := declared.shapes.stated(element, stated) or array:
-        return _known(declared, shape, label if shape.record else "")
+    if not label or label in _GENERIC_TYPES or (label == declared.local_name and not has_subtypes):
+        return ActualType(array if array and declared.is_open else declared)
+    lookup = declared.lookups.named_type(element, stated) or array
+    if lookup:
+        return _reconcile(declared, lookup, label if lookup.record else "")
     if declared.is_open:
-        return Actual(declared, label if len(element) else "")
-    return Actual(declared) if declared.read else Actual(declared, label, "which the contract does not define")
+        return ActualType(declared, label if len(element) else "")
+    return ActualType(declared) if declared.read else ActualType(declared, label, "which the contract does not define")
 
 
-def item_shape(element: Element, collection: RecordLookup) -> RecordLookup:
-    shapes = collection.shapes
+def item_type(element: Element, collection: TypeLookup) -> TypeLookup:
+    """The type of the items of a list or map."""
+    lookups = collection.lookups
     if not isinstance(collection.type, ListOf):
-        return shapes[UNTYPED]
-    item = shapes[collection.type.item]
+        return lookups[UNTYPED]
+    item = lookups[collection.type.item]
     for _ in range(collection.type.rank - 1):
-        item = shapes[item.item or UNTYPED]
-    return (item.is_open and shapes.stated(element, arrays.stated_item_type(element))) or item
+        item = lookups[item.item or UNTYPED]
+    return (item.is_open and lookups.named_type(element, encoded_arrays.stated_item_type(element))) or item
 
 
-def restates(attributes: list[tuple[str, str]], shape: RecordLookup) -> bool:
-    """Whether they are only an `xsi:type` that says what the contract does, as on every value of an encoded reply."""
+def only_repeats_type(attributes: list[tuple[str, str]], lookup: TypeLookup) -> bool:
+    """Whether the only attribute is an `xsi:type` that repeats the contract, as on every value of an encoded reply."""
     name, stated = attributes[0]
-    return len(attributes) == 1 and name in _TYPES and bool(shape.read) and stated.endswith(f":{shape.local_name}")
+    return (
+        len(attributes) == 1 and name in _XSI_TYPES and bool(lookup.read) and stated.endswith(f":{lookup.local_name}")
+    )
 
 
-def _known(declared: RecordLookup, stated: RecordLookup, label: str) -> Actual:
+def _reconcile(declared: TypeLookup, stated: TypeLookup, label: str) -> ActualType:
+    """Choose between the declared type and a stated type that the contract also defines."""
     record = declared.record
     if declared.is_open or (declared.read and stated.text) or (record and stated.key in record.subtypes):
-        return Actual(stated, label)
+        return ActualType(stated, label)
     wraps_a_list = record is not None and [each.repeats for each in record.fields] == [True]
     if stated is declared or stated.read or (stated.item and wraps_a_list):
-        return Actual(declared)
-    return Actual(stated, label, "which the contract does not allow here")
+        return ActualType(declared)
+    return ActualType(stated, label, "which the contract does not allow here")

@@ -17,7 +17,7 @@ from bridge.errors import UsageError
 Element: TypeAlias = "etree._Element"
 
 _PROLOG = re.compile(r"(?:[\s\ufeff]+|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
-_DOCUMENTATION_KEPT = 4000
+_MAX_DOCUMENTATION_LENGTH = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +29,17 @@ class XsdSchema:
 
 @dataclass
 class Documents:
+    """A WSDL with everything that it imports and includes."""
+
     definitions: list[tuple[Element, str]] = field(default_factory=list)
     """Each WSDL with its location."""
     schemas: list[XsdSchema] = field(default_factory=list)
     unread: list[tuple[str, str]] = field(default_factory=list)
-    """For each import that failed, its namespace and a clause that says so."""
+    """For each import that failed, its namespace and the reason, worded to follow a colon."""
 
 
 def load_documents(entry: str, sources: Sources) -> Documents:
+    """Read the WSDL at `entry` and all that it links to. Raises `UsageError`, but only notes a failed import."""
     try:
         source = sources.read(entry)
         root = parse_document(source)
@@ -53,10 +56,12 @@ def children(parent: Element, *names: str) -> list[Element]:
 
 
 def child(parent: Element, *names: str) -> "etree._Element | None":
+    """The first child with one of these local names."""
     return next(parent.iterchildren(*(f"{{*}}{name}" for name in names)), None)
 
 
 def tag_of(element: Element) -> str:
+    """The element's name without its namespace."""
     return local_name(str(element.tag))
 
 
@@ -67,19 +72,22 @@ def resolve(element: Element, reference: str) -> str:
 
 
 def documentation(element: Element) -> str:
-    """Its documentation as plain text on one line."""
-    holder = child(element, "annotation")
-    notes = children(element if holder is None else holder, "documentation")
+    """The element's documentation as plain text on one line."""
+    annotation = child(element, "annotation")
+    notes = children(element if annotation is None else annotation, "documentation")
     text = " ".join(" ".join(str(piece) for note in notes for piece in note.itertext()).split())
     markup = r"</?(?:a|b|i|p|u|br|em|li|ul|ol|div|span|code|font|strong|summary|para|h\d)(?:\s[^<>]*)?/?>"
-    return " ".join(re.sub(markup, " ", text, flags=re.IGNORECASE).split())[:_DOCUMENTATION_KEPT] if text else ""
+    return " ".join(re.sub(markup, " ", text, flags=re.IGNORECASE).split())[:_MAX_DOCUMENTATION_LENGTH] if text else ""
 
 
 def standard_schema(namespace: str) -> XsdSchema:
+    """The built-in schema of a standard namespace, such as XOP."""
     return XsdSchema(etree.fromstring(built_in.declarations(namespace)), namespace)
 
 
 class _ImportWalker:
+    """Follows imports and includes breadth first, reading each document once for each namespace that includes it."""
+
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._documents = Documents()
@@ -93,9 +101,9 @@ class _ImportWalker:
             self._follow(*self._links.popleft())
         return self._documents
 
-    def _add(self, root: Element, base: str, includer: str) -> None:
+    def _add(self, root: Element, base: str, including_namespace: str) -> None:
         if tag_of(root) == "schema":
-            namespace = root.get("targetNamespace", "").strip() or includer
+            namespace = root.get("targetNamespace", "").strip() or including_namespace
             self._documents.schemas.append(XsdSchema(root, namespace))
             self._links += [(link, base, namespace) for link in children(root, "import", "include", "redefine")]
             return
@@ -106,9 +114,9 @@ class _ImportWalker:
             for schema in children(types, "schema"):
                 self._add(schema, base, "")
 
-    def _follow(self, link: Element, base: str, includer: str) -> None:
+    def _follow(self, link: Element, base: str, including_namespace: str) -> None:
         is_import = tag_of(link) == "import"
-        namespace = link.get("namespace", "") if is_import else includer
+        namespace = link.get("namespace", "") if is_import else including_namespace
         target = (link.get("schemaLocation") or link.get("location") or "").strip()
         is_standard = is_import and namespace in built_in.DECLARED
         if not target or target.startswith("#") or (is_import and namespace in built_in.BUILT_IN):
@@ -116,29 +124,31 @@ class _ImportWalker:
         if is_standard and is_remote(target):
             return
         try:
-            self._read(linked_location(target, base), "" if is_import else includer)
+            self._read(linked_location(target, base), "" if is_import else including_namespace)
         except Unreadable as error:
             if not is_standard:
                 self._documents.unread.append((namespace, f"the import {shown(target)} could not be read ({error})"))
 
-    def _read(self, location: str, includer: str) -> None:
-        if (location, includer) in self._seen:
+    def _read(self, location: str, including_namespace: str) -> None:
+        if (location, including_namespace) in self._seen:
             return
-        self._seen.add((location, includer))
+        self._seen.add((location, including_namespace))
         source = self._sources.read(location)
         try:
-            if tag_of(root := parse_document(source)) not in ("schema", "definitions"):
+            root = parse_document(source)
+            if tag_of(root) not in ("schema", "definitions"):
                 raise Unreadable(f"it holds <{tag_of(root)}>, not a WSDL or a schema")
         except Unreadable:
             self._sources.unusable.add(location)
             raise
-        self._add(root, source.base, includer)
+        self._add(root, source.base, including_namespace)
 
 
 def parse_document(source: SourceFile) -> Element:
-    """Raises `Unreadable`."""
+    """Parse a WSDL or schema, refusing HTML pages and DTDs. Raises `Unreadable`."""
     text, _ = charsets.decode(source.data, source.content_type)
-    start = _end_of_prolog(text, 0)
+    prolog = _PROLOG.match(text)
+    start = prolog.end() if prolog else 0
     opening = text[start : start + 4000]
     if not opening:
         raise Unreadable("it is empty")
@@ -150,15 +160,10 @@ def parse_document(source: SourceFile) -> Element:
         raise Unreadable("it has a DTD (<!DOCTYPE>), and DTDs and entities are never read; remove it")
     parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
     try:
-        # The blank lines keep the line numbers of syntax errors true.
+        # The blank lines stand in for the prolog, so that syntax errors have the right line number.
         return etree.fromstring(("\n" * text.count("\n", 0, start) + text[start:]).encode(), parser)
     except etree.XMLSyntaxError as error:
         raise Unreadable(f"it is not well-formed XML ({' '.join(str(error.msg).split())})") from None
-
-
-def _end_of_prolog(text: str, start: int) -> int:
-    found = _PROLOG.match(text, start)
-    return found.end() if found else start
 
 
 def _require_wsdl_11(root: Element, location: str) -> None:

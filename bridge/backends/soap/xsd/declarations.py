@@ -20,14 +20,17 @@ _KINDS = {
     "complexType": "type", "simpleType": "type", "element": "element", "attribute": "attribute",
     "group": "group", "attributeGroup": "attributeGroup",
 }  # fmt: skip
-_REPLACED = "-original"
+_ORIGINAL_SUFFIX = "-original"
 
 
 class Declaration(NamedTuple):
+    """An element of a schema, with the schema that it is in."""
+
     node: Element
     schema: XsdSchema
 
     def at(self, node: Element) -> "Declaration":
+        """Another element of the same schema."""
         return Declaration(node, self.schema)
 
     @property
@@ -35,18 +38,21 @@ class Declaration(NamedTuple):
         return ns.qualified(self.schema.namespace, self.node.get("name", "").strip())
 
     def reference(self, text: str) -> str:
+        """The qualified name that `text` refers to. A schema without a namespace takes that of its includer."""
         name = resolve(self.node, text)
         included = not self.schema.root.get("targetNamespace")
         return ns.qualified(self.schema.namespace, name) if included and not namespace_of(name) else name
 
 
 class Unresolved(Exception):
-    """A name that no schema defines. The message is a clause that says so."""
+    """A name that no schema defines. The message is worded to follow a colon."""
 
 
 class DeclarationIndex:
+    """The global types, elements, attributes and groups of all schemas, by kind and qualified name."""
+
     def __init__(self, documents: Documents) -> None:
-        self._unread = documents.unread
+        self._failed_imports = documents.unread
         self._declared: dict[str, dict[str, Declaration]] = {kind: {} for kind in _KINDS.values()}
         self._by_local_name: dict[tuple[str, str], list[str]] = {}
         self._namespaces = {schema.namespace for schema in documents.schemas}
@@ -68,33 +74,35 @@ class DeclarationIndex:
         return self._declared[kind].get(name)
 
     def find(self, kind: str, name: str) -> Declaration:
-        """A wrong or missing prefix is forgiven where only one declaration has that local name."""
+        """The declaration of this name or, failing that, the only one with its local name. Raises `Unresolved`."""
         if found := self.exact(kind, name):
             return found
-        for namespace, failure in self._unread:
+        for namespace, failure in self._failed_imports:
             if namespace == namespace_of(name):
                 raise Unresolved(f"the {kind} {local_name(name)} is not defined: {failure}")
-        namesakes = self._by_local_name.get((kind, local_name(name)), [])
-        if len(namesakes) == 1:
-            return self._declared[kind][namesakes[0]]
-        cause = f": {self._unread[0][1]}" if self._unread else " in any schema of the WSDL"
+        same_name = self._by_local_name.get((kind, local_name(name)), [])
+        if len(same_name) == 1:
+            return self._declared[kind][same_name[0]]
+        cause = f": {self._failed_imports[0][1]}" if self._failed_imports else " in any schema of the WSDL"
         raise Unresolved(f"the {kind} {name} is not defined{cause}")
 
     def _add(self, schema: XsdSchema) -> None:
         for node in children(schema.root, *_KINDS):
             declaration, kind = Declaration(node, schema), _KINDS[tag_of(node)]
-            if node.get("name") and (name := declaration.global_name) not in self._declared[kind]:
+            name = declaration.global_name
+            if node.get("name") and name not in self._declared[kind]:
                 self._declared[kind][name] = declaration
                 self._by_local_name.setdefault((kind, local_name(name)), []).append(name)
 
     def _redefine(self, declaration: Declaration) -> None:
-        """Inside a redefinition, its own name means the original."""
+        """Apply an `xs:redefine`. The original is renamed, since the new declaration refers to it by name."""
         declared, name = self._declared[_KINDS[tag_of(declaration.node)]], declaration.global_name
         if original := declared.get(name):
-            original.node.set("name", local_name(name) + _REPLACED)
-            declared[name + _REPLACED] = original
+            original.node.set("name", local_name(name) + _ORIGINAL_SUFFIX)
+            declared[name + _ORIGINAL_SUFFIX] = original
         declared[name] = declaration
         for node in declaration.node.iterdescendants("{*}extension", "{*}restriction", "{*}group", "{*}attributeGroup"):
             for attribute in ("base", "ref"):
-                if (text := node.get(attribute)) and declaration.at(node).reference(text) == name:
-                    node.set(attribute, text + _REPLACED)
+                text = node.get(attribute)
+                if text and declaration.at(node).reference(text) == name:
+                    node.set(attribute, text + _ORIGINAL_SUFFIX)

@@ -15,10 +15,11 @@ _COUNTS = {
     "totalDigits": ("total_digits",),
     "fractionDigits": ("fraction_digits",),
 }
-_CHOICES_EXPLAINED = 40
+_MAX_EXPLAINED_CHOICES = 40
 
 
 def restricted(base: Type, restriction: Element) -> Type:
+    """`base` with the facets of `restriction` applied. Those that do not apply to its kind are ignored."""
     changes: dict[str, Any] = {}
     for facet, attribute in _BOUNDS.items():
         for value in _values(restriction, facet):
@@ -30,8 +31,10 @@ def restricted(base: Type, restriction: Element) -> Type:
     for value in _values(restriction, "whiteSpace"):
         changes["whitespace"] = value
     if choices := _values(restriction, "enumeration"):
-        are_names = isinstance(base, Scalar) and base.kind == "QName"
-        changes["choices"] = tuple(dict.fromkeys(resolve(restriction, each) if are_names else each for each in choices))
+        are_qnames = isinstance(base, Scalar) and base.kind == "QName"
+        changes["choices"] = tuple(
+            dict.fromkeys(resolve(restriction, each) if are_qnames else each for each in choices)
+        )
     if patterns := _values(restriction, "pattern"):
         changes["patterns"] = (*getattr(base, "patterns", ()), "|".join(patterns))
     known = {each.name for each in fields(base)}
@@ -40,11 +43,12 @@ def restricted(base: Type, restriction: Element) -> Type:
 
 
 def explained_choices(restriction: Element) -> str:
-    """What the contract says of each enumerated value."""
-    facets = children(restriction, "enumeration")[:_CHOICES_EXPLAINED]
+    """The documentation of the enumerated values, as `A: active; C: closed`."""
+    facets = children(restriction, "enumeration")[:_MAX_EXPLAINED_CHOICES]
     notes = [(facet.get("value"), documentation(facet).rstrip(".")) for facet in facets if len(facet)]
     return "; ".join(f"{value}: {note[:200]}" for value, note in notes if note and note != value)
 
 
 def _values(restriction: Element, facet: str) -> list[str]:
-    return [value for node in children(restriction, facet) if (value := node.get("value")) is not None]
+    values = [node.get("value") for node in children(restriction, facet)]
+    return [value for value in values if value is not None]

@@ -25,20 +25,24 @@ class Content:
         )
 
     def add(self, element: ContractField) -> Slot:
+        """Register an element, and return its slot for the caller to place among the particles."""
         self.elements.setdefault(element.name, element)
         return Slot(element.name, element.min, element.max)
 
 
 def record_of(content: Content) -> RecordType:
+    """The finished record. Its `content` is None if it is a plain sequence of distinct elements."""
     taken = {keys.VALUE} if content.text else set()
-    key_of = _assign(content.elements, "_field", taken) | {keys.ANY: keys.ANY}
-    attribute_keys = _assign(content.attributes, "_attr", taken)
+    key_of = _assign_keys(content.elements, "_field", taken) | {keys.ANY: keys.ANY}
+    attribute_keys = _assign_keys(content.attributes, "_attr", taken)
     group = Group("sequence", tuple(each for item in content.particles for each in _flattened(item, key_of)))
     bounds = occurrences(group)
     members = [replace(member, key=attribute_keys[name]) for name, member in content.attributes.items()]
-    members += [content.text] if content.text else []
+    if content.text:
+        members.append(content.text)
     for name, member in content.elements.items():
-        if (key := key_of[name]) in bounds:
+        key = key_of[name]
+        if key in bounds:
             members.append(replace(member, key=key, min=bounds[key][0], max=bounds[key][1]))
     is_flat = all(isinstance(item, Slot) for item in group.items) and len(bounds) == len(group.items)
     wildcard = content.wildcard if any(slot.key == keys.ANY for slot in slots(group)) else None
@@ -50,7 +54,8 @@ def record_of(content: Content) -> RecordType:
     )
 
 
-def _assign(names: Iterable[str], suffix: str, taken: set[str]) -> dict[str, str]:
+def _assign_keys(names: Iterable[str], suffix: str, taken: set[str]) -> dict[str, str]:
+    """Give each qualified name a JSON key that is not in `taken`, and add that key to it."""
     assigned = {}
     for name in names:
         assigned[name] = keys.free_key(keys.local_name(name), suffix, taken)
@@ -59,7 +64,7 @@ def _assign(names: Iterable[str], suffix: str, taken: set[str]) -> dict[str, str
 
 
 def _flattened(particle: Slot | Group, key_of: dict[str, str]) -> list[Slot | Group]:
-    """The same content as items of a sequence, without the groups that say nothing."""
+    """The particle as items of a sequence, with keys for names and without redundant groups."""
     if particle.max == 0:
         return []
     if isinstance(particle, Slot):
@@ -69,11 +74,11 @@ def _flattened(particle: Slot | Group, key_of: dict[str, str]) -> list[Slot | Gr
         branches = [part[0] if len(part) == 1 else Group("sequence", tuple(part)) for part in parts if part]
         return [Group("choice", tuple(branches), particle.min if all(parts) else 0, particle.max)]
     items = [item for part in parts for item in part]
-    least = 0 if particle.kind == "choice" and not all(parts) else particle.min
-    if not items or (particle.max == 1 and (least == 1 or not any(item.min for item in items))):
+    min_occurs = 0 if particle.kind == "choice" and not all(parts) else particle.min
+    if not items or (particle.max == 1 and (min_occurs == 1 or not any(item.min for item in items))):
         return items
     if len(items) == 1 and items[0].min <= 1:
         only = items[0]
-        most = None if only.max is None or particle.max is None else only.max * particle.max
-        return [replace(only, min=only.min * least, max=most)]
-    return [Group("sequence", tuple(items), least, particle.max)]
+        max_occurs = None if only.max is None or particle.max is None else only.max * particle.max
+        return [replace(only, min=only.min * min_occurs, max=max_occurs)]
+    return [Group("sequence", tuple(items), min_occurs, particle.max)]

@@ -1,4 +1,4 @@
-"""Read XML schemas into the contract's types. What cannot be read becomes `Undefined`, and spoils nothing else."""
+"""Read XML schemas into the contract's types. A type that cannot be read becomes `Undefined`; the rest still load."""
 
 import re
 from collections import deque
@@ -32,30 +32,32 @@ from bridge.contract.values import scalars
 
 _STRING = ns.qualified(ns.XS, "string")
 _PARTICLES = ("element", "sequence", "choice", "all", "group", "any")
-_MOST_PARTICLES = 20_000
-"""Groups that use each other twice double at every step."""
-_FOREIGN = "urn:legacy-bridge:extra"
+_MAX_PARTICLES = 20_000
+"""For one type. A chain of groups that each use the next one twice grows exponentially."""
+_OTHER_NAMESPACE = "urn:legacy-bridge:extra"
 _ARRAY_TYPE = re.compile(r"([^\[]+)((?:\[[\d, ]*\])*)")
 
 
 class TypeReader:
+    """Reads types on demand. Each has a key: its qualified name, or `#` and a number if it is anonymous."""
+
     def __init__(self, documents: Documents) -> None:
         self._index = DeclarationIndex(documents)
         self._built_in = built_in_types()
         self._types: dict[str, Type] = {}
         self._declarations: dict[str, Declaration] = {}
-        self._waiting: deque[str] = deque()
+        self._unread_keys: deque[str] = deque()
         self._anonymous: dict[Element, str] = {}
         self._contents: dict[str, Content] = {}
         self._bases: dict[str, str] = {}
-        self._open: set[Element] = set()
-        self._particles = 0
-        self._members: dict[Element, list[Declaration]] = {}
+        self._being_read: set[Element] = set()
+        self._particle_count = 0
+        self._substitutes_of: dict[Element, list[Declaration]] = {}
         for _, element in self._index.all("element"):
             for head in element.node.get("substitutionGroup", "").split():
                 with suppress(Unresolved):
                     found = self._index.find("element", element.reference(head))
-                    self._members.setdefault(found.node, []).append(element)
+                    self._substitutes_of.setdefault(found.node, []).append(element)
 
     def type_key(self, name: str) -> str:
         """The key of a named type. Raises `Unresolved`."""
@@ -64,13 +66,15 @@ class TypeReader:
             name = ns.qualified(ns.XS, local)
         if name in self._built_in:
             return name
-        if not (found := self._index.exact("type", name)):
+        found = self._index.exact("type", name)
+        if not found:
             if namespace in (*ns.ENCODINGS, ns.APACHE) or (namespace in ns.SCHEMAS and local == "anyType"):
                 return UNTYPED
             try:
                 found = self._index.find("type", name)
             except Unresolved:
-                if (guess := self._misspelt_built_in(namespace, local)) is None:
+                guess = self._misspelt_built_in(namespace, local)
+                if guess is None:
                     raise
                 return guess
         return self._schedule(found.global_name, found)
@@ -80,16 +84,18 @@ class TypeReader:
         return self._global_element(self._index.find("element", name))
 
     def add(self, type_: Type) -> str:
+        """Register an anonymous type, and return its key."""
         key = f"#{len(self._types) + len(self._declarations)}"
         self._types[key] = type_
         return key
 
     def get(self, key: str) -> Type:
+        """The type with this key, which is read now if it has not been yet."""
         if key in self._built_in:
             return self._built_in[key]
         if key not in self._types:
             declaration = self._declarations[key]
-            with self._inside(declaration):
+            with self._reading(declaration):
                 try:
                     self._types[key] = self._read(key, declaration)
                 except Unresolved as error:
@@ -99,18 +105,18 @@ class TypeReader:
     def finish(self) -> tuple[dict[str, Type], dict[str, ContractField]]:
         """Every type by its key, and every global element by its name."""
         elements = {
-            name: self._global_element(each) for name, each in self._index.all("element") if not _abstract(each)
+            name: self._global_element(each) for name, each in self._index.all("element") if not _is_abstract(each)
         }
         for name, declaration in self._index.all("type"):
             if name not in self._built_in:
                 self._schedule(name, declaration)
-        while self._waiting:
-            self.get(self._waiting.popleft())
+        while self._unread_keys:
+            self.get(self._unread_keys.popleft())
         self._link_subtypes()
         return self._types | self._built_in, elements
 
     def _misspelt_built_in(self, namespace: str, local: str) -> str | None:
-        """Hand-written contracts and PHP's generators say `string`, `xsd:datetime`, `xsd:struct`, `xsd:mixed`."""
+        """The built-in type meant by `string`, `xsd:datetime` or `xsd:struct`, as people and PHP write them."""
         if namespace in ("", ns.WSDL, *ns.SCHEMAS):
             wanted = ns.qualified(ns.XS, local).lower()
             fallback = UNTYPED if namespace in ns.SCHEMAS or local == "anyType" else None
@@ -120,28 +126,31 @@ class TypeReader:
     def _schedule(self, key: str, declaration: Declaration) -> str:
         if key not in self._declarations:
             self._declarations[key] = declaration
-            self._waiting.append(key)
+            self._unread_keys.append(key)
         return key
 
     @contextmanager
-    def _inside(self, declaration: Declaration) -> Iterator[None]:
-        if declaration.node in self._open or len(self._open) > 60:
+    def _reading(self, declaration: Declaration) -> Iterator[None]:
+        """Guard against circular and very deep definitions while `declaration` is being read."""
+        if declaration.node in self._being_read or len(self._being_read) > 60:
             raise Unresolved(f"{declaration.node.get('name', 'a type')} is defined in terms of itself, or too deeply")
-        self._open.add(declaration.node)
+        self._being_read.add(declaration.node)
         try:
             yield
         finally:
-            self._open.remove(declaration.node)
+            self._being_read.remove(declaration.node)
 
     def _link_subtypes(self) -> None:
         descendants: dict[str, list[str]] = {}
         for key in self._declarations:
-            ancestor = key
-            while not key.startswith("#") and (ancestor := self._bases.get(ancestor, "")):
+            ancestor = None if key.startswith("#") else self._bases.get(key)
+            while ancestor:
                 descendants.setdefault(ancestor, []).append(key)
-        for key, below in descendants.items():
-            if isinstance(record := self._types[key], RecordType):
-                subtypes = tuple(each for each in below if isinstance(self._types[each], RecordType))
+                ancestor = self._bases.get(ancestor)
+        for key, derived in descendants.items():
+            record = self._types[key]
+            if isinstance(record, RecordType):
+                subtypes = tuple(each for each in derived if isinstance(self._types[each], RecordType))
                 self._types[key] = replace(record, subtypes=subtypes)
 
     def _type_of(self, declaration: Declaration, attribute: str, default: str) -> str:
@@ -159,137 +168,146 @@ class TypeReader:
             self._anonymous[declaration.node] = self._schedule(f"#a{len(self._anonymous)}", declaration)
         return self._anonymous[declaration.node]
 
-    def _defined(self, key: str) -> Type:
-        if isinstance(type_ := self.get(key), Undefined):
+    def _require_defined(self, key: str) -> Type:
+        type_ = self.get(key)
+        if isinstance(type_, Undefined):
             raise Unresolved(type_.reason)
         return type_
 
     def _read(self, key: str, declaration: Declaration) -> Type:
         is_simple = tag_of(declaration.node) == "simpleType"
-        type_ = self._simple(declaration) if is_simple else self._complex(key, declaration)
+        type_ = self._read_simple(declaration) if is_simple else self._read_complex(key, declaration)
         notes = documentation(declaration.node)
-        if is_simple and (restriction := child(declaration.node, "restriction")) is not None:
+        restriction = child(declaration.node, "restriction")
+        if is_simple and restriction is not None:
             notes = f"{notes} {explained_choices(restriction)}".strip()
         name = type_.name if key.startswith("#") else key
         return replace(type_, name=name, documentation=notes or type_.documentation)
 
-    def _simple(self, declaration: Declaration) -> Type:
+    def _read_simple(self, declaration: Declaration) -> Type:
         node = child(declaration.node, "restriction", "list", "union")
         if node is None:
             return self.get(_STRING)
-        step = declaration.at(node)
+        derivation = declaration.at(node)
         if tag_of(node) == "restriction":
-            base = self._defined(self._type_of(step, "base", _STRING))
+            base = self._require_defined(self._type_of(derivation, "base", _STRING))
             return restricted(self.get(_STRING) if isinstance(base, Anything) else base, node)
         if tag_of(node) == "list":
-            return ListOf(self._simple_key(self._type_of(step, "itemType", _STRING)), packed=True)
-        members = [self.type_key(step.reference(name)) for name in node.get("memberTypes", "").split()]
-        members += [self._inline(step.at(inline)) for inline in children(node, "simpleType")]
-        return OneOf(tuple(map(self._simple_key, members)) or (_STRING,))
+            return ListOf(self._simple_or_string(self._type_of(derivation, "itemType", _STRING)), packed=True)
+        members = [self.type_key(derivation.reference(name)) for name in node.get("memberTypes", "").split()]
+        members += [self._inline(derivation.at(inline)) for inline in children(node, "simpleType")]
+        return OneOf(tuple(map(self._simple_or_string, members)) or (_STRING,))
 
-    def _simple_key(self, key: str) -> str:
-        return key if scalars.is_simple(self._defined(key)) else _STRING
+    def _simple_or_string(self, key: str) -> str:
+        return key if scalars.is_simple(self._require_defined(key)) else _STRING
 
-    def _complex(self, key: str, declaration: Declaration) -> Type:
+    def _read_complex(self, key: str, declaration: Declaration) -> Type:
         content, body = Content(), declaration
         wrapper = child(declaration.node, "complexContent", "simpleContent")
-        if wrapper is not None and (step := child(wrapper, "extension", "restriction")) is not None:
-            body = declaration.at(step)
-            base_key = self.type_key(body.reference(step.get("base", "anyType")))
-            base = self._defined(base_key)
+        derivation = None if wrapper is None else child(wrapper, "extension", "restriction")
+        if derivation is not None:
+            body = declaration.at(derivation)
+            base_key = self.type_key(body.reference(derivation.get("base", "anyType")))
+            base = self._require_defined(base_key)
             if isinstance(base, MapOf):
                 return base
             if isinstance(base, ListOf) and not base.packed:
-                return self._array(body, base)
+                return self._read_array(body, base)
             content = self._inherited(base_key, body)
             if base_key in self._contents:
                 self._bases[key] = base_key
         elif any(_array_type(node) for node in children(declaration.node, "attribute")):
-            return self._array(declaration, ListOf(UNTYPED))
-        if not content.text and any(node is not None and _true(node, "mixed") for node in (declaration.node, wrapper)):
+            return self._read_array(declaration, ListOf(UNTYPED))
+        if not content.text and any(
+            node is not None and _is_true(node, "mixed") for node in (declaration.node, wrapper)
+        ):
             content.text = ContractField(keys.VALUE, _STRING, place="text", min=0)
-        self._particles = 0
+        self._particle_count = 0
         content.particles += [self._particle(body.at(node), content) for node in children(body.node, *_PARTICLES)]
         self._attributes(body, content)
         self._contents[key] = content
-        return replace(record_of(content), abstract=_abstract(declaration))
+        return replace(record_of(content), abstract=_is_abstract(declaration))
 
-    def _inherited(self, base_key: str, step: Declaration) -> Content:
+    def _inherited(self, base_key: str, derivation: Declaration) -> Content:
+        """The content that an extension or restriction takes over from its base type."""
         content = self._contents[base_key].copy() if base_key in self._contents else Content()
         if scalars.is_simple(self.get(base_key)):
             content.text = ContractField(keys.VALUE, base_key, place="text")
-        if tag_of(step.node) == "restriction":
+        if tag_of(derivation.node) == "restriction":
             content.particles, content.elements, content.wildcard = [], {}, None
             if content.text:
-                inline = child(step.node, "simpleType")
-                text = content.text.type if inline is None else self._inline(step.at(inline))
-                content.text = replace(content.text, type=self.add(restricted(self._defined(text), step.node)))
-        elif base_key == UNTYPED and child(step.node, *_PARTICLES) is None:
+                inline = child(derivation.node, "simpleType")
+                text = content.text.type if inline is None else self._inline(derivation.at(inline))
+                content.text = replace(
+                    content.text, type=self.add(restricted(self._require_defined(text), derivation.node))
+                )
+        elif base_key == UNTYPED and child(derivation.node, *_PARTICLES) is None:
             content.text = ContractField(keys.VALUE, _STRING, place="text", min=0)
             content.particles, content.wildcard = [Slot(keys.ANY, 0, None)], Wildcard()
         return content
 
-    def _array(self, body: Declaration, base: ListOf) -> Type:
-        """A SOAP-encoded array names its items in `wsdl:arrayType`, or by the one element that it holds."""
+    def _read_array(self, body: Declaration, base: ListOf) -> Type:
+        """Read a SOAP-encoded array, whose item type is in `wsdl:arrayType` or is that of its one element."""
         element = next(body.node.iter("{*}element"), None)
-        held = None if element is None else self._element(body.at(element))
-        array = replace(base, item=held.type, item_name=held.name) if held else base
+        item_element = None if element is None else self._element(body.at(element))
+        array = replace(base, item=item_element.type, item_name=item_element.name) if item_element else base
         for node in children(body.node, "attribute"):
             if declared := _ARRAY_TYPE.match(_array_type(node)):
                 item = self.type_key(body.at(node).reference(declared[1]))
                 *inner, outer = [rank.count(",") + 1 for rank in re.findall(r"\[.*?\]", declared[2]) or [""]]
                 for rank in inner:
-                    item = self._array_key(item, rank)
-                return replace(self._ranked(item, outer), item_name=array.item_name)
+                    item = self.add(self._array_of_rank(item, rank))
+                return replace(self._array_of_rank(item, outer), item_name=array.item_name)
         return array
 
-    def _array_key(self, item: str, rank: int) -> str:
-        return self.add(self._ranked(item, rank))
-
-    def _ranked(self, item: str, rank: int) -> ListOf:
+    def _array_of_rank(self, item: str, rank: int) -> ListOf:
+        """An array of `rank` dimensions."""
         for _ in range(rank - 1):
             item = self.add(ListOf(item))
         return ListOf(item, rank=rank)
 
     def _particle(self, declaration: Declaration, content: Content) -> Slot | Group:
-        self._particles += 1
-        if self._particles > _MOST_PARTICLES:
-            raise Unresolved(f"the groups of one type expand to more than {_MOST_PARTICLES:,} fields")
+        self._particle_count += 1
+        if self._particle_count > _MAX_PARTICLES:
+            raise Unresolved(f"the groups of one type expand to more than {_MAX_PARTICLES:,} fields")
         node, kind = declaration.node, tag_of(declaration.node)
-        least, most = _occurs(node)
+        min_occurs, max_occurs = _occurs(node)
         if kind == "any":
             content.wildcard = content.wildcard or _wildcard(declaration)
-            return Slot(keys.ANY, least, most)
+            return Slot(keys.ANY, min_occurs, max_occurs)
         if kind == "element":
             return self._element_particle(declaration, content)
         if kind == "group" and node.get("ref"):
             declaration = self._index.find("group", declaration.reference(node.get("ref", "")))
-        with self._inside(declaration):
+        with self._reading(declaration):
             items = [self._particle(declaration.at(each), content) for each in children(declaration.node, *_PARTICLES)]
-        return Group("choice" if kind == "choice" else "sequence", tuple(items), least, most)
+        return Group("choice" if kind == "choice" else "sequence", tuple(items), min_occurs, max_occurs)
 
     def _element_particle(self, declaration: Declaration, content: Content) -> Slot | Group:
-        least, most = _occurs(declaration.node)
+        min_occurs, max_occurs = _occurs(declaration.node)
         if reference := declaration.node.get("ref"):
             name = declaration.reference(reference)
             if namespace_of(name) in ns.SCHEMAS and local_name(name) == "schema":  # a .NET DataSet
                 content.wildcard = content.wildcard or Wildcard()
-                return Slot(keys.ANY, 0, most)
+                return Slot(keys.ANY, 0, max_occurs)
             with suppress(Unresolved):
-                if len(members := self._substitutes(self._index.find("element", name))) > 1:
-                    usable = [self._global_element(member) for member in members if not _abstract(member)]
-                    return Group("choice", tuple(map(content.add, usable)), least, most)
-        return content.add(replace(self._element(declaration), min=least, max=most))
+                members = self._substitutes(self._index.find("element", name))
+                if len(members) > 1:
+                    usable = [self._global_element(member) for member in members if not _is_abstract(member)]
+                    return Group("choice", tuple(map(content.add, usable)), min_occurs, max_occurs)
+        return content.add(replace(self._element(declaration), min=min_occurs, max=max_occurs))
 
     def _substitutes(self, head: Declaration) -> list[Declaration]:
+        """The head of a substitution group, and every element that may stand in for it."""
         found = [head]
         for member in found:
-            found += [each for each in self._members.get(member.node, ()) if each not in found]
+            found += [each for each in self._substitutes_of.get(member.node, ()) if each not in found]
         return found
 
     def _element(self, declaration: Declaration) -> ContractField:
-        if not (reference := declaration.node.get("ref")):
-            return self._field(declaration, _local_name(declaration, "elementFormDefault"), UNTYPED)
+        reference = declaration.node.get("ref")
+        if not reference:
+            return self._field(declaration, _name_by_form(declaration, "elementFormDefault"), UNTYPED)
         name = declaration.reference(reference)
         try:
             element = self.element(name)
@@ -297,14 +315,14 @@ class TypeReader:
             return ContractField(local_name(name), self.add(Undefined(str(error))), name)
         return replace(
             element,
-            nillable=element.nillable or _true(declaration.node, "nillable"),
+            nillable=element.nillable or _is_true(declaration.node, "nillable"),
             documentation=documentation(declaration.node) or element.documentation,
         )
 
     def _global_element(self, declaration: Declaration) -> ContractField:
         inherited = UNTYPED
         if heads := declaration.node.get("substitutionGroup", "").split():
-            with suppress(Unresolved), self._inside(declaration):
+            with suppress(Unresolved), self._reading(declaration):
                 inherited = self.element(declaration.reference(heads[0])).type
         return self._field(declaration, declaration.global_name, inherited)
 
@@ -314,7 +332,7 @@ class TypeReader:
             local_name(name),
             self._type_of(declaration, "type", default_type),
             name,
-            nillable=_true(node, "nillable"),
+            nillable=_is_true(node, "nillable"),
             default=node.get("default"),
             fixed=node.get("fixed"),
             documentation=documentation(node) if len(node) else "",
@@ -322,7 +340,7 @@ class TypeReader:
 
     def _attributes(self, owner: Declaration, content: Content) -> None:
         for node in children(owner.node, "attribute", "attributeGroup", "anyAttribute"):
-            self._particles += 1
+            self._particle_count += 1
             declaration = owner.at(node)
             name = declaration.reference(node.get("ref", ""))
             if namespace_of(name) in ns.ENCODINGS and node.get("ref"):
@@ -334,8 +352,9 @@ class TypeReader:
                 content.attributes[attribute.name] = attribute
                 if node.get("use") == "prohibited":
                     del content.attributes[attribute.name]
-            elif self._particles <= _MOST_PARTICLES:
-                with self._inside(group := self._index.find("attributeGroup", name)):
+            elif self._particle_count <= _MAX_PARTICLES:
+                group = self._index.find("attributeGroup", name)
+                with self._reading(group):
                     self._attributes(group, content)
 
     def _attribute(self, declaration: Declaration) -> ContractField:
@@ -348,7 +367,7 @@ class TypeReader:
             except Unresolved:
                 attribute = ContractField(local_name(name), _STRING, name)
         else:
-            attribute = self._field(declaration, _local_name(declaration, "attributeFormDefault"), _STRING)
+            attribute = self._field(declaration, _name_by_form(declaration, "attributeFormDefault"), _STRING)
         return replace(
             attribute,
             type=_STRING if attribute.type == UNTYPED else attribute.type,
@@ -359,23 +378,26 @@ class TypeReader:
         )
 
 
-def _true(node: Element, attribute: str) -> bool:
+def _is_true(node: Element, attribute: str) -> bool:
     return node.get(attribute, "").strip() in ("true", "1")
 
 
-def _abstract(declaration: Declaration) -> bool:
-    return _true(declaration.node, "abstract")
+def _is_abstract(declaration: Declaration) -> bool:
+    return _is_true(declaration.node, "abstract")
 
 
-def _local_name(declaration: Declaration, default_form: str) -> str:
+def _name_by_form(declaration: Declaration, default_form: str) -> str:
+    """The name of a local element or attribute, qualified if its form says so."""
     form = declaration.node.get("form") or declaration.schema.root.get(default_form)
     return declaration.global_name if form == "qualified" else declaration.node.get("name", "").strip()
 
 
 def _occurs(node: Element) -> tuple[int, int | None]:
+    """`minOccurs` and `maxOccurs`, with None for unbounded."""
     low, high = (node.get(name, "1").strip() for name in ("minOccurs", "maxOccurs"))
-    least, most = int(low) if low.isdecimal() else 1, int(high) if high.isdecimal() else None
-    return (0, 0) if most == 0 else (least, most and max(least, most))
+    min_occurs = int(low) if low.isdecimal() else 1
+    max_occurs = int(high) if high.isdecimal() else None
+    return (0, 0) if max_occurs == 0 else (min_occurs, max_occurs and max(min_occurs, max_occurs))
 
 
 def _array_type(attribute: Element) -> str:
@@ -390,6 +412,6 @@ def _wildcard(declaration: Declaration) -> Wildcard:
         qualified = declaration.schema.root.get("elementFormDefault") == "qualified"
         return Wildcard(own if qualified else "", strict=strict)
     if "##other" in words:
-        return Wildcard(_FOREIGN, never=("", own), strict=strict)
+        return Wildcard(_OTHER_NAMESPACE, never=("", own), strict=strict)
     only = tuple({"##targetNamespace": own, "##local": ""}.get(word, word) for word in words)
     return Wildcard(only[0], only, strict=strict)

@@ -15,7 +15,7 @@ from lxml import etree
 from bridge.backends.interface import CutOff, Deadline, Fault, NotSent, TimedOut
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.mock import MockServer, Trouble
-from bridge.backends.soap.mock.fault_injection import Door, Fate
+from bridge.backends.soap.mock.fault_injection import FaultInjector, Handling
 from bridge.backends.soap.soap_backend import open_soap
 from bridge.backends.soap.wire.transport import Http
 from bridge.backends.soap.wsdl.documents import resolve
@@ -179,8 +179,8 @@ def test_contract_without_ports_is_given_one(serve):
 
 
 def test_ceiling_slides_and_counts_refused_calls():
-    door = Door(Trouble(ceiling=2))
-    answered = [door.fate(now) is Fate.ANSWERED for now in (0, 0.5, 0.9, 1.1, 1.95)]
+    injector = FaultInjector(Trouble(ceiling=2))
+    answered = [injector.handling(now) is Handling.ANSWERED for now in (0, 0.5, 0.9, 1.1, 1.95)]
     assert answered == [True, True, False, False, True]
 
 
