@@ -42,3 +42,20 @@ def test_the_best_match_comes_first(query, best):
 
 def test_no_words_list_everything_and_strange_words_nothing():
     assert (INDEX.search(" * "), INDEX.search("xylophone")) == (list(NOTES), [])
+
+
+@pytest.mark.parametrize("query", ['"stock', "stock NEAR(", "text:stock*", "stock AND NOT", "stock \x00 \ud800 ½"])
+def test_a_query_is_never_read_as_search_syntax(query):
+    assert "GETWAREHOUSESTOCK" in INDEX.search(query)
+
+
+def test_the_word_asked_for_outranks_a_rarer_synonym():
+    names = ["listGrids", "listCells", "listRows", "lookupGrid"]
+    index = SearchIndex(Contract({name: Operation(name, Message("None")) for name in names}, TYPES))
+    assert index.search("list grids")[0] == "listGrids"
+
+
+def test_words_in_any_script_are_found():
+    notes = {"A": "Остаток на складе", "B": "查询客户余额", "C": "Größe ändern"}
+    index = SearchIndex(Contract({name: Operation(name, Message("None"), None, notes[name]) for name in notes}, TYPES))
+    assert [index.search(query) for query in ("склад", "客户", "andern")] == [["A"], ["B"], ["C"]]
