@@ -1,7 +1,6 @@
 """Reading settings from a file and from flags, and saying exactly where a mistake is."""
 
-import codecs
-import difflib
+import json
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
@@ -12,14 +11,13 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from bridge.errors import UsageError
+from bridge.errors import UsageError, close_matches
 from bridge.settings import Settings
 
 Keys = tuple[str | int, ...]
 
 FILE_NAME = "legacy-bridge.toml"
 
-_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _SLIPS = {
     r"^\s*<": "this is XML, and a WSDL goes with --wsdl",
     r"^\s*```": "remove the lines with ```",
@@ -67,8 +65,7 @@ def _from_file(path: Path) -> Settings:
 def _read(path: Path, what: str) -> str:
     try:
         data = path.read_bytes()
-        encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), "utf-8")
-        return re.sub(r"\r\n?", "\n", data.decode(encoding))
+        return re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data)))  # UTF-8, or UTF-16 from PowerShell
     except OSError as error:
         raise UsageError(f"cannot read the {what} {path}: {error.strerror}; check the path") from error
     except UnicodeDecodeError as error:
@@ -93,10 +90,9 @@ def _complaint(error: ErrorDetails) -> str:
         return "is missing"
     message = error["msg"].removeprefix("Value error, ").replace("Input should be", "needs to be")
     if error["type"] == "literal_error":
-        choices = re.findall(r"'([^']*)'", message)
-        message += "".join(
-            f"; did you mean {near!r}?" for near in difflib.get_close_matches(str(error["input"]), choices, 1)
-        )
+        choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
+        if near := close_matches(str(error["input"]), choices):
+            message += f"; did you mean {near[0]!r}?"
     return message[0].lower() + message[1:]
 
 
@@ -110,7 +106,7 @@ def _nearest_key(keys: Keys) -> str:
         )
 
     siblings = [other[-1] for other in known if is_sibling(other)]
-    if near := difflib.get_close_matches(key.lower(), siblings, 1, cutoff=0.7):
+    if near := close_matches(key, siblings, cutoff=0.7):
         return f"did you mean {near[0]}?"
     if elsewhere := [other for other in known if other[-1] == key and len(other) > 1]:
         return f"it belongs under [{'.'.join(elsewhere[0][:-1])}]"

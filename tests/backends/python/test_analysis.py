@@ -162,6 +162,17 @@ def test_a_docstring_describes_the_function_and_its_parameters(tmp_path, section
     )
 
 
+@pytest.mark.parametrize("rest", [">>> f(1)\n1", "Usage::\n\n    f(1)", "Example:\n    f(1)\n: :"])
+def test_a_summary_ends_where_the_examples_begin(tmp_path, rest):
+    (function,) = functions_of(tmp_path, f'def f(x):\n """Counts things.\n\n{rest}\n"""\n return x').values()
+    assert function.documentation == "Counts things."
+
+
+def test_a_cross_reference_at_the_start_of_a_line_stays_in_the_summary(tmp_path):
+    (function,) = functions_of(tmp_path, 'def f(x):\n """Like\n:func:`g`.\n:param x: A."""\n return x').values()
+    assert (function.documentation, function.parameters[0].documentation) == ("Like :func:`g`.", "A.")
+
+
 def test_the_kept_analysis_gives_way_to_an_edit(tmp_path, monkeypatch):
     with serving(tmp_path, F) as first:
         pass

@@ -88,7 +88,7 @@ class Analyser:
 
     def _read(self, offer: Offer, seen: list[Sighting]) -> _FunctionReading:
         defaults = {argument.arg: default for argument, _, default in declared(offer)}
-        docstring = read_docstring(ast.get_docstring(offer.node) or "", defaults)
+        docstring = read_docstring(ast.get_docstring(offer.node) or "")
         parameters = parameters_of(offer, self._annotations, docstring)
         calls = list(filter(None, (values_given(each, parameters) for each in seen)))
 

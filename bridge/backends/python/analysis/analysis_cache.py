@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from bridge.backends.python.repository import Repository
 from bridge.backends.python.source.project_layout import files_in
+from bridge.store.atomic_file import write_atomically
 
 _log = logging.getLogger(__name__)
 
@@ -47,10 +48,8 @@ def load(file: Path, wanted: str) -> Repository | None:
 
 
 def save(file: Path, mark: str, repository: Repository) -> None:
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
     try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(TypeAdapter(_Stored).dump_json(_Stored(_VERSION, mark, repository), exclude_defaults=True))
-        draft.replace(file)
+        stored = _Stored(_VERSION, mark, repository)
+        write_atomically(file, TypeAdapter(_Stored).dump_json(stored, exclude_defaults=True))
     except (OSError, ValueError) as error:
         _log.warning("The source will be read again at the next start, as %s cannot be written: %s", file, error)

@@ -1,54 +1,46 @@
-"""A docstring's account of a function and of its parameters, in Sphinx, Google, NumPy or Epytext style."""
+"""Read a function's summary and its parameters' descriptions from a Sphinx, Google, NumPy or Epytext docstring."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
-_SECTION = re.compile(
-    r"(args|arguments|parameters|params|keyword arg\w*|returns?|yields?|raises|examples?|usage|see also"
-    r"|references|notes?):*|>>>.*|[:@]\w+[^:]*:(?!`).*",
-    re.IGNORECASE,
+import docstring_parser
+
+_END_OF_SUMMARY = re.compile(
+    r"^\s*(>>>|(examples?|usage|see also|references|notes?):*\s*$)", re.IGNORECASE | re.MULTILINE
 )
-_FIELD = re.compile(r"[:@](param|parameter|arg|keyword|type) +(?:(?P<type>[^:]+) +)?\**(?P<name>\w+) *: *(?P<text>.*)")
-_GOOGLE = re.compile(r"[-* ]*`*(?P<name>\w+)`* *(?:\((?P<type>[^)]*)\) *)?(?::|--?)(?: +(?P<text>.*))?")
-_NUMPY = re.compile(r"\**(?P<name>\w+) +: +(?P<type>.+)")
-_LONGEST = 600
+_SPHINX_TYPE = re.compile(r"^ *:type +(\w+): *(.+)", re.MULTILINE)
+"""The library drops a `:type x:` that has no `:param x:`."""
+_MAX_NOTE = 600
+_MAX_SUMMARY = 1200
 
 
 @dataclass(slots=True)
 class Docstring:
-    summary: str = ""
+    """`notes` and `types` hold what the docstring says of each parameter, by its name."""
+
+    summary: str
     notes: dict[str, str] = field(default_factory=dict)
     types: dict[str, str] = field(default_factory=dict)
 
 
-def read_docstring(text: str, parameters: Collection[str]) -> Docstring:
-    lines = text.encode(errors="replace").decode().splitlines()
-    end = next((number for number, line in enumerate(lines) if _SECTION.fullmatch(line.strip())), len(lines))
-    prose = " ".join(line for line in lines[:end] if line.strip(" =-~"))
-    found = Docstring(" ".join(prose.split())[: 2 * _LONGEST].removesuffix("::"))
-    for number, line in enumerate(lines[end:], end):
-        entry = _FIELD.fullmatch(line.strip()) or _NUMPY.fullmatch(line.strip()) or _GOOGLE.fullmatch(line.strip())
-        if not entry or entry["name"] not in parameters:
-            continue
-        said = " ".join([entry.groupdict().get("text") or "", *_continuation(lines, number)]).strip()
-        if entry.re is _FIELD and entry[1] == "type":
-            found.types.setdefault(entry["name"], said)
-            continue
-        found.notes.setdefault(entry["name"], said[:_LONGEST])
-        if entry["type"]:
-            found.types.setdefault(entry["name"], entry["type"])
-    return found
+def read_docstring(text: str) -> Docstring:
+    text = text.encode(errors="replace").decode()  # a lone surrogate could not be stored or sent
+    text = re.sub(r"\n *(?=:[\w:]+:`)", " ", text)  # a line that starts with :class:`X` would be read as a field
+    try:
+        # The library dedents all lines but the first, which would flatten a section that starts there.
+        parsed = docstring_parser.parse(f"\n{text}")
+    except (docstring_parser.ParseError, IndexError):  # the latter for a field without a name, such as `: :`
+        return Docstring(_summary(text))
+    docstring = Docstring(_summary(parsed.description or ""), types=dict(_SPHINX_TYPE.findall(text)))
+    for parameter in parsed.params:
+        name = parameter.arg_name.strip("*\\`")
+        docstring.notes.setdefault(name, " ".join((parameter.description or "").split())[:_MAX_NOTE])
+        docstring.types.setdefault(name, parameter.type_name or "")
+    return docstring
 
 
-def _continuation(lines: list[str], number: int) -> list[str]:
-    following = []
-    for line in lines[number + 1 :]:
-        if not line.strip() or _indent(line) <= _indent(lines[number]):
-            break
-        following.append(line.strip())
-    return following
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
+def _summary(description: str) -> str:
+    """The prose before any example, on one line and without the underlines of headings."""
+    lines = _END_OF_SUMMARY.split(description)[0].splitlines()
+    prose = " ".join(line for line in lines if line.strip(" =-~"))
+    return " ".join(prose.split())[:_MAX_SUMMARY].removesuffix("::")

@@ -4,10 +4,15 @@ import ast
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
 from bridge.backends.python.source.modules import Def, Module, statements
 from bridge.backends.python.source.name_index import NameIndex
+from bridge.backends.python.source.project_layout import read_text
 
 _DECLARES = {
     "pyproject.toml": r"^\[(project|tool\.poetry|tool\.flit\.metadata)\]",
@@ -34,7 +39,7 @@ _ONCE_STANDARD = frozenset(
 
 def has_metadata(project: Path) -> bool:
     return any(
-        re.search(sign, _text(project / name), re.MULTILINE)
+        re.search(sign, read_text(project / name), re.MULTILINE)
         for name, sign in _DECLARES.items()
         if (project / name).is_file()
     )
@@ -68,11 +73,12 @@ def distribution_for(module: str) -> str:
 
 def pinned(module: str, files: list[Path]) -> str | None:
     """The line of a requirements file that names the module's package."""
-    wanted = {_normal(name) for name in (module, distribution_for(module), f"python-{module}", f"py{module}")}
-    for line in (line for file in files for line in _text(file).splitlines()):
-        found = re.match(r"([A-Za-z0-9][\w.-]*)[^#\\]*", line.partition(" --")[0].strip())
-        if found and _normal(found[1]) in wanted:
-            return found[0].strip()
+    wanted = set(map(canonicalize_name, (module, distribution_for(module), f"python-{module}", f"py{module}")))
+    for line in (line for file in files for line in read_text(file).splitlines()):
+        requirement = re.split(r"#|\\| --", line)[0].strip()  # without a comment, a continuation or pip's options
+        with suppress(InvalidRequirement):
+            if canonicalize_name(Requirement(requirement).name) in wanted:
+                return requirement
     return None
 
 
@@ -90,11 +96,3 @@ def _imports(module: Module, in_functions: bool) -> Iterator[str]:
                 yield statement.module or ""
             elif isinstance(statement, Def | ast.ClassDef) and in_functions:
                 pending.append(statement.body)
-
-
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
-
-
-def _text(file: Path) -> str:
-    return file.read_text("utf-8-sig", errors="replace")

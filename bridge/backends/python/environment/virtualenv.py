@@ -10,6 +10,8 @@ from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from packaging.version import Version
+
 from bridge.backends.python.environment.interpreter import Interpreter, find_interpreter
 from bridge.backends.python.environment.processes import Failed, inherited, run
 from bridge.backends.python.environment.requirements import (
@@ -101,7 +103,7 @@ class _Pip:
         """Giving the environment a pip of its own takes seconds, so ours is used where it can be."""
         python = self._interpreter.command
         with suppress(PackageNotFoundError):
-            if self._interpreter.version == sys.version_info[:2] and int(version("pip").partition(".")[0]) >= 23:
+            if self._interpreter.version == sys.version_info[:2] and Version(version("pip")).major >= 23:
                 return [sys.executable, "-P", "-m", "pip", "--python", *python]
         run([*python, "-I", "-m", "ensurepip"], self._variables, _SECONDS)
         return [*python, "-I", "-m", "pip"]

@@ -21,6 +21,7 @@ from bridge.backends.python.source.modules import (
     unpacked,
 )
 from bridge.backends.python.source.name_index import NameIndex, Outside
+from bridge.backends.python.source.project_layout import read_text
 
 _EQUALS = ("assertEqual", "assertEquals", "assertListEqual", "assertDictEqual", "assertTupleEqual", "assertIs")
 _Table = ast.List | ast.Tuple | ast.Set
@@ -45,7 +46,7 @@ def sightings(index: NameIndex) -> Iterator[Sighting]:
     for file in index.layout.documents:
         with suppress(OSError):
             shown = file.relative_to(index.layout.source).as_posix()
-            yield from _doctests(index, None, file.read_text("utf-8", errors="replace"), shown, 1)
+            yield from _doctests(index, None, read_text(file), shown, 1)
     for file in index.layout.tests:
         if tests := index.parsed(_test_name(index, file), file):
             yield from _TestReader(index, [tests], f"the test at {tests.shown}").block(tests.tree.body, {})

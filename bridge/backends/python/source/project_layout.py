@@ -1,5 +1,6 @@
 """Where a repository keeps its modules, its tests and its documents."""
 
+import json
 import os
 import re
 import sys
@@ -51,6 +52,11 @@ def files_in(source: Path) -> Iterator[Path]:
     for folder, inner, names in os.walk(source):
         inner[:] = sorted(name for name in inner if not is_litter(Path(folder, name)))
         yield from (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+
+
+def read_text(file: Path) -> str:
+    """A text file in UTF-8, or in the UTF-16 that PowerShell writes. Bytes that fit neither become U+FFFD."""
+    return file.read_text(json.detect_encoding(file.read_bytes()), errors="replace")
 
 
 def is_litter(folder: Path) -> bool:
