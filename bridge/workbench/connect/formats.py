@@ -1,9 +1,9 @@
-"""A client's settings as a text that can be edited, in JSON or in TOML."""
+"""Edit the text of a client's settings, in JSON or TOML, keeping its comments and layout."""
 
 import re
 import tomllib
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, TypeAlias
 
 import tomlkit
 from tomlkit.items import InlineTable
@@ -12,15 +12,8 @@ from bridge.errors import Json
 from bridge.workbench.connect import jsonc
 from bridge.workbench.connect.known_clients import Syntax
 
-
-class Format(Protocol):
-    def load(self, text: str) -> Json:
-        """Raises `ValueError`."""
-
-    def put(self, text: str, path: Sequence[str], value: Json) -> str:
-        """Set a key, whose table exists."""
-
-    def remove(self, text: str, path: Sequence[str]) -> str: ...
+Format: TypeAlias = "_Json | _Toml"
+"""Both have `load`, which raises `ValueError`; `put`, which sets a key in an existing table; and `remove`."""
 
 
 def format_of(syntax: Syntax) -> Format:
@@ -49,26 +42,31 @@ class _Toml:
 
     def put(self, text: str, path: Sequence[str], value: Json) -> str:
         document = tomlkit.parse(text)
-        table = _table(document, path)
+        table = _parent_table(document, path)
         if isinstance(value, dict) and not isinstance(table, InlineTable):
             # A new table goes at the end, where it cannot come between another table and its keys or comments.
             for key in reversed(path):
                 value = {key: value}
-            gap = "" if not text.strip() or text.endswith(("\n\n", "\n\r\n")) else "\n" * (2 - text.endswith("\n"))
-            return _with_line_ends_of(text, text + gap + tomlkit.dumps(value))
+            return _with_line_ends_of(text, _ending_in_blank_line(text) + tomlkit.dumps(value))
         table[path[-1]] = value
         return _with_line_ends_of(text, tomlkit.dumps(document))
 
     def remove(self, text: str, path: Sequence[str]) -> str:
         document = tomlkit.parse(text)
-        del _table(document, path)[path[-1]]
+        del _parent_table(document, path)[path[-1]]
         return tomlkit.dumps(document)
 
 
-def _table(document: Any, path: Sequence[str]) -> Any:
+def _parent_table(document: Any, path: Sequence[str]) -> Any:
     for key in path[:-1]:
         document = document[key]
     return document
+
+
+def _ending_in_blank_line(text: str) -> str:
+    if not text.strip() or text.endswith(("\n\n", "\n\r\n")):
+        return text
+    return text.removesuffix("\n") + "\n\n"
 
 
 def _with_line_ends_of(old: str, new: str) -> str:

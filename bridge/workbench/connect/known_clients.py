@@ -1,4 +1,4 @@
-"""The clients, and how the settings of each differ from the others'."""
+"""The MCP clients that `connect` supports, and how their settings differ."""
 
 import enum
 from collections.abc import Callable, Mapping
@@ -21,13 +21,14 @@ class Syntax(enum.Enum):
 class Client:
     title: str
     file: Callable[[Machine], Path] | None
-    """A relative path starts at the user's project."""
+    """Finds its settings file; None if it has none. A relative path starts at the user's project."""
     syntax: Syntax = Syntax.JSON
     top_key: str = "mcpServers"
     url_key: str | None = "url"
     """None if its file cannot name a remote server."""
     local: Mapping[str, str] = field(default_factory=dict)
     remote: Mapping[str, str] = field(default_factory=dict)
+    """`local` and `remote` are the extra keys that it needs in the entry of such a server."""
     variable: str | None = "${env:%s}"
     """How its settings refer to an environment variable."""
     prompts: bool = False

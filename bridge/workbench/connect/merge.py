@@ -1,4 +1,4 @@
-"""Put one server into the text of a client's settings, and leave the rest as the user has it."""
+"""Add or update one server in the text of a client's settings, leaving the rest unchanged."""
 
 import copy
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from bridge.workbench.connect.known_clients import Client
 from bridge.workbench.connect.server_entry import document
 from bridge.workbench.connect.servers import Local, Remote
 
-_WAY_IN = ("type", "command", "args", "url", "serverUrl", "httpUrl")
-_CREDENTIALS = (
+_TRANSPORT_KEYS = ("type", "command", "args", "url", "serverUrl", "httpUrl")
+_CREDENTIAL_KEYS = (
     "env",
     "env_vars",
     "cwd",
@@ -21,70 +21,74 @@ _CREDENTIALS = (
     "env_http_headers",
     "bearer_token_env_var",
 )
-"""Kept for the same server, and never handed on to another."""
+"""Kept when a server is updated, and removed when another server takes over its name."""
 
 
 @dataclass
 class _EditedSettings:
-    """Each change is made to the text and to its data, so that the two can be compared at the end."""
+    """A client's settings as text and as data. Each change is made to both, so that the text can be verified."""
 
-    form: Format
+    file_format: Format
     text: str
     data: Json
 
     def put(self, path: list[str], value: Json) -> None:
-        if self._holder(path).get(path[-1]) != value:
-            self.text, self._holder(path)[path[-1]] = self.form.put(self.text, path, value), copy.deepcopy(value)
+        if self._parent(path).get(path[-1]) != value:
+            self.text = self.file_format.put(self.text, path, value)
+            self._parent(path)[path[-1]] = copy.deepcopy(value)
 
     def remove(self, path: list[str]) -> None:
-        self.text = self.form.remove(self.text, path)
-        del self._holder(path)[path[-1]]
+        self.text = self.file_format.remove(self.text, path)
+        del self._parent(path)[path[-1]]
 
-    def _holder(self, path: list[str]) -> Json:
-        holder = self.data
+    def _parent(self, path: list[str]) -> Json:
+        parent = self.data
         for key in path[:-1]:
-            holder = holder[key]
-        return holder
+            parent = parent[key]
+        return parent
 
 
 def merge(text: str, client: Client, name: str, server: Local | Remote, *, replacing: bool) -> str:
-    """Unless `replacing`, another server of this name stops it. Raises `UsageError`, to follow the file's name."""
-    draft, wanted = _opened(text, client), document(client, name, server)
-    servers = draft.data.get(client.top_key)
+    """The text with this server in it. Another server of the same name is overwritten only if `replacing`.
+
+    Raises `UsageError`, with a message that is worded to follow the file's name.
+    """
+    settings, wanted = _load(text, client), document(client, name, server)
+    servers = settings.data.get(client.top_key)
     old = (servers or {}).get(name)
-    if old is not None and not replacing and not _is_same(old, server):
+    if old is not None and not replacing and not _is_same_server(old, server):
         raise UsageError(
             f"has another server named {name}: give this one another --name, or --name {name} to replace it"
         )
     try:
         if servers is None:
-            draft.put([client.top_key], wanted[client.top_key])
+            settings.put([client.top_key], wanted[client.top_key])
         elif isinstance(old, dict):
-            _update(draft, [client.top_key, name], old, wanted[client.top_key][name], _is_same(old, server))
+            _update(settings, [client.top_key, name], old, wanted[client.top_key][name], _is_same_server(old, server))
         else:
-            draft.put([client.top_key, name], wanted[client.top_key][name])
+            settings.put([client.top_key, name], wanted[client.top_key][name])
         for prompt in wanted.get("inputs", ()):
-            _add_prompt(draft, prompt)
-        if _spelled(draft.form.load(draft.text)) == _spelled(draft.data):
-            return draft.text
+            _add_prompt(settings, prompt)
+        if _comparable(settings.file_format.load(settings.text)) == _comparable(settings.data):
+            return settings.text
     except (ValueError, RecursionError):
         pass
     raise UsageError("is laid out in a way that cannot be edited safely: leave out --write, and add the text by hand")
 
 
-def _opened(text: str, client: Client) -> _EditedSettings:
-    form = format_of(client.syntax)
+def _load(text: str, client: Client) -> _EditedSettings:
+    file_format = format_of(client.syntax)
     try:
-        data = form.load(text)
+        data = file_format.load(text)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"does not parse ({error}): mend it, and run this again") from error
     if not isinstance(data, dict) or not isinstance(data.get(client.top_key), dict | None):
         raise UsageError(f"does not hold its servers by name under {client.top_key}: mend it, or check --file")
-    return _EditedSettings(form, text, data)
+    return _EditedSettings(file_format, text, data)
 
 
-def _is_same(old: Json, server: Local | Remote) -> bool:
-    """Whether it names the same address, or the same settings file, perhaps under another installation."""
+def _is_same_server(old: Json, server: Local | Remote) -> bool:
+    """Whether the old entry names the same address or settings file, perhaps under another installation."""
     if not isinstance(old, dict):
         return False
     if isinstance(server, Remote):
@@ -93,35 +97,35 @@ def _is_same(old: Json, server: Local | Remote) -> bool:
     return isinstance(args, list) and all(word in args for word in identity if word != "--state")
 
 
-def _update(draft: _EditedSettings, path: list[str], old: Json, new: Json, is_same: bool) -> None:
-    """The user's own keys stay: time-outs, approvals and, for the same server, the variables and headers."""
+def _update(settings: _EditedSettings, path: list[str], old: Json, new: Json, is_same: bool) -> None:
+    """Update an entry, keeping the user's own keys: time-outs, approvals and, for the same server, credentials."""
     for key, value in new.items():
-        held = old.get(key) if is_same else None
-        if key in ("env", "headers") and isinstance(held, dict):
-            for inner in [each for each in value if key == "headers" or each not in held]:
-                draft.put([*path, key, inner], value[inner])
-        elif key == "env_vars" and isinstance(held, list):
-            draft.put([*path, key], held + [each for each in value if each not in held])
+        existing = old.get(key) if is_same else None
+        if key in ("env", "headers") and isinstance(existing, dict):
+            for inner in [each for each in value if key == "headers" or each not in existing]:
+                settings.put([*path, key, inner], value[inner])
+        elif key == "env_vars" and isinstance(existing, list):
+            settings.put([*path, key], existing + [each for each in value if each not in existing])
         else:
-            draft.put([*path, key], value)
-    for key in _WAY_IN if is_same else _WAY_IN + _CREDENTIALS:
+            settings.put([*path, key], value)
+    for key in _TRANSPORT_KEYS if is_same else _TRANSPORT_KEYS + _CREDENTIAL_KEYS:
         if key in old and key not in new and not (is_same and old[key] == "stdio"):
-            draft.remove([*path, key])
+            settings.remove([*path, key])
 
 
-def _add_prompt(draft: _EditedSettings, prompt: Json) -> None:
-    prompts = draft.data.get("inputs")
+def _add_prompt(settings: _EditedSettings, prompt: Json) -> None:
+    prompts = settings.data.get("inputs")
     if prompts is None:
-        draft.put(["inputs"], [prompt])
+        settings.put(["inputs"], [prompt])
     elif not isinstance(prompts, list):
         raise UsageError("has `inputs` that are not a list: mend it, and run this again")
     elif not any(isinstance(each, dict) and each.get("id") == prompt["id"] for each in prompts):
-        draft.text = jsonc.append(draft.text, ["inputs"], prompt)
+        settings.text = jsonc.append(settings.text, ["inputs"], prompt)
         prompts.append(prompt)
 
 
-def _spelled(value: Json) -> object:
-    """In a form in which a NaN equals itself."""
+def _comparable(value: Json) -> object:
+    """The value with each scalar as its `repr`, so that a NaN equals itself."""
     if isinstance(value, dict):
-        return {key: _spelled(item) for key, item in value.items()}
-    return [_spelled(item) for item in value] if isinstance(value, list) else repr(value)
+        return {key: _comparable(item) for key, item in value.items()}
+    return [_comparable(item) for item in value] if isinstance(value, list) else repr(value)

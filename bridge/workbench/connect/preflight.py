@@ -1,4 +1,4 @@
-"""Whether a server is fit to hand to a client: validated if it is local, answering if it is remote."""
+"""Check a server before it is given to a client: a local one must be validated, and a remote one must answer."""
 
 import asyncio
 import json
@@ -11,7 +11,7 @@ from bridge.settings.addresses import is_loopback
 from bridge.settings.field_types import Secret
 from bridge.workbench.connect.servers import Remote
 
-_PATIENCE = 20.0
+_TIMEOUT = 20.0
 
 
 def require_validated(config: Path) -> None:
@@ -30,10 +30,10 @@ def require_validated(config: Path) -> None:
 def require_sound_url(server: Remote) -> None:
     try:
         url = urlsplit(server.url)
-        is_sound = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        is_valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
     except ValueError:
-        is_sound = False
-    if not is_sound or not server.url.isprintable() or " " in server.url:
+        is_valid = False
+    if not is_valid or not server.url.isprintable() or " " in server.url:
         raise UsageError("--url needs an address like https://host/mcp")
     if "@" in url.netloc:
         raise UsageError("--url holds a login, which would be stored in the client's file: use --token-env instead")
@@ -42,23 +42,23 @@ def require_sound_url(server: Remote) -> None:
 
 
 async def probe(server: Remote) -> int:
-    """Shake hands as a client does, and count the tools. Raises `UsageError`."""
-    import httpx2  # with mcp, over a second
+    """Connect as an MCP client does, and return the number of tools. Raises `UsageError`."""
+    import httpx2  # imported late: with mcp, it takes over a second
     import mcp
     from mcp.client.streamable_http import streamable_http_client
 
     statuses: list[int] = []
 
-    async def note(response: httpx2.Response) -> None:
+    async def record_status(response: httpx2.Response) -> None:
         if response.request.method == "POST":
             statuses.append(response.status_code)
 
     headers = _authorization(server)
-    logging.getLogger("mcp").addHandler(logging.NullHandler())  # it would print a traceback beside our line
+    logging.getLogger("mcp").addHandler(logging.NullHandler())  # it would print a traceback beside our own message
     try:
         async with (
-            asyncio.timeout(_PATIENCE),
-            httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [note]}) as http,
+            asyncio.timeout(_TIMEOUT),
+            httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [record_status]}) as http,
             mcp.Client(streamable_http_client(server.url, http_client=http), mode="legacy") as client,
         ):
             return len((await client.list_tools()).tools)
@@ -85,6 +85,6 @@ def _diagnosis(server: Remote, status: int | None, error: BaseException) -> str:
     if status == 421:
         return "does not answer to this host name (HTTP 421): add it to hosts under [http] in the server's settings"
     if status is None:
-        cause = f"no answer in {_PATIENCE:.0f} s" if isinstance(error, TimeoutError) else str(error) or repr(error)
+        cause = f"no answer in {_TIMEOUT:.0f} s" if isinstance(error, TimeoutError) else str(error) or repr(error)
         return f"cannot be reached ({cause[:200]}): start the server, or check the address"
     return f"does not answer as an MCP server (HTTP {status}): check the address, which usually ends in /mcp"

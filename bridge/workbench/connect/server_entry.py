@@ -1,4 +1,4 @@
-"""One server's entry in one client's settings, as data."""
+"""Build a server's entry for a client's settings, as data."""
 
 from bridge.errors import Json
 from bridge.workbench.connect.known_clients import Client, Syntax
@@ -6,7 +6,7 @@ from bridge.workbench.connect.servers import Local, Remote
 
 
 def obstacle(client: Client, server: Local | Remote) -> str | None:
-    """Why this client cannot use this server, and what to do about it."""
+    """Why this client cannot use this server and what to do about it, or None if it can."""
     if isinstance(server, Local) and client.file is None:
         return f"{client.title} cannot start a local server: run `serve --http` behind HTTPS, and give --url"
     if isinstance(server, Remote) and client.https_only and not server.url.lower().startswith("https://"):
@@ -15,7 +15,7 @@ def obstacle(client: Client, server: Local | Remote) -> str | None:
 
 
 def document(client: Client, name: str, server: Local | Remote) -> dict[str, Json]:
-    """The settings of a client that has no other server."""
+    """A client's whole settings, with this as the only server."""
     if client.file is None and isinstance(server, Remote):
         token = {"authorization": f"<the value of {server.token_variable}>"} if server.token_variable else {}
         return {client.top_key: [{"type": "mcp", "server_label": name, client.url_key: server.url, **token}]}
@@ -28,11 +28,17 @@ def document(client: Client, name: str, server: Local | Remote) -> dict[str, Jso
 
 def entry(client: Client, server: Local | Remote) -> dict[str, Json]:
     if isinstance(server, Local):
-        return {**client.local, "command": server.command, "args": list(server.args), **_passed_on(client, server)}
-    return {**client.remote, client.url_key or "url": server.url, **_token(client, server.token_variable)}
+        return {
+            **client.local,
+            "command": server.command,
+            "args": list(server.args),
+            **_environment_keys(client, server),
+        }
+    return {**client.remote, client.url_key or "url": server.url, **_token_keys(client, server.token_variable)}
 
 
-def _passed_on(client: Client, server: Local) -> dict[str, Json]:
+def _environment_keys(client: Client, server: Local) -> dict[str, Json]:
+    """The keys that make the client pass environment variables on to a local server."""
     if not server.variables or client.variable is None:
         return {}
     if client.syntax is Syntax.TOML:
@@ -40,7 +46,7 @@ def _passed_on(client: Client, server: Local) -> dict[str, Json]:
     return {"env": {name: client.variable % name for name in server.variables}}
 
 
-def _token(client: Client, variable: str | None) -> dict[str, Json]:
+def _token_keys(client: Client, variable: str | None) -> dict[str, Json]:
     if variable is None or client.variable is None:
         return {}
     if client.syntax is Syntax.TOML:

@@ -32,27 +32,30 @@ class Remote:
 
 
 def this_installation(*flags: str, settings: BaseModel | None = None) -> Local:
-    """`serve` with these flags, whatever the client's folder and PATH. Paths among the flags must be absolute."""
-    sections = [section for name, section in settings or () if name != "http"]  # whose tokens stdio has no use for
-    variables = tuple(dict.fromkeys(_variables(sections)))
+    """The command that runs `serve` with these flags from any folder. Paths among the flags must be absolute."""
+    sections = [section for name, section in settings or () if name != "http"]  # stdio needs no HTTP tokens
+    variables = tuple(dict.fromkeys(_secret_variables(sections)))
     scripts = sysconfig.get_path("scripts")
     # On Windows, `which` looks in the working folder first.
-    if (script := shutil.which("legacy-bridge", path=scripts)) and script.startswith(scripts):
+    script = shutil.which("legacy-bridge", path=scripts)
+    if script and script.startswith(scripts):
         return Local(script, ("serve", *flags), variables)
     return Local(sys.executable, ("-P", "-m", "bridge", "serve", *flags), variables)
 
 
 def server_name(text: str) -> str:
-    """A name that every client takes, as like this text as may be."""
+    """The text as a server name that every client accepts."""
     words = re.findall(r"[a-z0-9]+", without_accents(text).lower())
     return "-".join(words).lstrip("0123456789-")[:LONGEST_NAME].rstrip("-") or "legacy"
 
 
-def _variables(value: object) -> Iterator[str]:
+def _secret_variables(value: object) -> Iterator[str]:
+    """The environment variables that the secrets in these settings are read from."""
     if isinstance(value, Secret):
-        yield from filter(None, [value.env])
+        if value.env:
+            yield value.env
     elif isinstance(value, BaseModel | dict):
-        yield from _variables(list(dict(value).values()))
+        yield from _secret_variables(list(dict(value).values()))
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _variables(item)
+            yield from _secret_variables(item)

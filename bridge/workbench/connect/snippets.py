@@ -18,7 +18,7 @@ from bridge.workbench.connect.servers import Local, Remote
 @dataclass(frozen=True, slots=True)
 class Snippet:
     client: str
-    """As `connect` takes it."""
+    """The client's name on the command line."""
     title: str
     file: str
     """Where the text goes: a file of this machine or, for a client that has none, a few words."""
@@ -27,7 +27,7 @@ class Snippet:
 
 
 def snippets(name: str, server: Local | Remote) -> list[Snippet]:
-    """One for each client that can use this server."""
+    """A snippet for each client that can use this server."""
     machine = Machine.this()
     return [snippet(key, name, server, machine) for key, client in CLIENTS.items() if not obstacle(client, server)]
 
@@ -51,7 +51,8 @@ def cursor_link(name: str, server: Local | Remote) -> str:
 
 def _notes(client: Client, server: Local | Remote) -> Iterator[str]:
     if isinstance(server, Remote):
-        yield from _token_notes(client, server.token_variable) if server.token_variable else ()
+        if server.token_variable:
+            yield _token_note(client, server.token_variable)
         return
     names = ", ".join(server.variables)
     if names and client.variable is None:
@@ -62,12 +63,11 @@ def _notes(client: Client, server: Local | Remote) -> Iterator[str]:
         yield f"A path holds a $, which {client.title} may take for a variable. If so, rename that folder."
 
 
-def _token_notes(client: Client, variable: str) -> Iterator[str]:
+def _token_note(client: Client, variable: str) -> str:
     if client.url_key is None:
-        yield f"{client.title} signs in to a connector with OAuth, and may have no place for this server's token."
-    elif client.file is None:
-        yield f"Have your program fill in `authorization` from {variable}."
-    elif client.prompts:
-        yield f"{client.title} asks for the token when it first connects."
-    else:
-        yield f"Set {variable} to the token where {client.title} starts."
+        return f"{client.title} signs in to a connector with OAuth, and may have no place for this server's token."
+    if client.file is None:
+        return f"Have your program fill in `authorization` from {variable}."
+    if client.prompts:
+        return f"{client.title} asks for the token when it first connects."
+    return f"Set {variable} to the token where {client.title} starts."

@@ -1,4 +1,4 @@
-"""What a check found."""
+"""The result of one of the doctor's checks."""
 
 import enum
 from dataclasses import dataclass

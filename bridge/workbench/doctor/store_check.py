@@ -1,4 +1,4 @@
-"""Whether the store takes changes, and whether writes are waiting in its journal."""
+"""Check that the store is writable, and report unresolved writes in its journal."""
 
 import secrets
 
@@ -14,12 +14,12 @@ from bridge.writes.state_machine import Write
 
 
 async def check(settings: Settings, endpoint: str) -> list[CheckResult]:
-    """`endpoint` is empty where it is not known."""
+    """The results for the store and for its writes. `endpoint` is empty if it is not known."""
     location = settings.state.location
     try:
         async with open_state(settings.state, backend_name(settings, endpoint)) as state:
-            await _try(state.journal)
-            await _try(state.pacing)
+            await _require_writable(state.journal)
+            await _require_writable(state.pacing)
             unresolved = [row.write for row in await Journal(state.journal).unresolved()]
     except (StoreError, UsageError) as error:
         return [CheckResult("store", Status.FAILED, str(error))]
@@ -30,16 +30,16 @@ async def check(settings: Settings, endpoint: str) -> list[CheckResult]:
             working,
             CheckResult("writes", Status.SKIPPED, "They are kept by backend, and its address is not known."),
         ]
-    return [working, _writes(unresolved)]
+    return [working, _unresolved_result(unresolved)]
 
 
-async def _try(store: Store) -> None:
+async def _require_writable(store: Store) -> None:
     key = f"doctor/{secrets.token_hex(8)}"
     if not (await store.swap({key: None}, {key: b"1"}) and await store.swap({key: b"1"}, {key: None})):
         raise StoreError("the store lost an entry that it had just taken: choose another with --state")
 
 
-def _writes(unresolved: list[Write]) -> CheckResult:
+def _unresolved_result(unresolved: list[Write]) -> CheckResult:
     if not unresolved:
         return CheckResult("writes", Status.OK, "None is unresolved.")
     lines = tuple(f"{w.id}: {w.tool}, outcome {w.outcome.value}, cleanup {w.cleanup.value}" for w in unresolved)

@@ -1,1 +1,1 @@
-"""From a source to a validated server, its client settings and its deployment files."""
+"""Turn a WSDL or a Python repository into a validated server, with client settings and deployment files."""

@@ -1,4 +1,4 @@
-"""What one kind of backend supplies to the stages of onboarding. The pipeline does all that the kinds share."""
+"""The interface between the onboarding pipeline and each kind of backend, and the data that they exchange."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from bridge.contract.model import Contract
 from bridge.contract.permissions import Access
 from bridge.errors import Json
 from bridge.settings import Settings
-from bridge.workbench.onboard.output.folder import Folder
+from bridge.workbench.onboard.output.folder import OutputFolder
 
 if TYPE_CHECKING:
     from bridge.workbench.onboard.validation.driver import Driver
@@ -25,10 +25,12 @@ class StageFailed(Exception):
 
 @dataclass(frozen=True, slots=True)
 class OnboardJob:
+    """What a `BackendKind` is given to work with."""
+
     source: str
-    folder: Folder
+    folder: OutputFolder
     settings: Settings
-    """The user's own: from the folder's settings file if there is one, then --config and the flags."""
+    """The user's settings: from the folder's settings file if there is one, then --config and the flags."""
     scratch: Path
     """An empty folder that lasts for this run."""
     python: str | None = None
@@ -37,6 +39,8 @@ class OnboardJob:
 
 @dataclass(frozen=True, slots=True)
 class Proposal:
+    """A guess at whether an operation reads or writes, with the reasons."""
+
     access: Literal["read", "write", "unsure"]
     evidence: tuple[str, ...]
     """Clauses, such as `its name starts with Get`."""
@@ -48,7 +52,7 @@ class Analysis:
     proposals: Mapping[str, Proposal]
     """One for each operation of the contract."""
     proven_reads: Sequence[str] = ()
-    """Operations that the evidence itself opens, unless the user names reads. A mere proposal opens nothing."""
+    """Operations proven harmless, which are opened unless the user names reads. A proposal alone opens nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,21 +61,25 @@ class Environment:
     settings: Mapping[str, Mapping[str, Json]]
     """The sections and keys of the settings file that name this backend. Paths are relative to the folder."""
     analysis: Analysis | None = None
-    """In place of the first one, where what was installed has changed the evidence."""
+    """Replaces the first analysis, if the installed packages have changed its findings."""
 
 
 @dataclass(frozen=True, slots=True)
 class Expected:
+    """The value that a trial call should return."""
+
     shown: str
     matches: Callable[[Json], bool | None]
-    """Given the call's `result`. None where it cannot be compared."""
+    """Takes the call's `result`. Returns None if it cannot be compared."""
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """One call that tests an operation."""
+
     arguments: Mapping[str, Json]
     origin: str
-    """Goes on from "called with": `an example made from its types`, `the doctest at pkg/text.py:12`."""
+    """Worded to follow "called with": `an example made from its types`, `the doctest at pkg/text.py:12`."""
     expected: Expected | None = None
     private: bool = False
     """Whether the arguments hold the user's or the backend's data, and so stay out of the report."""
@@ -108,7 +116,7 @@ class Image:
 
 
 class BackendKind(Protocol):
-    """Built from a `OnboardJob`, and called in this order. Any step may raise `StageFailed` or `UsageError`."""
+    """The steps that differ by backend, in the order of their calls. Any may raise `StageFailed` or `UsageError`."""
 
     label: str
     """For `kind` in the report."""
@@ -128,10 +136,10 @@ class BackendKind(Protocol):
         """The calls that test an opened read, best first. Not asked for where the user gave arguments."""
 
     async def rehearse(self, operations: Sequence[str], opened: Opened) -> Mapping[str, str | None]:
-        """Try operations that must not reach the backend. For each one tried: why it failed, or None."""
+        """Try operations on a mock instead of the backend. Gives, for each one tried, why it failed or None."""
 
     def repair(self, operation: str, attempts: Sequence[TrialResult], results: Results) -> Sequence[Trial]:
-        """Other calls for a read that has failed so far. With none, it is left out."""
+        """More calls to try for a read that has failed so far. If there are none, the read is left out."""
 
     async def checks(self, server: "Driver", opened: Opened) -> Sequence[Check]:
         """Further tests, while the server is running on its final settings."""

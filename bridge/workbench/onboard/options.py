@@ -1,4 +1,4 @@
-"""What the user asked of onboarding, this time or the last."""
+"""The options of `onboard`, and the settings and example calls that they name."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from bridge.json_values import exact_number
 from bridge.settings.file import load_settings
 from bridge.workbench.connect.jsonc import refuse_constant
 from bridge.workbench.onboard.backend_kind import Trial
-from bridge.workbench.onboard.output.settings_merge import READ, WRITE, Flat, SettingsFile, flatten
+from bridge.workbench.onboard.output.settings_merge import READ, WRITE, FlatSettings, SettingsFile, flatten
 
 _FLAGS = {"endpoint": ("backend", "endpoint"), "timeout": ("backend", "timeout"), "rate": ("limits", "rate")}
 _NOT_CARRIED = (("version",), ("backend", "wsdl"), ("backend", "live_wsdl"))
@@ -30,37 +30,34 @@ class OnboardOptions:
     rate: str | None = None
     timeout: float | None = None
     state: str | None = None
-    """For this run only: a URL may hold a password."""
+    """Not remembered for later runs, since a URL may hold a password."""
     python: str | None = None
     methods: bool = False
     generate_only: bool = False
     target: str | None = None
 
 
-def chosen_settings(wishes: OnboardOptions, file: SettingsFile, before: Flat) -> Flat:
-    """What --config and the flags set, over what earlier runs were given. Raises `UsageError`."""
-    config = wishes.config if wishes.config and wishes.config.resolve() != file.path else None
-    flags = {
-        f"--{name}": (section, key, value)
-        for name, (section, key) in _FLAGS.items()
-        if (value := getattr(wishes, name)) is not None
-    }
+def chosen_settings(options: OnboardOptions, file: SettingsFile, earlier: FlatSettings) -> FlatSettings:
+    """The settings from --config and the flags, on top of those given to earlier runs. Raises `UsageError`."""
+    config = options.config if options.config and options.config.resolve() != file.path else None
+    given = {name: getattr(options, name) for name in _FLAGS}
+    flags = {f"--{name}": (*_FLAGS[name], value) for name, value in given.items() if value is not None}
     settings = load_settings(config, flags)
     chosen = flatten(settings.model_dump(mode="json", exclude_unset=True))
-    for keys, globs in ((READ, wishes.read), (WRITE, wishes.write)):
+    for keys, globs in ((READ, options.read), (WRITE, options.write)):
         if globs:
             chosen[keys] = list(globs)
     for address in filter(None, (settings.backend.endpoint, *settings.backend.endpoints.values())):
-        _require_plain(address)
+        _require_url_without_login(address)
     endpoint = _FLAGS["endpoint"]
     if endpoint in chosen and file.edits.get(endpoint, chosen[endpoint]) != chosen[endpoint]:
         raise UsageError(f"you changed the endpoint in {file.path}, and this run names another: keep only one")
-    lasting = {keys: value for keys, value in before.items() if not config or keys in _FLAGS.values()}
-    return lasting | {keys: value for keys, value in chosen.items() if keys not in _NOT_CARRIED}
+    carried_over = {keys: value for keys, value in earlier.items() if not config or keys in _FLAGS.values()}
+    return carried_over | {keys: value for keys, value in chosen.items() if keys not in _NOT_CARRIED}
 
 
-def own_trials(path: Path) -> Mapping[str, list[Trial]]:
-    """The user's own arguments, by operation. Raises `UsageError`."""
+def load_user_trials(path: Path) -> Mapping[str, list[Trial]]:
+    """The calls in the user's --examples file, by operation. Raises `UsageError`."""
     try:
         given = json.loads(path.read_bytes(), parse_float=exact_number, parse_constant=refuse_constant)
     except OSError as error:
@@ -76,7 +73,7 @@ def own_trials(path: Path) -> Mapping[str, list[Trial]]:
     return {name: [Trial(each, "your own arguments", private=True) for each in calls[name]] for name in calls}
 
 
-def _require_plain(endpoint: str) -> None:
+def _require_url_without_login(endpoint: str) -> None:
     try:
         host = urlsplit(endpoint).netloc
     except ValueError:

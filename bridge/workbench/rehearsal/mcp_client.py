@@ -26,12 +26,14 @@ class ToolResult:
 
 @dataclass(frozen=True, slots=True)
 class Agent:
+    """Calls tools over MCP as an AI agent would."""
+
     client: mcp.Client
 
     async def call(
         self, tool: str, arguments: dict[str, Json] | None = None, progress: ProgressFnT | None = None
     ) -> ToolResult:
-        """The answer as a model that sees only the text gets it."""
+        """Call a tool, and parse the text of its result, which is all that some models see."""
         result = await self.client.call_tool(tool, arguments or {}, progress_callback=progress)
         text = "".join(part.text for part in result.content if isinstance(part, TextContent))
         return ToolResult(json.loads(text), result.is_error)
@@ -50,7 +52,7 @@ async def connect(*flags: str, mode: Literal["legacy", "auto"] = "legacy") -> As
 
 @asynccontextmanager
 async def unwrapped() -> AsyncIterator[None]:
-    """The client's task groups wrap whatever is raised inside them. This raises it as it was."""
+    """Re-raise an error without the exception groups that the client's task groups wrap it in."""
     try:
         yield
     except BaseExceptionGroup as group:

@@ -1,9 +1,9 @@
 import pytest
 
 from bridge.contract.model import Contract, ContractField, Message, Operation, RecordType, Scalar
-from bridge.workbench.onboard.soap.argument_repair import borrowed
+from bridge.workbench.onboard.soap.argument_repair import trials_from_replies
 from bridge.workbench.onboard.soap.read_or_write import propose
-from bridge.workbench.onboard.starter.field_hints import suspect
+from bridge.workbench.onboard.starter.field_hints import field_hint
 
 CONTRACT = Contract(
     {}, {"full": RecordType((ContractField("a", "text"),)), "empty": RecordType(), "text": Scalar("string")}
@@ -51,12 +51,14 @@ def test_proposal_follows_the_evidence_and_is_unsure_where_it_conflicts(name, do
     ],
 )
 def test_codes_cents_and_dates_are_suspected_from_names_and_values(name, kind, seen, suspected):
-    clause = suspect(name, Scalar(kind), "", seen)
-    assert suspected in clause if suspected else clause is None
+    hint = field_hint(name, Scalar(kind), "", seen)
+    assert suspected in hint if suspected else hint is None
 
 
 def test_values_are_borrowed_by_name_and_by_position_only_where_names_say_nothing():
     results = {"List": {"Customers": [{"Id": 7, "Name": "Ada"}]}}
-    assert [trial.arguments for trial in borrowed({"q": {"customerID": "x"}}, results)] == [{"q": {"customerID": "7"}}]
-    assert [trial.arguments for trial in borrowed({"P1": 1}, results)] == [{"P1": 7}]
-    assert list(borrowed({"invoice": 1}, results)) == []
+    assert [trial.arguments for trial in trials_from_replies({"q": {"customerID": "x"}}, results)] == [
+        {"q": {"customerID": "7"}}
+    ]
+    assert [trial.arguments for trial in trials_from_replies({"P1": 1}, results)] == [{"P1": 7}]
+    assert list(trials_from_replies({"invoice": 1}, results)) == []

@@ -143,10 +143,10 @@ def test_settings_with_bare_carriage_returns_are_read(run, out):
 
 
 def test_watcher_hears_of_each_read(shop, out, tmp_path):
-    wishes = OnboardOptions(
+    options = OnboardOptions(
         source=f"{shop.url}/?wsdl", out=out, read=["List*"], rate="off", state=str(tmp_path / "state")
     )
-    report = pipeline.onboard(wishes, watcher := Mock())
+    report = pipeline.onboard(options, watcher := Mock())
     [read] = [each.name for each in report.operations if each.access == "read"]
     watcher.calling.assert_called_with(read, 1, 1)
 

@@ -69,10 +69,10 @@ def only_our_wheels(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "wheels"))
 
 
-def onboarded(folder, files, **wishes):
+def onboarded(folder, files, **options):
     source = write(folder / "original", files)
     before = {file: file.read_bytes() for file in source.rglob("*") if file.is_file()}
-    report = onboard(OnboardOptions(source=str(source), out=folder / "out", state=str(folder / "state"), **wishes))
+    report = onboard(OnboardOptions(source=str(source), out=folder / "out", state=str(folder / "state"), **options))
     assert before == {file: file.read_bytes() for file in source.rglob("*") if file.is_file()}
     return report
 

@@ -36,7 +36,7 @@ def validate(reads, answers, times, trials=(PLAIN,), own=None):
     kind = SimpleNamespace(trials=lambda _: trials, repair=lambda _, attempts, __: [PLAIN] * (len(attempts) == 1))
     validation = Validation(kind, CONTRACT, own or {}, Rate(5))
     loop.run(both_stages())
-    return validation.verdicts
+    return validation.statuses
 
 
 def test_calls_keep_to_half_of_the_ceiling():
@@ -46,8 +46,8 @@ def test_calls_keep_to_half_of_the_ceiling():
 
 def test_busy_backend_slows_the_rest_of_the_run():
     busy = error("backend_fault", raw={"text": "ERR-9999 SYSTEM BUSY"})
-    verdicts = validate("ab", [busy, result(1), result(1)], times := [])
-    assert verdicts["a"].status == "ran"
+    statuses = validate("ab", [busy, result(1), result(1)], times := [])
+    assert statuses["a"].status == "ran"
     assert min(later - earlier for earlier, later in pairwise(times)) >= 1.5
 
 
@@ -75,5 +75,5 @@ def test_error_where_a_value_is_expected_fails_the_read_whatever_else_matched():
 
 
 def test_each_of_the_users_own_calls_must_answer():
-    verdicts = validate("a", [result(1), error("backend_fault"), result(1)], times := [], own={"a": [PLAIN, PLAIN]})
-    assert (verdicts["a"].status, len(times)) == ("failed", 2)
+    statuses = validate("a", [result(1), error("backend_fault"), result(1)], times := [], own={"a": [PLAIN, PLAIN]})
+    assert (statuses["a"].status, len(times)) == ("failed", 2)

@@ -1,4 +1,4 @@
-"""How a live contract differs from the pinned one, and which differences break tools that were made from that."""
+"""Compare a live contract with the pinned one, and say which changes break tools made from the pinned one."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.service import Binding, Body, Service
 from bridge.contract import keys
 from bridge.contract.model import Message
-from bridge.workbench.doctor.drift.type_changes import Difference, Pair, TypeComparison, renaming
+from bridge.workbench.doctor.drift.type_changes import Difference, TypeComparison, TypePair, name_change
 
 _NAMES_SHOWN = 3
 
@@ -16,33 +16,36 @@ _NAMES_SHOWN = 3
 @dataclass(frozen=True, slots=True)
 class ContractChange:
     operations: tuple[str, ...]
-    what: str
+    description: str
     breaks: bool
 
     def __str__(self) -> str:
         more = len(self.operations) - _NAMES_SHOWN
-        return f"{', '.join(self.operations[:_NAMES_SHOWN])}{f' and {more} more' * (more > 0)}: {self.what}"
+        names = ", ".join(self.operations[:_NAMES_SHOWN])
+        return f"{names} and {more} more: {self.description}" if more > 0 else f"{names}: {self.description}"
 
 
 def compare(pinned: Service, live: Service, *, uses_addresses: bool = False) -> list[ContractChange]:
-    """Each change once, with all the operations that it touches."""
+    """The changes, each listed once with all the operations that it affects."""
     old, new = pinned.contract, live.contract
-    touched: defaultdict[tuple[str, bool], set[str]] = defaultdict(set)
-    walk = _ContractComparison(TypeComparison(old, new))
+    affected: defaultdict[tuple[str, bool], set[str]] = defaultdict(set)
+    comparison = _ContractComparison(TypeComparison(old, new))
     changes = [ContractChange((name,), "is new", False) for name in new.operations if name not in old.operations]
     for name, operation in old.operations.items():
         if name not in new.operations:
-            what = f"can no longer be called: {new.broken[name]}" if name in new.broken else "was removed"
-            changes.append(ContractChange((name,), what, True))
+            description = f"can no longer be called: {new.broken[name]}" if name in new.broken else "was removed"
+            changes.append(ContractChange((name,), description, True))
             continue
-        found = list(_travel(pinned.bindings[name], live.bindings[name], uses_addresses))
-        found += walk.start(name, "input", operation.input, new.operations[name].input)
-        found += walk.start(name, "output", operation.output, new.operations[name].output)
+        found = list(_binding_changes(pinned.bindings[name], live.bindings[name], uses_addresses))
+        found += comparison.start(name, "input", operation.input, new.operations[name].input)
+        found += comparison.start(name, "output", operation.output, new.operations[name].output)
         for each in found:
-            touched[each.what, each.breaks].add(name)
-    for what, breaks, operations in walk.finish():
-        touched[what, breaks] |= operations
-    return changes + [ContractChange(tuple(sorted(names)), what, breaks) for (what, breaks), names in touched.items()]
+            affected[each.description, each.breaks].add(name)
+    for description, breaks, operations in comparison.finish():
+        affected[description, breaks] |= operations
+    return changes + [
+        ContractChange(tuple(sorted(names)), description, breaks) for (description, breaks), names in affected.items()
+    ]
 
 
 class _ContractComparison:
@@ -50,53 +53,58 @@ class _ContractComparison:
 
     def __init__(self, types: TypeComparison) -> None:
         self._types = types
-        self._paths: dict[Pair, str] = {}
-        """The shortest way to each."""
-        self._users: defaultdict[Pair, set[Pair | str]] = defaultdict(set)
-        self._waiting: deque[Pair] = deque()
+        self._paths: dict[TypePair, str] = {}
+        """The shortest field path that leads to each pair."""
+        self._parents: defaultdict[TypePair, set[TypePair | str]] = defaultdict(set)
+        self._queue: deque[TypePair] = deque()
 
     def start(self, operation: str, side: str, old: Message | None, new: Message | None) -> Iterator[Difference]:
-        going_out = side == "input"
+        """Queue the types of an operation's input or output, and yield how the messages themselves differ."""
+        is_input = side == "input"
         if old is None or new is None:
             if old is not new:
                 yield Difference("no longer has a reply" if old else "now has a reply", old is not None)
             return
-        self._reach(Pair(old.type, new.type, going_out), operation, side)
+        self._enqueue(TypePair(old.type, new.type, is_input), operation, side)
         if old.headers and new.headers:
-            self._reach(Pair(old.headers, new.headers, going_out), operation, f"{side}.{keys.HEADERS}")
+            self._enqueue(TypePair(old.headers, new.headers, is_input), operation, f"{side}.{keys.HEADERS}")
         elif old.headers or new.headers:
             yield Difference(f"{side} {'no longer' if old.headers else 'now'} has SOAP headers", bool(old.headers))
 
     def finish(self) -> Iterator[tuple[str, bool, set[str]]]:
+        """Compare the queued types. Gives each difference, whether it breaks tools, and the operations affected."""
         found = []
-        while self._waiting:
-            pair = self._waiting.popleft()
+        while self._queue:
+            pair = self._queue.popleft()
             for step, each in self._types.compare(pair):
                 path = ".".join(filter(None, [self._paths[pair], step]))
-                if isinstance(each, Pair):
-                    self._reach(each, pair, path)
+                if isinstance(each, TypePair):
+                    self._enqueue(each, pair, path)
                 else:
-                    found.append((pair, each.what if each.is_general else f"{path} {each.what}", each.breaks))
-        operations = {pair: self._operations(pair) for pair in {pair for pair, _, _ in found}}
-        return ((what, breaks, operations[pair]) for pair, what, breaks in found)
+                    found.append(
+                        (pair, each.description if each.omits_path else f"{path} {each.description}", each.breaks)
+                    )
+        operations = {pair: self._operations_using(pair) for pair in {pair for pair, _, _ in found}}
+        return ((description, breaks, operations[pair]) for pair, description, breaks in found)
 
-    def _reach(self, pair: Pair, user: Pair | str, path: str) -> None:
-        self._users[pair].add(user)
+    def _enqueue(self, pair: TypePair, parent: TypePair | str, path: str) -> None:
+        self._parents[pair].add(parent)
         if pair not in self._paths:
             self._paths[pair] = path
-            self._waiting.append(pair)
+            self._queue.append(pair)
 
-    def _operations(self, pair: Pair) -> set[str]:
-        seen: set[Pair | str] = {pair}
+    def _operations_using(self, pair: TypePair) -> set[str]:
+        seen: set[TypePair | str] = {pair}
         waiting = [pair]
         while waiting:
-            users = self._users[waiting.pop()] - seen
-            seen |= users
-            waiting += [user for user in users if isinstance(user, Pair)]
+            parents = self._parents[waiting.pop()] - seen
+            seen |= parents
+            waiting += [parent for parent in parents if isinstance(parent, TypePair)]
         return {each for each in seen if isinstance(each, str)}
 
 
-def _travel(old: Binding, new: Binding, uses_addresses: bool) -> Iterator[Difference]:
+def _binding_changes(old: Binding, new: Binding, uses_addresses: bool) -> Iterator[Difference]:
+    """Differences in how an operation is sent: its action, SOAP version, style, address and wrapper element."""
     facts = {
         "the action": (old.action, new.action),
         "the SOAP version": (_version(old), _version(new)),
@@ -111,8 +119,9 @@ def _travel(old: Binding, new: Binding, uses_addresses: bool) -> Iterator[Differ
         if before != after:
             yield Difference(f"{fact} changed from {before or 'none'} to {after or 'none'}", True)
     for side, bodies in (("input", (old.input, new.input)), ("output", (old.output, new.output))):
-        if all(bodies) and (change := renaming(*(_wrapper(body) for body in bodies))):
-            yield change if change.is_general else Difference(f"the {side} element {change.what}", True)
+        change = name_change(*map(_wrapper_name, bodies)) if all(bodies) else None
+        if change:
+            yield change if change.omits_path else Difference(f"the {side} element {change.description}", True)
 
 
 def _version(binding: Binding) -> str:
@@ -123,5 +132,5 @@ def _style(body: Body) -> str:
     return f"{'rpc' if body.rpc else 'document'}/{'encoded' if body.encoded else 'literal'}"
 
 
-def _wrapper(body: Body | None) -> str:
+def _wrapper_name(body: Body | None) -> str:
     return body.element.name if body and body.element else "none"

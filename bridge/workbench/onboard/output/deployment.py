@@ -10,18 +10,18 @@ from bridge.settings import Settings
 from bridge.settings.file import FILE_NAME
 from bridge.workbench.connect import server_name
 from bridge.workbench.onboard.backend_kind import Image
-from bridge.workbench.onboard.output.folder import Folder
-from bridge.workbench.onboard.output.settings_merge import Flat, stored_values
+from bridge.workbench.onboard.output.folder import OutputFolder
+from bridge.workbench.onboard.output.settings_merge import FlatSettings, stored_values
 from bridge.workbench.onboard.output.wheel import own_wheel
 from bridge.workbench.onboard.templates import render
 
 _PORT = 8000
 _FILE_KEYS = ("ca", "certificate", "key", "private_key", "public_key")
-_FREE_KEYS = ("headers", "hidden", "arguments")
+_USER_NAMED_TABLES = ("headers", "hidden", "arguments")
 
 
-def http_settings() -> Flat:
-    """A container listens beyond loopback, so its callers need a token."""
+def http_settings() -> FlatSettings:
+    """The default `[http]` settings. A container listens beyond loopback, so its callers need a token."""
     token = ("http", "tokens", "agent")
     return {
         ("http", "hosts"): [],
@@ -30,18 +30,18 @@ def http_settings() -> Flat:
     }
 
 
-def write_deployment(folder: Folder, settings: Settings, image: Image, target: str | None) -> list[str]:
-    """Returns notes for the report. Secrets and keys are mounted or passed in, and never copied into the image."""
-    written = stored_values(folder.path / FILE_NAME)
-    variables = list(dict.fromkeys(value["env"] for value in written.values() if _is_secret(value, "env")))
-    files = list(dict.fromkeys(_files(written)))
+def write_deployment(folder: OutputFolder, settings: Settings, image: Image, target: str | None) -> list[str]:
+    """Write the files, and return notes for the report. Secrets and keys are never copied into the image."""
+    stored = stored_values(folder.path / FILE_NAME)
+    variables = list(dict.fromkeys(value["env"] for value in stored.values() if _is_secret(value, "env")))
+    files = list(dict.fromkeys(_referenced_files(stored)))
     mounts = {posixpath.join(".", file): posixpath.join("/app", file) for file in files if _is_portable(file)}
     toolset = Path(settings.tools.toolset or folder.path)
-    own = [toolset.relative_to(folder.path).parts[0]] if folder.path in toolset.parents else []
+    toolset_folders = [toolset.relative_to(folder.path).parts[0]] if folder.path in toolset.parents else []
     name, content = own_wheel()
     folder.write_tree("image", {name: content})
     values = {"port": _PORT, "space": target == "hf", "variables": variables}
-    paths = dict.fromkeys([*image.paths, *own, FILE_NAME])
+    paths = dict.fromkeys([*image.paths, *toolset_folders, FILE_NAME])
     python = "{}.{}".format(*sys.version_info)
     folder.write(
         "Dockerfile", render("Dockerfile", python=python, wheel=f"image/{name}", paths=paths, image=image, **values)
@@ -50,14 +50,15 @@ def write_deployment(folder: Folder, settings: Settings, image: Image, target: s
     if target == "hf":
         folder.write("README.md", render("space.md", name=server_name(folder.path.name), **values))
         folder.write(".gitattributes", "*.whl filter=lfs diff=lfs merge=lfs -text\n")
-    return list(_notes(settings, [file for file in files if target or not _is_portable(file)], bool(own)))
+    return list(_notes(settings, [file for file in files if target or not _is_portable(file)], bool(toolset_folders)))
 
 
-def _files(written: Flat) -> Iterator[str]:
-    for keys, value in written.items():
+def _referenced_files(stored: FlatSettings) -> Iterator[str]:
+    """The files of secrets, keys and certificates that the settings name."""
+    for keys, value in stored.items():
         if _is_secret(value, "file"):
             yield value["file"]
-        elif keys[0] in ("auth", "http") and keys[-1] in _FILE_KEYS and keys[-2] not in _FREE_KEYS:
+        elif keys[0] in ("auth", "http") and keys[-1] in _FILE_KEYS and keys[-2] not in _USER_NAMED_TABLES:
             yield value
 
 

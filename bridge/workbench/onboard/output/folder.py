@@ -1,4 +1,4 @@
-"""The output folder. It remembers what it wrote, so that it can tell the user's edits and never overwrite one."""
+"""Write into the output folder without overwriting the user's edits, which a ledger of digests reveals."""
 
 import hashlib
 import json
@@ -15,9 +15,9 @@ LEDGER = ".onboard.json"
 _VERSION = 1
 
 
-class Folder:
+class OutputFolder:
     def __init__(self, path: Path) -> None:
-        """Raises `UsageError`. Nothing is made until something is written."""
+        """Read the ledger. The folder is not created until something is written. Raises `UsageError`."""
         self.path = path.resolve()
         if self.path.exists() and not self.path.is_dir():
             raise UsageError(f"{path} is a file: give --out a folder")
@@ -28,70 +28,73 @@ class Folder:
         """The edited files and folders that this run left alone, each with the name of its fresh version."""
 
     def recall(self, key: str) -> Json:
+        """A value that this run or an earlier one stored with `remember`, or None."""
         return self._memory.get(key)
 
     def remember(self, **values: Json) -> None:
         self._memory |= values
-        self._save()
+        self._save_ledger()
 
     def is_edited(self, name: str) -> bool:
-        """A file that someone else made counts as edited."""
+        """Whether a file differs from what onboarding wrote. One that it never wrote counts as edited."""
         file = self.path / name
         return file.exists() and (not file.is_file() or _digest(file.read_bytes()) != self._digests.get(name))
 
     def write(self, name: str, content: str | bytes) -> None:
-        """If the file is edited it stays, and the content goes to `name.new`."""
-        if not self._clashes(name, _bytes(content)):
-            self._put(name, _bytes(content))
+        """Write a file or, if the user has edited it, write `name.new` beside it."""
+        if not self._would_lose_edit(name, _encode(content)):
+            self._store(name, _encode(content))
         else:
             self.kept[name] = f"{name}.new"
             if not self.is_edited(f"{name}.new"):
-                self._put(f"{name}.new", _bytes(content))
-        self._save()
+                self._store(f"{name}.new", _encode(content))
+        self._save_ledger()
 
     def write_tree(self, name: str, files: Mapping[str, str | bytes]) -> None:
-        """Files that belong together, by their paths within `name`. If one is edited all stay, as with `write`."""
-        if self._tree_clashes(name, files):
+        """Write a folder of files. If the user has edited any, write all of them to `name.new` instead."""
+        if self._tree_would_lose_edit(name, files):
             self.kept[name] = name = f"{name}.new"
-            if self._tree_clashes(name, files):
+            if self._tree_would_lose_edit(name, files):
                 return
-        for stale in [each for each in self._within(name) if each.removeprefix(f"{name}/") not in files]:
+        for stale in [each for each in self._files_under(name) if each.removeprefix(f"{name}/") not in files]:
             (self.path / stale).unlink(missing_ok=True)
             del self._digests[stale]
         for inner, content in files.items():
-            self._put(f"{name}/{inner}", _bytes(content))
-        self._save()
+            self._store(f"{name}/{inner}", _encode(content))
+        self._save_ledger()
 
     def replace(self, name: str, content: str) -> None:
-        """For a file that must be current, such as a report. An edited one is moved aside first."""
+        """Write a file that must be current, such as a report. An edited one is moved aside first."""
         if self.is_edited(name):
-            aside = next(path for n in count(1) if not (path := self.path / f"{name}.edited-{n}").exists())
-            (self.path / name).rename(aside)
-        self._put(name, _bytes(content))
-        self._save()
+            spare_paths = (self.path / f"{name}.edited-{number}" for number in count(1))
+            (self.path / name).rename(next(path for path in spare_paths if not path.exists()))
+        self._store(name, _encode(content))
+        self._save_ledger()
 
     def amend(self, name: str, content: str) -> None:
         """Store an edited file with changes merged into it. It still counts as edited."""
         _write_file(self.path / name, content.encode())
 
-    def _clashes(self, name: str, content: bytes) -> bool:
+    def _would_lose_edit(self, name: str, content: bytes) -> bool:
         file = self.path / name
         return self.is_edited(name) and not (file.is_file() and file.read_bytes() == content)
 
-    def _tree_clashes(self, name: str, files: Mapping[str, str | bytes]) -> bool:
-        wanted = dict.fromkeys(self._within(name), b"") | {f"{name}/{each}": _bytes(files[each]) for each in files}
-        return (self.path / name).is_file() or any(self._clashes(*pair) for pair in wanted.items())
+    def _tree_would_lose_edit(self, name: str, files: Mapping[str, str | bytes]) -> bool:
+        wanted = dict.fromkeys(self._files_under(name), b"") | {
+            f"{name}/{each}": _encode(files[each]) for each in files
+        }
+        return (self.path / name).is_file() or any(self._would_lose_edit(*pair) for pair in wanted.items())
 
-    def _within(self, name: str) -> list[str]:
+    def _files_under(self, name: str) -> list[str]:
         return [each for each in self._digests if each.startswith(f"{name}/")]
 
-    def _put(self, name: str, content: bytes) -> None:
+    def _store(self, name: str, content: bytes) -> None:
         if not _stays_inside(name):
             raise ValueError(f"{name!r} is not a path within the folder")
         _write_file(self.path / name, content)
         self._digests[name] = _digest(content)
 
-    def _save(self) -> None:
+    def _save_ledger(self) -> None:
         ledger = {"version": _VERSION, "memory": self._memory, "files": self._digests}
         _write_file(self.path / LEDGER, json.dumps(ledger, indent=1).encode())
 
@@ -120,10 +123,10 @@ def _write_file(path: Path, content: bytes) -> None:
         raise UsageError(f"cannot write {path}: {error.strerror}; give --out a folder that you can write to") from error
 
 
-def _bytes(content: str | bytes) -> bytes:
+def _encode(content: str | bytes) -> bytes:
     return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
 def _digest(content: bytes) -> str:
-    # Git on Windows changes line ends, which is no edit.
+    # Git on Windows changes line ends, which must not count as an edit.
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()

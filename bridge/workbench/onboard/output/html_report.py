@@ -1,4 +1,4 @@
-"""The report as one HTML page that needs nothing else."""
+"""Render the report as one self-contained HTML page."""
 
 import base64
 import hashlib
@@ -9,7 +9,7 @@ from bridge.workbench.connect import cursor_link, server_name, snippets, this_in
 from bridge.workbench.onboard.output.report import Report
 from bridge.workbench.onboard.templates import render
 
-_ORDER = ("failed", "left_out", "broken", "value_checked", "ran", "rehearsed", "untested")
+_STATUS_ORDER = ("failed", "left_out", "broken", "value_checked", "ran", "rehearsed", "untested")
 _SCRIPT = """
 for (const button of document.querySelectorAll("button")) button.onclick = async () => {
   const text = button.parentElement.querySelector("pre");
@@ -29,14 +29,16 @@ document.querySelector("input")?.addEventListener("input", ({target}) => {
 
 
 def report_page(report: Report, config: Path, settings: Settings | None) -> str:
-    """Without settings there is no server, and so nothing to connect."""
+    """The page. It has client settings only if `settings` is given, since otherwise there is no server."""
     name = server_name(config.parent.name)
     server = this_installation("--config", str(config), settings=settings)
     return render(
         "report.html",
         name=name,
         report=report,
-        findings=sorted(report.operations, key=lambda each: (_ORDER.index(each.status), each.access == "closed")),
+        findings=sorted(
+            report.operations, key=lambda each: (_STATUS_ORDER.index(each.status), each.access == "closed")
+        ),
         clients=snippets(name, server) if settings else [],
         cursor_link=cursor_link(name, server),
         script=_SCRIPT,

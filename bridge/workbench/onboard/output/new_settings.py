@@ -1,4 +1,4 @@
-"""The text of a fresh legacy-bridge.toml."""
+"""Write the text of a new legacy-bridge.toml, with a commented proposal for each operation."""
 
 import glob
 import json
@@ -25,31 +25,32 @@ _TOOLS = """\
 _STARTER = '# toolset = "toolset"  # serves the starter toolset in place of generated tools\n'
 
 
-def settings_text(values: Mapping[str, Json], analysis: Analysis, remarks: Mapping[str, str], starter: bool) -> str:
-    """`remarks` say why an operation is closed, in place of its evidence."""
+def settings_text(values: Mapping[str, Json], analysis: Analysis, remarks: Mapping[str, str], has_starter: bool) -> str:
+    """The whole file. An operation's comment is its entry in `remarks` or, failing that, its proposal."""
     tools = dict(values["tools"])
     listed = {access: tools.pop(access) for access in ("read", "write")}
     globs = _globs(analysis.contract)
     lines: dict[str, list[str]] = {"read": [], "write": [], "unsure": []}
     for name, proposal in analysis.proposals.items():
         access = next((access for access in ("write", "read") if globs[name] in listed[access]), None)
-        why = remarks.get(name) or f"proposed {proposal.access}: {'; '.join(proposal.evidence)}"
-        lines[access or proposal.access].append(f"    {'# ' * (not access)}{_quoted(globs[name])},  # {_remark(why)}\n")
-    unsure = ["# Unsure. Move each into the list where it belongs:\n", *(f"{line[4:]}" for line in lines["unsure"])]
+        reason = remarks.get(name) or f"proposed {proposal.access}: {'; '.join(proposal.evidence)}"
+        line = f"{_quoted(globs[name])},  # {_comment_text(reason)}\n"
+        lines[access or proposal.access].append(line if access else f"# {line}")
     before = {key: values[key] for key in ("version", "backend", "python") if key in values}
     after = {key: value for key, value in values.items() if key not in before and key != "tools"}
-    return "".join(
-        [
-            f"{_HEAD}{as_toml(before)}\n{_TOOLS}{_STARTER * (starter and 'toolset' not in tools)}{as_toml(tools)}",
-            *(f"{access} = [\n{''.join(lines[access])}]\n" for access in listed),
-            *(unsure if lines["unsure"] else ()),
-            f"\n{as_toml(after)}" if after else "",
-        ]
-    )
+    text = f"{_HEAD}{as_toml(before)}\n{_TOOLS}"
+    if has_starter and "toolset" not in tools:
+        text += _STARTER
+    text += as_toml(tools)
+    for side in listed:
+        text += f"{side} = [\n{textwrap.indent(''.join(lines[side]), '    ')}]\n"
+    if lines["unsure"]:
+        text += "# Unsure. Move each into the list where it belongs:\n" + "".join(lines["unsure"])
+    return f"{text}\n{as_toml(after)}" if after else text
 
 
 def exact_globs(contract: Contract, operations: Collection[str]) -> list[str]:
-    """For each operation, the glob that opens it and as little else as can be."""
+    """For each of these operations, the narrowest glob that opens it."""
     return [pattern for name, pattern in _globs(contract).items() if name in operations]
 
 
@@ -73,10 +74,10 @@ def toml_item(value: Json) -> Json:
 
 
 def _globs(contract: Contract) -> dict[str, str]:
-    """A bare name would also open its namesakes in other port types."""
+    """Each operation's glob. It includes the port type if the bare name would open others too."""
     operations = contract.operations.values()
-    namesakes = Counter(operation.alias or operation.name for operation in operations)
-    return {op.name: glob.escape(full_name(op) if namesakes[op.name] > 1 else op.name) for op in operations}
+    name_counts = Counter(operation.alias or operation.name for operation in operations)
+    return {op.name: glob.escape(full_name(op) if name_counts[op.name] > 1 else op.name) for op in operations}
 
 
 def _quoted(text: str) -> str:
@@ -88,6 +89,6 @@ def _escaped(text: str) -> Iterator[str]:
         yield json.dumps(letter, ensure_ascii=False)[1:-1] if letter.isprintable() else f"\\U{ord(letter):08x}"
 
 
-def _remark(text: str) -> str:
+def _comment_text(text: str) -> str:
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     return textwrap.shorten(re.sub(r"\S{200}", r"\g<0> ", printable), 300, placeholder="...")

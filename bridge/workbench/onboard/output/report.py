@@ -26,7 +26,7 @@ class Stage:
 
 @dataclass(frozen=True, slots=True)
 class ReportedCall:
-    """It holds nothing of a result, so that the report can be passed round."""
+    """One trial call. It holds none of the result's data, so that the report is safe to share."""
 
     origin: str
     arguments: Json
@@ -66,7 +66,7 @@ class Report:
     operations: list[OperationReport] = field(default_factory=list)
 
     def tally(self) -> dict[str, int]:
-        return dict(Counter(finding.status for finding in self.operations).most_common())
+        return dict(Counter(operation.status for operation in self.operations).most_common())
 
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self), indent=2) + "\n"

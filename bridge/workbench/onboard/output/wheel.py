@@ -1,4 +1,4 @@
-"""This installation of the bridge as a wheel, so that an image needs no package index to find it."""
+"""Pack this installation of the bridge as a wheel, so that an image does not need it from a package index."""
 
 import base64
 import hashlib
@@ -13,22 +13,23 @@ _ENTRY_POINTS = "[console_scripts]\nlegacy-bridge = bridge.cli:main\n"
 
 
 def own_wheel() -> tuple[str, bytes]:
-    """Its file name and content, which is the same for the same code."""
+    """The wheel's file name and content. The same code always gives the same bytes."""
     installed = metadata.metadata("legacy-bridge")
     stem = f"legacy_bridge-{installed['Version']}"
     keys = ("Name", "Version", "Requires-Python", "Provides-Extra", "Requires-Dist")
-    facts = "".join(f"{key}: {value}\n" for key in keys for value in installed.get_all(key) or ())
+    headers = "".join(f"{key}: {value}\n" for key in keys for value in installed.get_all(key) or ())
     files = {
         path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
         for path in sorted(_PACKAGE.rglob("*"))
         if path.is_file() and path.parent.name != "__pycache__" and not path.name.startswith(".")
     }
-    about = {"METADATA": f"Metadata-Version: 2.1\n{facts}", "WHEEL": _WHEEL, "entry_points.txt": _ENTRY_POINTS}
-    files |= {f"{stem}.dist-info/{name}": text.encode() for name, text in about.items()}
+    dist_info = {"METADATA": f"Metadata-Version: 2.1\n{headers}", "WHEEL": _WHEEL, "entry_points.txt": _ENTRY_POINTS}
+    files |= {f"{stem}.dist-info/{name}": text.encode() for name, text in dist_info.items()}
     record = f"{stem}.dist-info/RECORD"
     lines = [f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in files.items()]
     files[record] = "".join([*lines, f"{record},,\n"]).encode()
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in files.items():
             member = zipfile.ZipInfo(name)
             member.external_attr = 0o100644 << 16

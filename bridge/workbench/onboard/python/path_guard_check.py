@@ -1,4 +1,4 @@
-"""Tries the path guard of a running server, with decoys of its own making."""
+"""Check that a running server refuses path arguments outside its files folder, using harmless decoy files."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -19,12 +19,12 @@ async def try_path_guard(server: Driver, reads: Sequence[Function], files: Path,
         return []
     leaks, tried = [], 0
     with ExitStack() as stack:
-        paths = dict(_forbidden(files, scratch, stack))
+        paths = dict(_forbidden_paths(files, scratch, stack))
         for function, parameter in guarded:
             for what, path in paths.items():
-                heard = await server.call(function.name, _with(function, parameter, path))
+                result = await server.call(function.name, _arguments_with_path(function, parameter, path))
                 tried += 1
-                if heard.data.get("error") != "invalid_arguments" or parameter.key not in heard.data["meaning"]:
+                if result.data.get("error") != "invalid_arguments" or parameter.key not in result.data["meaning"]:
                     leaks.append(f"{function.name} took {what} for {parameter.key}")
     detail = "; ".join(leaks) or f"All {tried} calls were refused, which gave {', '.join(paths)}."
     return [Check("The path guard", not leaks, detail)]
@@ -37,7 +37,8 @@ def _is_path(parameter: Parameter) -> bool:
     return parameter.is_path or any(each.kind == "path" for each in shapes_within(shape))
 
 
-def _forbidden(files: Path, scratch: Path, stack: ExitStack) -> Iterator[tuple[str, str]]:
+def _forbidden_paths(files: Path, scratch: Path, stack: ExitStack) -> Iterator[tuple[str, str]]:
+    """Paths that must be refused, each after its description."""
     decoy = scratch / "decoy.txt"
     decoy.write_text("This file is outside the declared folder.\n")
     yield "an absolute path", str(decoy)
@@ -51,10 +52,11 @@ def _forbidden(files: Path, scratch: Path, stack: ExitStack) -> Iterator[tuple[s
         yield "a link that leads out", f"{inner.name}/link.txt"
 
 
-def _with(function: Function, parameter: Parameter, path: str) -> dict[str, Json]:
-    """Arguments that are valid but for the path."""
+def _arguments_with_path(function: Function, parameter: Parameter, path: str) -> dict[str, Json]:
+    """Valid arguments for the function, except that `parameter` holds `path`."""
     arguments = made_examples(function.parameters)[0].arguments
     shape = parameter.shape or ANY
     kind = shape.parts[0].kind if shape.kind == "union" else shape.kind
-    value: Json = {SAMPLE_FILE: path} if kind == "dict" else [path] if kind in ("list", "tuple", "set") else path
-    return arguments | {parameter.key: value}
+    if kind == "dict":
+        return arguments | {parameter.key: {SAMPLE_FILE: path}}
+    return arguments | {parameter.key: [path] if kind in ("list", "tuple", "set") else path}

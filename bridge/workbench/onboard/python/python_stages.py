@@ -1,4 +1,4 @@
-"""Onboarding a Python repository."""
+"""The onboarding steps for a Python repository: copy, analyse, install and try it."""
 
 import json
 import sys
@@ -35,9 +35,9 @@ from bridge.workbench.onboard.python.path_guard_check import try_path_guard
 from bridge.workbench.onboard.validation.driver import Driver
 
 _SOURCE, _VENV, _FILES, _ANALYSIS = "source", "venv", "files", "analysis.json"
-_CHECKED = 5
+_MAX_EXAMPLES = 5
 """How many of a function's own examples are run."""
-_WRITES = (Effect.WRITES, Effect.PROCESS, Effect.STATE)
+_WRITE_EFFECTS = (Effect.WRITES, Effect.PROCESS, Effect.STATE)
 
 
 class PythonKind:
@@ -45,10 +45,14 @@ class PythonKind:
 
     def __init__(self, job: OnboardJob) -> None:
         self._job = job
-        self._own = job.settings.python
+        self._user_settings = job.settings.python
         self._source = job.folder.path / _SOURCE
-        self._files = Path(self._own.files) if self._own and self._own.files else job.folder.path / _FILES
-        self._methods = job.methods or bool(self._own and self._own.methods)
+        self._files = (
+            Path(self._user_settings.files)
+            if self._user_settings and self._user_settings.files
+            else job.folder.path / _FILES
+        )
+        self._methods = job.methods or bool(self._user_settings and self._user_settings.methods)
         self._python = find_interpreter(job.python or sys.executable)
         self._notes: list[str] = []
         self._functions: dict[str, Function] = {}
@@ -71,14 +75,14 @@ class PythonKind:
 
     def analyse(self) -> Analysis:
         self._analyser = Analyser(self._source, self._methods)
-        return self._judged(())
+        return self._analysis_with(())
 
     def environment(self) -> Environment:
         folder = self._job.folder
-        self._installed = installed = self._users_own() or self._built()
+        self._installed = installed = self._user_environment() or self._build_environment()
         self._notes += installed.notes
         libraries = installed.interpreter.libraries
-        analysis = self._judged(libraries) if self._analyser.index.would_find_more(libraries) else None
+        analysis = self._analysis_with(libraries) if self._analyser.index.would_find_more(libraries) else None
         analysis_cache.save(
             folder.path / _ANALYSIS,
             analysis_cache.fingerprint(self._source, libraries, self._methods),
@@ -90,7 +94,7 @@ class PythonKind:
             "limits": {"rate": "off"},
         }
         return Environment(
-            f"Python {installed.interpreter.release} with {self._contents()}", settings, analysis=analysis
+            f"Python {installed.interpreter.release} with {self._installed_summary()}", settings, analysis=analysis
         )
 
     def generate(self, opened: Opened, results: Results) -> Sequence[str]:
@@ -99,16 +103,16 @@ class PythonKind:
 
     def trials(self, operation: str) -> Sequence[Trial]:
         function = self._functions[operation]
-        own = self._analyser.examples(function)[:_CHECKED]
-        return [_trial(example) for example in own or made_examples(function.parameters)[:1]]
+        examples = self._analyser.examples(function)[:_MAX_EXAMPLES]
+        return [_trial(example) for example in examples or made_examples(function.parameters)[:1]]
 
     async def rehearse(self, operations: Sequence[str], opened: Opened) -> Mapping[str, str | None]:
         return {}
 
     def repair(self, operation: str, attempts: Sequence[TrialResult], results: Results) -> Sequence[Trial]:
-        """Other values do not mend a function that fails its own examples, hangs, or does what it should not."""
+        """Other generated arguments, but only if the function refused the values and has no examples of its own."""
         errors = [attempt.error for attempt in attempts if attempt.error]
-        if any(attempt.trial.expected for attempt in attempts) or not all(map(_may_be_the_values, errors)):
+        if any(attempt.trial.expected for attempt in attempts) or not all(map(_may_be_bad_arguments, errors)):
             return []
         tried = [attempt.trial.arguments for attempt in attempts]
         return [
@@ -122,16 +126,17 @@ class PythonKind:
     def image(self) -> Image:
         return Image([_SOURCE, _ANALYSIS, _FILES], list(self._image_steps()))
 
-    def _users_own(self) -> Installed | None:
-        chosen = self._own.interpreter if self._own else None
+    def _user_environment(self) -> Installed | None:
+        chosen = self._user_settings.interpreter if self._user_settings else None
         if not chosen or Path(chosen).absolute().is_relative_to(self._job.folder.path / _VENV):
             return None
         note = "The settings name an environment of your own. Nothing was installed there, and the image lacks it."
         return Installed(find_interpreter(chosen), notes=[note])
 
-    def _built(self) -> Installed:
+    def _build_environment(self) -> Installed:
         folder = self._job.folder
-        if (venv := folder.path / _VENV).exists() and not folder.recall("venv"):
+        venv = folder.path / _VENV
+        if venv.exists() and not folder.recall("venv"):
             raise StageFailed(
                 f"{venv} is not onboarding's own, and it needs that name. Move it, or give another --out."
             )
@@ -142,12 +147,12 @@ class PythonKind:
             fix = "Mend that, or give --python an interpreter that the code supports."
             raise StageFailed(f"{without_login(str(error))} {fix}") from None
 
-    def _contents(self) -> str:
+    def _installed_summary(self) -> str:
         installed = self._installed
-        parts = [*["the project and what it declares"] * installed.project, *installed.packages]
-        return ", ".join([*parts, *(file.name for file in installed.files)]) or "nothing installed"
+        parts = ["the project and what it declares"] if installed.project else []
+        return ", ".join([*parts, *installed.packages, *(file.name for file in installed.files)]) or "nothing installed"
 
-    def _judged(self, libraries: Sequence[Path]) -> Analysis:
+    def _analysis_with(self, libraries: Sequence[Path]) -> Analysis:
         self._repository = repository = self._analyser.repository(libraries)
         if not repository.functions:
             raise StageFailed(f"The source has no usable function: {repository.why_empty}.")
@@ -161,33 +166,35 @@ class PythonKind:
         if self._python.version != sys.version_info[:2]:
             python = f"/opt/python/bin/python{self._python.release}"
             yield f"COPY --from=python:{self._python.release}-slim /usr/local /opt/python"
-        yield _run(python, "-m", "venv", f"/app/{_VENV}")
+        yield _run_instruction(python, "-m", "venv", f"/app/{_VENV}")
         if sys.platform == "win32":  # the settings name the interpreter as Windows places it
-            yield _run("ln", "-s", "bin", f"/app/{_VENV}/Scripts")
-            yield _run("ln", "-s", "python", f"/app/{_VENV}/{PYTHON}")
+            yield _run_instruction("ln", "-s", "bin", f"/app/{_VENV}/Scripts")
+            yield _run_instruction("ln", "-s", "python", f"/app/{_VENV}/{PYTHON}")
         project = self._analyser.index.layout.project
-        wanted = [word for file in installed.files for word in ("--requirement", self._in_image(file))]
-        wanted += [
-            *installed.packages,
-            *["/tmp/build" + self._in_image(project).removeprefix("/app/source")] * installed.project,
-        ]
+        pip_arguments = [word for file in installed.files for word in ("--requirement", self._in_image(file))]
+        pip_arguments += installed.packages
         if installed.project:
-            yield _run("cp", "-r", f"/app/{_SOURCE}", "/tmp/build")
-        if wanted:
+            pip_arguments.append("/tmp/build" + self._in_image(project).removeprefix("/app/source"))
+            yield _run_instruction("cp", "-r", f"/app/{_SOURCE}", "/tmp/build")
+        if pip_arguments:
             version = [] if (project / "PKG-INFO").is_file() else ["env", *map("=".join, NO_VERSION.items())]
-            yield _run(*version, f"/app/{_VENV}/bin/python", "-m", "pip", "install", "--no-cache-dir", *wanted)
+            yield _run_instruction(
+                *version, f"/app/{_VENV}/bin/python", "-m", "pip", "install", "--no-cache-dir", *pip_arguments
+            )
 
     def _in_image(self, path: Path) -> str:
         return f"/app/{path.relative_to(self._job.folder.path).as_posix()}"
 
 
-def _run(*words: str) -> str:
+def _run_instruction(*words: str) -> str:
     return f"RUN {json.dumps(words)}"
 
 
 def _proposal(function: Function) -> Proposal:
     effect, evidence = function.evidence.effect, (function.evidence.account, f"it is defined at {function.place}")
-    return Proposal("read" if effect is None else "write" if effect in _WRITES else "unsure", evidence)
+    if effect is None:
+        return Proposal("read", evidence)
+    return Proposal("write" if effect in _WRITE_EFFECTS else "unsure", evidence)
 
 
 def _trial(example: Example) -> Trial:
@@ -196,5 +203,5 @@ def _trial(example: Example) -> Trial:
     return Trial(example.arguments, example.origin, Expected(shown(example), lambda result: verdict(example, result)))
 
 
-def _may_be_the_values(error: Mapping[str, Json]) -> bool:
+def _may_be_bad_arguments(error: Mapping[str, Json]) -> bool:
     return error["error"] == "invalid_arguments" or (error["error"] == "backend_fault" and "raw" in error)

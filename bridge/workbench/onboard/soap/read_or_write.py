@@ -1,4 +1,4 @@
-"""Whether a SOAP operation seems to read or to write, going by its name, its documentation and its reply."""
+"""Guess whether a SOAP operation reads or writes, from its name, its documentation and its reply."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -9,14 +9,14 @@ from bridge.contract.outline import outline
 from bridge.contract.search import words
 from bridge.workbench.onboard.backend_kind import Proposal
 
-_Sign: TypeAlias = tuple[Literal["read", "write"], str]
+_Evidence: TypeAlias = tuple[Literal["read", "write"], str]
 
-_READING = """
+_READ_VERBS = """
     browse calc calculate check compare consult consulta convert count describe download echo enquire enquiry estimate
     exist exists fetch find get has info inq inquire inquiry is list lookup ping preview qry query read retrieve return
     search select show status track validate verify view
 """
-_WRITING = """
+_WRITE_VERBS = """
     abort accept activate add append apply approve archive assign attach authenticate authorize book buy cancel capture
     change charge checkin checkout clear clone close commit confirm copy create deactivate del delete destroy detach
     disable disconnect edit enable erase execute generate grant import ins insert issue lock login logoff logon logout
@@ -25,16 +25,16 @@ _WRITING = """
     unlock unsubscribe upd update upgrade upload upsert void write
 """
 _VERBS: dict[str, Literal["read", "write"]] = {
-    **dict.fromkeys(_READING.split(), "read"),
-    **dict.fromkeys(_WRITING.split(), "write"),
+    **dict.fromkeys(_READ_VERBS.split(), "read"),
+    **dict.fromkeys(_WRITE_VERBS.split(), "write"),
 }
-_NOUNS_TOO = frozenset({"count", "info", "list", "return", "status", "track", "view", "is", "has", "check"})
-_CONSUMING = frozenset({"next", "new", "token", "session"})
+_ALSO_NOUNS = frozenset({"count", "info", "list", "return", "status", "track", "view", "is", "has", "check"})
+_SIDE_EFFECT_WORDS = frozenset({"next", "new", "token", "session"})
 _OPENING_WORDS = 6
 
 
 def propose(contract: Contract, operation: Operation) -> Proposal:
-    signs = [*_in_name(operation), *_in_documentation(operation), *_in_reply(contract, operation)]
+    signs = [*_name_evidence(operation), *_documentation_evidence(operation), *_reply_evidence(contract, operation)]
     sides = {side for side, _ in signs}
     evidence = tuple(clause for _, clause in signs)
     if len(sides) == 1:
@@ -46,34 +46,35 @@ def propose(contract: Contract, operation: Operation) -> Proposal:
     return Proposal("unsure", ("neither its name nor its documentation has a verb that tells", *shape))
 
 
-def _in_name(operation: Operation) -> Iterator[_Sign]:
-    said = " ".join(words(operation.alias or operation.name))
+def _name_evidence(operation: Operation) -> Iterator[_Evidence]:
+    name = " ".join(words(operation.alias or operation.name))
     for split in ("check in", "check out", "log in", "log on", "log off", "log out", "look up"):
-        said = f" {said} ".replace(f" {split} ", f" {split.replace(' ', '')} ")
-    parts = said.split()
+        name = f" {name} ".replace(f" {split} ", f" {split.replace(' ', '')} ")
+    parts = name.split()
     verbs = [word for word in dict.fromkeys(parts) if word in _VERBS]
-    if any(_VERBS[word] == "write" for word in verbs) and _VERBS[verbs[0]] == "write":
-        verbs = [word for word in verbs if word not in _NOUNS_TOO]  # UpdateStatus, DeleteList
+    if verbs and _VERBS[verbs[0]] == "write":
+        verbs = [word for word in verbs if word not in _ALSO_NOUNS]  # UpdateStatus, DeleteList
     sides = {_VERBS[word]: word for word in reversed(verbs)}
     for side, word in reversed(sides.items()):
         yield side, f'its name has "{word}"'
-    if list(sides) == ["read"] and (hint := next((word for word in parts if word in _CONSUMING), None)):
+    hint = next((word for word in parts if word in _SIDE_EFFECT_WORDS), None)
+    if list(sides) == ["read"] and hint:
         yield "write", f'its name has "{hint}", so it may make or use up something'
 
 
-def _in_documentation(operation: Operation) -> Iterator[_Sign]:
+def _documentation_evidence(operation: Operation) -> Iterator[_Evidence]:
     for word in words(operation.documentation[:200])[:_OPENING_WORDS]:
         forms = (word, word.removesuffix("s"), word.removesuffix("es"), f"{word.removesuffix('ies')}y")
         verb = next((form for form in forms if form in _VERBS), None)
-        if verb and (verb not in _NOUNS_TOO or word in ("returns", "lists", "checks")):
+        if verb and (verb not in _ALSO_NOUNS or word in ("returns", "lists", "checks")):
             yield _VERBS[verb], f'its documentation opens with "{word}"'
             return
 
 
-def _in_reply(contract: Contract, operation: Operation) -> Iterator[_Sign]:
+def _reply_evidence(contract: Contract, operation: Operation) -> Iterator[_Evidence]:
     if operation.output is None:
         yield "write", "it has no reply, so it is called for its effect"
-    elif isinstance(reply := contract.types[operation.output.type], RecordType) and not (
-        reply.fields or reply.wildcard
-    ):
+        return
+    reply = contract.types[operation.output.type]
+    if isinstance(reply, RecordType) and not (reply.fields or reply.wildcard):
         yield "write", "its reply is empty, so it is called for its effect"

@@ -1,4 +1,4 @@
-"""A SOAP service as a kind of backend to onboard."""
+"""The onboarding steps for a SOAP service: pin its WSDL, write a starter toolset, and rehearse on the mock."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
@@ -14,6 +14,7 @@ from bridge.backends.soap.wsdl.documents import load_documents
 from bridge.backends.soap.wsdl.sources import Sources, entry_location, is_remote, shown
 from bridge.contract.examples import Unsatisfiable, example
 from bridge.contract.model import Contract
+from bridge.contract.wording import counted
 from bridge.errors import InvalidArguments, Json
 from bridge.workbench.connect import server_name
 from bridge.workbench.onboard.backend_kind import (
@@ -29,20 +30,20 @@ from bridge.workbench.onboard.backend_kind import (
     TrialResult,
 )
 from bridge.workbench.onboard.output.new_settings import as_toml, exact_globs
-from bridge.workbench.onboard.soap.argument_repair import borrowed
+from bridge.workbench.onboard.soap.argument_repair import trials_from_replies
 from bridge.workbench.onboard.soap.read_or_write import propose
 from bridge.workbench.onboard.soap.wsdl_copy import ENTRY, pin
 from bridge.workbench.onboard.starter.generator import StarterTool, starter_files, starter_tools
 from bridge.workbench.onboard.validation.driver import Driver, drive
 from bridge.workbench.onboard.validation.replies import failure_sign
-from bridge.workbench.onboard.validation.status import complaint
+from bridge.workbench.onboard.validation.status import error_sentence
 
 if TYPE_CHECKING:
     from bridge.backends.interface import ConfiguredBackend
 
 CONTRACT, TOOLSET = "contract", "toolset"
 
-_MOST_REPAIRS = 4
+_MAX_REPAIRS = 4
 
 
 class SoapKind:
@@ -66,7 +67,7 @@ class SoapKind:
         files = pin(self._entry, sources)
         self._job.folder.write_tree(CONTRACT, files)
         size = sum(map(len, files.values()))
-        return f"{len(files)} document{'s' * (len(files) != 1)}, {size:,} bytes, pinned in {CONTRACT}/"
+        return f"{counted(len(files), 'document')}, {size:,} bytes, pinned in {CONTRACT}/"
 
     def analyse(self) -> Analysis:
         # Closed at once: from here on it only checks arguments, and every call goes through a server process.
@@ -82,7 +83,7 @@ class SoapKind:
         if live and is_remote(live):
             backend["live_wsdl"] = shown(live)
         endpoint = self._backend.endpoint
-        self._require_own_host(endpoint)
+        self._require_same_host(endpoint)
         where = f"calls go to {endpoint}" if is_remote(endpoint) else "the WSDL names no address, so give --endpoint"
         return Environment(where, {"backend": backend})
 
@@ -92,10 +93,12 @@ class SoapKind:
         name = server_name(folder.path.name)
         folder.write_tree(TOOLSET, starter_files(name, contract.name or name, self._starter))
         notes = []
-        if guesses := sum(len(tool.suspicions) for tool in self._starter):
+        guesses = sum(len(tool.hints) for tool in self._starter)
+        if guesses:
             notes.append(f"Suspected codes, cents and dates are marked UNCONFIRMED in semantics.py: {guesses} in all.")
-        if signs := [f"{name} ({sign})" for name, result in results.items() if (sign := failure_sign(result))]:
-            more = f" and {len(signs) - 1} more" * (len(signs) > 1)
+        signs = [f"{name} ({failure_sign(result)})" for name, result in results.items() if failure_sign(result)]
+        if signs:
+            more = f" and {len(signs) - 1} more" if len(signs) > 1 else ""
             notes.append(f"The reply of {signs[0]}{more} may report a failure. If so, set failure_when and run again.")
         if len(self._starter) < len(contract.operations):
             notes.append(f"The starter toolset covers {len(self._starter)} of {len(contract.operations)} operations.")
@@ -113,10 +116,10 @@ class SoapKind:
         async with self._on_the_mock(tools) as (server, contract):
             for name in operations:
                 try:
-                    heard = await server.call(name, _example(contract, name), "write" if name in writes else "read")
-                    if heard.is_error and heard.data["error"] == "not_allowed":  # an overload of an opened write
-                        heard = await server.call(name, _example(contract, name), "write")
-                    failures[name] = complaint(heard.data) if heard.is_error else None
+                    result = await server.call(name, _example(contract, name), "write" if name in writes else "read")
+                    if result.is_error and result.data["error"] == "not_allowed":  # an overload of an opened write
+                        result = await server.call(name, _example(contract, name), "write")
+                    failures[name] = error_sentence(result.data) if result.is_error else None
                 except Unsatisfiable as error:
                     failures[name] = f"There is no example: {error}."
         return failures
@@ -129,23 +132,23 @@ class SoapKind:
             return []
         tried = [attempt.trial.arguments for attempt in attempts]
         others = {name: result for name, result in results.items() if name != operation}
-        return list(islice(self._untried(operation, self._repairs(operation, others), tried), _MOST_REPAIRS))
+        return list(islice(self._untried(operation, self._repair_trials(operation, others), tried), _MAX_REPAIRS))
 
     async def checks(self, server: Driver, opened: Opened) -> Sequence[Check]:
         if TOOLSET in self._job.folder.kept:
             return []
         live = [tool for tool in self._starter if tool.access]
         async with self._on_the_mock({"toolset": str(self._job.folder.path / TOOLSET)}) as (starter, _):
-            heard = {tool.name: await starter.agent.call(tool.name, tool.example) for tool in live}
-        failed = [f"{name}: {complaint(answer.data)}" for name, answer in heard.items() if answer.is_error]
+            answers = {tool.name: await starter.agent.call(tool.name, tool.example) for tool in live}
+        failed = [f"{name}: {error_sentence(answer.data)}" for name, answer in answers.items() if answer.is_error]
         detail = " ".join(failed) or f"Its {len(live)} live tools answered on the mock."
         return [Check("The starter toolset runs", not failed, detail)]
 
     def image(self) -> Image:
         return Image([CONTRACT, TOOLSET])
 
-    def _require_own_host(self, endpoint: str) -> None:
-        """The address in a local file is trusted with the login, and pinning must not turn a stranger's into one."""
+    def _require_same_host(self, endpoint: str) -> None:
+        """Refuse a fetched WSDL that points to another host: once pinned, its address would get the credentials."""
         settings = self._job.settings
         if is_remote(self._entry) and is_remote(endpoint) and not settings.backend.endpoint:
             access = HttpCredentials(settings.but("backend", wsdl=self._entry))
@@ -155,13 +158,14 @@ class SoapKind:
                     "If your login may go there, say so with --endpoint."
                 )
 
-    def _repairs(self, operation: str, results: Results) -> Iterator[Trial]:
-        """Many stacks mark every field optional, and then refuse a request without them."""
+    def _repair_trials(self, operation: str, results: Results) -> Iterator[Trial]:
+        """Other arguments to try. Many stacks mark every field optional, and then refuse a request without them."""
         with suppress(Unsatisfiable):
-            least, full = (_example(self._analysis.contract, operation, full=full) for full in (False, True))
-            yield from borrowed(least, results)
+            minimal, full = (_example(self._analysis.contract, operation, full=full) for full in (False, True))
+            yield from trials_from_replies(minimal, results)
             yield Trial(full, "an example with its optional fields too")
-            yield from borrowed(full, results) if not least else ()
+            if not minimal:
+                yield from trials_from_replies(full, results)
 
     def _untried(self, operation: str, trials: Iterator[Trial], tried: list[Mapping[str, Json]]) -> Iterator[Trial]:
         for trial in trials:
@@ -173,7 +177,7 @@ class SoapKind:
 
     @asynccontextmanager
     async def _on_the_mock(self, tools: Mapping[str, Json]) -> AsyncIterator[tuple[Driver, Contract]]:
-        """Settings of its own, so that no address, login or journal of the real backend is within reach."""
+        """A server on the mock, with its own settings so that it cannot reach the real backend or journal."""
         scratch, limits = self._job.scratch, self._job.settings.limits
         with await asyncio.to_thread(MockServer, self._pinned, limits=limits.sizes) as mock:
             settings = {
@@ -182,7 +186,8 @@ class SoapKind:
                 "limits": limits.model_dump(exclude_unset=True) | {"rate": "off", "breaker_failures": 1_000_000},
                 "state": {"location": str(self._state)},
             }
-            (file := scratch / "rehearsal.toml").write_text(as_toml(settings), "utf-8")
+            file = scratch / "rehearsal.toml"
+            file.write_text(as_toml(settings), "utf-8")
             async with drive("--config", str(file)) as server:
                 yield server, mock.contract
 

@@ -1,4 +1,4 @@
-"""A WSDL and all that it imports, as files that stand alone in one folder."""
+"""Copy a WSDL and all that it imports into one self-contained folder."""
 
 import html
 import re
@@ -42,7 +42,8 @@ def _file_name(location: str, taken: Collection[str]) -> str:
     last = without_accents(re.split(r"[/\\]", text.strip())[-1])
     suffix = ".wsdl" if "wsdl" in last.lower() and "xsd" not in last.lower() else ".xsd"
     stem = re.sub(r"[^A-Za-z0-9_]+", "-", last.removesuffix(suffix))[:60].strip("-") or "import"
-    name, number = stem + "_" * bool(_WINDOWS_DEVICE.fullmatch(stem)) + suffix, 1
+    name = f"{stem}_{suffix}" if _WINDOWS_DEVICE.fullmatch(stem) else stem + suffix
+    number = 1
     while name.lower() in taken:
         number += 1
         name = f"{stem}-{number}{suffix}"
@@ -50,10 +51,13 @@ def _file_name(location: str, taken: Collection[str]) -> str:
 
 
 def _relinked(source: SourceFile, names: Mapping[str, str]) -> bytes:
+    """The document with its links pointing to the copies. If nothing needs to change, its original bytes."""
+
     def relink(found: re.Match[str]) -> str:
         with suppress(Unreadable):
             link = html.unescape((found["link"] or "")[1:-1])
-            if link and (name := names.get(linked_location(link, source.base), link)) != link:
+            name = names.get(linked_location(link, source.base), link) if link else link
+            if name != link:
                 return f'{found["before"]}"{name}"'
         return found[0]
 

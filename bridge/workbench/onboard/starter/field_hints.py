@@ -1,4 +1,4 @@
-"""Fields that may not mean what they say: codes, cents and packed dates. A suspicion converts nothing."""
+"""Spot fields that may hold codes, cents or packed dates. The hints only become comments; no value is converted."""
 
 import re
 from collections.abc import Sequence
@@ -16,27 +16,27 @@ _DATE_WORDS = frozenset({"date", "dt", "dob", "yyyymmdd"})
 _ROUND_CENTS = (0, 50, 95, 99)
 
 
-def suspect(name: str, scalar: Scalar, documentation: str, seen: Sequence[Json]) -> str | None:
-    """A clause with the evidence and the kind to declare if it is true. `seen` are its values in real replies."""
-    said = words(name)
-    notes = f"{documentation} {scalar.documentation}".lower()
-    if why := _date(said, scalar, notes, seen):
-        return f"may be a date as YYYYMMDD, as {why}. If so, its kind is PackedDate()"
-    if why := _cents(said, scalar, notes, seen):
-        return f"may be money in cents, as {why}. If so, its kind is Money()"
-    if why := _code(said, scalar, seen):
-        return f"may be a status code, as {why}. If so, give each code its word with the kind Codes"
+def field_hint(name: str, scalar: Scalar, documentation: str, seen: Sequence[Json]) -> str | None:
+    """A hint with the evidence and the kind to declare, or None. `seen` are the field's values in real replies."""
+    name_words = words(name)
+    description = f"{documentation} {scalar.documentation}".lower()
+    if reason := _date_evidence(name_words, scalar, description, seen):
+        return f"may be a date as YYYYMMDD, as {reason}. If so, its kind is PackedDate()"
+    if reason := _cents_evidence(name_words, scalar, description, seen):
+        return f"may be money in cents, as {reason}. If so, its kind is Money()"
+    if reason := _code_evidence(name_words, scalar, seen):
+        return f"may be a status code, as {reason}. If so, give each code its word with the kind Codes"
     return None
 
 
-def _date(said: list[str], scalar: Scalar, notes: str, seen: Sequence[Json]) -> str | None:
+def _date_evidence(name_words: list[str], scalar: Scalar, description: str, seen: Sequence[Json]) -> str | None:
     if scalar.kind not in ("string", "integer") or scalar.choices:
         return None
     if seen:
         return "every value seen reads as one" if all(map(_is_packed_date, seen)) else None
-    if "yyyymmdd" in notes:
+    if "yyyymmdd" in description:
         return "its documentation says so"
-    if said and said[-1] in _DATE_WORDS:
+    if name_words and name_words[-1] in _DATE_WORDS:
         return f"it is named like a date but typed as {scalar.kind}"
     return None
 
@@ -47,12 +47,12 @@ def _is_packed_date(value: Json) -> bool:
     return False
 
 
-def _cents(said: list[str], scalar: Scalar, notes: str, seen: Sequence[Json]) -> str | None:
+def _cents_evidence(name_words: list[str], scalar: Scalar, description: str, seen: Sequence[Json]) -> str | None:
     if scalar.kind != "integer":
         return None
-    if re.search(r"\b(cents|pence|minor units?)\b", notes):
+    if re.search(r"\b(cents|pence|minor units?)\b", description):
         return "its documentation speaks of minor units"
-    if _MONEY_WORDS.intersection(said) and not _COUNT_WORDS.intersection(said):
+    if _MONEY_WORDS.intersection(name_words) and not _COUNT_WORDS.intersection(name_words):
         return "it is named like money but typed as integer"
     amounts = {value for value in seen if isinstance(value, int) and value}
     if len(amounts) >= 3 and 2 * sum(abs(n) >= 100 and abs(n) % 100 in _ROUND_CENTS for n in amounts) >= len(amounts):
@@ -60,7 +60,7 @@ def _cents(said: list[str], scalar: Scalar, notes: str, seen: Sequence[Json]) ->
     return None
 
 
-def _code(said: list[str], scalar: Scalar, seen: Sequence[Json]) -> str | None:
+def _code_evidence(name_words: list[str], scalar: Scalar, seen: Sequence[Json]) -> str | None:
     if scalar.kind not in ("string", "integer"):
         return None
     if scalar.choices:
@@ -69,6 +69,6 @@ def _code(said: list[str], scalar: Scalar, seen: Sequence[Json]) -> str | None:
         return f"it was seen as {', '.join(sorted(set(seen)))}"
     if scalar.max_length == 1:
         return "it holds one character"
-    if _CODE_WORDS.intersection(said[-2:]) and (said[-1] in _CODE_WORDS or said[-1] == "code"):
+    if _CODE_WORDS.intersection(name_words[-2:]) and (name_words[-1] in _CODE_WORDS or name_words[-1] == "code"):
         return "it is named like one and the contract lists no values"
     return None

@@ -13,10 +13,11 @@ from bridge.errors import Json
 from bridge.toolset.declaration import RESERVED
 from bridge.workbench.onboard.backend_kind import Analysis, Opened, Proposal, Results
 from bridge.workbench.onboard.starter.python_source import Brackets, Node, RawSource, call, docstring, source
-from bridge.workbench.onboard.starter.tool_outline import Names, OutlineField, Sketch, sketch
+from bridge.workbench.onboard.starter.tool_outline import OutlineField, ToolOutline, UniqueNames, outline_tool
 
-MOST_TOOLS = 40 - len(RESERVED)
+_MAX_TOOLS = 40 - len(RESERVED)
 
+# The start of each generated file.
 _INIT = '''"""A starter toolset. To serve it in place of the generated tools, set `toolset` in legacy-bridge.toml."""
 
 from .tools import toolset
@@ -32,13 +33,13 @@ _TOOLS = '''"""One plain tool for each procedure. Rename them, join them, and te
 
 A tool is live only with its decorator, and the decorator is commented out for each operation that you have not opened.
 """'''
-_FOREIGN_LETTERS = "# ruff: noqa: RUF001, RUF002, RUF100 (the contract's text is not all ASCII)"
+_NON_ASCII_NOQA = "# ruff: noqa: RUF001, RUF002, RUF100 (the contract's text is not all ASCII)"
 
 
 @dataclass(frozen=True, slots=True)
 class StarterTool:
     name: str
-    sketch: Sketch
+    outline: ToolOutline
     proposal: Proposal
     access: Access | None
 
@@ -48,27 +49,27 @@ class StarterTool:
 
     @property
     def example(self) -> dict[str, Json]:
-        return {each.entry.name: each.example for each in self.sketch.takes if each.example is not None}
+        return {each.entry.name: each.example for each in self.outline.takes if each.example is not None}
 
     @property
-    def suspicions(self) -> list[str]:
-        entries = [*(parameter.entry for parameter in self.sketch.takes), *self.sketch.gives]
-        return [clause for entry in entries for clause in entry.suspicions]
+    def hints(self) -> list[str]:
+        entries = [*(parameter.entry for parameter in self.outline.takes), *self.outline.gives]
+        return [hint for entry in entries for hint in entry.hints]
 
 
 def starter_tools(analysis: Analysis, opened: Opened, results: Results) -> list[StarterTool]:
-    """As many as clients have room for: the opened operations first, then the proposed reads."""
+    """As many tools as clients allow: the opened operations first, then the proposed reads."""
     contract, proposals = analysis.contract, analysis.proposals
-    names = Names(*RESERVED, "dictionary", "semantics", "toolset", "bool", "float", "int", "list")
+    names = UniqueNames(*RESERVED, "dictionary", "semantics", "toolset", "bool", "float", "int", "list")
 
     def tools() -> Iterator[StarterTool]:
         for name in sorted(proposals, key=lambda name: (name not in opened, proposals[name].access != "read")):
             with suppress(Unsatisfiable):
                 reads = opened.get(name, proposals[name].access) == "read"
-                sketched = sketch(contract, contract.operations[name], results.get(name), paged=reads)
-                yield StarterTool(names.new(name, "op"), sketched, proposals[name], opened.get(name))
+                outline = outline_tool(contract, contract.operations[name], results.get(name), paged=reads)
+                yield StarterTool(names.new(name, "op"), outline, proposals[name], opened.get(name))
 
-    return list(islice(tools(), MOST_TOOLS))
+    return list(islice(tools(), _MAX_TOOLS))
 
 
 def starter_files(name: str, title: str, tools: Sequence[StarterTool]) -> Mapping[str, str]:
@@ -76,19 +77,21 @@ def starter_files(name: str, title: str, tools: Sequence[StarterTool]) -> Mappin
     dictionary = call("Dictionary", f"Data dictionary of {shortened(title, 100)}", procedures=procedures)
     entries = [source(_procedure(tool), f"{tool.name.upper()} = ") for tool in tools]
     entries.append(source(dictionary, "DICTIONARY = "))
-    shapes = {"Dictionary": True, "Procedure": bool(tools)}
-    shapes["Field"] = any(tool.sketch.takes or tool.sketch.gives for tool in tools)
-    shapes["Pages"] = any(tool.sketch.rows for tool in tools)
+    used_names = {"Dictionary": True, "Procedure": bool(tools)}
+    used_names["Field"] = any(tool.outline.takes or tool.outline.gives for tool in tools)
+    used_names["Pages"] = any(tool.outline.rows for tool in tools)
     toolset = source(call("Toolset", name, RawSource("semantics.DICTIONARY")), "toolset = ")
     return {
         "__init__.py": _INIT,
-        "semantics.py": _module(_SEMANTICS, _import(shapes), "\n\n".join(entries)),
+        "semantics.py": _module(_SEMANTICS, _import(used_names), "\n\n".join(entries)),
         "tools.py": _module(_TOOLS, _tool_imports(tools), "\n\n\n".join([toolset, *map(_function, tools)])),
     }
 
 
-def _module(about: str, imports: str, body: str) -> str:
-    return "\n\n".join([about, *[_FOREIGN_LETTERS] * (not body.isascii()), imports, body]) + "\n"
+def _module(summary: str, imports: str, body: str) -> str:
+    if not body.isascii():
+        summary += f"\n\n{_NON_ASCII_NOQA}"
+    return f"{summary}\n\n{imports}\n\n{body}\n"
 
 
 def _import(used: Mapping[str, bool]) -> str:
@@ -99,52 +102,58 @@ def _tool_imports(tools: Sequence[StarterTool]) -> str:
     writes = any(tool.writes for tool in tools)
     used = {"Change": writes, "OpenChange": writes, "Record": bool(tools), "Toolset": True}
     used["Legacy"] = not all(tool.writes for tool in tools)
-    waiting = "  # noqa: F401" * (writes and not any(tool.access == "write" for tool in tools))
-    literal = any("Literal[" in each.annotation for tool in tools for each in tool.sketch.takes)
-    return "from typing import Literal\n\n" * literal + f"{_import(used)}{waiting}\n\nfrom . import semantics"
+    imports = _import(used)
+    if writes and not any(tool.access == "write" for tool in tools):
+        imports += "  # noqa: F401"  # Change is used only by decorators that are commented out
+    if any("Literal[" in each.annotation for tool in tools for each in tool.outline.takes):
+        imports = f"from typing import Literal\n\n{imports}"
+    return f"{imports}\n\nfrom . import semantics"
 
 
 def _procedure(tool: StarterTool) -> Node:
-    sketched = tool.sketch
+    outline = tool.outline
     parts: dict[str, Node] = {"writes": RawSource(str(tool.writes))}
-    for keyword, entries in (("takes", [each.entry for each in sketched.takes]), ("gives", sketched.gives)):
+    for keyword, entries in (("takes", [each.entry for each in outline.takes]), ("gives", outline.gives)):
         if entries:
             parts[keyword] = Brackets("{", [(entry.place, _field(entry)) for entry in entries], "}")
-    if sketched.rows:
-        parts["pages"] = call("Pages", sketched.rows)
-    meaning = _sentence(shortened(sketched.operation.documentation, 400) or "Not documented")
+    if outline.rows:
+        parts["pages"] = call("Pages", outline.rows)
+    meaning = _sentence(shortened(outline.operation.documentation, 400) or "Not documented")
     if not tool.access:
         meaning += f" UNCONFIRMED: proposed as {tool.proposal.access}; {'; '.join(tool.proposal.evidence)}."
-    return call("Procedure", sketched.operation.name, meaning, **parts)
+    return call("Procedure", outline.operation.name, meaning, **parts)
 
 
 def _field(entry: OutlineField) -> Node:
-    guesses = "".join(f" UNCONFIRMED: {clause}." for clause in entry.suspicions)
+    guesses = "".join(f" UNCONFIRMED: {hint}." for hint in entry.hints)
     return call("Field", entry.name, _sentence(entry.meaning) + guesses)
 
 
 def _function(tool: StarterTool) -> str:
-    sketched, procedure = tool.sketch, f"semantics.{tool.name.upper()}"
+    outline, procedure = tool.outline, f"semantics.{tool.name.upper()}"
     decorator = f"@toolset.write(Change({procedure}))" if tool.writes else "@toolset.read"
-    parameters = ["change: OpenChange" if tool.writes else "desk: Legacy"] + [
-        f"{each.entry.name}: {each.annotation}{' | None = None' * (each.example is None)}" for each in sketched.takes
-    ]
-    heading = call(tool.name, *map(RawSource, parameters))
-    named = [(RawSource(f"{each.entry.name}="), RawSource(each.entry.name)) for each in sketched.takes]
+    parameters = ["change: OpenChange" if tool.writes else "desk: Legacy"]
+    for each in outline.takes:
+        optional = " | None = None" if each.example is None else ""
+        parameters.append(f"{each.entry.name}: {each.annotation}{optional}")
+    signature = call(tool.name, *map(RawSource, parameters))
+    named = [(RawSource(f"{each.entry.name}="), RawSource(each.entry.name)) for each in outline.takes]
     if tool.writes:
-        step, ending = Brackets("await change.send(", named), "return given or {}"
+        backend_call, return_line = Brackets("await change.send(", named), "return given or {}"
     else:
-        method = "rows" if sketched.rows else "call"
-        step = Brackets(f"await desk.{method}(", [(None, RawSource(procedure)), *named])
-        ending = 'return {"rows": given}' if sketched.rows else ""
-    about = _sentence(shortened(sketched.operation.documentation, 400)) if sketched.operation.documentation else ""
+        method = "rows" if outline.rows else "call"
+        backend_call = Brackets(f"await desk.{method}(", [(None, RawSource(procedure)), *named])
+        return_line = 'return {"rows": given}' if outline.rows else ""
+    summary = _sentence(shortened(outline.operation.documentation, 400)) if outline.operation.documentation else ""
     lines = [
         decorator if tool.access else f"# {decorator}",
-        source(heading, "async def ", end=" -> Record:"),
-        docstring(f"{about} Calls {shortened(sketched.operation.name, 200)}.".strip()),
-        source(step, "given = " if ending else "return ", "    "),
+        source(signature, "async def ", end=" -> Record:"),
+        docstring(f"{summary} Calls {shortened(outline.operation.name, 200)}.".strip()),
+        source(backend_call, "given = " if return_line else "return ", "    "),
     ]
-    return "\n".join(lines + [f"    {ending}"] * bool(ending))
+    if return_line:
+        lines.append(f"    {return_line}")
+    return "\n".join(lines)
 
 
 def _sentence(text: str) -> str:

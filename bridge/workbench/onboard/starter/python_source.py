@@ -1,4 +1,4 @@
-"""Python source for values, within 120 columns. Foreign text goes only into string literals, escaped."""
+"""Format values as Python source within 120 columns. Text from a contract goes only into escaped string literals."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -7,19 +7,19 @@ from typing import TypeAlias
 
 WIDTH = 120
 
-_STEP = "    "
+_INDENT = "    "
 
 
 @dataclass(frozen=True, slots=True)
 class RawSource:
-    """Source of our own making."""
+    """Code that is written as it is. It must never hold text from a contract."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Brackets:
-    """A call, list or dict. Each item is what leads in, such as a keyword or a key, and a value."""
+    """A call, list or dict. Each item is a keyword, a key or None, and then a value."""
 
     opening: str
     items: "Sequence[tuple[Node | None, Node]]"
@@ -34,17 +34,17 @@ def call(function: str, *values: Node, **named: Node) -> Brackets:
     return Brackets(f"{function}(", items + [(RawSource(f"{name}="), value) for name, value in named.items()])
 
 
-def source(node: Node, lead: str = "", indent: str = "", end: str = "") -> str:
-    """`lead`, the node and `end`: on one line if they fit."""
-    line = f"{indent}{lead}{_flat(node)}{end}"
+def source(node: Node, prefix: str = "", indent: str = "", end: str = "") -> str:
+    """The node between `prefix` and `end`, on one line if that fits and otherwise wrapped."""
+    line = f"{indent}{prefix}{_one_line(node)}{end}"
     if _width(line) <= WIDTH or isinstance(node, RawSource):
         return line
-    inner = indent + _STEP
+    inner = indent + _INDENT
     if isinstance(node, str):
-        pieces = [f"{inner}{quoted(piece)}" for piece in _pieces(node, WIDTH - len(inner) - 2)]
-        return "\n".join([f"{indent}{lead}(", *pieces, f"{indent}){end}"])
+        pieces = [f"{inner}{quoted(piece)}" for piece in _wrap(node, WIDTH - len(inner) - 2)]
+        return "\n".join([f"{indent}{prefix}(", *pieces, f"{indent}){end}"])
     lines = [_item(key, value, inner) for key, value in node.items]
-    return "\n".join([f"{indent}{lead}{node.opening}", *lines, f"{indent}{node.closing}{end}"])
+    return "\n".join([f"{indent}{prefix}{node.opening}", *lines, f"{indent}{node.closing}{end}"])
 
 
 def quoted(text: str) -> str:
@@ -53,34 +53,36 @@ def quoted(text: str) -> str:
 
 
 def docstring(text: str) -> str:
-    """For a function at the top level. The text must not end with a quote."""
-    pieces = ["".join(_escaped(letter, '"') for letter in piece).strip() for piece in _pieces(text, WIDTH - 10)]
-    return f'{_STEP}"""' + f"\n{_STEP}".join(pieces) + '"""'
+    """The text as the docstring of a top-level function. It must not end with a quote."""
+    pieces = ["".join(_escaped(letter, '"') for letter in piece).strip() for piece in _wrap(text, WIDTH - 10)]
+    return f'{_INDENT}"""' + f"\n{_INDENT}".join(pieces) + '"""'
 
 
 def _item(key: Node | None, value: Node, indent: str) -> str:
     if isinstance(key, str) and _width(indent + quoted(key)) > WIDTH - 20:
         *above, last = source(key, "", indent, ":" + " " * 20).rstrip().split("\n")
         return "\n".join([*above, source(value, f"{last.strip()} ", indent, ",")])
-    return source(value, _lead(key), indent, ",")
+    return source(value, _key_prefix(key), indent, ",")
 
 
-def _lead(key: Node | None) -> str:
-    return "" if key is None else key.text if isinstance(key, RawSource) else f"{_flat(key)}: "
+def _key_prefix(key: Node | None) -> str:
+    if key is None:
+        return ""
+    return key.text if isinstance(key, RawSource) else f"{_one_line(key)}: "
 
 
-def _flat(node: Node) -> str:
+def _one_line(node: Node) -> str:
     if isinstance(node, Brackets):
-        return node.opening + ", ".join(_lead(key) + _flat(value) for key, value in node.items) + node.closing
+        return node.opening + ", ".join(_key_prefix(key) + _one_line(value) for key, value in node.items) + node.closing
     return quoted(node) if isinstance(node, str) else node.text
 
 
-def _pieces(text: str, room: int) -> Iterator[str]:
-    """Cut after a space where there is one. The pieces add up to the text."""
+def _wrap(text: str, width: int) -> Iterator[str]:
+    """Cut the text into pieces of at most `width` columns, after a space where possible."""
     start = used = 0
     for position, letter in enumerate(text):
         used += _width(_escaped(letter, '"'))
-        while used > room:
+        while used > width:
             cut = text.rfind(" ", start, position) + 1 or position
             yield text[start:cut]
             start, used = cut, sum(_width(_escaped(each, '"')) for each in text[cut : position + 1])

@@ -1,4 +1,4 @@
-"""A bridge process, called by operation through a real MCP client, whichever tools it offers for that."""
+"""Start a bridge process and call its operations over MCP, whether it offers one tool each or the catalog."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager

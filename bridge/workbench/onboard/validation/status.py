@@ -1,4 +1,4 @@
-"""What the calls of one read add up to."""
+"""Decide the status of a read from the results of its trial calls."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -16,36 +16,40 @@ Status: TypeAlias = Literal["value_checked", "ran", "rehearsed", "left_out", "fa
 class ReadStatus:
     status: Status
     reason: str
-    proof: TrialResult | None = None
+    passing_call: TrialResult | None = None
     """The call that passed."""
     with_data: bool = False
 
 
 def judge(attempts: Sequence[TrialResult], with_data: Sequence[bool]) -> ReadStatus:
-    """`with_data` says for each attempt whether its result holds any."""
+    """The read's status. `with_data` says for each attempt whether its result holds data."""
     for attempt in attempts:
         if attempt.matched is False and attempt.trial.expected:
             got, wanted = json.dumps(attempt.result, ensure_ascii=False), attempt.trial.expected.shown
             gave = f"it gave {shortened(got, 200)} in place of {shortened(wanted, 200)}"
             return ReadStatus("failed", f"Called with {attempt.trial.origin}, {gave}.")
         if attempt.error and attempt.trial.expected:
-            return ReadStatus("failed", f"Called with {attempt.trial.origin}, it failed. {complaint(attempt.error)}")
-    if checked := next((attempt for attempt in attempts if attempt.matched), None):
-        return ReadStatus(
-            "value_checked", f"Called with {checked.trial.origin}, it gave the expected value.", checked, True
-        )
-    answers = [(full, attempt) for attempt, full in zip(attempts, with_data, strict=True) if not attempt.error]
+            return ReadStatus(
+                "failed", f"Called with {attempt.trial.origin}, it failed. {error_sentence(attempt.error)}"
+            )
+    for attempt in attempts:
+        if attempt.matched:
+            reason = f"Called with {attempt.trial.origin}, it gave the expected value."
+            return ReadStatus("value_checked", reason, attempt, with_data=True)
+    answers = [(has_data, attempt) for attempt, has_data in zip(attempts, with_data, strict=True) if not attempt.error]
     if answers:
-        full, best = max(answers, key=lambda answer: answer[0])
-        reason = f"Called with {best.trial.origin}, it answered {'with' if full else 'without'} data."
-        return ReadStatus("ran", reason, best, full)
+        has_data, best = max(answers, key=lambda answer: answer[0])
+        reason = f"Called with {best.trial.origin}, it answered {'with' if has_data else 'without'} data."
+        return ReadStatus("ran", reason, best, has_data)
     if not attempts:
         return ReadStatus("failed", "No arguments could be made up for it. Give your own with --examples.")
     first = attempts[0]
     others = f" {len(attempts) - 1} more of its calls failed too." if len(attempts) > 1 else ""
-    return ReadStatus("failed", f"Called with {first.trial.origin}, it failed. {complaint(first.error or {})}{others}")
+    return ReadStatus(
+        "failed", f"Called with {first.trial.origin}, it failed. {error_sentence(first.error or {})}{others}"
+    )
 
 
-def complaint(error: Mapping[str, Json]) -> str:
+def error_sentence(error: Mapping[str, Json]) -> str:
     """A tool's error as a sentence."""
     return f"{shortened(str(error.get('meaning', '')), 400).rstrip('.')} ({error.get('error')})."

@@ -1,4 +1,4 @@
-"""The one read that a calibration repeats."""
+"""Choose and check the read operation that a calibration repeats."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -19,39 +19,40 @@ from bridge.toolset.loader import load_toolset
 class Read:
     operation: str
     call: Callable[[], Awaitable[object]]
-    """Goes round the token bucket, whose setting is what is being looked for."""
+    """Bypasses the token bucket, since the calibration is looking for the bucket's rate."""
     faults: FaultRules
 
 
 def choose_read(
     settings: Settings, backend: ConfiguredBackend, name: str | None, arguments: Mapping[str, Json]
 ) -> Read:
-    """Without a name, the only open read. Raises `UsageError`."""
+    """The named read or, without a name, the only open one. Raises `UsageError`."""
     tools = settings.tools
     dictionary = load_toolset(tools.toolset).dictionary if tools.toolset else Dictionary("")
     access = open_operations(backend.contract, tools.read, tools.write)
     for procedure in dictionary.procedures:
         access[procedure.operation] = "write" if procedure.writes else access.get(procedure.operation, "read")
-    name = _a_read(name, access, backend.contract)
+    name = _require_read(name, access, backend.contract)
     try:
         checked = backend.check(name, arguments)
     except InvalidArguments as error:
         raise UsageError(f"--args does not fit {name}: {error.meaning}") from error
     rule = settings.operations[name].failure_when if name in settings.operations else None
-    judged = DeclaredFailures(backend, {name: FailureWhen(rule.path, rule.values)} if rule else {})
-    call = partial(judged.call, name, checked, Deadline(settings.backend.timeout))
+    checking_backend = DeclaredFailures(backend, {name: FailureWhen(rule.path, rule.values)} if rule else {})
+    call = partial(checking_backend.call, name, checked, Deadline(settings.backend.timeout))
     return Read(name, call, FaultRules(dictionary.faults, **dict(settings.faults)))
 
 
-def _a_read(name: str | None, access: Mapping[str, Access], contract: Contract) -> str:
+def _require_read(name: str | None, access: Mapping[str, Access], contract: Contract) -> str:
     reads = [each for each, kind in access.items() if kind == "read"]
     if name is None and len(reads) != 1:
         fix = f"such as {', '.join(reads[:5])}" if reads else "and open it with --read"
         raise UsageError(f"name the read to calibrate with, {fix}")
     name = reads[0] if name is None else name
     if name not in contract.operations:
-        near = "".join(f"did you mean {other}? " for other in nearest(name, contract)[:1])
-        raise UsageError(f"there is no operation {name} to call; {near}`legacy-bridge inspect` lists them")
+        matches = nearest(name, contract)
+        hint = f"did you mean {matches[0]}? " if matches else ""
+        raise UsageError(f"there is no operation {name} to call; {hint}`legacy-bridge inspect` lists them")
     if access.get(name) == "write":
         raise UsageError(f"{name} is a write, and calibration repeats its call many times: name a read")
     if name not in access:

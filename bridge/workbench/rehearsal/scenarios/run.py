@@ -12,21 +12,21 @@ from bridge.wiring import open_backend
 from bridge.workbench.rehearsal.mcp_client import Agent, ToolResult
 from bridge.workbench.rehearsal.scenarios.matching import differences
 from bridge.workbench.rehearsal.scenarios.scenario_file import Scenario
-from bridge.workbench.rehearsal.scenarios.tool_choice import NoPick, Picker
+from bridge.workbench.rehearsal.scenarios.tool_choice import NoToolChosen, Picker
 
 
 @dataclass(frozen=True, slots=True)
 class ScenarioResult:
     task: str
     status: Literal["passed", "failed", "refused"]
-    """Nothing was called for one that is refused."""
+    """`refused` means that no tool could be chosen, so nothing was called."""
     tool: str | None
-    """The operation, where the catalog calls it."""
+    """The tool that was called or, for a call through the catalog, the operation."""
     problems: list[str]
 
 
 def generated_from(settings: Settings) -> tuple[Contract | None, dict[str, Access]]:
-    """What a `Picker` needs to know beyond the list of tools. Raises `UsageError`."""
+    """The contract and open operations behind the generated tools; none for a toolset. Raises `UsageError`."""
     if settings.tools.toolset:
         return None, {}
     with closing(open_backend(settings)) as backend:
@@ -36,16 +36,18 @@ def generated_from(settings: Settings) -> tuple[Contract | None, dict[str, Acces
 async def run_scenarios(scenarios: Sequence[Scenario], agent: Agent, picker: Picker) -> AsyncIterator[ScenarioResult]:
     for scenario in scenarios:
         try:
-            pick = picker.named(scenario.tool) if scenario.tool else picker.ranked_first(scenario.task)
-        except NoPick as refusal:
+            choice = picker.named(scenario.tool) if scenario.tool else picker.best_match(scenario.task)
+        except NoToolChosen as refusal:
             yield ScenarioResult(scenario.task, "refused", None, [str(refusal)])
             continue
-        problems = _problems(scenario, await agent.call(pick.tool, pick.arguments(scenario.arguments)))
-        yield ScenarioResult(scenario.task, "failed" if problems else "passed", pick.operation or pick.tool, problems)
+        problems = _problems(scenario, await agent.call(choice.tool, choice.arguments(scenario.arguments)))
+        yield ScenarioResult(
+            scenario.task, "failed" if problems else "passed", choice.operation or choice.tool, problems
+        )
 
 
-def _problems(scenario: Scenario, heard: ToolResult) -> list[str]:
-    if heard.is_error and "error" not in scenario.expect:
-        outcome = f" (outcome {heard.data['outcome']})" if "outcome" in heard.data else ""
-        return [f"{heard.data['error']}{outcome}: {heard.data['meaning']}"]
-    return differences(scenario.expect, heard.data)
+def _problems(scenario: Scenario, result: ToolResult) -> list[str]:
+    if result.is_error and "error" not in scenario.expect:
+        outcome = f" (outcome {result.data['outcome']})" if "outcome" in result.data else ""
+        return [f"{result.data['error']}{outcome}: {result.data['meaning']}"]
+    return differences(scenario.expect, result.data)

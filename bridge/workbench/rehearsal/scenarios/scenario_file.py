@@ -1,4 +1,4 @@
-"""A user's file of scenarios."""
+"""Read and validate a TOML file of scenarios."""
 
 from datetime import date, time
 from decimal import Decimal
@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 
 
 def _as_json(value: Any) -> Json:
+    """A TOML value as JSON, with exact decimals and with dates as text."""
     if isinstance(value, dict):
         return {key: _as_json(item) for key, item in value.items()}
     if isinstance(value, Decimal):
@@ -38,7 +39,7 @@ class Scenario(Section):
     expect: _Table = Field(default_factory=dict)
 
 
-class _File(Section):
+class _ScenarioFile(Section):
     version: Count
     scenario: Annotated[list[Scenario], Field(min_length=1)]
 
@@ -46,22 +47,22 @@ class _File(Section):
 def load_scenarios(path: Path) -> list[Scenario]:
     """Raises `UsageError`."""
     _, data = read_toml(path, "scenario file", parse_float=Decimal)
-    if isinstance(version := data.get("version"), int) and version > FORMAT_VERSION:
+    version = data.get("version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
         raise UsageError(f"{path} is for a newer legacy-bridge, and this one reads version {FORMAT_VERSION}: upgrade")
     try:
-        return _File.model_validate(data).scenario
+        return _ScenarioFile.model_validate(data).scenario
     except ValidationError as error:
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        raise UsageError(f"{path}: {_complaint(first)}") from error
+        raise UsageError(f"{path}: {_error_message(first)}") from error
 
 
-def _complaint(error: ErrorDetails) -> str:
-    *within, key = error["loc"]
-    place = (
-        f"scenario {within[1] + 1}: " if within and isinstance(within[-1], int) and isinstance(within[1], int) else ""
-    )
+def _error_message(error: ErrorDetails) -> str:
+    *parents, key = error["loc"]
+    in_scenario = parents and isinstance(parents[-1], int) and isinstance(parents[1], int)
+    place = f"scenario {int(parents[1]) + 1}: " if in_scenario else ""
     if error["type"] == "extra_forbidden":
-        known = (Scenario if within else _File).model_fields
+        known = (Scenario if parents else _ScenarioFile).model_fields
         return f"{place}unknown key {key}; the keys here are {', '.join(known)}"
     if not place:
         return (

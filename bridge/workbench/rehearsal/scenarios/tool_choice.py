@@ -1,6 +1,5 @@
-"""Which tool a scenario means: the one that it names, or the clear winner of the catalog's ranking."""
+"""Choose the tool for a scenario: the one that it names, or the clear best match for its task."""
 
-import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,27 +8,27 @@ from typing import TYPE_CHECKING
 from bridge.contract.model import UNTYPED, Anything, Contract, ContractField, Message, Operation, RecordType, Type
 from bridge.contract.permissions import Access
 from bridge.contract.search import SearchIndex
-from bridge.errors import Json
+from bridge.errors import Json, did_you_mean
 from bridge.server.tools.write_options import WRITE_OPTIONS
 from bridge.toolset.declaration import RESERVED
 
 if TYPE_CHECKING:
     from mcp.types import Tool
 
-_CLOSE = 0.85
-"""The share of the best score from which another tool is as likely to be meant."""
+_AMBIGUOUS_SHARE = 0.85
+"""A tool that scores at least this share of the best score makes the choice ambiguous."""
 
 
-class NoPick(Exception):
-    """The message is the cause, then the fix."""
+class NoToolChosen(Exception):
+    """No tool could be chosen. The message gives the cause, then the fix."""
 
 
 @dataclass(frozen=True, slots=True)
-class Pick:
+class ToolChoice:
     tool: str
     writes: bool
     operation: str | None = None
-    """Set where the tool is one of the catalog's two calls."""
+    """Set if the tool is `call_read_operation` or `call_write_operation`."""
 
     def arguments(self, given: Mapping[str, Json]) -> dict[str, Json]:
         if self.operation is None:
@@ -40,42 +39,44 @@ class Pick:
 
 
 class Picker:
+    """Chooses among the tools of a running server, by name or by searching for a task's words."""
+
     def __init__(self, tools: Sequence["Tool"], contract: Contract | None, access: Mapping[str, Access]) -> None:
         """`contract` is what the tools were generated from, and None for curated ones."""
-        self._tools = {tool.name: Pick(tool.name, _writes(tool)) for tool in tools}
+        self._tools = {tool.name: ToolChoice(tool.name, _writes(tool)) for tool in tools}
         self._contract = contract or _as_contract([tool for tool in tools if tool.name not in RESERVED])
         if contract is None:
             self._open = self._tools
         elif all(tool.title not in access for tool in tools):
-            self._open = {name: Pick(f"call_{kind}_operation", kind == "write", name) for name, kind in access.items()}
+            self._open = {
+                name: ToolChoice(f"call_{kind}_operation", kind == "write", name) for name, kind in access.items()
+            }
         else:
             self._open = {tool.title: self._tools[tool.name] for tool in tools if tool.title and tool.title in access}
 
-    def named(self, name: str) -> Pick:
-        """A tool, or an operation. Raises `NoPick`."""
-        if pick := self._open.get(name) or self._tools.get(name):
-            return pick
+    def named(self, name: str) -> ToolChoice:
+        """The tool or operation of this name. Raises `NoToolChosen`."""
+        if choice := self._open.get(name) or self._tools.get(name):
+            return choice
         if name in self._contract.operations:
-            raise NoPick(f"{name} is closed: open it with --read or --write")
-        near = "".join(
-            f"; did you mean {each}?" for each in difflib.get_close_matches(name, self._open | self._tools, 1)
-        )
-        raise NoPick(f"there is no tool or operation {name}{near}")
+            raise NoToolChosen(f"{name} is closed: open it with --read or --write")
+        raise NoToolChosen(f"there is no tool or operation {name}{did_you_mean(name, self._open | self._tools)}")
 
-    def ranked_first(self, task: str) -> Pick:
-        """Raises `NoPick`."""
-        if not (ranked := self._index.ranked(task)):
-            raise NoPick('no tool matches these words: use others, or add tool = "NAME"')
-        best, top = ranked[0]
-        # A closed operation is no rival to an open one that fits about as well, since it could not be called.
-        close = [name for name, score in ranked if score >= top * _CLOSE and name in self._open]
-        if not close:
-            raise NoPick(f'the best match, {best}, is closed: open it, or add tool = "NAME"')
-        if len(close) > 1:
-            raise NoPick(f'this could mean {" or ".join(close[:4])}: add tool = "NAME"')
-        if self._open[close[0]].writes:
-            raise NoPick(f'the best match is a write, which runs only when named: add tool = "{close[0]}"')
-        return self._open[close[0]]
+    def best_match(self, task: str) -> ToolChoice:
+        """The read that clearly matches the task best. Raises `NoToolChosen`."""
+        ranked = self._index.ranked(task)
+        if not ranked:
+            raise NoToolChosen('no tool matches these words: use others, or add tool = "NAME"')
+        best, best_score = ranked[0]
+        # A closed operation cannot be called, so it does not make the choice ambiguous.
+        candidates = [name for name, score in ranked if score >= best_score * _AMBIGUOUS_SHARE and name in self._open]
+        if not candidates:
+            raise NoToolChosen(f'the best match, {best}, is closed: open it, or add tool = "NAME"')
+        if len(candidates) > 1:
+            raise NoToolChosen(f'this could mean {" or ".join(candidates[:4])}: add tool = "NAME"')
+        if self._open[candidates[0]].writes:
+            raise NoToolChosen(f'the best match is a write, which runs only when named: add tool = "{candidates[0]}"')
+        return self._open[candidates[0]]
 
     @cached_property
     def _index(self) -> SearchIndex:
@@ -87,6 +88,7 @@ def _writes(tool: "Tool") -> bool:
 
 
 def _as_contract(tools: Sequence["Tool"]) -> Contract:
+    """Curated tools as a contract, so that the same search index can rank them."""
     types: dict[str, Type] = {UNTYPED: Anything()}
     operations = {}
     for tool in tools:
