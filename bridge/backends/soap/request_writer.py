@@ -86,9 +86,8 @@ class _Writer:
         elif key == UNTYPED:
             self._write_untyped(parent, name, value, with_xsi_type=True)
         elif isinstance(type_, RecordType) and keys.TYPE in value:
-            self._write_typed(
-                parent, name, self._types[subtype_labels(type_)[value[keys.TYPE]]], value, with_xsi_type=True
-            )
+            subtype = self._types[subtype_labels(type_)[value[keys.TYPE]]]
+            self._write_typed(parent, name, subtype, value, with_xsi_type=True)
         else:
             self._write_typed(parent, name, type_, value, self._encoded or isinstance(type_, MapOf))
 
@@ -113,14 +112,12 @@ class _Writer:
         if isinstance(value, list):
             self._write_array(parent, name, ListOf(UNTYPED), value)
         elif not isinstance(value, Mapping):
-            self._write_typed(
-                parent, name, self._types[ns.qualified(ns.XS, _built_in_for(value))], value, with_xsi_type
-            )
+            type_ = self._types[ns.qualified(ns.XS, _built_in_for(value))]
+            self._write_typed(parent, name, type_, value, with_xsi_type)
         elif keys.TYPE in value:
             type_ = self._types[self._contract.types_named(value[keys.TYPE])[0]]
-            self._write_typed(
-                parent, name, type_, value if isinstance(type_, RecordType) else value[keys.VALUE], with_xsi_type=True
-            )
+            content = value if isinstance(type_, RecordType) else value[keys.VALUE]
+            self._write_typed(parent, name, type_, content, with_xsi_type=True)
         else:
             element, namespace = self.add_empty(parent, name, ()), "" if self._encoded else keys.namespace_of(name)
             for key, item in value.items():

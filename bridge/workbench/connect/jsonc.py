@@ -101,7 +101,9 @@ def _parse_node(first: re.Match[str], tokens: Iterator[re.Match[str]], start: in
     node = _Node(start, key, first.start(), first.end())
     if first[0] not in "[{":
         return node
-    while (token := next(tokens))[0] not in "]}":
+    for token in tokens:
+        if token[0] in "]}":
+            break
         if token[0] == ",":
             node.items[-1].comma = token.start()
         elif first[0] == "[":

@@ -1,12 +1,18 @@
 """Add or update one server in the text of a client's settings, leaving the rest unchanged."""
 
 import copy
+import re
+import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import tomlkit
+from tomlkit.items import InlineTable
 
 from bridge.errors import Json, UsageError
 from bridge.workbench.connect import jsonc
-from bridge.workbench.connect.formats import Format, format_of
-from bridge.workbench.connect.known_clients import Client
+from bridge.workbench.connect.known_clients import Client, Syntax
 from bridge.workbench.connect.server_entry import document
 from bridge.workbench.connect.servers import Local, Remote
 
@@ -28,7 +34,7 @@ _CREDENTIAL_KEYS = (
 class _EditedSettings:
     """A client's settings as text and as data. Each change is made to both, so that the text can be verified."""
 
-    file_format: Format
+    file_format: "_Json | _Toml"
     text: str
     data: Json
 
@@ -77,7 +83,7 @@ def merge(text: str, client: Client, name: str, server: Local | Remote, *, repla
 
 
 def _load(text: str, client: Client) -> _EditedSettings:
-    file_format = format_of(client.syntax)
+    file_format = _Toml() if client.syntax is Syntax.TOML else _Json(trailing_commas=client.syntax is Syntax.JSONC)
     try:
         data = file_format.load(text)
     except (ValueError, RecursionError) as error:
@@ -129,3 +135,60 @@ def _comparable(value: Json) -> object:
     if isinstance(value, dict):
         return {key: _comparable(item) for key, item in value.items()}
     return [_comparable(item) for item in value] if isinstance(value, list) else repr(value)
+
+
+class _Json:
+    """Edits JSON text, keeping its comments and layout. `load` raises `ValueError`."""
+
+    def __init__(self, trailing_commas: bool) -> None:
+        self._trailing_commas = trailing_commas
+
+    def load(self, text: str) -> Json:
+        return {} if jsonc.is_blank(text) else jsonc.load(text, trailing_commas=self._trailing_commas)
+
+    def put(self, text: str, path: Sequence[str], value: Json) -> str:
+        if jsonc.is_blank(text):
+            text = f"{text.rstrip()}\n{{}}\n".lstrip("\n")
+        return jsonc.put(text, path, value)
+
+    def remove(self, text: str, path: Sequence[str]) -> str:
+        return jsonc.remove(text, path)
+
+
+class _Toml:
+    """The same for TOML."""
+
+    def load(self, text: str) -> Json:
+        return tomllib.loads(text)
+
+    def put(self, text: str, path: Sequence[str], value: Json) -> str:
+        document = tomlkit.parse(text)
+        table = _parent_table(document, path)
+        if isinstance(value, dict) and not isinstance(table, InlineTable):
+            # A new table goes at the end, where it cannot come between another table and its keys or comments.
+            for key in reversed(path):
+                value = {key: value}
+            return _with_line_ends_of(text, _ending_in_blank_line(text) + tomlkit.dumps(value))
+        table[path[-1]] = value
+        return _with_line_ends_of(text, tomlkit.dumps(document))
+
+    def remove(self, text: str, path: Sequence[str]) -> str:
+        document = tomlkit.parse(text)
+        del _parent_table(document, path)[path[-1]]
+        return tomlkit.dumps(document)
+
+
+def _parent_table(document: Any, path: Sequence[str]) -> Any:
+    for key in path[:-1]:
+        document = document[key]
+    return document
+
+
+def _ending_in_blank_line(text: str) -> str:
+    if not text.strip() or text.endswith(("\n\n", "\n\r\n")):
+        return text
+    return text.removesuffix("\n") + "\n\n"
+
+
+def _with_line_ends_of(old: str, new: str) -> str:
+    return re.sub(r"\r?\n", "\r\n", new) if 0 < old.count("\r\n") == old.count("\n") else new

@@ -32,7 +32,8 @@ def rewrite(path: Path, change: Callable[[str], str], now: datetime) -> RewriteR
         bom = next((bom for bom in _ENCODING_BY_BOM if (old or b"").startswith(bom)), b"")
         encoding = _ENCODING_BY_BOM.get(bom, "utf-8")
         before = (old or b"").removeprefix(bom).decode(encoding)
-        if (text := change(before)) == before:
+        text = change(before)
+        if text == before:
             return RewriteResult(text, changed=False)
         return RewriteResult(text, True, _replace(target, old, bom + text.encode(encoding), now))
     except UnicodeError as error:

@@ -18,6 +18,8 @@ LONGEST_NAME = 12
 
 @dataclass(frozen=True, slots=True)
 class Local:
+    """A bridge that the client starts itself."""
+
     command: str
     args: Sequence[str]
     variables: Sequence[str] = ()
@@ -26,6 +28,8 @@ class Local:
 
 @dataclass(frozen=True, slots=True)
 class Remote:
+    """A bridge that is already running."""
+
     url: str
     token_variable: str | None = None
     """The environment variable that holds the bearer token."""

@@ -48,6 +48,8 @@ class Proposal:
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
+    """The result of the analyse stage."""
+
     contract: Contract
     proposals: Mapping[str, Proposal]
     """One for each operation of the contract."""
@@ -57,6 +59,8 @@ class Analysis:
 
 @dataclass(frozen=True, slots=True)
 class Environment:
+    """The result of the environment stage."""
+
     summary: str
     settings: Mapping[str, Mapping[str, Json]]
     """The sections and keys of the settings file that name this backend. Paths are relative to the folder."""

@@ -38,9 +38,8 @@ class OpenedOperations:
         # Dropping an earlier write would turn it into a read, if a glob of the user's own matches it.
         user_reads = open_operations(self.contract, file.added(READ), [])
         kept_writes = user_reads.keys() & open_operations(self.contract, [], last_run["write"]).keys()
-        self._requested = open_operations(
-            self.contract, reads, [*asked["write"], *exact_globs(self.contract, kept_writes)]
-        )
+        writes = [*asked["write"], *exact_globs(self.contract, kept_writes)]
+        self._requested = open_operations(self.contract, reads, writes)
         self._uses_proven_reads = not asked["read"]
         self._values: FlatSettings = {}
         self._chosen: FlatSettings = {}
@@ -88,9 +87,8 @@ class OpenedOperations:
             return False
         bare_names = {self.contract.operations[name].alias for name in closing} & self.opened.keys()
         for name in bare_names - closing.keys() - opened_by_user.keys():
-            failed_overloads = (
-                open_operations(self.contract, exact_globs(self.contract, [name]), []).keys() & closing.keys()
-            )
+            overloads = open_operations(self.contract, exact_globs(self.contract, [name]), [])
+            failed_overloads = overloads.keys() & closing.keys()
             if failed_overloads:
                 closing[name] = f"It cannot be opened without its overload {min(failed_overloads)}, which failed."
         self.left_out |= closing
@@ -127,6 +125,5 @@ def spelling_hint(name: str, contract: Contract) -> str:
 
 
 def _abridged(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMES_SHOWN]) + (
-        f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    )
+    shown, more = ", ".join(names[:_NAMES_SHOWN]), len(names) - _NAMES_SHOWN
+    return f"{shown} and {more} more" if more > 0 else shown

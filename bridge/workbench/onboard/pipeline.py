@@ -82,7 +82,7 @@ class _Run:
         self._folder = folder = OutputFolder(options.out)
         self._file = SettingsFile(folder)
         self._chosen = chosen = chosen_settings(options, self._file, flatten(folder.recall("chosen") or {}))
-        self._requested_globs = {"read": chosen.pop(READ, []), "write": chosen.pop(WRITE, [])}
+        self._globs = {"read": chosen.pop(READ, []), "write": chosen.pop(WRITE, [])}
         self._examples = options.examples.resolve() if options.examples else _existing_path(folder.recall("examples"))
         self._user_trials = load_user_trials(self._examples) if self._examples else {}
         python, methods = options.python or folder.recall("python"), options.methods or bool(folder.recall("methods"))
@@ -126,15 +126,13 @@ class _Run:
             if name not in analysis.contract.operations:
                 hint = spelling_hint(name, analysis.contract)
                 raise StageFailed(f"{self._examples} names {name}, which is no operation that can be called.{hint}")
-        self._operations = operations = OpenedOperations(analysis, self._file, folder, self._requested_globs)
+        self._operations = operations = OpenedOperations(analysis, self._file, folder, self._globs)
         proposed = Counter(proposal.access for proposal in analysis.proposals.values())
         counts = ", ".join(f"{proposed[access]} {access}" for access in ("read", "write", "unsure"))
         self._end_stage(f"{counted(len(analysis.proposals), 'operation')}; proposed: {counts}")
         environment = kind.environment()
         if environment.analysis:
-            self._operations = operations = OpenedOperations(
-                environment.analysis, self._file, folder, self._requested_globs
-            )
+            self._operations = operations = OpenedOperations(environment.analysis, self._file, folder, self._globs)
         self._end_stage(environment.summary)
         examples = str(self._examples) if self._examples else None
         folder.remember(kind=kind.label, chosen=nest(self._chosen), examples=examples)
@@ -247,16 +245,16 @@ class _Run:
         calls = self._validation.calls if self._validation else {}
         reports = []
         for name, proposal in operations.proposals.items():
-            status, reported_calls = self._status_of(name, operations), tuple(map(ReportedCall.of, calls.get(name, ())))
+            outcome, trials = self._status_of(name, operations), tuple(map(ReportedCall.of, calls.get(name, ())))
             access = operations.opened.get(name) or "closed"
             reports.append(
                 OperationReport(
-                    name, status.status, status.reason, access, proposal.access, proposal.evidence, reported_calls
+                    name, outcome.status, outcome.reason, access, proposal.access, proposal.evidence, trials
                 )
             )
-        return reports + [
-            OperationReport(name, "broken", f"{why}.") for name, why in operations.contract.broken.items()
-        ]
+        for name, why in operations.contract.broken.items():
+            reports.append(OperationReport(name, "broken", f"{why}."))
+        return reports
 
     def _status_of(self, name: str, operations: OpenedOperations) -> ReadStatus:
         if name in operations.left_out:

@@ -40,6 +40,5 @@ class FaultInjector:
             if is_busy:
                 return Handling.BUSY
             self._accepted += 1
-            return (
-                Handling.DROPPED if self._faults.drop and self._accepted % self._faults.drop == 0 else Handling.ANSWERED
-            )
+            is_dropped = self._faults.drop and self._accepted % self._faults.drop == 0
+            return Handling.DROPPED if is_dropped else Handling.ANSWERED

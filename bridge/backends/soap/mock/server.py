@@ -157,6 +157,5 @@ class _Gateway(Gateway):
                 if length <= len(body) <= limit:
                     return mock.post(PostedRequest(body, *type_and_action))
         self.req.close_connection = True
-        return fault(
-            PostedRequest(b"", *type_and_action).version, MockFault("The request's length is wrong, or too great.")
-        )
+        version = PostedRequest(b"", *type_and_action).version
+        return fault(version, MockFault("The request's length is wrong, or too great."))

@@ -108,9 +108,8 @@ def _parts(body: bytes, boundary: bytes) -> list[MimePart]:
 
 def _parse_part(body: bytes, start: int, end: int) -> MimePart:
     blank_line = _END_OF_HEADERS.search(body, start, end)
-    head, data = (
-        (body[start : blank_line.start()], body[blank_line.end() : end]) if blank_line else (body[start:end], b"")
-    )
+    head_end, data_start = blank_line.span() if blank_line else (end, end)
+    head, data = body[start:head_end], body[data_start:end]
     parsed = HeaderParser().parsestr(head.decode("latin-1").lstrip())
     headers = {name.lower(): value.strip() for name, value in parsed.items()}
     encoding = headers.get("content-transfer-encoding", "").lower()

@@ -94,9 +94,8 @@ class Decoder:
             freed += len(element) - 1
             if lookup.item:
                 declared = item_type(element, lookup)
-                self._partial.setdefault(element, []).extend(
-                    [self.value(each, declared, depth + 1) for each in element[:-1]]
-                )
+                items = [self.value(each, declared, depth + 1) for each in element[:-1]]
+                self._partial.setdefault(element, []).extend(items)
             else:
                 self._fill(self._partial.setdefault(element, {}), lookup, element[:-1], depth + 1)
                 last = lookup.elements.get(element[-1].tag) or self._undeclared_field(lookup, element[-1])[0]
@@ -115,10 +114,8 @@ class Decoder:
 
     def read_as(self, lookup: TypeLookup, element: Element, entry: FieldLookup) -> None:
         """Decode an undeclared child of this type as the declared field `entry`."""
-        self._undeclared_fields[lookup, str(element.tag)] = (
-            entry,
-            f"is called {entry.key} in the contract, and is given so",
-        )
+        warning = f"is called {entry.key} in the contract, and is given so"
+        self._undeclared_fields[lookup, str(element.tag)] = entry, warning
 
     def _check_depth(self, depth: int) -> None:
         self.references.max_depth = max(self.references.max_depth, depth)
@@ -146,9 +143,7 @@ class Decoder:
                 members[entry.key] = self._simple(element, entry.lookup, text, name)
             elif name in _SPARSE and text != "[0]":
                 self.log.at(element, _SPARSE, lambda: "is part of a sparse array; positions were not kept")
-            elif not name.startswith(_PROTOCOL_ATTRIBUTES) and not self._is_protocol_id(
-                element, lookup, name, attributes
-            ):
+            elif not self._is_protocol_attribute(element, lookup, name):
                 self._undeclared_attribute(element, lookup, name, text, members)
         if nil and (len(element) or (element.text or "").strip()):
             self.log.at(element, (lookup, "nil"), lambda: "is marked nil but has content, which was kept")
@@ -156,11 +151,13 @@ class Decoder:
             return {**members, keys.VALUE: None} if members.keys() - {keys.TYPE} else None
         return self._content(element, lookup, members, depth)
 
-    def _is_protocol_id(self, element: Element, lookup: TypeLookup, name: str, attributes: dict[str, str]) -> bool:
-        """Whether an attribute is only a reference id or a DataSet row number, and so is left out of the result."""
+    def _is_protocol_attribute(self, element: Element, lookup: TypeLookup, name: str) -> bool:
+        """Whether an attribute is left out of the result: one of SOAP's own, a reference id or a DataSet row number."""
+        if name.startswith(_PROTOCOL_ATTRIBUTES):
+            return True
         if name in IDS:
             return name != "id" or self._encoded or element in self.references.used
-        return name in _ROW_NUMBERS and not lookup.is_open and attributes.keys() == _ROW_NUMBERS
+        return name in _ROW_NUMBERS and not lookup.is_open and set(element.keys()) == _ROW_NUMBERS
 
     def _undeclared_attribute(
         self, element: Element, lookup: TypeLookup, name: str, text: str, members: dict[str, Json]
@@ -172,9 +169,8 @@ class Decoder:
             return
         declared = lookup.record.by_key if lookup.record else ()
         members[keys.free_key(local, "_attr", {*declared, *members})] = text
-        if not (
-            lookup.is_open or (lookup.record and lookup.record.open_attributes) or name.startswith(_DATASET_NAMESPACES)
-        ):
+        is_allowed = lookup.is_open or (lookup.record and lookup.record.open_attributes)
+        if not is_allowed and not name.startswith(_DATASET_NAMESPACES):
             self.log.at(element, (lookup, name), lambda: f"its attribute {local} is not in the contract; kept")
 
     def _follow_reference(self, element: Element, target: Element, lookup: TypeLookup, depth: int) -> Json:
@@ -329,11 +325,8 @@ class Decoder:
     def _undeclared_field(self, lookup: TypeLookup, child: Element) -> tuple[FieldLookup, str]:
         """How to decode an undeclared child, and the warning for it, which may be empty."""
         tag = str(child.tag)
-        if (
-            self._dataset
-            and not tag.startswith(_DATASET_NAMESPACES)
-            and getattr(child.getparent(), "tag", None) == _DIFFGRAM
-        ):
+        in_diffgram = getattr(child.getparent(), "tag", None) == _DIFFGRAM
+        if self._dataset and in_diffgram and not tag.startswith(_DATASET_NAMESPACES):
             return FieldLookup(tag_of(child), False, None, self._dataset), ""
         if (lookup, tag) not in self._undeclared_fields:
             self._undeclared_fields[lookup, tag] = self._match_undeclared(lookup, tag)

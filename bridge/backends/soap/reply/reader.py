@@ -47,9 +47,8 @@ def read_reply(
     if not response.body or response.body.isspace():
         return _empty_reply(status, message, lookups)
     if message is None and 200 <= status < 300 and b"<" not in response.body:
-        return Reply(
-            {}, [f"The backend answered with text, not SOAP: {excerpt(response.body[:999].decode('latin-1'))}."]
-        )
+        text = excerpt(response.body[:999].decode("latin-1"))
+        return Reply({}, [f"The backend answered with text, not SOAP: {text}."])
     root, parts = attachments.split(response.body, response.headers.get("content-type", ""))
     expected = (message, body) if message and body else _ONE_WAY
     try:
@@ -115,7 +114,7 @@ class _ReplyReader:
 
     def _read_envelope(self, data: bytes, warnings: list[str]) -> Reply:
         self._attachments = attachments.Attachments(self._parts, self._limits.reply_bytes)
-        envelope, decoder = self._parse(repairs.find_envelope(data, self._status, warnings))
+        envelope, decoder = self._parse(data, *repairs.find_envelope(data, self._status, warnings))
         body = child(envelope, "Body")
         if body is None:
             raise BadReply("The reply is an envelope without a Body.", status=self._status)
@@ -132,9 +131,8 @@ class _ReplyReader:
         headers = self._headers(child(envelope, "Header"), decoder)
         return Reply(result, warnings + decoder.log.warnings(), headers)
 
-    def _parse(self, span: repairs.EnvelopeSpan) -> tuple[Element, Decoder]:
+    def _parse(self, data: bytes, start: int, end: int) -> tuple[Element, Decoder]:
         """Parse the envelope. A large one is decoded chunk by chunk on the way, to save memory."""
-        data, start, end = span.data, span.start, span.end
         # A reference may point anywhere, so a reply that has one is kept whole.
         if end - start <= _CHUNK or may_have_references(data):
             envelope = etree.fromstring(data[start:end], etree.XMLParser(**_PARSER_OPTIONS))

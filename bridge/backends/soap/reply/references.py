@@ -27,7 +27,8 @@ def id_of(element: Element) -> str | None:
 
 def reference_of(element: Element) -> str | None:
     """The id that an element refers to."""
-    if (href := element.get("href", "")).startswith("#"):
+    href = element.get("href", "")
+    if href.startswith("#"):
         return href[1:]
     return next((name.removeprefix("#") for name in map(element.get, _REFS) if name), None)
 

@@ -3,7 +3,6 @@
 import html.entities
 import re
 from collections import Counter
-from dataclasses import dataclass
 
 from bridge.backends.interface import BadReply, CutOff
 from bridge.backends.soap import charsets
@@ -28,17 +27,11 @@ _CONTROLS_WARNING = "The reply holds characters that XML forbids; each is shown 
 _MARKUP_WARNING = "The reply holds an unescaped & or <, or an HTML entity; it was read as text."
 
 
-@dataclass(frozen=True, slots=True)
-class EnvelopeSpan:
-    """The position of the envelope in UTF-8 data. Only this span is parsed, so a DTD before it never is."""
+def find_envelope(data: bytes, status: int, warnings: list[str]) -> tuple[int, int]:
+    """The start and end of the envelope in UTF-8 data. Only that span is parsed, so a DTD before it never is.
 
-    data: bytes
-    start: int
-    end: int
-
-
-def find_envelope(data: bytes, status: int, warnings: list[str]) -> EnvelopeSpan:
-    """Locate the envelope, and warn of any text around it. Raises `BadReply` or `CutOff` if there is no whole one."""
+    Warns of any text around it, and raises `BadReply` or `CutOff` if there is no whole envelope.
+    """
     prolog = _PROLOG.match(data)
     clean_start = prolog.end() if prolog else 0
     opening = _ENVELOPE_START.search(data, clean_start)
@@ -59,7 +52,7 @@ def find_envelope(data: bytes, status: int, warnings: list[str]) -> EnvelopeSpan
         raise CutOff("The reply ends before its envelope does.")
     if not _EPILOGUE.fullmatch(data, end):
         warnings.append(f"Skipped after the envelope: {excerpt(data[end : end + 1000].decode(errors='replace'), 200)}.")
-    return EnvelopeSpan(data, start, end)
+    return start, end
 
 
 def repair_xml(text: str, warnings: list[str]) -> str:

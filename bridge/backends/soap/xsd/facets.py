@@ -31,10 +31,9 @@ def restricted(base: Type, restriction: Element) -> Type:
     for value in _values(restriction, "whiteSpace"):
         changes["whitespace"] = value
     if choices := _values(restriction, "enumeration"):
-        are_qnames = isinstance(base, Scalar) and base.kind == "QName"
-        changes["choices"] = tuple(
-            dict.fromkeys(resolve(restriction, each) if are_qnames else each for each in choices)
-        )
+        if isinstance(base, Scalar) and base.kind == "QName":
+            choices = [resolve(restriction, each) for each in choices]
+        changes["choices"] = tuple(dict.fromkeys(choices))
     if patterns := _values(restriction, "pattern"):
         changes["patterns"] = (*getattr(base, "patterns", ()), "|".join(patterns))
     known = {each.name for each in fields(base)}

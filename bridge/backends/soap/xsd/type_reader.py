@@ -218,9 +218,8 @@ class TypeReader:
                 self._bases[key] = base_key
         elif any(_array_type(node) for node in children(declaration.node, "attribute")):
             return self._read_array(declaration, ListOf(UNTYPED))
-        if not content.text and any(
-            node is not None and _is_true(node, "mixed") for node in (declaration.node, wrapper)
-        ):
+        is_mixed = any(node is not None and _is_true(node, "mixed") for node in (declaration.node, wrapper))
+        if is_mixed and not content.text:
             content.text = ContractField(keys.VALUE, _STRING, place="text", min=0)
         self._particle_count = 0
         content.particles += [self._particle(body.at(node), content) for node in children(body.node, *_PARTICLES)]
@@ -238,9 +237,8 @@ class TypeReader:
             if content.text:
                 inline = child(derivation.node, "simpleType")
                 text = content.text.type if inline is None else self._inline(derivation.at(inline))
-                content.text = replace(
-                    content.text, type=self.add(restricted(self._require_defined(text), derivation.node))
-                )
+                narrowed = restricted(self._require_defined(text), derivation.node)
+                content.text = replace(content.text, type=self.add(narrowed))
         elif base_key == UNTYPED and child(derivation.node, *_PARTICLES) is None:
             content.text = ContractField(keys.VALUE, _STRING, place="text", min=0)
             content.particles, content.wildcard = [Slot(keys.ANY, 0, None)], Wildcard()

@@ -81,9 +81,8 @@ class _ContractComparison:
                 if isinstance(each, TypePair):
                     self._enqueue(each, pair, path)
                 else:
-                    found.append(
-                        (pair, each.description if each.omits_path else f"{path} {each.description}", each.breaks)
-                    )
+                    description = each.description if each.omits_path else f"{path} {each.description}"
+                    found.append((pair, description, each.breaks))
         operations = {pair: self._operations_using(pair) for pair in {pair for pair, _, _ in found}}
         return ((description, breaks, operations[pair]) for pair, description, breaks in found)
 

@@ -5,7 +5,9 @@ they may read is gone, or has another form.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
 from typing import TypeAlias
 
 from bridge.contract import keys
@@ -25,10 +27,18 @@ from bridge.contract.model import (
     subtype_labels,
 )
 from bridge.contract.values import content_model
-from bridge.workbench.doctor.drift.facet_changes import changed_facets
 
 _WIDER = {("integer", "decimal"), ("integer", "float"), ("decimal", "float")}
 _NOUNS = {RecordType: "an object", ListOf: "a list", MapOf: "a map", OneOf: "a union", Anything: "anything"}
+_LOWER_BOUNDS = {"minimum": "minimum", "above": "lower bound", "min_length": "least length"}
+_UPPER_BOUNDS = {
+    "maximum": "maximum",
+    "below": "upper bound",
+    "max_length": "greatest length",
+    "total_digits": "number of digits",
+    "fraction_digits": "number of decimals",
+}
+_CHOICES_SHOWN = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +66,8 @@ Step: TypeAlias = tuple[str, Difference | TypePair]
 
 @dataclass(frozen=True, slots=True)
 class TypeComparison:
+    """Compares types of the `old` contract with those of the `new` one."""
+
     old: Contract
     new: Contract
 
@@ -64,16 +76,11 @@ class TypeComparison:
         if isinstance(old, RecordType) and isinstance(new, RecordType):
             yield from _record_changes(old, new, pair)
         elif _kind_name(old) != _kind_name(new):
-            yield (
-                "",
-                Difference(
-                    f"changed from {_kind_name(old)} to {_kind_name(new)}", not (is_input and _is_wider(old, new))
-                ),
-            )
+            is_harmless = is_input and _is_wider(old, new)
+            yield "", Difference(f"changed from {_kind_name(old)} to {_kind_name(new)}", not is_harmless)
         elif isinstance(old, Scalar | OneOf | ListOf):
-            yield from (
-                ("", Difference(description, is_input and narrows)) for description, narrows in changed_facets(old, new)
-            )
+            for description, narrows in _facet_changes(old, new):
+                yield "", Difference(description, is_input and narrows)
         if isinstance(old, ListOf | MapOf) and isinstance(new, ListOf | MapOf) and type(old) is type(new):
             yield "", TypePair(old.item, new.item, is_input)
         if isinstance(old, OneOf) and isinstance(new, OneOf):
@@ -90,9 +97,8 @@ class TypeComparison:
             else:
                 unmatched.remove(counterpart)
                 yield "", TypePair(member, counterpart, is_input)
-        yield from (
-            ("", Difference(f"can now be {_kind_name(self.new.types[key])}", not is_input)) for key in unmatched
-        )
+        for key in unmatched:
+            yield "", Difference(f"can now be {_kind_name(self.new.types[key])}", not is_input)
 
 
 def name_change(old: str, new: str) -> Difference | None:
@@ -109,7 +115,7 @@ def _kind_name(type_: Type) -> str:
 
 def _is_wider(old: Type, new: Type) -> bool:
     if isinstance(old, Scalar) and isinstance(new, Scalar):
-        is_no_narrower = not any(narrows for _, narrows in changed_facets(old, new))
+        is_no_narrower = not any(narrows for _, narrows in _facet_changes(old, new))
         return is_no_narrower and (new.kind == "string" or (old.kind, new.kind) in _WIDER)
     return isinstance(new, Anything)
 
@@ -220,3 +226,46 @@ def _sample_counts(particle: Slot | Group, wanted: set[str]) -> dict[str, int]:
     if particle.kind == "choice":
         items = (*filter(is_wanted, items), *items)[:1]
     return {key: count for item in items for key, count in _sample_counts(item, wanted).items()}
+
+
+def _facet_changes(old: Type, new: Type) -> Iterator[tuple[str, bool]]:
+    """Each change in words, and whether it makes a value invalid that was valid before."""
+    for facet, words in (_LOWER_BOUNDS | _UPPER_BOUNDS).items():
+        before, after = getattr(old, facet, None), getattr(new, facet, None)
+        if before == after:
+            continue
+        if after is None:
+            yield f"no longer has a {words}", False
+        elif before is None:
+            yield f"now has a {words} of {after}", True
+        elif direction := _direction(str(before), str(after)):
+            yield f"has a {words} of {after}, not {before}", (direction > 0) == (facet in _LOWER_BOUNDS)
+    yield from _choice_changes(getattr(old, "choices", ()), getattr(new, "choices", ()))
+    patterns, earlier = getattr(new, "patterns", ()), getattr(old, "patterns", ())
+    # Patterns are not compared by what they match, so any new one counts as narrower.
+    yield from ((f"must now match {pattern}", True) for pattern in patterns if pattern not in earlier)
+    if set(patterns) < set(earlier):
+        yield "has a pattern fewer to match", False
+
+
+def _choice_changes(old: tuple[str, ...], new: tuple[str, ...]) -> Iterator[tuple[str, bool]]:
+    if bool(old) != bool(new):
+        yield (f"must now be one of {_listed(new)}", True) if new else ("is no longer limited to a list", False)
+        return
+    if removed := tuple(sorted(set(old) - set(new))):
+        yield f"can no longer be {_listed(removed)}", True
+    if added := tuple(sorted(set(new) - set(old))):
+        yield f"can now be {_listed(added)}", False
+
+
+def _listed(choices: tuple[str, ...]) -> str:
+    more = len(choices) - _CHOICES_SHOWN
+    shown = ", ".join(choices[:_CHOICES_SHOWN])
+    return f"{shown} or {more} more" if more > 0 else shown
+
+
+def _direction(before: str, after: str) -> int:
+    """Positive if the bound went up. Dates and times of one form sort as text."""
+    with suppress(InvalidOperation, ValueError):
+        return int(Decimal(after).compare(Decimal(before)))
+    return 1 if after > before else -1

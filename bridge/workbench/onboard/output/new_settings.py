@@ -5,7 +5,7 @@ import json
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 
 import tomlkit
 
@@ -81,12 +81,12 @@ def _globs(contract: Contract) -> dict[str, str]:
 
 
 def _quoted(text: str) -> str:
-    return '"' + "".join(_escaped(text)) + '"'
+    """A TOML string, in which every unprintable character is escaped."""
+    return '"' + "".join(map(_escaped, text)) + '"'
 
 
-def _escaped(text: str) -> Iterator[str]:
-    for letter in text:
-        yield json.dumps(letter, ensure_ascii=False)[1:-1] if letter.isprintable() else f"\\U{ord(letter):08x}"
+def _escaped(letter: str) -> str:
+    return json.dumps(letter, ensure_ascii=False)[1:-1] if letter.isprintable() else f"\\U{ord(letter):08x}"
 
 
 def _comment_text(text: str) -> str:

@@ -155,7 +155,8 @@ def _set_value(table: Json, keys: Keys, value: Json) -> None:
         table = table[parent]
     if value is None:
         del table[key]
-    elif keys in (READ, WRITE) and isinstance(items := table.get(key), list):
+    elif keys in (READ, WRITE) and isinstance(table.get(key), list):
+        items = table[key]
         for position in reversed([number for number, item in enumerate(items) if item not in value]):
             del items[position]
         present = set(items)

@@ -14,6 +14,8 @@ from bridge.workbench.rehearsal.mcp_client import Agent, ToolResult, connect
 
 @dataclass(frozen=True, slots=True)
 class Driver:
+    """Calls the operations of a running bridge by their names."""
+
     agent: Agent
     tools: Mapping[str, str]
     """The title of each tool, by its name."""

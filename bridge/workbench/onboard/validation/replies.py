@@ -26,10 +26,9 @@ def leaves(value: Json, path: str = "") -> Iterator[tuple[str, Json]]:
 def failure_sign(result: Json) -> str | None:
     """Words such as `status is error`, if a field near the top of a normal reply looks like a failure."""
     for path, value in leaves(result):
-        looks_failed = (
-            _FAILURE.fullmatch(value) if isinstance(value, str) else value is False and "success" in path.lower()
-        )
-        if looks_failed and path.count(".") < 3:
+        is_failure_word = isinstance(value, str) and _FAILURE.fullmatch(value)
+        is_false_success = value is False and "success" in path.lower()
+        if (is_failure_word or is_false_success) and path.count(".") < 3:
             return f"{path} is {str(value).lower()}"
     return None
 

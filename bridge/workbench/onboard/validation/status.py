@@ -29,9 +29,7 @@ def judge(attempts: Sequence[TrialResult], with_data: Sequence[bool]) -> ReadSta
             gave = f"it gave {shortened(got, 200)} in place of {shortened(wanted, 200)}"
             return ReadStatus("failed", f"Called with {attempt.trial.origin}, {gave}.")
         if attempt.error and attempt.trial.expected:
-            return ReadStatus(
-                "failed", f"Called with {attempt.trial.origin}, it failed. {error_sentence(attempt.error)}"
-            )
+            return ReadStatus("failed", _failure(attempt))
     for attempt in attempts:
         if attempt.matched:
             reason = f"Called with {attempt.trial.origin}, it gave the expected value."
@@ -43,11 +41,12 @@ def judge(attempts: Sequence[TrialResult], with_data: Sequence[bool]) -> ReadSta
         return ReadStatus("ran", reason, best, has_data)
     if not attempts:
         return ReadStatus("failed", "No arguments could be made up for it. Give your own with --examples.")
-    first = attempts[0]
     others = f" {len(attempts) - 1} more of its calls failed too." if len(attempts) > 1 else ""
-    return ReadStatus(
-        "failed", f"Called with {first.trial.origin}, it failed. {error_sentence(first.error or {})}{others}"
-    )
+    return ReadStatus("failed", _failure(attempts[0]) + others)
+
+
+def _failure(attempt: TrialResult) -> str:
+    return f"Called with {attempt.trial.origin}, it failed. {error_sentence(attempt.error or {})}"
 
 
 def error_sentence(error: Mapping[str, Json]) -> str:

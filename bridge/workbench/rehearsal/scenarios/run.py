@@ -41,9 +41,8 @@ async def run_scenarios(scenarios: Sequence[Scenario], agent: Agent, picker: Pic
             yield ScenarioResult(scenario.task, "refused", None, [str(refusal)])
             continue
         problems = _problems(scenario, await agent.call(choice.tool, choice.arguments(scenario.arguments)))
-        yield ScenarioResult(
-            scenario.task, "failed" if problems else "passed", choice.operation or choice.tool, problems
-        )
+        called = choice.operation or choice.tool
+        yield ScenarioResult(scenario.task, "failed" if problems else "passed", called, problems)
 
 
 def _problems(scenario: Scenario, result: ToolResult) -> list[str]:
