@@ -1,4 +1,4 @@
-"""Time as the engine sees it."""
+"""The clock type that is passed to everything that needs the time."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -9,4 +9,5 @@ Clock: TypeAlias = Callable[[], float]
 
 
 def timestamp(seconds: float) -> str:
+    """ISO 8601 in UTC, to the millisecond."""
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

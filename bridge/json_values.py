@@ -7,17 +7,18 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
-_EXACT_IN_A_DOUBLE = 2**53
+_MAX_SAFE_INTEGER = 2**53
 
 
 def to_json_value(value: object) -> Any:
+    """Decimals, and integers too large for a JSON number, become strings. Raises `TypeError` for an unknown type."""
     match value:
         case enum.Enum():
             return to_json_value(value.value)
         case None | bool() | str() | float():
             return value
         case int():
-            return value if abs(value) <= _EXACT_IN_A_DOUBLE else str(value)
+            return value if abs(value) <= _MAX_SAFE_INTEGER else str(value)
         case Decimal():
             return f"{value:f}"
         case date() | time():
@@ -34,18 +35,21 @@ def to_json_value(value: object) -> Any:
 
 
 def exact_number(number: str) -> float | str:
-    """A number as a user wrote it: as a float if that is exact, else as text, which every numeric argument takes."""
+    """A JSON number as a float if that is exact, and otherwise as text, which every numeric argument takes."""
     return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
 
 
 def to_json_result(value: object, warnings: list[str]) -> dict[str, Any]:
-    """A tool's return value as a JSON object, with each warning that arose on the way, once."""
+    """A tool's return value as a JSON object, with `warnings` added and none repeated."""
     result = to_json_value(value)
     if not isinstance(result, dict):
         result = {"result": result}
-    own = result.get("warnings")  # may be a backend's field of that name, in any form
-    if not isinstance(own, list):
-        own = [] if own is None else [own]
-    if once := {repr(warning): warning for warning in (*own, *warnings)}:
-        result["warnings"] = list(once.values())
+    existing = result.get("warnings")  # may be a backend's field of that name, in any form
+    if existing is None:
+        existing = []
+    elif not isinstance(existing, list):
+        existing = [existing]
+    unique = {repr(warning): warning for warning in (*existing, *warnings)}
+    if unique:
+        result["warnings"] = list(unique.values())
     return dict(result)

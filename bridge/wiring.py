@@ -32,7 +32,7 @@ from bridge.settings.rate import parse_rate
 from bridge.store.state import State, open_state, state_folder
 from bridge.telemetry.audit import AuditLog
 from bridge.telemetry.events import EventListener
-from bridge.toolset.declaration import Toolset, declared_in
+from bridge.toolset.declaration import Toolset, declared_tools
 from bridge.toolset.loader import load_toolset
 from bridge.toolset.write_plans import Plan
 from bridge.writes.context import WriteContext
@@ -50,8 +50,8 @@ class Bridge:
 
 @asynccontextmanager
 async def open_bridge(settings: Settings, *listeners: EventListener, recovering: bool = True) -> AsyncIterator[Bridge]:
-    """Raises `UsageError`. Unless `recovering`, it sends nothing that it is not asked for."""
-    with redirect_stdout(sys.stderr):  # what it prints must not pass for an answer
+    """A running bridge. Unless `recovering`, it sends only what it is asked to. Raises `UsageError`."""
+    with redirect_stdout(sys.stderr):  # stdout may be the MCP connection
         toolset = load_toolset(settings.tools.toolset) if settings.tools.toolset else None
     if settings.audit.enabled:
         file = Path(settings.audit.file or state_folder(settings.state.location) / "audit.jsonl")
@@ -71,6 +71,7 @@ async def open_bridge(settings: Settings, *listeners: EventListener, recovering:
 
 
 def open_backend(settings: Settings) -> ConfiguredBackend:
+    """The SOAP service or Python repository that the settings name. Raises `UsageError`."""
     folder = state_folder(settings.state.location)
     if settings.python:
         from bridge.backends.python.open_repository import open_repository
@@ -84,7 +85,7 @@ def open_backend(settings: Settings) -> ConfiguredBackend:
 
 
 def backend_name(settings: Settings, endpoint: str) -> str:
-    """Its identity in the store."""
+    """The name under which the store keeps this backend's entries: `backend.name`, or the endpoint less its login."""
     if settings.backend.name:
         return settings.backend.name
     url = urlsplit(endpoint)
@@ -131,18 +132,18 @@ def _toolbox(tools: list[Tool], engine: Engine, state: State, instructions: str,
 
 
 def _write_plans(toolset: Toolset) -> dict[str, Plan]:
-    return {name: tool.plan for name, tool in declared_in(toolset).items() if tool.plan}
+    return {name: tool.plan for name, tool in declared_tools(toolset).items() if tool.plan}
 
 
 def _needing_approval(settings: Settings, toolset: Toolset | None, backend: ConfiguredBackend) -> set[str]:
-    """A glob that matches no write is refused: a slip of the pen must not let a write out unapproved."""
-    chosen, needing = settings.tools, set()
-    for glob in chosen.approve:
+    """The writes that `approve` lists. A glob that matches none is refused, so that a typo cannot skip an approval."""
+    tool_settings, needing = settings.tools, set()
+    for glob in tool_settings.approve:
         if toolset:
             writes = list(_write_plans(toolset))
             matching = {name for name in writes if fnmatchcase(name, glob)}
         else:
-            writes = list(open_operations(backend.contract, (), chosen.write))
+            writes = list(open_operations(backend.contract, (), tool_settings.write))
             matching = set(open_operations(backend.contract, (), [glob])).intersection(writes)
         if not matching:
             near = close_matches(glob, writes, 3, cutoff=0.4) or writes[:10]
@@ -152,7 +153,8 @@ def _needing_approval(settings: Settings, toolset: Toolset | None, backend: Conf
 
 
 def _check_names(settings: Settings, toolset: Toolset | None, operations: Collection[str]) -> None:
-    login = settings.auth.login  # its operation is kept from agents, but may still have settings
+    """Raise `UsageError` if the settings or the toolset name an operation that the backend lacks."""
+    login = settings.auth.login  # the login operation is hidden from agents, but may still have settings
     named = {name: "the settings name" for name in settings.operations if not login or name != login.operation}
     if toolset:
         named |= {

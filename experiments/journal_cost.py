@@ -140,7 +140,7 @@ async def _fill(folder: Path, rows: int) -> list[Write]:
         for n in track(range(1, rows), f"Journalling {rows:,} orders", console=Console(stderr=True), transient=True):
             write = replace(model.write, id=f"W{n:019}", key=f"copy {n}", fingerprint=digest(n))
             begun = replace(write, phase=Phase.STARTED, entries=0)
-            row = await journal.insert(begun, await journal.precedents(begun, time.time(), twins=True))
+            row = await journal.insert(begun, await journal.earlier_writes(begun, time.time(), duplicates=True))
             if not row or not await journal.replace(row, write, history):
                 raise RuntimeError(f"the journal did not take row {n}")
             writes.append(write)
@@ -158,7 +158,7 @@ def _lookups(engine: Engine, writes: list[Write]) -> dict[str, Work]:
 
     async def duplicate_check() -> None:
         write = chance.choice(writes)
-        found = await journal.precedents(write, write.started, twins=True)
+        found = await journal.earlier_writes(write, write.started, duplicates=True)
         assert found.same_key and found.same_arguments
 
     sweep = engine.runner.recovery.sweep

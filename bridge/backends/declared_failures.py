@@ -1,4 +1,4 @@
-"""Failures that a backend reports inside a normal reply, turned into the faults that they are."""
+"""The `failure_when` setting: turns a failure that is reported inside a normal reply into a `Fault`."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,22 +16,23 @@ class FailureWhen:
     values: Sequence[str | int | bool]
 
     def fault(self, reply: Reply) -> Fault | None:
-        failing = set(map(_spelling, self.values))
-        found = [None if value is None else _spelling(value) for value in _values(reply.result, self.path)]
-        if not (failed := [value for value in found if value in failing]):
+        """The fault that the reply reports, if any."""
+        failing = set(map(_as_text, self.values))
+        found = list(_values_at(reply.result, self.path))
+        failed = [_as_text(value) for value in found if value is not None and _as_text(value) in failing]
+        if not failed:
             return None
-        # Where only some items of a batch failed, the rest may have been applied: that is no clean refusal.
-        partly = "" if len(failed) == len(found) else f" in {len(failed)} of {len(found)} places"
-        text = f"{self.path} is {failed[0]}{partly}"
-        return Fault(str(failed[0]), text, blame="server" if partly else "client", detail=reply.result)
+        text = f"{self.path} is {failed[0]}"
+        if len(failed) == len(found):
+            return Fault(failed[0], text, blame="client", detail=reply.result)
+        # Only some items of a batch failed, so the rest may have been applied: this is not a clean refusal.
+        return Fault(failed[0], f"{text} in {len(failed)} of {len(found)} places", blame="server", detail=reply.result)
 
 
 def failure_rules(settings: Settings) -> dict[str, FailureWhen]:
-    return {
-        name: FailureWhen(rule.path, rule.values)
-        for name, operation in settings.operations.items()
-        if (rule := operation.failure_when)
-    }
+    """The rules by operation."""
+    rules = {name: operation.failure_when for name, operation in settings.operations.items()}
+    return {name: FailureWhen(rule.path, rule.values) for name, rule in rules.items() if rule}
 
 
 class DeclaredFailures:
@@ -49,18 +50,18 @@ class DeclaredFailures:
         return reply
 
 
-def _spelling(value: Json) -> str:
+def _as_text(value: Json) -> str:
     return value.strip() if isinstance(value, str) else json.dumps(value)
 
 
-def _values(value: Json, path: str) -> Iterator[Json]:
-    """None for each place where the path leads nowhere."""
+def _values_at(value: Json, path: str) -> Iterator[Json]:
+    """Every value that `path` leads to, and None for each branch in which it leads nowhere."""
     if isinstance(value, list):
         for item in value:
-            yield from _values(item, path)
+            yield from _values_at(item, path)
     elif not path:
         yield value
-    elif isinstance(value, dict) and (key := next((k for k in value if f"{path}.".startswith(f"{k}.")), None)):
-        yield from _values(value[key], path[len(key) + 1 :])
     else:
-        yield None
+        keys = value if isinstance(value, dict) else ()
+        key = next((key for key in keys if f"{path}.".startswith(f"{key}.")), None)  # a key may itself hold dots
+        yield from _values_at(value[key], path[len(key) + 1 :]) if key else [None]

@@ -1,4 +1,4 @@
-"""Any failure, in words that an agent can act on."""
+"""Translates any exception into a `ToolError` that an agent can act on."""
 
 import logging
 import math
@@ -23,77 +23,77 @@ from bridge.errors import Json, ToolError
 
 log = logging.getLogger(__name__)
 
-_LATER = "Try again in a little while. If it keeps happening, tell whoever runs the backend."
-_QUOTED = 500
+_TRY_LATER = "Try again in a little while. If it keeps happening, tell whoever runs the backend."
+_MAX_QUOTED_CHARACTERS = 500
 
 
 def explain(error: Exception, rules: FaultRules) -> ToolError:
     match error:
-        case ToolError():
-            return error
         case Fault():
-            return _fault(error, rules)
+            return _explain_fault(error, rules)
         case OutOfTime():
             return ToolError("backend_timeout", str(error), "Ask for less at a time, or try again later.", "later")
         case HeldBack():
-            return _held_back(error)
+            return _explain_held_back(error)
         case WriteChallenged():
             advice = "Call again now: the bridge has what it needs to log in. The same idempotency_key will do."
             return ToolError("login_failed", str(error), advice, "later")
         case LoginRefused() | CallAgain():
             return ToolError("login_failed", str(error), "Tell whoever runs the bridge: `legacy-bridge doctor` helps.")
         case NotSent() | CutOff():
-            return ToolError("backend_unreachable", str(error), _LATER, "later")
+            return ToolError("backend_unreachable", str(error), _TRY_LATER, "later")
         case TimedOut():
-            return ToolError("backend_timeout", str(error), _LATER, "later")
+            return ToolError("backend_timeout", str(error), _TRY_LATER, "later")
         case ReplyTooLarge():
             advice = "Ask for less at a time, or have the limit raised in the bridge's settings."
             return ToolError("bad_reply", str(error), advice, "after_fix")
         case BadReply():
-            return ToolError(
-                "bad_reply", str(error), _LATER, "later", raw=_present(status=error.status, title=error.title)
-            )
-    return unexpected(error)
+            raw = _without_empty(status=error.status, title=error.title)
+            return ToolError("bad_reply", str(error), _TRY_LATER, "later", raw=raw)
+    return as_tool_error(error)
 
 
-def unexpected(error: Exception) -> ToolError:
-    """The text of a stray exception could hold anything, so it goes to the log alone."""
+def as_tool_error(error: Exception) -> ToolError:
+    """A `ToolError` as it is. Any other error's text could hold anything, so it goes only to the log."""
+    if isinstance(error, ToolError):
+        return error
     log.error("A tool failed unexpectedly", exc_info=error)
     meaning = f"The bridge or its toolset failed with {type(error).__name__}."
     return ToolError("internal_error", meaning, "Tell whoever runs the bridge: its log has the details.")
 
 
-def _held_back(error: HeldBack) -> ToolError:
+def _explain_held_back(error: HeldBack) -> ToolError:
     seconds = max(1, math.ceil(error.retry_after))
     advice = f"Wait {seconds} s, then call again."
+    code, meaning = "state_unavailable", str(error)
     if isinstance(error, CircuitOpen):
         code, meaning = "backend_degraded", f"The backend is degraded, retry in {seconds}s. {error}"
-    else:
-        code, meaning = "backend_busy" if isinstance(error, QueueTooLong) else "state_unavailable", str(error)
+    elif isinstance(error, QueueTooLong):
+        code = "backend_busy"
     return ToolError(code, meaning, advice, "later", retry_after_s=seconds)
 
 
-def _fault(fault: Fault, rules: FaultRules) -> ToolError:
-    raw = _present(code=fault.code, subcodes=list(fault.subcodes), text=fault.text, detail=fault.detail)
+def _explain_fault(fault: Fault, rules: FaultRules) -> ToolError:
+    raw = _without_empty(code=fault.code, subcodes=list(fault.subcodes), text=fault.text, detail=fault.detail)
     wait = 5 if rules.is_busy(fault) else None
-    if entry := rules.entry(fault):
+    if entry := rules.dictionary_entry(fault):
         if fault.text.startswith(f"{entry.code} "):  # the backend's real code is in its text
             raw = {**(raw or {}), "code": entry.code, "text": fault.text.removeprefix(entry.code).strip()}
         return ToolError(entry.error, entry.meaning, entry.remediation, entry.retry, raw=raw, retry_after_s=wait)
-    said = fault.text if len(fault.text) <= _QUOTED else fault.text[:_QUOTED] + "..."
+    quoted = fault.text if len(fault.text) <= _MAX_QUOTED_CHARACTERS else fault.text[:_MAX_QUOTED_CHARACTERS] + "..."
     if wait:
         advice = "Others are using the backend too. Wait a little, then call again."
-        return ToolError("backend_busy", f"The backend is busy: {said}", advice, "later", raw=raw, retry_after_s=wait)
+        return ToolError("backend_busy", f"The backend is busy: {quoted}", advice, "later", raw=raw, retry_after_s=wait)
     effect = rules.effect(fault)
     if effect == "refused":
         advice = "Read `raw` for the backend's reason, correct the request and call again."
-        return ToolError("backend_fault", f"The backend refused the request: {said}", advice, "after_fix", raw=raw)
-    meaning = f"The backend reports a failure on its own side: {said}"
+        return ToolError("backend_fault", f"The backend refused the request: {quoted}", advice, "after_fix", raw=raw)
+    meaning = f"The backend reports a failure on its own side: {quoted}"
     if effect == "infrastructure":
-        return ToolError("backend_fault", meaning, _LATER, "later", raw=raw)
+        return ToolError("backend_fault", meaning, _TRY_LATER, "later", raw=raw)
     advice = "Read `raw`: some backends answer this way for a missing record or a bad value. If not, try again later."
     return ToolError("backend_fault", meaning, advice, "after_fix", raw=raw)
 
 
-def _present(**values: Json) -> dict[str, Json] | None:
+def _without_empty(**values: Json) -> dict[str, Json] | None:
     return {key: value for key, value in values.items() if value not in (None, [], {})} or None

@@ -10,7 +10,9 @@ from bridge.dictionary.entries import FaultCode
 from bridge.settings import Settings
 
 
-class Ending(enum.StrEnum):
+class SendResult(enum.StrEnum):
+    """What became of one call of a write, as the write's history spells it."""
+
     APPLIED = "applied"
     REFUSED = "refused"
     NOT_SENT = "not_sent"
@@ -18,7 +20,7 @@ class Ending(enum.StrEnum):
 
 
 class FaultRules:
-    """The settings' patterns come first, then the dictionary, then the fault's own word on whose mistake it was.
+    """Classifies faults: by the settings' patterns first, then by the dictionary, then by whom the fault blames.
 
     A pattern matches whole words anywhere in a fault's code, subcodes or text, in any case; `*` stands for any text.
     """
@@ -49,28 +51,30 @@ class FaultRules:
         if fault:
             raise fault
 
-    def entry(self, fault: Fault) -> FaultCode | None:
+    def dictionary_entry(self, fault: Fault) -> FaultCode | None:
         return next((entry for pattern, entry in self._known if _matches(pattern, fault)), None)
 
     def effect(self, fault: Fault) -> str:
+        """`refused`, `busy`, `infrastructure` or `unknown`."""
         for pattern, effect in self._patterns:
             if _matches(pattern, fault):
                 return effect
-        if entry := self.entry(fault):
+        if entry := self.dictionary_entry(fault):
             return entry.effect
         return "refused" if fault.blame == "client" else "unknown"
 
-    def ending(self, error: BaseException) -> Ending:
+    def send_result(self, error: BaseException) -> SendResult:
         if isinstance(error, NotSent):
-            return Ending.NOT_SENT
+            return SendResult.NOT_SENT
         if isinstance(error, Fault) and self.effect(error) in ("refused", "busy"):
-            return Ending.REFUSED
-        return Ending.UNKNOWN
+            return SendResult.REFUSED
+        return SendResult.UNKNOWN
 
     def is_busy(self, error: BaseException | None) -> bool:
         return isinstance(error, Fault) and self.effect(error) == "busy"
 
     def is_infrastructure(self, error: BaseException | None) -> bool:
+        """Whether the error counts towards opening the circuit."""
         if isinstance(error, Fault):
             return self.effect(error) == "infrastructure"
         if isinstance(error, BadReply):

@@ -39,7 +39,7 @@ class Reply:
 
 class Backend(Protocol):
     def check(self, operation: str, arguments: Mapping[str, Json]) -> dict[str, Json]:
-        """The arguments in their one normal form, as plain JSON. Raises `InvalidArguments`; sends nothing."""
+        """The arguments in canonical form, as plain JSON. Raises `InvalidArguments`; sends nothing."""
 
     async def call(self, operation: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
         """Send checked arguments exactly once, without blocking the event loop.
@@ -49,7 +49,7 @@ class Backend(Protocol):
 
 
 class ConfiguredBackend(Backend, Protocol):
-    """A backend as it is opened from the settings."""
+    """A backend that was opened from the settings, with its contract."""
 
     @property
     def contract(self) -> "Contract": ...
@@ -59,7 +59,7 @@ class ConfiguredBackend(Backend, Protocol):
         """Where calls go, and its identity in the store unless the settings name it."""
 
     observer: Callable[[Literal["request", "reply"], bytes], None] | None
-    """If set, it is shown each request and reply as it travels, less any secret."""
+    """If set, it is called with each request and reply, with secrets masked."""
 
     def close(self) -> None: ...
 
@@ -77,15 +77,15 @@ class SentTooLate(NotSent):
 
 
 class LoginRefused(NotSent):
-    """The backend would not let the bridge in, and so did nothing. Trying again could lock the account."""
+    """The backend rejected the credentials, and so did nothing. A retry could lock the account."""
 
 
 class WriteChallenged(LoginRefused):
-    """A write was answered with a login challenge. The next can meet it, but only the agent may send one again."""
+    """A write got an authentication challenge. A new call can answer it, but only the agent may resend a write."""
 
 
 class CallAgain(NotSent):
-    """The backend turned the call away untouched because a session had expired. The next call has a new one."""
+    """The backend rejected the call, with no effect, because a session had expired. A retry gets a new session."""
 
 
 class HeldBack(NotSent):
@@ -134,7 +134,7 @@ class ReplyTooLarge(BadReply):
 
 
 class Fault(CallError):
-    """The backend's own account of a failure."""
+    """An error that the backend itself reported, such as a SOAP fault."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The token bucket: it waits rather than sheds, and lives in the store so that all processes share it."""
+"""The token bucket. Calls wait for a token instead of failing, and all processes share it through the store."""
 
 import asyncio
 import math
@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from bridge.backends.interface import QueueTooLong
 from bridge.clock import Clock
-from bridge.guard.token_ledger import MEMBERSHIP, Ledger
+from bridge.guard.token_ledger import MEMBER_TTL, TokenLedger
 from bridge.guard.wait_queue import Waiter, WaitQueue
 from bridge.settings.rate import Rate
 from bridge.store import Store, StoreError, update
@@ -19,9 +19,10 @@ _KEY = "bucket/1"
 
 
 class Bucket:
-    """`hold` is how long the token of a call stays out when nobody reports the call's completion.
+    """This process's access to the shared bucket, under the name `member`.
 
-    `travel` is the user's word on how soon a request reaches the backend. Without it, only the reply proves that.
+    `hold` is how long a token stays out when nobody reports the end of its call. `travel` is the user's promise of how
+    soon a request reaches the backend; without it, only the reply proves that it has.
     """
 
     def __init__(
@@ -32,106 +33,111 @@ class Bucket:
         self._hold = hold
         self._member = member
         self._clock = clock
-        self._line = WaitQueue()
+        self._queue = WaitQueue()
         self._travel = travel or math.inf
-        self._warm = False
-        self._tickets: dict[str, float] = {}
-        """For each call: the time by which it has arrived, even if it has not ended."""
+        self._has_completed_a_call = False
+        self._arrival_times: dict[str, float] = {}
+        """For each token that this process holds: when its call has surely reached the backend."""
 
-    async def take(self, caller: str, by: float, *, for_write: bool) -> str | None:
-        """Wait for a token and return its ticket: None if no live process has a rate."""
+    async def take(self, caller: str, start_by: float, *, for_write: bool) -> str | None:
+        """Wait for a token and return its id, or None if no live process has a rate. Raises `QueueTooLong`."""
         if not self._rate and not (await self._read()).rate:
             return None
-        waiter = self._line.join(caller, for_write=for_write)
-        ticket = f"{self._member}.{waiter.number}"
-        self._tickets[ticket] = math.inf
+        waiter = self._queue.join(caller, for_write=for_write)
+        token = f"{self._member}.{waiter.number}"
+        self._arrival_times[token] = math.inf
         try:
-            await self._wait(waiter, ticket, by)
+            await self._wait_for_token(waiter, token, start_by)
         except BaseException:
-            del self._tickets[ticket]
+            del self._arrival_times[token]
             raise
         finally:
-            self._line.leave(waiter)
-        return ticket
+            self._queue.leave(waiter)
+        return token
 
-    async def complete(self, ticket: str, *, busy: bool) -> None:
-        arrived = min(self._clock(), self._tickets[ticket])
-        self._warm = True
+    async def complete(self, token: str, *, busy: bool) -> None:
+        arrived = min(self._clock(), self._arrival_times[token])
+        self._has_completed_a_call = True
 
-        def change(ledger: Ledger) -> None:
-            ledger.complete(ticket, arrived)
+        def change(ledger: TokenLedger) -> None:
+            ledger.complete(token, arrived)
             if busy:
                 ledger.slow_down()
 
-        await self._hand_in(ticket, change)
+        await self._return_token(token, change)
 
-    async def abandon(self, ticket: str) -> None:
-        await self._change(lambda ledger: ledger.abandon(ticket))
-        del self._tickets[ticket]  # not if that failed: it would then pass for completed, and come back early
+    async def abandon(self, token: str) -> None:
+        """Give up the token of a call that timed out. It returns only after `hold`."""
+        await self._update(lambda ledger: ledger.abandon(token))
+        del self._arrival_times[token]  # kept if the update failed, or it would count as completed and return early
 
-    async def refund(self, ticket: str) -> None:
-        await self._hand_in(ticket, lambda ledger: ledger.refund(ticket))
-        self._line.wake()
+    async def refund(self, token: str) -> None:
+        """Return an unused token at once."""
+        await self._return_token(token, lambda ledger: ledger.refund(token))
+        self._queue.wake()
 
-    async def stay_a_member(self) -> None:
+    async def send_heartbeats(self) -> None:
         """Keep this process's rate in force while it is idle. Runs until cancelled."""
         while self._rate:
             with suppress(StoreError):
-                await self._change(lambda ledger: None)
-            await asyncio.sleep(MEMBERSHIP / 3)
+                await self._update(lambda ledger: None)
+            await asyncio.sleep(MEMBER_TTL / 3)
 
     async def leave(self) -> None:
         if self._rate:
-            await self._change(lambda ledger: ledger.members.pop(self._member))
+            await self._update(lambda ledger: ledger.members.pop(self._member))
 
-    async def _hand_in(self, ticket: str, change: Callable[[Ledger], None]) -> None:
+    async def _return_token(self, token: str, change: Callable[[TokenLedger], None]) -> None:
         try:
-            await self._change(change)
+            await self._update(change)
         finally:
-            del self._tickets[ticket]
+            del self._arrival_times[token]
 
-    async def _wait(self, waiter: Waiter, ticket: str, by: float) -> None:
+    async def _wait_for_token(self, waiter: Waiter, token: str, start_by: float) -> None:
         while True:
             waiter.woken.clear()
-            if self._line.head is waiter:
-                wait = await self._try(ticket, for_write=waiter.for_write)
+            if self._queue.head is waiter:
+                wait = await self._try_take(token, for_write=waiter.for_write)
                 if not wait:
                     return
-                nap = wait
+                sleep = wait
             else:
-                wait = (await self._read()).wait(self._line.ahead_of(waiter))
-                nap = by - self._clock()
-            if self._clock() + wait >= by:
+                wait = (await self._read()).time_to_token(self._queue.ahead_of(waiter))
+                sleep = start_by - self._clock()
+            if self._clock() + wait >= start_by:
                 raise QueueTooLong("The backend's call rate is used up for longer than this call can wait.", wait)
-            if self._line.head is not waiter:
-                self._line.wake()  # the head may have changed with the write streak that we have just read
+            if self._queue.head is not waiter:
+                self._queue.wake()  # the head may have changed with the write streak that we have just read
             with suppress(TimeoutError):
-                async with asyncio.timeout(max(nap, 0.001)):
+                async with asyncio.timeout(max(sleep, 0.001)):
                     await waiter.woken.wait()
 
-    async def _try(self, ticket: str, *, for_write: bool) -> float:
-        travel = self._travel if self._warm else math.inf  # a process's first calls also load code and log in
+    async def _try_take(self, token: str, *, for_write: bool) -> float:
+        """Take the token and return 0, or return the seconds to wait."""
+        travel = (
+            self._travel if self._has_completed_a_call else math.inf
+        )  # a process's first calls also load code and log in
 
-        def change(ledger: Ledger) -> float:
-            self._tickets[ticket] = ledger.now + travel
-            return ledger.take(ticket, min(self._hold, travel), for_write=for_write)
+        def change(ledger: TokenLedger) -> float:
+            self._arrival_times[token] = ledger.now + travel
+            return ledger.take(token, min(self._hold, travel), for_write=for_write)
 
-        return await self._change(change)
+        return await self._update(change)
 
-    async def _read(self) -> Ledger:
-        ledger = Ledger.load(await self._store.get(_KEY), self._clock())
+    async def _read(self) -> TokenLedger:
+        ledger = TokenLedger.load(await self._store.get(_KEY), self._clock())
         ledger.join(self._member, self._rate)
         return ledger
 
-    async def _change(self, change: Callable[[Ledger], T]) -> T:
+    async def _update(self, change: Callable[[TokenLedger], T]) -> T:
         def apply(stored: bytes | None) -> tuple[bytes, T]:
-            ledger = Ledger.load(stored, self._clock())
+            ledger = TokenLedger.load(stored, self._clock())
             ledger.join(self._member, self._rate)
-            for ticket in [each for each in ledger.flying if each.startswith(self._member)]:
-                if ticket not in self._tickets:  # its end went unrecorded while the store was away
-                    ledger.complete(ticket, ledger.now)
+            for token in [each for each in ledger.in_flight if each.startswith(self._member)]:
+                if token not in self._arrival_times:  # the store was down when this call ended
+                    ledger.complete(token, ledger.now)
             answer = change(ledger)
-            self._line.writes_go_first = ledger.writes_go_first
+            self._queue.writes_go_first = ledger.writes_go_first
             return ledger.dump(), answer
 
         return await update(self._store, _KEY, apply)

@@ -1,4 +1,4 @@
-"""The order in which this process's calls get tokens: writes under way first, and callers by turns."""
+"""The order in which this process's calls get tokens: writes under way first, and callers in round robin."""
 
 import asyncio
 import bisect
@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 @dataclass(order=True, slots=True)
 class Waiter:
+    """A call that waits for a token. Waiters sort by `turn`, then by order of arrival."""
+
     turn: int
     number: int
     caller: str = field(compare=False)
@@ -20,9 +22,6 @@ class WaitQueue:
         self._others: list[Waiter] = []
         self._joined = 0
         self.writes_go_first = True
-
-    def __len__(self) -> int:
-        return len(self._writes) + len(self._others)
 
     def join(self, caller: str, *, for_write: bool) -> Waiter:
         """A caller's nth waiting call goes behind everyone's earlier ones, so a flood delays only its sender."""
@@ -48,5 +47,5 @@ class WaitQueue:
         return next(iter(first or second), None)
 
     def ahead_of(self, waiter: Waiter) -> int:
-        """How many are sure to be served first."""
+        """How many waiters are sure to be served before this one."""
         return bisect.bisect_left(self._writes if waiter.for_write else self._others, waiter)

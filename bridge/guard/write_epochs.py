@@ -1,4 +1,4 @@
-"""Spans of time in which no bridge process has written to the backend. A reply is reusable only within its own."""
+"""Cache invalidation. An epoch is a period with no write by any process, and a reply is reused only within its own."""
 
 import json
 from collections.abc import Callable
@@ -11,28 +11,29 @@ _KEY = "epoch/1"
 
 
 class WriteEpochs:
-    """`in_doubt` is how long a write may go on to land when nobody reports that it has ended."""
+    """`max_landing_time` is how long a write may still take effect when nobody reports that it has ended."""
 
-    def __init__(self, store: Store, in_doubt: float, clock: Clock, random: Random) -> None:
+    def __init__(self, store: Store, max_landing_time: float, clock: Clock, random: Random) -> None:
         self._store = store
-        self._in_doubt = in_doubt
+        self._max_landing_time = max_landing_time
         self._clock = clock
         self._random = random
 
     async def current(self) -> str | None:
-        """None while a write may be landing."""
+        """The current epoch's name, or None while a write may still take effect."""
         name, writes = self._load(await self._store.get(_KEY))
         return None if writes else name
 
     async def write_begins(self) -> str:
+        """End the epoch. Returns the ticket to pass to `write_ended`."""
         ticket = self._new_name()
-        await self._turn(lambda writes: writes.update({ticket: self._clock() + self._in_doubt}))
+        await self._start_new_epoch(lambda writes: writes.update({ticket: self._clock() + self._max_landing_time}))
         return ticket
 
     async def write_ended(self, ticket: str) -> None:
-        await self._turn(lambda writes: writes.pop(ticket, None))
+        await self._start_new_epoch(lambda writes: writes.pop(ticket, None))
 
-    async def _turn(self, change: Callable[[dict[str, float]], object]) -> None:
+    async def _start_new_epoch(self, change: Callable[[dict[str, float]], object]) -> None:
         def apply(stored: bytes | None) -> tuple[bytes, None]:
             _, writes = self._load(stored)
             change(writes)

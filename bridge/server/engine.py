@@ -26,15 +26,15 @@ class Engine:
 
     def requester(self, request: CallContext) -> Requester:
         """For a read tool, whose last call must start early enough to time out before the client gives up."""
-        seconds = max(request.patience - self.gate.timeout, _MIN_TOKEN_WAIT)
+        seconds = max(request.time_limit - self.gate.timeout, _MIN_TOKEN_WAIT)
         return Requester(request.caller, self.gate.clock() + seconds, calls=request.calls)
 
     @asynccontextmanager
     async def running(self, *, recovering: bool = True) -> AsyncIterator[None]:
         """Run the background tasks during the block, then let the writes under way finish."""
-        tasks = [asyncio.create_task(self.gate.bucket.stay_a_member())]
+        tasks = [asyncio.create_task(self.gate.bucket.send_heartbeats())]
         if recovering:
-            tasks.append(asyncio.create_task(self.runner.recovery.keep_sweeping()))
+            tasks.append(asyncio.create_task(self.runner.recovery.sweep_forever()))
         try:
             yield
         finally:

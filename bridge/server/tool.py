@@ -1,4 +1,4 @@
-"""A tool as the bridge knows it, apart from any protocol."""
+"""A tool, independent of any protocol."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from bridge.toolset.call_context import CallContext
 
 @dataclass(frozen=True, slots=True)
 class Hints:
+    """MCP's tool annotations."""
+
     read_only: bool
     destructive: bool
     idempotent: bool

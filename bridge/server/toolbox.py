@@ -1,18 +1,17 @@
 """Everything that an agent is offered, and the one path by which any tool is called."""
 
 import asyncio
-import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from bridge.backends.explain import unexpected
+from bridge.backends.explain import as_tool_error
 from bridge.clock import Clock
-from bridge.errors import Json, ToolError
+from bridge.errors import Json, ToolError, close_matches
 from bridge.server.paging.json_encoding import encode
-from bridge.server.paging.pages import WHOLE, ResultPages
+from bridge.server.paging.pages import MAX_UNPAGED_BYTES, ResultPages
 from bridge.server.tool import Tool
 from bridge.telemetry.events import EventListener, ToolCall
-from bridge.toolset.call_context import AskFirst, CallContext
+from bridge.toolset.call_context import ApprovalRequired, CallContext
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,61 +48,62 @@ class Toolbox:
         self._pages = pages
         self._listeners = listeners
         self._clock = clock
-        self._under_way = 0
+        self._calls_running = 0
 
     async def call(self, name: str, arguments: dict[str, Json], request: CallContext) -> ToolAnswer:
-        """A failure is an answer too. Only `AskFirst` is raised."""
+        """Run a tool, and report the call to the listeners. Errors are answers; only `ApprovalRequired` is raised."""
         started = self._clock()
-        said: dict[str, Json] = {"outcome": "cancelled"}
-        self._under_way += 1
+        summary: dict[str, Json] = {"outcome": "cancelled"}
+        self._calls_running += 1
         try:
-            answer = await self._call(name, arguments, request)
-            said = self._gist(name, answer)
+            answer = await self._run(name, arguments, request)
+            summary = self._audit_fields(name, answer)
             return answer
-        except AskFirst as asked:
-            said = {"outcome": "pending", "write_id": asked.question.write_id}
+        except ApprovalRequired as asked:
+            summary = {"outcome": "pending", "write_id": asked.question.write_id}
             raise
         finally:
-            self._under_way -= 1
+            self._calls_running -= 1
             seconds = self._clock() - started
-            call = ToolCall(started, seconds, request.caller, name, arguments, request.calls, **said)
+            call = ToolCall(started, seconds, request.caller, name, arguments, request.calls, **summary)
             for listener in self._listeners:
                 listener.tool_call(call)
 
-    async def idle(self) -> None:
-        while self._under_way:
+    async def wait_until_idle(self) -> None:
+        while self._calls_running:
             await asyncio.sleep(0.05)
 
-    async def _call(self, name: str, arguments: dict[str, Json], request: CallContext) -> ToolAnswer:
+    async def _run(self, name: str, arguments: dict[str, Json], request: CallContext) -> ToolAnswer:
         try:
-            return await self._answer(await self._tool(name, request).run(arguments, request), request, is_error=False)
-        except AskFirst:
+            result = await self._find_tool(name, request).run(arguments, request)
+            return await self._encode_and_page(result, request, is_error=False)
+        except ApprovalRequired:
             raise
         except Exception as error:
-            failure = (error if isinstance(error, ToolError) else unexpected(error)).to_json()
-        if self._writes(name) and failure["error"] in ("invalid_arguments", "not_allowed"):
+            failure = as_tool_error(error).to_json()
+        if self._is_write(name) and failure["error"] in ("invalid_arguments", "not_allowed"):
             failure = {**failure, "outcome": "not_applied", "cleanup": "none", **failure}
-        return await self._answer(failure, request, is_error=True)
+        return await self._encode_and_page(failure, request, is_error=True)
 
-    def _tool(self, name: str, request: CallContext) -> Tool:
+    def _find_tool(self, name: str, request: CallContext) -> Tool:
         if name not in self.tools:
-            near = difflib.get_close_matches(name[:100], self.tools, 3) or list(self.tools)
+            near = close_matches(name, self.tools, 3) or list(self.tools)
             raise ToolError("unknown_tool", f"There is no tool {name[:100]!r}.", f"Try {', '.join(near)}.", "after_fix")
-        if self._writes(name) and not request.may_write:
+        if self._is_write(name) and not request.may_write:
             raise ToolError("not_allowed", f"{name} writes, and your token only reads.", "Ask for the write scope.")
         return self.tools[name]
 
-    def _writes(self, name: str) -> bool:
+    def _is_write(self, name: str) -> bool:
         return name in self.tools and not self.tools[name].hints.read_only
 
-    def _gist(self, name: str, answer: ToolAnswer) -> dict[str, Json]:
-        gist = {"outcome": "error", "error": answer.data.get("error")} if answer.is_error else {"outcome": "ok"}
-        keys = ("outcome", "write_id", "approved_by") if self._writes(name) else ()
-        return gist | {key: answer.data[key] for key in keys if key in answer.data}
+    def _audit_fields(self, name: str, answer: ToolAnswer) -> dict[str, Json]:
+        fields = {"outcome": "error", "error": answer.data.get("error")} if answer.is_error else {"outcome": "ok"}
+        keys = ("outcome", "write_id", "approved_by") if self._is_write(name) else ()
+        return fields | {key: answer.data[key] for key in keys if key in answer.data}
 
-    async def _answer(self, data: dict[str, Json], request: CallContext, *, is_error: bool) -> ToolAnswer:
+    async def _encode_and_page(self, data: dict[str, Json], request: CallContext, *, is_error: bool) -> ToolAnswer:
         encoded = await encode(data)
-        if len(encoded) > WHOLE and not request.in_person:
+        if len(encoded) > MAX_UNPAGED_BYTES and not request.from_command_line:
             data = await self._pages.first_page(data, encoded, request.caller)
             encoded = await encode(data)
         return ToolAnswer(data, encoded.decode(), is_error)

@@ -1,4 +1,4 @@
-"""The one small interface through which bridge processes share what they know."""
+"""The interfaces through which bridge processes share state: a key-value store and a cache."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ class StoreError(Exception):
 
 
 class Store(Protocol):
-    """Ordered text keys with bytes as values, private to one backend's name. Every method may raise `StoreError`."""
+    """Sorted text keys with bytes as values, separate for each backend. Every method may raise `StoreError`."""
 
     async def get(self, key: str) -> bytes | None: ...
 
@@ -21,11 +21,11 @@ class Store(Protocol):
         """The first entries under `prefix` in key order, at a cost that does not grow with the store."""
 
     async def swap(self, expected: Mapping[str, bytes | None], changes: Mapping[str, bytes | None]) -> bool:
-        """Make all the changes, or none unless every expected key holds its value. None stands for no entry."""
+        """Compare-and-swap: make all the changes if every expected key holds its value. None means no entry."""
 
 
 class Cache(Protocol):
-    """Room for copies that expire, and that may be dropped sooner to stay within a size."""
+    """Values that expire, and that may be evicted sooner to stay within a size."""
 
     async def get(self, key: str) -> bytes | None: ...
 
@@ -34,12 +34,12 @@ class Cache(Protocol):
 
 
 def digest(value: object) -> str:
-    """Any JSON value as a short text that is safe in a key."""
+    """A short hash of any JSON value, safe to use in a key."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
 async def update(store: Store, key: str, change: Callable[[bytes | None], tuple[bytes | None, T]]) -> T:
-    """Apply `change`, which gives the new value and an answer, to one entry atomically. It may run more than once."""
+    """Change one entry atomically. `change` returns the new value and a result, and may run more than once."""
     while True:
         old = await store.get(key)
         new, answer = change(old)

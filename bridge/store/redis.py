@@ -16,11 +16,11 @@ from bridge.store import StoreError, digest
 T = TypeVar("T")
 
 FORMAT_VERSION = 1
-DURABLE = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
+_DURABLE_CONFIG = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
 
 _PREFIX = "legacy-bridge"
-_PATIENCE = 2.0
-_RECHECK = 5.0
+_TIMEOUT = 2.0
+_CHECK_INTERVAL = 5.0
 
 # An absent value travels as "" and any other with "=" before it.
 _SWAP = """
@@ -77,7 +77,7 @@ redis.call('ZADD', expiries, now + lifetime, key)
 
 
 class RedisConnection:
-    """One process's connections to Redis. A command is never repeated, and never waits long."""
+    """One process's connections to Redis. A command is never retried, and has a short time-out."""
 
     def __init__(self, url: str, password: str | None, *, assume_durable: bool) -> None:
         try:
@@ -86,9 +86,9 @@ class RedisConnection:
             pool: Any = redis.BlockingConnectionPool.from_url(
                 url,
                 password=password,
-                socket_timeout=_PATIENCE,
-                socket_connect_timeout=_PATIENCE,
-                timeout=_PATIENCE,
+                socket_timeout=_TIMEOUT,
+                socket_connect_timeout=_TIMEOUT,
+                timeout=_TIMEOUT,
                 max_connections=64,
                 retry=Retry(NoBackoff(), 0),
                 protocol=2,
@@ -99,28 +99,29 @@ class RedisConnection:
         self.skew = 0.0
         """How far Redis's clock, which all replicas go by, is ahead of this machine's."""
         self._assume_durable = assume_durable
-        self._flaw: str | None = None
-        self._silent_until = 0.0
-        self._checked = -_RECHECK
+        self._durability_problem: str | None = None
+        self._fail_fast_until = 0.0
+        self._checked_at = -_CHECK_INTERVAL
 
     def clock(self) -> float:
         return time.time() + self.skew
 
     async def run(self, command: Callable[[], Awaitable[T]], *, durably: bool = False) -> T:
-        if time.monotonic() < self._silent_until:  # or a line of waiting calls would each wait out its own time-out
+        """Run a command, or raise `StoreError`. If `durably`, also raise if Redis is not set up to keep it."""
+        if time.monotonic() < self._fail_fast_until:  # else each queued call would wait out its own time-out
             raise StoreError(self._explain(TimeoutError()))
         task = asyncio.current_task()
         cancelled = task.cancelling() if task else 0
         try:
-            if time.monotonic() - self._checked >= _RECHECK:
+            if time.monotonic() - self._checked_at >= _CHECK_INTERVAL:
                 await self._check()
-            if durably and self._flaw:
-                raise StoreError(f"{self.name} {self._flaw}")
+            if durably and self._durability_problem:
+                raise StoreError(f"{self.name} {self._durability_problem}")
             return await command()
         except (redis.RedisError, OSError) as error:
             if isinstance(error, redis.TimeoutError):
-                self._silent_until = time.monotonic() + _PATIENCE / 2
-            self._checked = -_RECHECK  # it may come back with other settings
+                self._fail_fast_until = time.monotonic() + _TIMEOUT / 2
+            self._checked_at = -_CHECK_INTERVAL  # it may come back with other settings
             raise StoreError(self._explain(error)) from error
         finally:
             if task and task.cancelling() > cancelled:  # the client's asyncio.wait_for can swallow a cancellation
@@ -136,20 +137,21 @@ class RedisConnection:
         await self.client.aclose()
 
     async def _check(self) -> None:
+        """Measure the clock skew, and check Redis's durability settings."""
         before = time.time()
         seconds, microseconds = await self.client.time()
-        theirs = seconds + microseconds / 1e6
-        self.skew = min(max(self.skew, theirs - time.time()), theirs - before)  # moved only as far as is proven
-        self._flaw = None if self._assume_durable else await self._find_flaw()
-        self._checked = time.monotonic()
+        redis_time = seconds + microseconds / 1e6
+        self.skew = min(max(self.skew, redis_time - time.time()), redis_time - before)  # moved only as far as is proven
+        self._durability_problem = None if self._assume_durable else await self._find_durability_problem()
+        self._checked_at = time.monotonic()
 
-    async def _find_flaw(self) -> str | None:
+    async def _find_durability_problem(self) -> str | None:
         try:
-            actual = {name: (await self.client.config_get(name)).get(name) for name in DURABLE}
+            actual = {name: (await self.client.config_get(name)).get(name) for name in _DURABLE_CONFIG}
         except redis.ResponseError:
-            wanted = ", ".join(f"{name} {value}" for name, value in DURABLE.items())
+            wanted = ", ".join(f"{name} {value}" for name, value in _DURABLE_CONFIG.items())
             return f"does not show its settings: make sure of {wanted}, then set assume_durable = true under [state]"
-        wrong = [f"{name} {value}" for name, value in DURABLE.items() if actual[name] != value]
+        wrong = [f"{name} {value}" for name, value in _DURABLE_CONFIG.items() if actual[name] != value]
         return f"could lose journal entries: configure it with {', '.join(wrong)}" if wrong else None
 
     def _explain(self, error: Exception) -> str:
@@ -163,51 +165,55 @@ class RedisConnection:
 
 
 class RedisStore:
-    def __init__(self, link: RedisConnection, backend: str, part: str, *, durable: bool) -> None:
-        self._link = link
+    """A `Store` as a hash of the values and a sorted set of their keys."""
+
+    def __init__(self, connection: RedisConnection, backend: str, part: str, *, durable: bool) -> None:
+        self._connection = connection
         self._backend = backend
         self._durable = durable
         self._values = f"{_PREFIX}:{digest(backend)}:{part}"
         self._keys = [self._values, f"{self._values}:order", f"{_PREFIX}:format", f"{_PREFIX}:backends"]
-        self._swap, self._scan = map(link.client.register_script, (_SWAP, _SCAN))
+        self._swap, self._scan = map(connection.client.register_script, (_SWAP, _SCAN))
 
     async def get(self, key: str) -> bytes | None:
-        value: bytes | None = await self._link.run(lambda: self._link.client.hget(self._values, key))
+        value: bytes | None = await self._connection.run(lambda: self._connection.client.hget(self._values, key))
         return value
 
     async def scan(self, prefix: str, limit: int, *, backwards: bool = False) -> list[tuple[str, bytes]]:
         low, high = b"[" + prefix.encode(), b"(" + prefix.encode() + b"\xff"
         how = ("ZREVRANGEBYLEX", high, low) if backwards else ("ZRANGEBYLEX", low, high)
-        found = await self._link.run(lambda: self._scan(self._keys[:2], [*how, limit]))
+        found = await self._connection.run(lambda: self._scan(self._keys[:2], [*how, limit]))
         return [(key.decode(), value) for key, value in found]
 
     async def swap(self, expected: Mapping[str, bytes | None], changes: Mapping[str, bytes | None]) -> bool:
         arguments: list[object] = [FORMAT_VERSION, self._backend, len(expected)]
         for key, value in (*expected.items(), *changes.items()):
             arguments += [key, b"" if value is None else b"=" + value]
-        answer = await self._link.run(lambda: self._swap(self._keys, arguments), durably=self._durable)
+        answer = await self._connection.run(lambda: self._swap(self._keys, arguments), durably=self._durable)
         if answer < 0:
             raise StoreError(
-                f"{self._link.name} holds a newer version's state (format {-answer}): upgrade legacy-bridge"
+                f"{self._connection.name} holds a newer version's state (format {-answer}): upgrade legacy-bridge"
             )
         return bool(answer)
 
 
 class RedisCache:
-    def __init__(self, link: RedisConnection, backend: str, capacity: int) -> None:
-        self._link = link
+    """A `Cache` that evicts the entries nearest to expiry to stay within `capacity` bytes."""
+
+    def __init__(self, connection: RedisConnection, backend: str, capacity: int) -> None:
+        self._connection = connection
         self._capacity = capacity
         self._prefix = f"{_PREFIX}:{digest(backend)}:shelf"  # the stored name, which released replicas share
-        self._set = link.client.register_script(_CACHE_SET)
+        self._set = connection.client.register_script(_CACHE_SET)
 
     async def get(self, key: str) -> bytes | None:
-        value: bytes | None = await self._link.run(lambda: self._link.client.get(f"{self._prefix}/{key}"))
+        value: bytes | None = await self._connection.run(lambda: self._connection.client.get(f"{self._prefix}/{key}"))
         return value
 
     async def set(self, key: str, value: bytes, seconds: float) -> bool:
         if len(value) > self._capacity:
             return False
         keys = [f"{self._prefix}:sizes", f"{self._prefix}:expiries", f"{self._prefix}/{key}"]
-        arguments = [value, self._capacity, int(self._link.clock() * 1000), max(1, int(seconds * 1000))]
-        await self._link.run(lambda: self._set(keys, arguments))
+        arguments = [value, self._capacity, int(self._connection.clock() * 1000), max(1, int(seconds * 1000))]
+        await self._connection.run(lambda: self._set(keys, arguments))
         return True

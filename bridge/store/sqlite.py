@@ -22,10 +22,10 @@ _LAST_CHARACTER = chr(0x10FFFF)
 
 
 class SqliteStore:
-    """A durable store syncs each change to disk, on a thread of its own.
+    """A `Store` for one `space` of the file. If `durable`, it syncs each change to disk, on a thread of its own.
 
-    Any other holds only what may be forgotten. It never waits for the disk, so it runs on the event loop, and it
-    replaces a damaged file. The file is opened at first use and after an error, so a mended one works at once.
+    Otherwise it holds only what may be lost: it never waits for the disk, so it runs on the event loop, and it
+    replaces a damaged file. The file is opened at first use and after an error, so a repaired one works at once.
     """
 
     def __init__(self, path: Path, space: str, *, durable: bool, lock_wait: float = 5.0) -> None:
@@ -34,7 +34,7 @@ class SqliteStore:
         self._lock_wait = lock_wait
         self._thread = ThreadPoolExecutor(1, "store") if durable else None
         self._connection: sqlite3.Connection | None = None
-        self._opened: os.stat_result | None = None
+        self._opened_file: os.stat_result | None = None
 
     async def get(self, key: str) -> bytes | None:
         return await self._run(lambda db: self._get(db, key))
@@ -82,44 +82,45 @@ class SqliteStore:
         return row[0] if row else None
 
     async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Run `work`, retrying for up to `lock_wait` seconds while the file is locked."""
         # SQLite's own busy handler would sleep on the event loop, or make queued calls wait out each other's turns.
         give_up, pause = time.monotonic() + self._lock_wait, 0.0005
         while True:
             try:
                 if self._thread:
-                    return await asyncio.wrap_future(self._thread.submit(self._try, work))
-                return self._try(work)
+                    return await asyncio.wrap_future(self._thread.submit(self._run_once, work))
+                return self._run_once(work)
             except (sqlite3.Error, OSError) as error:
-                passing = _code(error) in _LOCKED or (_code(error) in _DAMAGED and not self._thread)
-                if not passing or time.monotonic() > give_up:
+                transient = _error_code(error) in _LOCKED or (_error_code(error) in _DAMAGED and not self._thread)
+                if not transient or time.monotonic() > give_up:
                     raise StoreError(self._explain(error)) from error
             await asyncio.sleep(pause)
             pause = min(pause * 2, 0.02)
 
-    def _try(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    def _run_once(self, work: Callable[[sqlite3.Connection], T]) -> T:
         try:
             return work(self._connect())
         except (sqlite3.Error, OSError) as error:
-            if _code(error) not in _LOCKED:
+            if _error_code(error) not in _LOCKED:
                 self._disconnect()
-            if _code(error) in _DAMAGED and not self._thread:
+            if _error_code(error) in _DAMAGED and not self._thread:
                 for suffix in ("", "-wal", "-shm"):
                     Path(f"{self._path}{suffix}").unlink(missing_ok=True)
             raise
 
     def _connect(self) -> sqlite3.Connection:
-        if self._connection and _still_holds(self._path, self._opened):
+        if self._connection and _is_same_file(self._path, self._opened_file):
             return self._connection
         self._disconnect()  # the file was removed or replaced, and nobody else would see what we wrote to the old one
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path = self._path.parent.resolve() / self._path.name  # one folder for all steps, even if a link changes
-        in_use = path.with_suffix(".in-use")  # SQLite itself takes an emptied file for a new one
+        in_use = path.with_suffix(".in-use")  # a marker: SQLite would take a truncated file for a new one
         if not path.exists():  # closing any handle on a file in use would drop this process's locks on it
             in_use.unlink(missing_ok=True)
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         elif in_use.exists() and path.stat().st_size < _HEADER_BYTES:
-            raise StoreError(self._corruption())
-        opened = path.stat()  # any later, and it could be of a file that has taken the place of ours
+            raise StoreError(self._corruption_message())
+        opened = path.stat()  # before connecting, or it could describe a file that has replaced ours
         db = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
         try:
             self._prepare(db)
@@ -128,13 +129,14 @@ class SqliteStore:
         except BaseException:
             db.close()
             raise
-        self._connection, self._opened = db, opened
+        self._connection, self._opened_file = db, opened
         return db
 
     def _prepare(self, db: sqlite3.Connection) -> None:
+        """Create the table in a new file, and check that an existing file is ours and readable by this version."""
         db.execute("PRAGMA synchronous = " + ("FULL" if self._thread else "OFF"))
         db.execute("PRAGMA fullfsync = ON")
-        db.execute("PRAGMA cache_size = -256")  # KiB: few but the newest rows are read again
+        db.execute("PRAGMA cache_size = -256")  # KiB: only the newest rows are often read again
         if _is_blank(db):
             db.execute("PRAGMA journal_mode = WAL")
             with db:
@@ -160,23 +162,23 @@ class SqliteStore:
             self._connection.close()
             self._connection = None
 
-    def _corruption(self) -> str:
+    def _corruption_message(self) -> str:
         return (
             f"{self._path} is corrupt: restore it from a backup, or move it aside once you have checked "
             "recent writes in the backend"
         )
 
     def _explain(self, error: Exception) -> str:
-        if _code(error) in _LOCKED:
+        if _error_code(error) in _LOCKED:
             return f"{self._path} is locked by another program: close that program"
-        if _code(error) in _DAMAGED:
-            return self._corruption()
-        if _code(error) == sqlite3.SQLITE_FULL:
+        if _error_code(error) in _DAMAGED:
+            return self._corruption_message()
+        if _error_code(error) == sqlite3.SQLITE_FULL:
             return f"the disk that holds {self._path} is full: free some space"
         return f"{self._path} cannot be used ({error}): check the folder's permissions and free space"
 
 
-def _code(error: Exception) -> int:
+def _error_code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
@@ -184,7 +186,7 @@ def _is_blank(db: sqlite3.Connection) -> bool:
     return not db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
 
 
-def _still_holds(path: Path, opened: os.stat_result | None) -> bool:
+def _is_same_file(path: Path, opened: os.stat_result | None) -> bool:
     """Whether `path` names the file that was opened, and that has not been emptied."""
     try:
         now = path.stat()

@@ -1,4 +1,4 @@
-"""Where the bridge keeps what it knows, as the settings under `[state]` name it."""
+"""Opens the stores and the cache that the settings under `[state]` name."""
 
 import logging
 import time
@@ -28,16 +28,16 @@ _CACHE_BYTES = 256 * MIB
 
 @dataclass(frozen=True, slots=True)
 class State:
-    """One backend's share."""
+    """The stores, cache and clock of one backend."""
 
     journal: Store
     pacing: Store
-    """Apart from the journal, so that reads go on when that is full or damaged, and never wait for its disk."""
+    """For the bucket and the breaker. Separate, so that reads go on when the journal is full, damaged or slow."""
     cache: Cache
     clock: Clock
-    """The time that all who share the state go by."""
+    """The clock of all the processes that share the state."""
     skew: Callable[[], float] = lambda: 0.0
-    """How far that is ahead of this machine's."""
+    """How far that clock is ahead of this machine's."""
 
 
 def is_redis(location: str | None) -> bool:
@@ -45,7 +45,7 @@ def is_redis(location: str | None) -> bool:
 
 
 def state_folder(location: str | None) -> Path:
-    """For the files that stay on this machine even with Redis, it is the user's own."""
+    """The folder for local files, created if need be. With Redis or no location, it is the user's state folder."""
     folder = platformdirs.user_state_path("legacy-bridge", appauthor=False)
     if location and not is_redis(location):
         if "://" in location:
@@ -65,26 +65,26 @@ async def open_state(settings: StateSettings, backend: str) -> AsyncIterator[Sta
         async with aclosing(_journal_file(settings, backend)) as journal, aclosing(pacing):
             yield State(journal, pacing, MemoryCache(_CACHE_BYTES, time.time), time.time)
         return
-    async with aclosing(_link(settings)) as link:
+    async with aclosing(_redis_connection(settings)) as connection:
         from bridge.store.redis import RedisCache, RedisStore
 
         try:
-            await link.require_durability()
+            await connection.require_durability()
         except StoreError as error:
             log.warning("Writes are refused while %s", error)
         yield State(
-            RedisStore(link, backend, "journal", durable=True),
-            RedisStore(link, backend, "pacing", durable=False),
-            RedisCache(link, backend, _CACHE_BYTES),
-            link.clock,
-            lambda: link.skew,
+            RedisStore(connection, backend, "journal", durable=True),
+            RedisStore(connection, backend, "pacing", durable=False),
+            RedisCache(connection, backend, _CACHE_BYTES),
+            connection.clock,
+            lambda: connection.skew,
         )
 
 
 async def backends_with_writes(settings: StateSettings) -> list[str]:
     if is_redis(settings.location):
-        async with aclosing(_link(settings)) as link:
-            return await link.backends()
+        async with aclosing(_redis_connection(settings)) as connection:
+            return await connection.backends()
     async with aclosing(_journal_file(settings, "")) as journal:
         return await journal.spaces()
 
@@ -93,7 +93,7 @@ def _journal_file(settings: StateSettings, backend: str) -> SqliteStore:
     return SqliteStore(state_folder(settings.location) / "journal.db", backend, durable=True)
 
 
-def _link(settings: StateSettings) -> "RedisConnection":
+def _redis_connection(settings: StateSettings) -> "RedisConnection":
     try:
         from bridge.store.redis import RedisConnection
     except ModuleNotFoundError as error:

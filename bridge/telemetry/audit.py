@@ -1,4 +1,4 @@
-"""One line of JSON for each tool call."""
+"""The audit log: one line of JSON for each tool call."""
 
 import fnmatch
 import json
@@ -27,9 +27,9 @@ ALWAYS_REDACTED = (
     "*authorization*",
 )
 
-_LONGEST_TEXT = 500
-_MOST_ITEMS = 100
-_DEEPEST = 20
+_MAX_CHARACTERS = 500
+_MAX_ITEMS = 100
+_MAX_DEPTH = 20
 
 
 class AuditLog(EventListener):
@@ -52,16 +52,16 @@ class AuditLog(EventListener):
             "time": timestamp(call.started),
             "event": "write_settled" if call.unattended else "tool_call",
             "caller": call.caller,
-            "tool": call.tool[:_LONGEST_TEXT],
+            "tool": call.tool[:_MAX_CHARACTERS],
             "arguments": self._redacted(call.arguments, 0),
             "backend_calls": [
                 {
-                    "operation": c.operation,
-                    "ending": c.ending,
-                    "waited_ms": _ms(c.waited),
-                    "duration_ms": _ms(c.seconds),
+                    "operation": made.operation,
+                    "ending": made.ending,
+                    "waited_ms": _ms(made.waited),
+                    "duration_ms": _ms(made.seconds),
                 }
-                for c in call.calls
+                for made in call.calls
             ],
             "outcome": call.outcome,
             "error": call.error,
@@ -85,21 +85,24 @@ class AuditLog(EventListener):
             os.close(file)
 
     def _redacted(self, value: Json, depth: int) -> Json:
+        """`value` with sensitive keys masked, and cut to a size that suits a log."""
         if isinstance(value, str):
             return self._redacted_text(value, depth)
         if isinstance(value, float) and not math.isfinite(value):
             return str(value)
         if not isinstance(value, dict | list):
             return value
-        if depth > _DEEPEST:
+        if depth > _MAX_DEPTH:
             return "[too deep]"
-        more = f"[{len(value) - _MOST_ITEMS} more]" if len(value) > _MOST_ITEMS else None
+        omitted = len(value) - _MAX_ITEMS
         if isinstance(value, list):
-            return [self._redacted(item, depth + 1) for item in value[:_MOST_ITEMS]] + ([more] if more else [])
-        return {
-            key[:_LONGEST_TEXT]: "[redacted]" if self._is_sensitive(key) else self._redacted(item, depth + 1)
-            for key, item in list(value.items())[:_MOST_ITEMS]
-        } | ({"...": more} if more else {})
+            items = [self._redacted(item, depth + 1) for item in value[:_MAX_ITEMS]]
+            return [*items, f"[{omitted} more]"] if omitted > 0 else items
+        members = {
+            key[:_MAX_CHARACTERS]: "[redacted]" if self._is_sensitive(key) else self._redacted(item, depth + 1)
+            for key, item in list(value.items())[:_MAX_ITEMS]
+        }
+        return members | {"...": f"[{omitted} more]"} if omitted > 0 else members
 
     def _redacted_text(self, text: str, depth: int) -> Json:
         """Clients send objects as JSON text, and wildcards take XML: either can hold a sensitive name."""
@@ -107,9 +110,9 @@ class AuditLog(EventListener):
             try:
                 return self._redacted(json.loads(text), depth + 1)
             except (ValueError, RecursionError):
-                if any(map(self._is_sensitive, re.findall(r"[\w.-]+", text[:_LONGEST_TEXT]))):
+                if any(map(self._is_sensitive, re.findall(r"[\w.-]+", text[:_MAX_CHARACTERS]))):
                     return "[redacted]"
-        return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}[{len(text) - _LONGEST_TEXT} more]"
+        return text if len(text) <= _MAX_CHARACTERS else f"{text[:_MAX_CHARACTERS]}[{len(text) - _MAX_CHARACTERS} more]"
 
 
 def _ms(seconds: float) -> float:

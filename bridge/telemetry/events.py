@@ -1,4 +1,4 @@
-"""What the bridge reports of its work, for the audit log and the metrics."""
+"""The events that feed the audit log and the metrics."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class BackendCall:
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
-    """One answer to an agent or, if `unattended`, the outcome of a write that came with no agent waiting for it."""
+    """One answer to an agent or, if `unattended`, the outcome of a write for which no agent was waiting."""
 
     started: float
     seconds: float
@@ -35,7 +35,7 @@ class ToolCall:
 
 
 class EventListener:
-    """Hears nothing, until it is subclassed. A watcher must be quick, and must not raise."""
+    """Subclass this to receive events. A listener must be quick, and must not raise."""
 
     def backend_call(self, call: BackendCall) -> None:
         pass

@@ -1,4 +1,4 @@
-"""One call of a tool, as seen from inside: who asks, and how to reach them while it runs."""
+"""The context of one tool call: who is calling, and how to reach them while it runs."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -8,21 +8,21 @@ from bridge.telemetry.events import BackendCall
 TIME_LIMIT = 45.0
 """Seconds within which a tool answers; clients give up at 50 or later."""
 
-_A_DAY = 86_400.0
+_COMMAND_LINE_TIME_LIMIT = 86_400.0
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
-    """For the person behind the client, never for the model."""
+class ApprovalQuestion:
+    """Asks the person at the client, never the model, to approve a write."""
 
     write_id: str
     preview: str
 
 
-class AskFirst(Exception):
-    """The client takes questions only as a call's answer, and will then repeat the call with the person's reply."""
+class ApprovalRequired(Exception):
+    """Raised when the client takes questions only as a call's result. It then repeats the call with the reply."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: ApprovalQuestion) -> None:
         super().__init__(question.write_id)
         self.question = question
 
@@ -31,14 +31,14 @@ class AskFirst(Exception):
 class CallContext:
     caller: str
     progress: Callable[[float, float | None, str], Awaitable[None]] | None = None
-    confirm: Callable[[Question], Awaitable[bool | None]] | None = None
-    """Gives None where the person says neither yes nor no. May raise `AskFirst`."""
+    confirm: Callable[[ApprovalQuestion], Awaitable[bool | None]] | None = None
+    """Asks for approval; returns None if the person says neither yes nor no. May raise `ApprovalRequired`."""
     may_write: bool = True
-    in_person: bool = False
-    """From the command line, where the process ends with the answer: so it is given whole, and only when final."""
+    from_command_line: bool = False
+    """The process ends with the answer, so it waits for the final outcome and does not page it."""
     calls: list[BackendCall] = field(default_factory=list)
     """The backend calls made for it so far."""
 
     @property
-    def patience(self) -> float:
-        return _A_DAY if self.in_person else TIME_LIMIT
+    def time_limit(self) -> float:
+        return _COMMAND_LINE_TIME_LIMIT if self.from_command_line else TIME_LIMIT

@@ -13,11 +13,13 @@ Function = Callable[..., Awaitable[Any]]
 F = TypeVar("F", bound=Function)
 
 RESERVED = frozenset({"get_write_status", "read_result"})
-_MOST_TOOLS = 40 - len(RESERVED)  # what clients take
+_MAX_TOOLS = 40 - len(RESERVED)  # some clients take only 40
 
 
 @dataclass(frozen=True, slots=True)
-class Declared:
+class DeclaredTool:
+    """A tool function and its options. Only a write has a plan."""
+
     function: Function
     plan: Plan | None = None
     destructive: bool = False
@@ -38,11 +40,11 @@ class Toolset:
         self.name = name
         self.dictionary = dictionary
         self.instructions = instructions
-        self._tools: dict[str, Declared] = {}
+        self._tools: dict[str, DeclaredTool] = {}
 
     def read(self, function: F) -> F:
         """Declare a tool that changes nothing. It is handed a `Legacy`."""
-        self._add(Declared(function))
+        self._add(DeclaredTool(function))
         return function
 
     def write(
@@ -62,12 +64,12 @@ class Toolset:
         """
 
         def declare(function: F) -> F:
-            self._add(Declared(function, plan, destructive, idempotent or repeatable, repeatable, identity))
+            self._add(DeclaredTool(function, plan, destructive, idempotent or repeatable, repeatable, identity))
             return function
 
         return declare
 
-    def _add(self, tool: Declared) -> None:
+    def _add(self, tool: DeclaredTool) -> None:
         name = tool.function.__name__
         if not inspect.iscoroutinefunction(tool.function):
             raise TypeError(f"the tool {name} must be an async function")
@@ -79,11 +81,11 @@ class Toolset:
             raise ValueError(
                 f"the tool {name} needs a docstring of up to 700 characters: it is all that an agent knows"
             )
-        if len(self._tools) == _MOST_TOOLS:
-            raise ValueError(f"clients have room for {_MOST_TOOLS} curated tools, and {name} is one more")
+        if len(self._tools) == _MAX_TOOLS:
+            raise ValueError(f"clients have room for {_MAX_TOOLS} curated tools, and {name} is one more")
         self._tools[name] = tool
 
 
-def declared_in(toolset: Toolset) -> dict[str, Declared]:
-    """For the engine: kept off the class, whose attributes are public."""
+def declared_tools(toolset: Toolset) -> dict[str, DeclaredTool]:
+    """The tools by name. Not a method, because every attribute of `Toolset` is public."""
     return toolset._tools

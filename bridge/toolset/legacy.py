@@ -25,7 +25,7 @@ class Legacy:
         self._read_operation = read
         self._authorship = authorship
         self._clock = clock
-        self._age: float | None = None
+        self._cache_age: float | None = None
         self.warnings: list[str] = []
         """These are added to the tool's result."""
 
@@ -37,11 +37,12 @@ class Legacy:
         return (await self.page(procedure, None, **values))[0]
 
     async def page(self, procedure: Procedure, at_least: int | None, /, **values: Any) -> tuple[list[Record], bool]:
-        """Whole pages until there are `at_least` rows, and whether more follow."""
-        if not (pages := procedure.pages):
+        """Read whole pages until there are `at_least` rows. Returns the rows, and whether more follow."""
+        pages = procedure.pages
+        if not pages:
             raise TypeError(f"{procedure.operation} gives no list: use call()")
         rows: list[Record] = []
-        places = set()
+        seen_keys = set()
         while True:
             reply = await self._read(procedure, values)
             found = [decode(procedure.gives, row, self.warnings) for row in find(reply, pages.rows) or ()]
@@ -52,14 +53,16 @@ class Legacy:
                 return rows, True
             if not pages.after:
                 raise _broken_list(procedure, "promises more rows, and nothing is declared that fetches them")
-            if not found or (place := found[-1][pages.after[1]]) is None or place in places:
+            last_key = found[-1][pages.after[1]] if found else None
+            if last_key is None or last_key in seen_keys:
                 raise _broken_list(procedure, "promises more rows but does not move on to them")
-            places.add(place)
-            values = {**values, pages.after[0]: place}
+            seen_keys.add(last_key)
+            values = {**values, pages.after[0]: last_key}
 
     async def authorship(self, reference: str) -> Authorship:
-        """Whether a draft's reference is that of a write that the bridge is still handling, of one that it is done
-        with, or of none that it knows."""
+        """Who made the draft with this reference: `live` for a write that the bridge is still handling, `ended` for
+        one that it is done with, and `foreign` if the journal has no such write.
+        """
         return await self._authorship(reference)
 
     def today(self) -> date:
@@ -71,21 +74,21 @@ class Legacy:
         reply = await self._read_operation(procedure.operation, encode(procedure, values))
         self.warnings += reply.warnings
         if reply.age is not None:
-            self._age = max(self._age or 0.0, reply.age)
+            self._cache_age = max(self._cache_age or 0.0, reply.age)
         return reply.result
 
 
-def cache_age(desk: Legacy) -> float | None:
-    """Of the oldest cached reply that it used. For the engine: kept off the class, whose attributes are public."""
-    return desk._age
+def cache_age(legacy: Legacy) -> float | None:
+    """The age of the oldest cached reply used. Not a method, because every attribute of `Legacy` is public."""
+    return legacy._cache_age
 
 
-def _has_more(procedure: Procedure, said: Json, yes: Json) -> bool:
-    if said is None:
+def _has_more(procedure: Procedure, flag: Json, more_value: Json) -> bool:
+    if flag is None:
         raise _broken_list(procedure, "does not say whether more rows follow")
-    return bool(said == yes)
+    return bool(flag == more_value)
 
 
-def _broken_list(procedure: Procedure, flaw: str) -> ToolError:
-    meaning = f"The reply of {procedure.operation} {flaw}, so the list cannot be trusted to be whole."
+def _broken_list(procedure: Procedure, problem: str) -> ToolError:
+    meaning = f"The reply of {procedure.operation} {problem}, so the list cannot be trusted to be whole."
     return ToolError("bad_reply", meaning, "Tell whoever runs the backend.")

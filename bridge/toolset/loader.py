@@ -1,4 +1,4 @@
-"""Finding the toolset that a setting names."""
+"""Imports the toolset that `--toolset` names."""
 
 import importlib
 import sys
@@ -10,29 +10,30 @@ from bridge.errors import UsageError
 from bridge.toolset.declaration import Toolset
 
 
-def load_toolset(place: str) -> Toolset:
-    """`place` is the name of a module, or the path of a file or package."""
-    is_name = all(part.isidentifier() for part in place.split(".")) and not place.endswith(".py")
+def load_toolset(name_or_path: str) -> Toolset:
+    """The one `Toolset` of a module, file or package. Raises `UsageError`."""
+    is_name = all(part.isidentifier() for part in name_or_path.split(".")) and not name_or_path.endswith(".py")
     try:
-        module = _by_name(place) if is_name else _by_path(Path(place).resolve())
+        module = _by_name(name_or_path) if is_name else _by_path(Path(name_or_path).resolve())
     except UsageError:
         raise
     except Exception as error:
-        raise UsageError(f"the toolset {place} cannot be loaded: {_account(error)}") from error
+        raise UsageError(f"the toolset {name_or_path} cannot be loaded: {_describe_error(error)}") from error
     found = {id(value): value for value in vars(module).values() if isinstance(value, Toolset)}
     if len(found) != 1:
-        raise UsageError(f"{place} must define one Toolset at its top level, and defines {len(found)}")
+        raise UsageError(f"{name_or_path} must define one Toolset at its top level, and defines {len(found)}")
     return next(iter(found.values()))
 
 
 def _by_name(name: str) -> ModuleType:
+    """An installed module or, failing that, one in the working folder."""
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
         if not f"{name}.".startswith(f"{error.name}."):
             raise
-    here = Path(*name.split(".")).resolve()
-    for path in (here, here.with_suffix(".py")):
+    local = Path(*name.split(".")).resolve()
+    for path in (local, local.with_suffix(".py")):
         if path.exists():
             return _by_path(path)
     raise UsageError(f"there is no toolset module {name}: install it, or give --toolset the path of its file or folder")
@@ -52,13 +53,13 @@ def _by_path(path: Path) -> ModuleType:
     return module
 
 
-def _account(error: Exception) -> str:
-    """The error, at the deepest place in the toolset's own code."""
-    ours = str(Path(__file__).parents[1])
+def _describe_error(error: Exception) -> str:
+    """The error on one line, with the innermost place in the toolset's own code."""
+    bridge_folder = str(Path(__file__).parents[1])
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith((ours, "<", str(Path(importlib.__file__).parent)))
+        if not frame.filename.startswith((bridge_folder, "<", str(Path(importlib.__file__).parent)))
     ]
     where = f" at {frames[-1].filename}, line {frames[-1].lineno}" if frames else ""
     return " ".join(f"{type(error).__name__}{where}: {error}".split())

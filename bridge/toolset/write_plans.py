@@ -13,12 +13,16 @@ R = TypeVar("R")
 
 
 class DraftState(enum.Enum):
+    """What a `Draft`'s `state` function found."""
+
     DRAFT = "still a draft"
     COMMITTED = "committed"
     GONE = "gone"
 
 
 class Evidence(enum.Enum):
+    """What a `Change`'s `lookup` function found."""
+
     APPLIED = "applied"
     NOT_APPLIED = "not applied"
     """Only for a state that nobody can have changed back to."""

@@ -1,4 +1,4 @@
-"""Whether a request is a new write, a repeat of an earlier one, or a likely duplicate."""
+"""Decides whether a request is a new write, a repeat of an earlier one, or a likely duplicate."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
@@ -8,12 +8,12 @@ from bridge.store import StoreError, digest
 from bridge.writes import responses
 from bridge.writes.attempt import WriteAttempt
 from bridge.writes.context import WriteContext
-from bridge.writes.journal import Precedents, Row
+from bridge.writes.journal import EarlierWrites, Row
 from bridge.writes.lease import LEASE
 from bridge.writes.recovery import Recovery
 from bridge.writes.state_machine import Outcome, Phase, Write
 
-_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # upper case only, as old systems like it
+_ID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # upper case only, which old systems handle best
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,54 +40,60 @@ class Admission:
     recovery: Recovery
 
     async def admit(
-        self, job: WriteJob, options: WriteOptions, caller: str, by: float, approval_within: float | None
+        self, job: WriteJob, options: WriteOptions, caller: str, deadline: float, approve_within: float | None
     ) -> Row | Write:
-        """The row to go on with, or else the earlier write under the same key. Raises a refusal as `ToolError`."""
-        journal, looked_at = self.context.journal, set[str]()
+        """The journal row to run, or the earlier write with the same key to replay. Raises `ToolError` to refuse."""
+        rechecked: set[str] = set()
+        find_duplicates = not job.repeatable or bool(approve_within)
         while True:
-            write = self._new(job, options.idempotency_key, caller, approval_within)
-            earlier = await journal.precedents(write, write.started, twins=not job.repeatable or bool(approval_within))
-            first, twins = earlier.same_key, earlier.same_arguments
-            if waiting := next((row for row in (first, *twins) if row and _asks_again(write, row.write)), None):
-                return waiting
-            if first and first.write.outcome is not Outcome.NOT_APPLIED:
-                if known := await self._under_the_key(first, write, by):
+            write = self._new_write(job, options.idempotency_key, caller, approve_within)
+            earlier = await self.context.journal.earlier_writes(write, write.started, duplicates=find_duplicates)
+            same_key, duplicates = earlier.same_key, earlier.same_arguments
+            for row in (same_key, *duplicates):
+                if row and _awaits_same_approval(write, row.write):
+                    return row
+            if same_key and same_key.write.outcome is not Outcome.NOT_APPLIED:
+                if known := await self._outcome_for_key(same_key, write, deadline):
                     return known
-            elif twins and not options.allow_duplicate and not job.repeatable:
-                await self._hold(twins[-1], looked_at, by)
+            elif duplicates and not options.allow_duplicate and not job.repeatable:
+                await self._refuse_duplicate(duplicates[-1], rechecked, deadline)
             elif row := await self._insert(write, earlier):
                 return row  # if the request was cancelled meanwhile, the row has sent nothing, and recovery closes it
 
-    async def _hold(self, twin: Row, looked_at: set[str], by: float) -> None:
-        """Refuse the new write, unless a fresh look shows that its twin was not applied after all."""
-        twin = await self.context.journal.get(twin.write.id) or twin
-        if twin.write.id not in looked_at and self.recovery.is_free(twin.write):
-            looked_at.add(twin.write.id)
-            await self.recovery.look(twin, by)
-        elif twin.write.outcome is not Outcome.NOT_APPLIED:
-            raise responses.possible_duplicate(twin.write)
+    async def _refuse_duplicate(self, duplicate: Row, rechecked: set[str], deadline: float) -> None:
+        """Raise `possible_duplicate`, unless a fresh check shows that the earlier write was not applied after all."""
+        duplicate = await self.context.journal.get(duplicate.write.id) or duplicate
+        if duplicate.write.id not in rechecked and self.recovery.can_take_over(duplicate.write):
+            rechecked.add(duplicate.write.id)
+            await self.recovery.recheck(duplicate, deadline)
+        elif duplicate.write.outcome is not Outcome.NOT_APPLIED:
+            raise responses.possible_duplicate(duplicate.write)
 
-    async def _insert(self, write: Write, earlier: Precedents) -> Row | None:
+    async def _insert(self, write: Write, earlier: EarlierWrites) -> Row | None:
         try:
             return await self.context.journal.insert(write, earlier)
         except StoreError as error:
-            raise responses.no_journal_no_write(error) from error
+            raise responses.refused_without_journal(error) from error
 
-    async def _under_the_key(self, first: Row, write: Write, by: float) -> Write | None:
-        """None if it turns out not to have been applied, which frees the key."""
+    async def _outcome_for_key(self, first: Row, write: Write, deadline: float) -> Write | None:
+        """The earlier write with this key, or None if it was not applied, which frees the key."""
         same = first.write.fingerprint == write.fingerprint
-        known = await self.recovery.await_outcome(first, by) if same else (await self.recovery.look(first, by)).write
+        if same:
+            known = await self.recovery.await_outcome(first, deadline)
+        else:
+            known = (await self.recovery.recheck(first, deadline)).write
         if known.outcome is Outcome.NOT_APPLIED:
             return None
         if not same:
             raise responses.key_reused(known)
         return known
 
-    def _new(self, job: WriteJob, key: str | None, caller: str, approval_within: float | None) -> Write:
+    def _new_write(self, job: WriteJob, key: str | None, caller: str, approve_within: float | None) -> Write:
         now = self.context.clock()
         number = int(now * 1000) << 50 | self.context.random.getrandbits(50)
+        digits = "".join(_ID_DIGITS[number >> shift & 31] for shift in range(90, -1, -5))
         write = Write(
-            id="W" + "".join(_DIGITS[number >> shift & 31] for shift in range(90, -1, -5)),  # 20 long, sorts by time
+            id=f"W{digits}",  # 20 characters, and sorts by time
             caller=caller,
             toolset=self.context.toolset,
             tool=job.tool,
@@ -96,12 +102,12 @@ class Admission:
             key=key,
             started=now,
         )
-        if approval_within:
-            return replace(write, phase=Phase.AWAITING_APPROVAL, due=now + approval_within)
+        if approve_within:
+            return replace(write, phase=Phase.AWAITING_APPROVAL, due=now + approve_within)
         return replace(write, owner=self.context.process_id, due=now + LEASE)
 
 
-def _asks_again(write: Write, earlier: Write) -> bool:
+def _awaits_same_approval(write: Write, earlier: Write) -> bool:
     """Whether `earlier` waits on an approval that covers exactly `write`."""
     same = (earlier.tool, earlier.arguments) == (write.tool, write.arguments) and write.key in (None, earlier.key)
     return same and earlier.is_unstarted and not earlier.is_due(write.started)

@@ -1,4 +1,4 @@
-"""Writes that wait for a person's word: what the person is shown, and recording what they say."""
+"""Writes that need approval: the preview that a person sees, and recording their decision."""
 
 import json
 import unicodedata
@@ -13,7 +13,7 @@ _INVISIBLE = {"Cc", "Cf", "Co", "Cn", "Cs", "Zl", "Zp"}
 
 
 def preview(write: Write) -> str:
-    """The whole of the arguments, as JSON, so that nothing in them can pass for the bridge's own words."""
+    """The question, with all the arguments as escaped JSON, so that none can pose as text from the bridge."""
     arguments = json.dumps(write.arguments, indent=2, ensure_ascii=False)
     shown = "".join(
         json.dumps(c)[1:-1] if c != "\n" and unicodedata.category(c) in _INVISIBLE else c for c in arguments
@@ -22,7 +22,10 @@ def preview(write: Write) -> str:
 
 
 async def decide(journal: Journal, row: Row, approved: bool, person: str, clock: Clock) -> Write | None:
-    """None if the write no longer waits for this decision. An approval lasts until the request would have expired."""
+    """Record an approval or denial. Returns None if the write no longer waits for it.
+
+    An approval lasts until the request would have expired.
+    """
     write, event = row.write, Event.APPROVE if approved else Event.DENY
     if not write.allows(event) or write.is_due(clock()):
         return None
@@ -41,6 +44,6 @@ async def decide(journal: Journal, row: Row, approved: bool, person: str, clock:
     return lease.write
 
 
-def expiry(write: Write) -> ToolError:
+def expiry_error(write: Write) -> ToolError:
     what = "The approval was not used" if write.phase is Phase.APPROVED else "Nobody approved this write"
     return ToolError("approval_expired", f"{what} in time.", "If it is still wanted, call again to ask anew.", "later")

@@ -1,4 +1,4 @@
-"""One process's work on one write: the steps that its tool asks for, and winding it up afterwards."""
+"""One process's work on one write: the calls that its tool asks for, and closing the write afterwards."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -12,7 +12,7 @@ from bridge.store import StoreError
 from bridge.telemetry.events import BackendCall, ToolCall
 from bridge.toolset.call_context import TIME_LIMIT
 from bridge.toolset.legacy import Legacy
-from bridge.writes.approval import expiry
+from bridge.writes.approval import expiry_error
 from bridge.writes.context import WriteContext
 from bridge.writes.journal import Row
 from bridge.writes.lease import Lease, LeaseLost
@@ -30,8 +30,8 @@ class WriteAttempt:
         self.lease = Lease(context.journal, row, context.process_id, context.clock)
         self.calls_made = 0
         self.calls_expected: int | None = None
-        self.told_to_stop = False
-        self.attended = False
+        self.stop_requested = False
+        self.has_waiter = False
         """Whether a request is waiting to report the outcome."""
         self._calls = calls
         self._effect_unsaved = False
@@ -45,7 +45,7 @@ class WriteAttempt:
         return await self.context.reads.read(operation, arguments, self._requester(), fresh=True)
 
     async def use_approval(self) -> bool:
-        """False if another process has used it, or the journal cannot tell."""
+        """Start an approved write. Returns False if another process has started it, or the journal is down."""
         approved = self.lease.write
         self.lease.advance(Event.START)
         try:
@@ -55,8 +55,8 @@ class WriteAttempt:
             return False
         return True
 
-    def report(self) -> None:
-        """Tell the watchers of an outcome that no answer carries."""
+    def report_outcome(self) -> None:
+        """Tell the listeners of an outcome that no answer to an agent carries."""
         write, error = self.lease.write, None
         if write.failure and write.outcome is not Outcome.APPLIED:
             error = write.failure["error"]
@@ -79,17 +79,17 @@ class WriteAttempt:
     async def run(self, tool: Callable[["WriteAttempt"], Awaitable[dict[str, Json]]]) -> None:
         """Run the tool on a row that this process has just inserted. Raises `LeaseLost` or `StoreError`."""
         lease = self.lease
-        with lease.kept():
+        with lease.renewing():
             try:
                 result = await tool(self)
                 if lease.write.phase is Phase.CHANGED or not self.calls_made:
-                    lease.learn(result=result)
+                    lease.update(result=result)
                 elif lease.write.phase is Phase.DRAFTING:
                     raise RuntimeError(f"{lease.write.tool} returned without committing its draft")
             except LeaseLost:
                 raise
             except Exception as error:
-                self._note_failure(error)
+                self._record_failure(error)
             try:
                 await self._settler.conclude()
             except LeaseLost:
@@ -98,74 +98,77 @@ class WriteAttempt:
                 await lease.reclaim(Event.LATE_EFFECT, result=lease.write.result)
                 await self._settler.conclude()
 
-    async def recover(self, *, counts: bool) -> None:
+    async def recover(self, *, scheduled: bool) -> None:
         """Take over a row whose lease has run out. Raises `LeaseLost` or `StoreError`."""
         lease = self.lease
         before = lease.write
         if before.is_unstarted:
             lease.log("expired")
-            lease.advance(Event.EXPIRE, failure=expiry(before).to_json())
+            lease.advance(Event.EXPIRE, failure=expiry_error(before).to_json())
         if lease.write.allows(Event.DOUBT) or lease.write.allows(Event.STOP):
             lease.log("taken_over", detail="the process that ran it has stopped")
-            lease.learn(failure=INTERRUPTED.to_json())
+            lease.update(failure=INTERRUPTED.to_json())
         if lease.write.allows(Event.DOUBT):
             lease.advance(Event.DOUBT)
         await lease.save()
-        with lease.kept():
-            await self._settler.conclude(counts=counts)
+        with lease.renewing():
+            await self._settler.conclude(scheduled=scheduled)
         if (lease.write.outcome, lease.write.cleanup) != (before.outcome, before.cleanup):
-            self.report()
+            self.report_outcome()
 
-    async def open(self, operation: str, arguments: Mapping[str, Json], id_in: Callable[[Reply], Json]) -> Reply:
+    async def open(self, operation: str, arguments: Mapping[str, Json], draft_id_of: Callable[[Reply], Json]) -> Reply:
+        """Send the call that creates the draft, and journal the id that `draft_id_of` finds in its reply."""
         reply = await self._send(Event.OPEN, operation, arguments)
-        if (draft_id := id_in(reply)) is None:
+        draft_id = draft_id_of(reply)
+        if draft_id is None:
             failure = ToolError("bad_reply", f"{operation} did not give the draft's id.", "Try again later.", "later")
             self.lease.advance(Event.DOUBT, failure=failure.to_json())
             raise failure
-        await self._record(Event.LATE_DRAFT, draft_id=draft_id)
+        await self._save_effect(Event.LATE_DRAFT, draft_id=draft_id)
         return reply
 
     async def add(self, operation: str, arguments: Mapping[str, Json]) -> Reply:
         reply = await self._send(Event.ADD, operation, arguments)
-        self.lease.advance(Event.TOOK_EFFECT)  # saved with the next call: until then, doubt only costs the draft
+        self.lease.advance(Event.TOOK_EFFECT)  # saved with the next call; a crash only loses the draft
         return reply
 
     async def commit(self, operation: str, arguments: Mapping[str, Json]) -> None:
         if await self._send_and_settle(Event.COMMIT, operation, arguments):
-            await self._record(Event.LATE_EFFECT)
+            await self._save_effect(Event.LATE_EFFECT)
 
     async def change(self, operation: str, arguments: Mapping[str, Json]) -> Reply | None:
-        """None if the reply was lost but a lookup proved that the call took effect."""
+        """Send one call of a `Change`. Returns None if the reply was lost but a lookup proved that it took effect."""
         done = [*self.lease.write.done, dict(arguments)]
         if reply := await self._send_and_settle(Event.SEND, operation, arguments, sent=done[-1]):
-            await self._record(Event.LATE_EFFECT, done=done)
+            await self._save_effect(Event.LATE_EFFECT, done=done)
         return reply
 
-    async def sole_change(self, operation: str, arguments: Mapping[str, Json]) -> Reply:
-        """For a write that ends with this call, so that one commit can save its effect and its result together."""
+    async def send_only_call(self, operation: str, arguments: Mapping[str, Json]) -> Reply:
+        """Send a write's only call. Its effect is saved later with the result, which spares one disk sync."""
         reply = await self._send(Event.SEND, operation, arguments)
         self.lease.advance(Event.TOOK_EFFECT)
         self._effect_unsaved = True
         return reply
 
-    async def _send(self, event: Event, operation: str, arguments: Mapping[str, Json], **facts: Any) -> Reply:
+    async def _send(self, event: Event, operation: str, arguments: Mapping[str, Json], **fields: Any) -> Reply:
         write = self.lease.write
         if not write.allows(event) and write.failure:  # the tool swallowed a failure that ended the write
             raise ToolError(**write.failure)
-        if self.told_to_stop and event is not Event.COMMIT:
+        if self.stop_requested and event is not Event.COMMIT:
             raise ToolError(**INTERRUPTED.to_json())
         try:
-            return await self._sender.send(event, operation, arguments, **facts)
+            return await self._sender.send(event, operation, arguments, **fields)
         finally:
             self.calls_made += 1
             self._purpose = Purpose.WRITE_UNDER_WAY
 
     async def _send_and_settle(
-        self, event: Event, operation: str, arguments: Mapping[str, Json], **facts: Any
+        self, event: Event, operation: str, arguments: Mapping[str, Json], **fields: Any
     ) -> Reply | None:
+        """As `_send`, but settle any doubt at once. Returns None if the call took effect although its reply was lost."""
         before = self.lease.write
         try:
-            return await self._send(event, operation, arguments, **facts)
+            return await self._send(event, operation, arguments, **fields)
         except ToolError:
             if not before.allows(event) or self.lease.write.phase not in (Phase.IN_DOUBT, Phase.COMMIT_IN_DOUBT):
                 raise
@@ -175,24 +178,25 @@ class WriteAttempt:
                 raise
             return None
 
-    async def _record(self, if_late: Event, **facts: Any) -> None:
-        """A call has taken effect. That stays true even if the journal cannot take it, or has moved on."""
-        self.lease.advance(Event.TOOK_EFFECT, **facts)
+    async def _save_effect(self, event_if_late: Event, **fields: Any) -> None:
+        """Journal that a call took effect. That stays true even if the journal is down or the lease was lost."""
+        self.lease.advance(Event.TOOK_EFFECT, **fields)
         with suppress(StoreError):
             try:
                 await self.lease.save()
             except LeaseLost:
-                await self.lease.reclaim(if_late, **facts)
+                await self.lease.reclaim(event_if_late, **fields)
 
-    def _note_failure(self, error: Exception) -> None:
+    def _record_failure(self, error: Exception) -> None:
         lease = self.lease
-        failure = (
-            journal_unavailable(error) if isinstance(error, StoreError) else explain(error, self.context.gate.faults)
-        )
-        if lease.write.phase is Phase.CHANGED:
-            lease.learn(result=self._settler.bare_result(failure.meaning))
+        if isinstance(error, StoreError):
+            failure = journal_unavailable(error)
         else:
-            lease.learn(failure=failure.to_json())
+            failure = explain(error, self.context.gate.faults)
+        if lease.write.phase is Phase.CHANGED:
+            lease.update(result=self._settler.fallback_result(failure.meaning))
+        else:
+            lease.update(failure=failure.to_json())
         if lease.write.allows(Event.DOUBT):  # it failed between a reply and our record of it
             lease.advance(Event.DOUBT)
 

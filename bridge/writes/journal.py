@@ -1,7 +1,7 @@
-"""The rows of writes, their histories and their indexes, on a durable store."""
+"""The write journal: a row and a history for each write, and their indexes, in a durable store."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import TypeVar
 
@@ -14,10 +14,11 @@ T = TypeVar("T")
 
 FORMAT_VERSION = 1
 DUPLICATE_HOLD = 600.0
+"""Seconds after an applied write for which an identical one is refused as a likely duplicate."""
 
 _FIELDS = [field.name for field in fields(Write)]
-_ALL = 1_000_000
-_LARGEST_RESULT = 4_000_000
+_NO_LIMIT = 1_000_000
+_MAX_RESULT_CHARACTERS = 4_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +39,8 @@ class HistoryEntry:
 
 
 @dataclass(frozen=True, slots=True)
-class Precedents:
-    """The earlier writes that bear on a new one."""
+class EarlierWrites:
+    """The writes that a new one may repeat."""
 
     same_key: Row | None
     same_arguments: list[Row]
@@ -72,31 +73,33 @@ class Journal:
             return "foreign"
         return "ended" if row.write.closed or row.write.due is None else "live"
 
-    async def precedents(self, write: Write, now: float, *, twins: bool) -> Precedents:
+    async def earlier_writes(self, write: Write, now: float, *, duplicates: bool) -> EarlierWrites:
         seen: dict[str, bytes | None] = {}
 
-        async def follow(pointer: str) -> list[Row]:
-            seen[pointer] = ids = await self._store.get(pointer)
-            return [row for write_id in (ids or b"").decode().split() if (row := await self.get(write_id))]
+        async def rows_at(index_key: str) -> list[Row]:
+            seen[index_key] = ids = await self._store.get(index_key)
+            return await self._get_all((ids or b"").decode().split())
 
-        # In this order, a rival with the same key that gets in between the two is never seen as a mere twin.
-        alike = await follow(_twins_key(write)) if twins else []
-        same_key = await follow(_idempotency_key(write.caller, write.key)) if write.key else []
-        return Precedents(next(iter(same_key), None), [row for row in alike if _holds(row.write, now)], seen)
+        # In this order, a concurrent write with the same key is never mistaken for a mere duplicate.
+        same_arguments = await rows_at(_duplicates_key(write)) if duplicates else []
+        same_key = await rows_at(_idempotency_key(write.caller, write.key)) if write.key else []
+        return EarlierWrites(
+            next(iter(same_key), None), [row for row in same_arguments if _blocks_duplicates(row.write, now)], seen
+        )
 
-    async def insert(self, write: Write, precedents: Precedents) -> Row | None:
-        """None if another process got in first."""
+    async def insert(self, write: Write, earlier_writes: EarlierWrites) -> Row | None:
+        """The new row, or None if `earlier_writes` is out of date because another write got in first."""
         row = Row(write, _dump(write))
         changes = {_row_key(write.id): row.stored, **_indexes(write)}
         if write.key:
             changes[_idempotency_key(write.caller, write.key)] = write.id.encode()
-        if _twins_key(write) in precedents.seen:
-            twins = [twin.write.id for twin in precedents.same_arguments]
-            changes[_twins_key(write)] = " ".join([*twins, write.id]).encode()
-        return row if await self._store.swap({**precedents.seen, _row_key(write.id): None}, changes) else None
+        if _duplicates_key(write) in earlier_writes.seen:
+            duplicates = [duplicate.write.id for duplicate in earlier_writes.same_arguments]
+            changes[_duplicates_key(write)] = " ".join([*duplicates, write.id]).encode()
+        return row if await self._store.swap({**earlier_writes.seen, _row_key(write.id): None}, changes) else None
 
     async def replace(self, old: Row, new: Write, history: Sequence[HistoryEntry]) -> Row | None:
-        """None if the row is no longer `old`."""
+        """Compare-and-swap a row, and append to its history. Returns None if the row is no longer `old`."""
         row = Row(new, _dump(new))
         changes = {**dict.fromkeys(_indexes(old.write)), **_indexes(new), _row_key(new.id): row.stored}
         for number, entry in enumerate(history, old.write.entries):
@@ -104,39 +107,49 @@ class Journal:
             changes[_history_key(new.id, number)] = json.dumps(line).encode()
         return row if await self._store.swap({_row_key(new.id): old.stored}, changes) else None
 
-    async def forget(self, row: Row) -> None:
+    async def delete(self, row: Row) -> None:
         write = row.write
         expected: dict[str, bytes | None] = {_row_key(write.id): row.stored}
         history = (_history_key(write.id, number) for number in range(write.entries))
         changes: dict[str, bytes | None] = dict.fromkeys([*expected, *_indexes(write), *history])
-        for pointer in (_twins_key(write), *([_idempotency_key(write.caller, write.key)] if write.key else [])):
-            expected[pointer] = ids = await self._store.get(pointer)
-            changes[pointer] = b" ".join(other for other in (ids or b"").split() if other != write.id.encode()) or None
+        index_keys = [_duplicates_key(write)]
+        if write.key:
+            index_keys.append(_idempotency_key(write.caller, write.key))
+        for index_key in index_keys:
+            expected[index_key] = ids = await self._store.get(index_key)
+            changes[index_key] = (
+                b" ".join(other for other in (ids or b"").split() if other != write.id.encode()) or None
+            )
         await self._store.swap(expected, changes)
 
     async def history(self, write_id: str) -> list[HistoryEntry]:
-        lines = await self._store.scan(f"history/{write_id}/", _ALL)
+        lines = await self._store.scan(f"history/{write_id}/", _NO_LIMIT)
         return [_parse(lambda stored: HistoryEntry(*json.loads(stored)), line) for _, line in lines]
 
     async def due(self, toolset: str, now: float, limit: int) -> list[str]:
         """The ids of rows whose time has come, longest overdue first."""
         prefix = _due_prefix(toolset)
 
-        async def among_first(count: int) -> list[str]:
+        async def due_among_first(count: int) -> list[str]:
             heads = (key.removeprefix(prefix).split("/") for key, _ in await self._store.scan(prefix, count))
             return [write_id for due, write_id in heads if float(due) <= now]
 
-        return await among_first(1) and await among_first(limit)  # nearly always, none is due
+        if not await due_among_first(1):  # the usual case, which then costs the same in a journal of any size
+            return []
+        return await due_among_first(limit)
 
     async def unresolved(self) -> list[Row]:
-        rows = [await self.get(key.removeprefix("open/")) for key, _ in await self._store.scan("open/", _ALL)]
-        return [row for row in rows if row]
+        return await self._get_all(key.removeprefix("open/") for key, _ in await self._store.scan("open/", _NO_LIMIT))
 
     async def latest(self, limit: int) -> list[Row]:
         return [_parse(_load, stored) for _, stored in await self._store.scan(_row_key(""), limit, backwards=True)]
 
+    async def _get_all(self, write_ids: Iterable[str]) -> list[Row]:
+        rows = [await self.get(write_id) for write_id in write_ids]
+        return [row for row in rows if row]
 
-def _holds(write: Write, now: float) -> bool:
+
+def _blocks_duplicates(write: Write, now: float) -> bool:
     if write.outcome is Outcome.APPLIED:
         return now < (write.ended or now) + DUPLICATE_HOLD
     return write.outcome is not Outcome.NOT_APPLIED
@@ -154,7 +167,7 @@ def _idempotency_key(caller: str, key: str) -> str:
     return f"key/{digest([caller, key])}"
 
 
-def _twins_key(write: Write) -> str:
+def _duplicates_key(write: Write) -> str:
     return f"twins/{digest([write.caller, write.fingerprint])}"
 
 
@@ -163,6 +176,7 @@ def _due_prefix(toolset: str) -> str:
 
 
 def _indexes(write: Write) -> dict[str, bytes | None]:
+    """The entries that list a write as unresolved, and by its due time."""
     keys = [] if write.closed else [f"open/{write.id}"]
     if write.due is not None:
         keys.append(f"{_due_prefix(write.toolset)}{write.due:016.3f}/{write.id}")
@@ -171,14 +185,15 @@ def _indexes(write: Write) -> dict[str, bytes | None]:
 
 def _dump(write: Write) -> bytes:
     values = {"format": FORMAT_VERSION, **{name: getattr(write, name) for name in _FIELDS}}
-    if write.result and len(json.dumps(write.result)) > _LARGEST_RESULT:
+    if write.result and len(json.dumps(write.result)) > _MAX_RESULT_CHARACTERS:
         values["result"] = {"warnings": ["The result was too large to keep: only the first answer held it."]}
     return json.dumps(values, separators=(",", ":")).encode()
 
 
 def _load(stored: bytes) -> Row:
     values = json.loads(stored)
-    if (version := values.pop("format")) > FORMAT_VERSION:
+    version = values.pop("format")
+    if version > FORMAT_VERSION:
         raise StoreError(f"the journal holds a row from a newer version (format {version}): upgrade legacy-bridge")
     return Row(Write(**{**values, "phase": Phase(values["phase"])}), stored)
 

@@ -1,4 +1,4 @@
-"""One process's hold on one row of the journal."""
+"""A process's time-limited ownership of one journal row."""
 
 import asyncio
 from collections.abc import Iterator
@@ -11,8 +11,8 @@ from bridge.store import StoreError
 from bridge.writes.journal import HistoryEntry, Journal, Row
 from bridge.writes.state_machine import Event
 
-LEASE = 10.0
-RETENTION = 7 * 24 * 3600.0
+LEASE = 10.0  # seconds
+RETENTION = 7 * 24 * 3600.0  # seconds for which a closed write is kept
 
 
 class LeaseLost(Exception):
@@ -20,7 +20,7 @@ class LeaseLost(Exception):
 
 
 class Lease:
-    """`write` is what this process knows, which may run ahead of the journal; `save` catches the journal up."""
+    """`write` is what this process knows, which may be ahead of the journal until `save` is called."""
 
     def __init__(self, journal: Journal, row: Row, owner: str, clock: Clock) -> None:
         self.write = row.write
@@ -31,49 +31,50 @@ class Lease:
         self._unsaved: list[HistoryEntry] = []
         self._saving = asyncio.Lock()
 
-    def advance(self, event: Event, **facts: Any) -> None:
-        self.write = self.write.after(event, **facts)
+    def advance(self, event: Event, **fields: Any) -> None:
+        self.write = self.write.after(event, **fields)
 
-    def learn(self, **facts: Any) -> None:
-        self.write = replace(self.write, **facts)
+    def update(self, **fields: Any) -> None:
+        self.write = replace(self.write, **fields)
 
     def log(self, what: str, operation: str | None = None, detail: str | None = None) -> None:
+        """Add a line to the write's history, with the next save."""
         self._unsaved.append(HistoryEntry(self._clock(), what, operation, detail and detail[:500]))
 
     async def save(self) -> None:
         """Durably compare and swap, renewing the lease. Raises `LeaseLost` or `StoreError`."""
         async with self._saving:
-            self.learn(owner=self._owner, due=self._clock() + LEASE)
+            self.update(owner=self._owner, due=self._clock() + LEASE)
             await self._swap()
 
     async def release(self, due: float | None) -> None:
-        """Save, and leave the row to whoever comes at `due`; a closed row is then only kept for reference."""
+        """Save and give up the row, for any process to take at `due`. A closed row is kept for `RETENTION`."""
         async with self._saving:
             now = self._clock()
             if self.write.closed:
-                self.learn(owner=None, due=now + RETENTION, ended=now)
+                self.update(owner=None, due=now + RETENTION, ended=now)
             else:
-                self.learn(owner=None, due=due)
+                self.update(owner=None, due=due)
             await self._swap()
 
-    async def reclaim(self, event: Event, **facts: Any) -> None:
+    async def reclaim(self, event: Event, **fields: Any) -> None:
         """Take a lost row back to record a reply that its new owner cannot know of, if that still matters."""
         async with self._saving:
             while (row := await self._journal.get(self.write.id)) and row.write.allows(event):
                 self._row = row
-                self.write = row.write.after(event, owner=self._owner, due=self._clock() + LEASE, **facts)
+                self.write = row.write.after(event, owner=self._owner, due=self._clock() + LEASE, **fields)
                 with suppress(LeaseLost):
                     return await self._swap()
         raise LeaseLost
 
     @contextmanager
-    def kept(self) -> Iterator[None]:
+    def renewing(self) -> Iterator[None]:
         """Renew the lease while the block runs."""
 
         async def renew() -> None:
             while True:
                 await asyncio.sleep(LEASE / 3)
-                await asyncio.shield(self._renew())  # a swap that was cut short might still land, unknown to us
+                await asyncio.shield(self._renew())  # a cancelled swap might still land, unknown to us
 
         renewal = asyncio.create_task(renew())
         try:
@@ -84,7 +85,7 @@ class Lease:
     async def _renew(self) -> None:
         async with self._saving:
             if self.write.owner == self._owner:  # not released in the meantime
-                self.learn(due=self._clock() + LEASE)
+                self.update(due=self._clock() + LEASE)
                 with suppress(LeaseLost, StoreError):  # the work finds out at its own next save
                     await self._swap()
 

@@ -1,4 +1,4 @@
-"""Closing a write on the word of a person who has looked at the backend."""
+"""`writes resolve`: closes a write with the outcome that a person found in the backend."""
 
 from bridge.clock import Clock
 from bridge.errors import UsageError
@@ -7,14 +7,14 @@ from bridge.writes.lease import Lease, LeaseLost
 from bridge.writes.state_machine import Event, Outcome, Write
 
 
-async def rule(journal: Journal, row: Row, outcome: Outcome, person: str, note: str, clock: Clock) -> Write:
+async def resolve_manually(journal: Journal, row: Row, outcome: Outcome, person: str, note: str, clock: Clock) -> Write:
     event = Event.RULED_APPLIED if outcome is Outcome.APPLIED else Event.RULED_NOT_APPLIED
-    if objection := _objection(row.write, event, clock()):
-        raise UsageError(f"write {row.write.id} {objection}")
-    said = f"{person} checked the backend and ruled it {outcome}. {note}".strip()
+    if reason := _why_not(row.write, event, clock()):
+        raise UsageError(f"write {row.write.id} {reason}")
+    statement = f"{person} checked the backend and ruled it {outcome}. {note}".strip()
     lease = Lease(journal, row, person, clock)
-    lease.log("resolved", detail=said)
-    lease.advance(event, note=said, result={"warnings": [said]} if outcome is Outcome.APPLIED else None)
+    lease.log("resolved", detail=statement)
+    lease.advance(event, note=statement, result={"warnings": [statement]} if outcome is Outcome.APPLIED else None)
     try:
         await lease.release(None)
     except LeaseLost:
@@ -22,7 +22,8 @@ async def rule(journal: Journal, row: Row, outcome: Outcome, person: str, note: 
     return lease.write
 
 
-def _objection(write: Write, event: Event, now: float) -> str | None:
+def _why_not(write: Write, event: Event, now: float) -> str | None:
+    """Why the write cannot be resolved that way now, or None if it can."""
     if write.closed:
         return f"is already closed as {write.outcome}: there is nothing to resolve"
     if write.is_unstarted:

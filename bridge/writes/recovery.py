@@ -1,4 +1,4 @@
-"""Taking over writes that nobody is working on, on a timer or when asked."""
+"""Recovery: takes over the writes that no process is working on, on a timer or when asked."""
 
 import asyncio
 import logging
@@ -13,66 +13,68 @@ from bridge.writes.state_machine import Outcome, Phase, Write
 
 log = logging.getLogger(__name__)
 
-SWEEP = 2.0
-POLL = 0.25
-_AT_ONCE = 20
+_SWEEP_INTERVAL = 2.0
+POLL_INTERVAL = 0.25
+_MAX_CONCURRENT = 20
 
 
 class Recovery:
     def __init__(self, context: WriteContext) -> None:
         self._context = context
         self.running: dict[str, asyncio.Task[StoreError | None]] = {}
+        """The recoveries under way, by write id."""
 
-    async def keep_sweeping(self) -> None:
-        """Runs until cancelled."""
-        complaint = None
+    async def sweep_forever(self) -> None:
+        last_error = None
         while True:
             try:
                 await self.sweep()
-                complaint = None
+                last_error = None
             except StoreError as error:
-                if str(error) != complaint:
-                    log.warning("Writes are refused, and none can be recovered: %s", complaint := str(error))
-            await asyncio.sleep(SWEEP)
+                if str(error) != last_error:
+                    log.warning("Writes are refused, and none can be recovered: %s", error)
+                last_error = str(error)
+            await asyncio.sleep(_SWEEP_INTERVAL)
 
     async def sweep(self) -> None:
-        """Start on the rows whose time has come, without waiting for them, and forget old closed ones."""
+        """Start recovering the writes that are due, without waiting for them, and delete expired closed ones."""
         journal, now = self._context.journal, self._context.clock()
-        for write_id in await journal.due(self._context.toolset, now, 10 * _AT_ONCE):
+        for write_id in await journal.due(self._context.toolset, now, 10 * _MAX_CONCURRENT):
             row = await journal.get(write_id)
             if not row or not row.write.is_due(now):
                 continue
             if row.write.closed:
-                await journal.forget(row)
-            elif len(self.running) < _AT_ONCE:
+                await journal.delete(row)
+            elif len(self.running) < _MAX_CONCURRENT:
                 self._start(row, Purpose.RECOVERY)
 
-    def is_free(self, write: Write) -> bool:
+    def can_take_over(self, write: Write) -> bool:
         """Whether this process could take the write further now."""
         now = self._context.clock()
-        in_hand = write.is_owned(now) or (write.is_unstarted and not write.is_due(now))
-        return not write.closed and not in_hand and write.toolset == self._context.toolset
+        is_busy = write.is_owned(now) or (write.is_unstarted and not write.is_due(now))
+        return not write.closed and not is_busy and write.toolset == self._context.toolset
 
-    async def look(self, row: Row, by: float | None) -> Row:
-        """The row after a fresh look at the backend, if it is open to one, or as it stands at `by`."""
+    async def recheck(self, row: Row, deadline: float | None) -> Row:
+        """Try to settle the write now if this process may. Returns its row afterwards, or as it is at `deadline`."""
         write, now = row.write, self._context.clock()
-        resting = write.phase is Phase.WATCHING and write.due is not None and not write.is_due(now)
-        if write.id not in self.running and (resting or not self.is_free(write)):
+        waits_for_final_search = write.phase is Phase.WATCHING and write.due is not None and not write.is_due(now)
+        if write.id not in self.running and (waits_for_final_search or not self.can_take_over(write)):
             return row
         task = self._start(row, Purpose.ORDINARY)
-        await asyncio.wait([task], timeout=None if by is None else max(by - now, 0))
-        if task.done() and not task.cancelled() and (error := task.result()):
+        await asyncio.wait([task], timeout=None if deadline is None else max(deadline - now, 0))
+        error = task.result() if task.done() and not task.cancelled() else None
+        if error:
             raise error
         return await self._context.journal.get(write.id) or row
 
-    async def await_outcome(self, row: Row, by: float) -> Write:
+    async def await_outcome(self, row: Row, deadline: float) -> Write:
         """Wait for as long as some process is working towards an outcome, and try once ourselves if none is."""
-        while row.write.outcome in (Outcome.PENDING, Outcome.UNKNOWN) and self._context.clock() < by:
-            if self.is_free(row.write):
-                row = await self.look(row, by)
+        while row.write.outcome in (Outcome.PENDING, Outcome.UNKNOWN) and self._context.clock() < deadline:
+            if self.can_take_over(row.write):
+                row = await self.recheck(row, deadline)
             if row.write.owner is None:
                 break
-            await asyncio.sleep(POLL)
+            await asyncio.sleep(POLL_INTERVAL)
             row = await self._context.journal.get(row.write.id) or row
         return row.write
 
@@ -82,8 +84,8 @@ class Recovery:
         async def recover() -> StoreError | None:
             attempt = WriteAttempt(self._context, row, purpose, [])
             try:
-                # Only the looks that fell due count towards giving up, however often an agent asks.
-                await attempt.recover(counts=write.is_due(self._context.clock()))
+                # Only scheduled checks count towards giving up, however often an agent asks.
+                await attempt.recover(scheduled=write.is_due(self._context.clock()))
             except LeaseLost:
                 pass
             except StoreError as error:

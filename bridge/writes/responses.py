@@ -1,4 +1,4 @@
-"""What an agent or a person is told about a write."""
+"""The results and errors that tell an agent what became of a write."""
 
 from bridge.clock import timestamp
 from bridge.errors import Json, ToolError
@@ -11,8 +11,8 @@ INTERRUPTED = ToolError(
     "later",
 )
 
-_ASK = "Do not send it again. Call get_write_status with this write_id"
-_DEBRIS = {
+_CHECK_STATUS = "Do not send it again. Call get_write_status with this write_id"
+_CLEANUP_TEXT = {
     Cleanup.NONE: "Nothing was changed.",
     Cleanup.DONE: "Nothing was changed, and the draft was deleted.",
     Cleanup.PENDING: "Nothing was committed. The bridge will delete any draft that is left.",
@@ -23,20 +23,22 @@ _DEBRIS = {
 def answer(write: Write) -> dict[str, Json]:
     """The result of an applied write. Any other outcome is raised."""
     if write.outcome is Outcome.APPLIED:
-        return {**(write.result or {}), **_standing(write)}
+        return {**(write.result or {}), **_outcome_fields(write)}
     if write.outcome is Outcome.NOT_APPLIED and write.result is not None:
         return write.result  # the tool returned without writing anything: it only looked
     raise _error(write)
 
 
 def status(write: Write) -> dict[str, Json]:
-    report = {**_standing(write), "tool": write.tool, "started": timestamp(write.started)}
+    """The result of `get_write_status`."""
+    report = {**_outcome_fields(write), "tool": write.tool, "started": timestamp(write.started)}
     if write.key:
         report["idempotency_key"] = write.key
     if write.outcome is Outcome.APPLIED:
         return {**report, "result": write.result or {}}
     error = _error(write).to_json()
-    return {**report, "cause" if write.outcome is Outcome.NOT_APPLIED else "state": error.pop("error"), **error}
+    key = "cause" if write.outcome is Outcome.NOT_APPLIED else "state"
+    return {**report, key: error.pop("error"), **error}
 
 
 def possible_duplicate(first: Write) -> ToolError:
@@ -49,7 +51,7 @@ def possible_duplicate(first: Write) -> ToolError:
         f"Nothing was sent: the same write was made at {timestamp(first.started)}, and its outcome is {first.outcome}.",
         f"{advice} Only if a second one is really wanted, call again with allow_duplicate set to true.",
         "no" if first.outcome is Outcome.APPLIED else "check_status",
-        **_standing(first),
+        **_outcome_fields(first),
         result=first.result if first.outcome is Outcome.APPLIED else None,
     )
 
@@ -73,8 +75,8 @@ def journal_unavailable(error: Exception, **details: Json) -> ToolError:
     )
 
 
-def no_journal_no_write(error: Exception, *, unchecked: bool = False) -> ToolError:
-    """A call that could not be checked against earlier ones may be the retry of an applied one: it has no outcome."""
+def refused_without_journal(error: Exception, *, unchecked: bool = False) -> ToolError:
+    """If `unchecked` against earlier writes, the call may be a retry of an applied one, so it gets no outcome."""
     if unchecked:
         refusal = journal_unavailable(error)
         refusal.meaning += " This call sent nothing, and cannot tell what became of an earlier one like it."
@@ -84,12 +86,12 @@ def no_journal_no_write(error: Exception, *, unchecked: bool = False) -> ToolErr
     return refusal
 
 
-def _standing(write: Write) -> dict[str, Json]:
+def _outcome_fields(write: Write) -> dict[str, Json]:
     approval = {"approved_by": write.approved_by} if write.approved_by else {}
     return {"outcome": write.outcome.value, "cleanup": write.cleanup.value, "write_id": write.id, **approval}
 
 
-def _unstarted(write: Write) -> ToolError:
+def _awaiting_approval(write: Write) -> ToolError:
     meaning = f"Nothing has been sent. A person must approve this write by {timestamp(write.due or 0)}."
     advice = (
         f"Tell the user, and give them this write_id: someone with access to the bridge approves it with "
@@ -99,13 +101,16 @@ def _unstarted(write: Write) -> ToolError:
     if write.phase is Phase.APPROVED:
         meaning = "This write is approved, and has not started yet."
         advice = "Call again with the same arguments and idempotency_key."
-    return ToolError("write_pending", meaning, advice, "check_status", **_standing(write), reason=write.phase.value)
+    return ToolError(
+        "write_pending", meaning, advice, "check_status", **_outcome_fields(write), reason=write.phase.value
+    )
 
 
 def _error(write: Write) -> ToolError:
+    """The error for any outcome but `applied`."""
     failure = write.failure or {}
     if write.is_unstarted:
-        return _unstarted(write)
+        return _awaiting_approval(write)
     if write.outcome is Outcome.PENDING:
         meaning = "The write is still running, and will go on in the background."
         if write.owner is None:
@@ -113,18 +118,26 @@ def _error(write: Write) -> ToolError:
         elif write.phase is Phase.CHANGED:
             meaning = "The write has taken effect, and is being finished in the background."
         return ToolError(
-            "write_pending", meaning, f"{_ASK} in a few seconds.", "check_status", **_standing(write), reason="running"
+            "write_pending",
+            meaning,
+            f"{_CHECK_STATUS} in a few seconds.",
+            "check_status",
+            **_outcome_fields(write),
+            reason="running",
         )
     if write.outcome is Outcome.UNKNOWN:
-        meaning = " ".join(
-            filter(None, ["The write may or may not have been applied.", failure.get("meaning"), write.note])
-        )
-        advice = f"{_ASK} in a little while: the bridge is finding out."
+        sentences = ["The write may or may not have been applied.", failure.get("meaning"), write.note]
+        meaning = " ".join(filter(None, sentences))
+        advice = f"{_CHECK_STATUS} in a little while: the bridge is finding out."
         if write.cleanup is Cleanup.NEEDS_PERSON:
             advice = (
                 "Do not send it again. Someone must look in the backend, and can then record what they found with "
                 f"`legacy-bridge writes resolve {write.id}`."
             )
-        return ToolError("write_unknown", meaning, advice, "check_status", **_standing(write), raw=failure.get("raw"))
+        return ToolError(
+            "write_unknown", meaning, advice, "check_status", **_outcome_fields(write), raw=failure.get("raw")
+        )
     failure = failure or ToolError("nothing_to_write", "The tool found nothing to write.", "None is needed.").to_json()
-    return ToolError(**{**failure, "meaning": f"{failure['meaning']} {_DEBRIS[write.cleanup]}", **_standing(write)})
+    return ToolError(
+        **{**failure, "meaning": f"{failure['meaning']} {_CLEANUP_TEXT[write.cleanup]}", **_outcome_fields(write)}
+    )

@@ -9,7 +9,7 @@ from bridge.guard.gate import Purpose
 from bridge.settings import ToolSettings
 from bridge.store import StoreError
 from bridge.telemetry.events import BackendCall
-from bridge.toolset.call_context import CallContext, Question
+from bridge.toolset.call_context import ApprovalQuestion, CallContext
 from bridge.writes import responses
 from bridge.writes.admission import Admission, WriteJob, WriteOptions
 from bridge.writes.approval import decide, preview
@@ -17,7 +17,7 @@ from bridge.writes.attempt import WriteAttempt
 from bridge.writes.context import WriteContext
 from bridge.writes.journal import Row
 from bridge.writes.lease import LeaseLost
-from bridge.writes.recovery import POLL, Recovery
+from bridge.writes.recovery import POLL_INTERVAL, Recovery
 from bridge.writes.state_machine import Event, Phase, Write
 
 _APPROVAL_POLL = 1.0
@@ -38,12 +38,12 @@ class WriteRunner:
 
     async def write(self, job: WriteJob, options: WriteOptions, request: CallContext) -> dict[str, Json]:
         """The result if the write was applied. Raises a `ToolError` with the outcome otherwise."""
-        deadline = self._context.clock() + request.patience
+        deadline = self._context.clock() + request.time_limit
         approve_within = self._settings.approve_within if job.tool in self._needs_approval else None
         try:
             row = await self._admission.admit(job, options, request.caller, deadline, approve_within)
         except StoreError as error:
-            raise responses.no_journal_no_write(error, unchecked=True) from error
+            raise responses.refused_without_journal(error, unchecked=True) from error
         if isinstance(row, Write):
             return {**responses.answer(row), "replayed": True}
         if row.write.is_unstarted:
@@ -62,17 +62,17 @@ class WriteRunner:
         checked = self._context.gate.backend.check(operation, arguments)
 
         async def run(attempt: WriteAttempt) -> dict[str, Json]:
-            return (await attempt.sole_change(operation, checked)).to_json()
+            return (await attempt.send_only_call(operation, checked)).to_json()
 
         return await self.write(WriteJob(operation, checked, run), options, request)
 
     async def status(self, request: CallContext, write_id: str | None, key: str | None) -> dict[str, Json]:
         """The state of one of the caller's own writes. An unresolved one is first checked against the backend."""
-        journal, deadline = self._context.journal, self._context.clock() + request.patience
+        journal, deadline = self._context.journal, self._context.clock() + request.time_limit
         try:
             row = await journal.get(write_id) if write_id else await journal.by_key(request.caller, key or "")
             if row and row.write.caller == request.caller:
-                return responses.status((await self.recovery.look(row, deadline)).write)
+                return responses.status((await self.recovery.recheck(row, deadline)).write)
         except StoreError as error:
             raise responses.journal_unavailable(error) from error
         raise ToolError(
@@ -97,7 +97,7 @@ class WriteRunner:
             waiter.cancel()
         await wait(seconds / 2)
         for attempt in self._running.values():
-            attempt.told_to_stop = True
+            attempt.stop_requested = True
         await wait(seconds / 2)
         for task in tasks():
             task.cancel()
@@ -114,7 +114,7 @@ class WriteRunner:
             return row
         with suppress(TimeoutError, StoreError):  # the write then goes on waiting for `writes approve`
             async with asyncio.timeout(deadline - clock()):
-                approved = await request.confirm(Question(write.id, preview(write)))
+                approved = await request.confirm(ApprovalQuestion(write.id, preview(write)))
             if approved is not None:
                 await decide(journal, row, approved, f"the person at the client of {write.caller}", clock)
         with suppress(StoreError):
@@ -133,7 +133,7 @@ class WriteRunner:
 
     def _start(self, row: Row, job: WriteJob, calls: list[BackendCall]) -> asyncio.Task[bool]:
         attempt = WriteAttempt(self._context, row, Purpose.ORDINARY, calls)
-        attempt.told_to_stop = self._draining
+        attempt.stop_requested = self._draining
         task = asyncio.create_task(self._run(attempt, job))
         self._running[task] = attempt
         task.add_done_callback(self._running.pop)
@@ -155,23 +155,23 @@ class WriteRunner:
             with suppress(LeaseLost, StoreError):
                 await lease.release(self._context.clock())
             raise
-        if not attempt.attended:
-            attempt.report()
+        if not attempt.has_waiter:
+            attempt.report_outcome()
         return True
 
     async def _wait_for(self, task: asyncio.Task[bool], request: CallContext, deadline: float) -> Write:
         """The write when it ends or at `deadline`, with progress meanwhile. Cancelling this leaves it running."""
         attempt, clock = self._running[task], self._context.clock
-        reported, attempt.attended = 0, True
+        reported, attempt.has_waiter = 0, True
         try:
             while not task.done() and clock() < deadline:
                 left = deadline - clock()
-                await asyncio.wait([task], timeout=min(left, POLL) if request.progress else left)
+                await asyncio.wait([task], timeout=min(left, POLL_INTERVAL) if request.progress else left)
                 if request.progress and not task.done() and attempt.calls_made > reported:
                     reported = attempt.calls_made
                     await request.progress(reported, attempt.calls_expected, f"{reported} calls to the backend made")
         finally:
-            attempt.attended = False
+            attempt.has_waiter = False
         write = attempt.lease.write
         taken_over = task.done() and not task.cancelled() and not task.result()
         if taken_over:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bridge.backends.explain import explain
-from bridge.backends.fault_rules import Ending
+from bridge.backends.fault_rules import SendResult
 from bridge.backends.interface import NotSent, Reply
 from bridge.errors import Json
 from bridge.guard.gate import Requester
@@ -46,7 +46,7 @@ class Sender:
             raise
         except Exception as error:
             raise explain(error, gate.faults) from error
-        self.lease.log(Ending.APPLIED, operation)
+        self.lease.log(SendResult.APPLIED, operation)
         return reply
 
     async def _journal_intent(self, event: Event, operation: str, fields: dict[str, Any]) -> float:
@@ -59,7 +59,7 @@ class Sender:
         try:
             await lease.save()
         except (LeaseLost, StoreError):
-            lease.log(Ending.NOT_SENT, operation, "the journal did not take the entry")
+            lease.log(SendResult.NOT_SENT, operation, "the journal did not take the entry")
             if event is not Event.DISCARD:
                 lease.advance(Event.NO_EFFECT)
             raise
@@ -67,11 +67,11 @@ class Sender:
 
     async def _journal_failure(self, event: Event, operation: str, error: Exception, send_by: float) -> None:
         lease, faults = self.lease, self.context.gate.faults
-        ending = faults.ending(error)
-        lease.log(ending, operation, str(error))
+        result = faults.send_result(error)
+        lease.log(result, operation, str(error))
         if event is Event.DISCARD:  # a failed discard decides nothing by itself: a read follows
             return
-        if ending is Ending.UNKNOWN:
+        if result is SendResult.UNKNOWN:
             settled_at = min(send_by, self.context.clock()) + self.context.settle_seconds
             lease.advance(Event.DOUBT, failure=explain(error, faults).to_json(), settled_at=settled_at)
         else:

@@ -8,6 +8,8 @@ from bridge.errors import Json
 
 
 class Outcome(enum.StrEnum):
+    """Whether the write took effect, as an agent is told."""
+
     PENDING = "pending"
     APPLIED = "applied"
     NOT_APPLIED = "not_applied"
@@ -15,6 +17,8 @@ class Outcome(enum.StrEnum):
 
 
 class Cleanup(enum.StrEnum):
+    """Whether anything is left to remove or to find out, as an agent is told."""
+
     NONE = "none"
     DONE = "done"
     PENDING = "pending"
@@ -22,6 +26,8 @@ class Cleanup(enum.StrEnum):
 
 
 class Phase(enum.StrEnum):
+    """The states of the machine. `REPORTS` maps each to an outcome and a cleanup."""
+
     AWAITING_APPROVAL = "awaiting_approval"
     APPROVED = "approved"
     STARTED = "started"
@@ -140,7 +146,7 @@ class IllegalStep(RuntimeError):
 
 @dataclass(frozen=True, slots=True)
 class Write:
-    """One attempt at one write. Its id is also the reference that its draft carries."""
+    """One write, as the journal stores it under these field names. Its id is also the reference on its draft."""
 
     id: str
     caller: str
@@ -165,8 +171,9 @@ class Write:
     done: list[dict[str, Json]] = field(default_factory=list)
     """The arguments of the single calls that took effect."""
     settled_at: float = 0.0
-    """From when a read that finds no trace of the doubtful call proves that it never landed."""
+    """After this time, a read that finds no trace of the doubtful call proves that it never landed."""
     looks: int = 0
+    """How many scheduled checks in a row have failed to settle it."""
     ended: float | None = None
     result: dict[str, Json] | None = None
     failure: dict[str, Json] | None = None
@@ -198,10 +205,11 @@ class Write:
     def allows(self, event: Event) -> bool:
         return event in TRANSITIONS[self.phase]
 
-    def after(self, event: Event, **facts: Any) -> "Write":
+    def after(self, event: Event, **fields: Any) -> "Write":
+        """The write after `event`, with `fields` changed. Raises `IllegalStep`."""
         if not self.allows(event):
             raise IllegalStep(f"{event} cannot follow {self.phase}")
         phase = TRANSITIONS[self.phase][event]
         if phase is Phase.STARTED and self.done:  # this call had no effect, but an earlier one did
             phase = Phase.CHANGED
-        return replace(self, phase=phase, **facts)
+        return replace(self, phase=phase, **fields)

@@ -23,7 +23,7 @@ class _Steps(Legacy):
         """Say how many writing calls there will be, so that progress can be shown against a total."""
         self._attempt.calls_expected = calls
 
-    def _given(self, procedure: Procedure, reply: Reply) -> Record:
+    def _decode_reply(self, procedure: Procedure, reply: Reply) -> Record:
         self.warnings += reply.warnings
         return decode(procedure.gives, reply.result, self.warnings)
 
@@ -43,13 +43,13 @@ class OpenDraft(_Steps, Generic[R]):
         await self._attempt.open(
             plan.open.operation,
             encode(plan.open, values),
-            lambda reply: to_json_value(self._given(plan.open, reply)[plan.id_field]),
+            lambda reply: to_json_value(self._decode_reply(plan.open, reply)[plan.id_field]),
         )
         return self._attempt.lease.write.draft_id
 
     async def add(self, procedure: Procedure, /, **values: Any) -> Record:
         """Make a call that changes nothing but the draft."""
-        return self._given(procedure, await self._attempt.add(procedure.operation, encode(procedure, values)))
+        return self._decode_reply(procedure, await self._attempt.add(procedure.operation, encode(procedure, values)))
 
     async def commit(self, **values: Any) -> R:
         """Commit, and return the plan's report."""
@@ -73,4 +73,4 @@ class OpenChange(_Steps):
         """Make the plan's call. None if its reply was lost, but the lookup proved that it took effect."""
         procedure = self._plan.send
         reply = await self._attempt.change(procedure.operation, encode(procedure, values))
-        return self._given(procedure, reply) if reply else None
+        return self._decode_reply(procedure, reply) if reply else None

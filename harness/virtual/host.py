@@ -36,7 +36,7 @@ class Host:
         journal, pacing = stores
         self.state = State(_StoreOf(self, journal), _StoreOf(self, pacing, risky=False), MemoryCache(2**24, now), now)
         self.engine = build_engine(settings, _BackendOf(self, backend), self.state, toolset, random, **wiring)
-        self._sweeping = asyncio.create_task(self.engine.runner.recovery.keep_sweeping())
+        self._sweeping = asyncio.create_task(self.engine.runner.recovery.sweep_forever())
 
     def kill(self) -> None:
         if not self.death.done():

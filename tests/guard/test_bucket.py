@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from bridge.guard.token_ledger import MEMBERSHIP, Ledger
+from bridge.guard.token_ledger import MEMBER_TTL, TokenLedger
 from bridge.settings.rate import Rate, parse_rate
 from bridge.store import StoreError
 from bridge.toolset.call_context import CallContext
@@ -69,7 +69,7 @@ async def test_the_lowest_rate_holds_only_while_its_process_lives():
     desk = Desk(rate="off")
     slow = desk.start(desk.settings.but("limits", rate="2/s"))
     async with slow.engine.running():
-        await asyncio.sleep(3 * MEMBERSHIP)
+        await asyncio.sleep(3 * MEMBER_TTL)
         await asyncio.gather(*(read(desk, n) for n in range(10)))
     assert busiest(arrivals(desk)) == 2
     await asyncio.gather(*(read(desk, n) for n in range(10)))
@@ -162,12 +162,12 @@ async def test_calls_overlap():
 
 
 def test_a_clock_that_was_set_back_costs_one_window():
-    ledger = Ledger.load(None, 5000.0)
+    ledger = TokenLedger.load(None, 5000.0)
     ledger.join("me", Rate(1))
     ledger.take("ticket", 40.0, for_write=False)
-    earlier = Ledger.load(ledger.dump(), 1400.0)
+    earlier = TokenLedger.load(ledger.dump(), 1400.0)
     earlier.join("me", Rate(1))
-    assert earlier.wait() == 1.0
+    assert earlier.time_to_token() == 1.0
 
 
 @pytest.mark.parametrize(

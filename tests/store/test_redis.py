@@ -78,7 +78,7 @@ def test_a_full_or_newer_redis_takes_nothing(start_redis, meddling, complaint):
 
 
 def test_a_redis_that_hangs_is_given_up_on(start_redis, monkeypatch):
-    monkeypatch.setattr("bridge.store.redis._PATIENCE", 0.05)
+    monkeypatch.setattr("bridge.store.redis._TIMEOUT", 0.05)
     redis = start_redis()
     redis.process.send_signal(signal.SIGSTOP)
     with pytest.raises(StoreError, match="does not answer"):

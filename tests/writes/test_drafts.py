@@ -7,7 +7,7 @@ import pytest
 
 from bridge import OpenDraft, ToolError, Toolset
 from bridge.toolset.call_context import TIME_LIMIT, CallContext
-from bridge.writes.settler import LAST_LOOK
+from bridge.writes.settler import FINAL_SEARCH_DELAY
 from harness.virtual.backend import Fate, Mishap
 from harness.virtual.loop import now
 from tests.virtual_desk import (
@@ -77,7 +77,7 @@ async def test_a_header_that_lands_after_the_settle_time_is_found_by_the_last_lo
     answer = await desk.order()
     await asyncio.sleep(6 * SETTLE)
     assert desk.orders() == ["I"]
-    await asyncio.sleep(LAST_LOOK)
+    await asyncio.sleep(FINAL_SEARCH_DELAY)
     assert (desk.orders(), standing(await desk.status(answer))) == ([], ("not_applied", "done"))
 
 

@@ -9,7 +9,7 @@ from bridge.errors import UsageError
 from bridge.store import StoreError
 from bridge.toolset.call_context import CallContext
 from bridge.writes.admission import WriteOptions
-from bridge.writes.manual_resolution import rule
+from bridge.writes.manual_resolution import resolve_manually
 from bridge.writes.state_machine import Outcome
 from harness.virtual.backend import Fate, Mishap
 from harness.virtual.loop import now
@@ -196,7 +196,9 @@ async def test_a_person_settles_what_the_bridge_cannot(outcome):
     answer = await desk.call("release_hold", customer_id=2)
 
     async def ruling(said):
-        return await rule(desk.journal, await desk.journal.get(answer["write_id"]), said, "ops", "Saw the log.", now)
+        return await resolve_manually(
+            desk.journal, await desk.journal.get(answer["write_id"]), said, "ops", "Saw the log.", now
+        )
 
     with pytest.raises(UsageError, match="may still land"):
         await ruling(Outcome.NOT_APPLIED)

@@ -46,7 +46,7 @@ async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], env
     async with open_bridge(settings, recovering=False) as bridge:
         bridge.backend.observer = print_envelope if envelopes else None
         try:
-            answer = await bridge.toolbox.call(tool, arguments, CallContext(os_user(), in_person=True))
+            answer = await bridge.toolbox.call(tool, arguments, CallContext(os_user(), from_command_line=True))
         except asyncio.CancelledError:  # Ctrl-C
             if tool in bridge.toolbox.tools and not bridge.toolbox.tools[tool].hints.read_only:
                 click.echo(f"\n{_INTERRUPTED}", err=True)

@@ -22,7 +22,7 @@ from bridge.wiring import backend_name, open_backend, open_bridge
 from bridge.writes.approval import decide, preview
 from bridge.writes.journal import Journal, Row
 from bridge.writes.lease import LEASE
-from bridge.writes.manual_resolution import rule
+from bridge.writes.manual_resolution import resolve_manually
 from bridge.writes.state_machine import Outcome, Write
 
 T = TypeVar("T")
@@ -84,7 +84,7 @@ def recover(settings: Settings, as_json: bool) -> None:
                 if row.write.owner and row.write.due:  # its owner may have just died
                     await asyncio.sleep(min(max(row.write.due - engine.gate.clock(), 0), LEASE) + 0.01)
                     row = await engine.journal.get(row.write.id) or row
-                return summary((await engine.runner.recovery.look(row, None)).write, name, engine.gate.clock())
+                return summary((await engine.runner.recovery.recheck(row, None)).write, name, engine.gate.clock())
 
             return await asyncio.gather(*map(look, await engine.journal.unresolved()))
 
@@ -104,7 +104,7 @@ def resolve(settings: Settings, write_id: str, outcome: str, note: str, as_json:
     """Close a write that you have checked in the backend, having removed any draft that it left. Sends nothing."""
 
     def close(journal: Journal, row: Row) -> Awaitable[Write]:
-        return rule(journal, row, Outcome(outcome), os_user(), note, time.time)
+        return resolve_manually(journal, row, Outcome(outcome), os_user(), note, time.time)
 
     _print_one(_run(_one(settings, write_id, close)), as_json)
 

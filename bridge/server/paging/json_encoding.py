@@ -9,13 +9,13 @@ from pydantic_core import to_json
 
 from bridge.errors import Json
 
-_AT_ONCE = 2000
+_MAX_VALUES_AT_ONCE = 2000
 """Values that take about a millisecond."""
 _BATCH = 200
 
 
 async def encode(value: Json) -> bytes:
-    """A thread would not do: the encoder holds the interpreter's lock from start to end."""
+    """Yields to the event loop between pieces. A thread would not help: the encoder holds the GIL throughout."""
     if not _is_large(value):
         return to_json(value)
     whole = io.BytesIO()
@@ -29,24 +29,30 @@ def _pieces(value: Json) -> Iterator[bytes]:
     if not _is_large(value):
         yield to_json(value)
         return
-    keyed = isinstance(value, dict)
-    members, before = iter(value.items() if keyed else value), b"{" if keyed else b"["
-    if len(value) > _BATCH:
+    is_object = isinstance(value, dict)
+    separator, closing = (b"{", b"}") if is_object else (b"[", b"]")
+    members = iter(value.items() if is_object else value)
+    if len(value) > _BATCH:  # many members: encode them in batches, without each batch's brackets
         while batch := type(value)(islice(members, _BATCH)):
-            yield before + to_json(batch)[1:-1]
-            before = b","
-    for member in members:
-        yield before + (to_json({member[0]: 0})[1:-2] if keyed else b"")
-        yield from _pieces(member[1] if keyed else member)
-        before = b","
-    yield b"}" if keyed else b"]"
+            yield separator + to_json(batch)[1:-1]
+            separator = b","
+    for member in members:  # few members, of which some are large
+        yield separator
+        if is_object:
+            key, member = member
+            yield to_json({key: 0})[1:-2]  # `"key":`
+        yield from _pieces(member)
+        separator = b","
+    yield closing
 
 
 def _is_large(value: Json) -> bool:
-    count, left = 0, [value]
-    while left:
-        if type(item := left.pop()) in (dict, list):
-            if (count := count + len(item)) > _AT_ONCE:
+    count, pending = 0, [value]
+    while pending:
+        item = pending.pop()
+        if type(item) in (dict, list):
+            count += len(item)
+            if count > _MAX_VALUES_AT_ONCE:
                 return True
-            left += item.values() if isinstance(item, dict) else item
+            pending += item.values() if isinstance(item, dict) else item
     return False

@@ -1,7 +1,6 @@
-"""Results too large for one answer: kept for their caller, and read page by page without calling again."""
+"""Paging: a result too large for one answer is cached for its caller, who reads on with `read_result`."""
 
 import base64
-import difflib
 import json
 import re
 import secrets
@@ -11,18 +10,18 @@ from typing import Annotated
 import pydantic_core
 from pydantic import Field, TypeAdapter
 
-from bridge.errors import InvalidArguments, Json, ToolError
-from bridge.server.paging.splitter import Cutter, Path, steps
+from bridge.errors import InvalidArguments, Json, ToolError, close_matches
+from bridge.server.paging.splitter import Path, Splitter, paging_order
 from bridge.server.tool import READ, Tool, function_tool
 from bridge.store import Cache, StoreError, digest
 from bridge.toolset.call_context import CallContext
 
-WHOLE = 29_000
+MAX_UNPAGED_BYTES = 29_000
 """Bytes of JSON up to which a result is sent whole."""
 
-KEPT = 15 * 60.0
+PAGE_LIFETIME = 15 * 60.0
 
-_PAGE = 25_000  # leaves room for the cursor and the account of what was cut
+_PAGE_BYTES = 25_000  # leaves room for the cursor and the `page` key
 _DESCRIPTION = (
     "Read on in a large result, without calling the backend again. Give the `next_cursor` of a result that has a "
     "`page` key. Each page has the shape of the whole, and `page` says which part of each long list or text it holds. "
@@ -53,13 +52,14 @@ class _Cursor:
 class ResultPages:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
-        self._last: tuple[str, Json] | None = None  # parsing a huge result anew for each page would be quadratic
+        self._last_parsed: tuple[str, Json] | None = None  # parsing a huge result anew for each page would be quadratic
 
     async def first_page(self, whole: dict[str, Json], encoded: bytes, caller: str) -> dict[str, Json]:
+        """Cache the whole result, and return its first page."""
         cursor = _Cursor(secrets.token_urlsafe(12))
         page = _page(whole, cursor)
         try:
-            kept = await self._cache.set(_key(cursor, caller), encoded, KEPT)
+            kept = await self._cache.set(_cache_key(cursor, caller), encoded, PAGE_LIFETIME)
         except StoreError:
             kept = False
         if not kept:
@@ -81,110 +81,115 @@ class ResultPages:
             Field(max_length=50, description="Keep only these keys of each row, like Id or Owner.Name."),
         ] = None,
     ) -> dict[str, Json]:
-        place = _Cursor.parse(cursor)
+        target = _Cursor.parse(cursor)
         if sum(map(len, fields or ())) > 1000:
             raise InvalidArguments(["fields: needs at most 1000 characters in all"])
-        whole = await self._fetch(place, request.caller)
+        whole = await self._fetch(target, request.caller)
         try:
             if path:
-                place = _Cursor(place.result, _resolve(whole, path))
+                target = _Cursor(target.result, _parse_path(whole, path))
             elif fields is not None or offset is not None:
-                place = _at_its_list(whole, place)
+                target = _narrow_to_sequence(whole, target)
             if fields is not None:
-                place = replace(place, fields=tuple(fields))
-                _check_fields(_part(whole, place.path), fields)
+                target = replace(target, fields=tuple(fields))
+                _check_fields(_value_at(whole, target.path), fields)
             if offset is not None:
-                place = replace(place, position=(_checked_offset(_part(whole, place.path), offset),))
-            return _page(whole, place)
+                target = replace(target, position=(_checked_offset(_value_at(whole, target.path), offset),))
+            return _page(whole, target)
         except (LookupError, TypeError) as error:
             raise InvalidArguments(["cursor: does not point into this result"]) from error
 
     async def _fetch(self, cursor: _Cursor, caller: str) -> Json:
-        key = _key(cursor, caller)
+        key = _cache_key(cursor, caller)
         try:
             encoded = await self._cache.get(key)
         except StoreError as error:
-            raise ToolError(
-                "state_unavailable", f"The result is out of reach: {error}.", "Try again.", "later"
-            ) from error
+            meaning = f"The result is out of reach: {error}."
+            raise ToolError("state_unavailable", meaning, "Try again.", "later") from error
         if encoded is None:
             raise ToolError(
                 "result_expired",
-                f"This result is not kept for you any more. Results stay for up to {KEPT / 60:.0f} minutes.",
+                f"This result is not kept for you any more. Results stay for up to {PAGE_LIFETIME / 60:.0f} minutes.",
                 "If it came from a read, make that call again. If it came from a write, call get_write_status.",
                 "after_fix",
             )
-        if not self._last or self._last[0] != key:
-            self._last = None  # so that two huge results are never parsed in memory at once
-            self._last = (key, pydantic_core.from_json(encoded))
-        return self._last[1]
+        if not self._last_parsed or self._last_parsed[0] != key:
+            self._last_parsed = None  # so that two huge results are never parsed in memory at once
+            self._last_parsed = (key, pydantic_core.from_json(encoded))
+        return self._last_parsed[1]
 
 
-def _key(cursor: _Cursor, caller: str) -> str:
+def _cache_key(cursor: _Cursor, caller: str) -> str:
     return f"result/{digest([caller, cursor.result])}"
 
 
 def _page(whole: Json, cursor: _Cursor) -> dict[str, Json]:
-    part, cutter = _part(whole, cursor.path), Cutter(_PAGE - len(json.dumps([cursor.path, cursor.fields])))
-    piece, rest = cutter.cut(_select(part, cursor.fields) if cursor.fields else part, cursor.position, cursor.path)
+    """The page at the cursor, nested as in the whole result."""
+    part, splitter = (
+        _value_at(whole, cursor.path),
+        Splitter(_PAGE_BYTES - len(json.dumps([cursor.path, cursor.fields]))),
+    )
+    piece, rest = splitter.cut(_select(part, cursor.fields) if cursor.fields else part, cursor.position, cursor.path)
     for step in reversed(cursor.path):
         piece = [piece] if isinstance(step, int) else {step: piece}
     spans = [
-        {"path": _spell(span.path)[-300:], "from": span.start, "count": span.count, "total": span.total}
-        for span in reversed(cutter.spans[:3])
+        {"path": _format_path(span.path)[-300:], "from": span.start, "count": span.count, "total": span.total}
+        for span in reversed(splitter.spans[:3])
     ]
     more = {"next_cursor": str(replace(cursor, position=tuple(rest)))} if rest else {}
     # A tool's own cursor, for the next call to the backend, must not be mistaken for ours or lost under it.
-    own = {"tool_cursor": piece.pop("next_cursor")} if "next_cursor" in piece else {}
-    return {**piece, **own, "page": spans, **more}
+    tool_cursor = {"tool_cursor": piece.pop("next_cursor")} if "next_cursor" in piece else {}
+    return {**piece, **tool_cursor, "page": spans, **more}
 
 
-def _part(whole: Json, path: Path) -> Json:
+def _value_at(whole: Json, path: Path) -> Json:
     for step in path:
         whole = whole[step]
     return whole
 
 
-def _spell(path: Path) -> str:
+def _format_path(path: Path) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")
 
 
-def _resolve(whole: Json, text: str) -> Path:
+def _parse_path(whole: Json, text: str) -> Path:
     words = re.findall(r"[^.\[\]/]+", text)
     if not words or (words[0] not in whole and "result" in whole):
         words.insert(0, "result")
     path: list[str | int] = []
     while words:
-        part = _part(whole, tuple(path))
+        part = _value_at(whole, tuple(path))
         if isinstance(part, list) and re.fullmatch(r"[0-9]{1,9}", words[0]) and int(words[0]) < len(part):
             path.append(int(words.pop(0)))
             continue
         # A key may itself hold dots.
         lengths = [n for n in range(1, len(words) + 1) if isinstance(part, dict) and ".".join(words[:n]) in part]
         if not lengths:
-            raise InvalidArguments([f"path: {_spell(tuple(path)) or 'the result'} has no {words[0]}; {_offers(part)}"])
+            raise InvalidArguments(
+                [f"path: {_format_path(tuple(path)) or 'the result'} has no {words[0]}; {_describe_contents(part)}"]
+            )
         path.append(".".join(words[: lengths[0]]))
         del words[: lengths[0]]
     return tuple(path)
 
 
-def _offers(part: Json) -> str:
+def _describe_contents(part: Json) -> str:
     if isinstance(part, dict):
         return "its keys are " + ", ".join(list(part)[:40])
     return f"it is a list of {len(part)}, counted from 0" if isinstance(part, list) else "it is a single value"
 
 
-def _at_its_list(whole: Json, cursor: _Cursor) -> _Cursor:
+def _narrow_to_sequence(whole: Json, cursor: _Cursor) -> _Cursor:
     """The cursor narrowed to the outermost list or text that it is in the middle of."""
     path, position = cursor.path, cursor.position
-    while isinstance(part := _part(whole, path), dict) and position:
-        path, position = (*path, steps(part)[position[0]]), position[1:]
+    while position and isinstance(_value_at(whole, path), dict):
+        path, position = (*path, paging_order(_value_at(whole, path))[position[0]]), position[1:]
     return replace(cursor, path=path, position=position[:1])
 
 
 def _checked_offset(part: Json, offset: int) -> int:
     if not isinstance(part, list | str):
-        raise InvalidArguments([f"offset: needs a path to a list or a text; {_offers(part)}"])
+        raise InvalidArguments([f"offset: needs a path to a list or a text; {_describe_contents(part)}"])
     if offset >= max(len(part), 1):
         raise InvalidArguments([f"offset: needs to be less than {len(part)}"])
     return offset
@@ -195,11 +200,12 @@ def _check_fields(part: Json, fields: list[str]) -> None:
     for name in fields:
         if not any(_select(row, (name,)) for row in rows):
             known = list(dict.fromkeys(key for row in rows[:100] for key in row))
-            near = difflib.get_close_matches(name, known, 3) or known[:40]
+            near = close_matches(name, known, 3) or known[:40]
             raise InvalidArguments([f"fields: no row has {name}; there is {', '.join(near) or 'no key at all'}"])
 
 
 def _select(value: Json, fields: tuple[str, ...]) -> Json:
+    """`value` with only the named keys, which may be dotted paths, in each row."""
     if isinstance(value, list):
         return [_select(item, fields) for item in value]
     if not isinstance(value, dict):
@@ -210,6 +216,7 @@ def _select(value: Json, fields: tuple[str, ...]) -> Json:
             kept[key] = item
         elif isinstance(item, dict | list):
             inner = tuple(name.removeprefix(f"{key}.") for name in fields if name.startswith(f"{key}."))
-            if inner and (chosen := _select(item, inner)):
+            chosen = _select(item, inner) if inner else None
+            if chosen:
                 kept[key] = chosen
     return kept

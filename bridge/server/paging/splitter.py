@@ -15,9 +15,9 @@ Path = tuple[str | int, ...]
 Position = Sequence[int]
 """Where a piece starts: an index into each container on the way down."""
 
-_SMALL = 2000
-_MOST_KEYS_SORTED = 200
-_NOT_WORTH_SPLITTING = 200
+_SMALL_MEMBER_BYTES = 2000
+_MAX_KEYS_SORTED = 200
+_MIN_SPLIT_BYTES = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,32 +31,36 @@ class ItemRange:
 
 
 @dataclass(slots=True)
-class Cutter:
-    """Cuts one piece of about `page` bytes at most."""
+class Splitter:
+    """Cuts one piece of about `page_bytes` bytes at most."""
 
-    page: int
+    page_bytes: int
     spans: list[ItemRange] = field(default_factory=list)
     """What was cut, innermost first."""
     _used: int = 0
     _has_content: bool = False
 
     def cut(self, value: Json, start: Position, path: Path = ()) -> tuple[Json, Position | None]:
-        """The piece from `start`, and where the next begins."""
+        """The piece that begins at `start`, and where the next one begins, or None at the end."""
         first = start[0] if start else 0
         if isinstance(value, str):
             piece, rest = self._cut_text(value, first)
         elif isinstance(value, dict | list):
             piece, rest = self._cut_container(value, first, start[1:], path)
         else:
-            self._used += size(value, self.page)
+            self._used += json_size(value, self.page_bytes)
             return value, None
         if (first or rest) and not isinstance(value, dict):
             self.spans.append(ItemRange(path, first, len(piece), len(value)))
         return piece, rest
 
     def _cut_text(self, text: str, first: int) -> tuple[Json, Position | None]:
-        room = count = max(self.page - self._used, 16)
-        while (needed := size(piece := text[first : first + count], room * 6 + 2)) > room:
+        room = count = max(self.page_bytes - self._used, 16)
+        while True:
+            piece = text[first : first + count]
+            needed = json_size(piece, room * 6 + 2)  # an escape takes up to 6 bytes
+            if needed <= room:
+                break
             count = max(1, min(len(piece) - 1, len(piece) * room // needed))
         self._used += needed
         self._has_content = True
@@ -65,51 +69,52 @@ class Cutter:
     def _cut_container(
         self, value: dict[str, Json] | list[Json], first: int, inner: Position, path: Path
     ) -> tuple[Json, Position | None]:
-        keys, rest = steps(value), None
+        keys, rest = paging_order(value), None
         source: Json = value
         taken: dict[str | int, Json] = {}
         self._used += 2
         for index in range(first, len(keys)):
-            key, begun = keys[index], inner if index == first else ()
-            label = size(key, self.page) + 2 if isinstance(key, str) else 1
-            room = self.page - self._used - label
-            needed = self.page + 1 if begun else size(source[key], self.page)
-            whole_up_to = self.page if isinstance(key, int) and taken else self.page // 2
-            if needed > room and self._has_content and (needed <= whole_up_to or room < _NOT_WORTH_SPLITTING):
+            key = keys[index]
+            resume_at = inner if index == first else ()
+            key_bytes = json_size(key, self.page_bytes) + 2 if isinstance(key, str) else 1
+            room = self.page_bytes - self._used - key_bytes
+            needed = self.page_bytes + 1 if resume_at else json_size(source[key], self.page_bytes)
+            whole_up_to = self.page_bytes if isinstance(key, int) and taken else self.page_bytes // 2
+            if needed > room and self._has_content and (needed <= whole_up_to or room < _MIN_SPLIT_BYTES):
                 rest = [index]
                 break
-            self._used += label
+            self._used += key_bytes
             if needed <= room:
                 taken[key] = source[key]
                 self._used += needed
                 self._has_content = True
                 continue
-            taken[key], deeper = self.cut(source[key], begun, (*path, key))
+            taken[key], deeper = self.cut(source[key], resume_at, (*path, key))
             if deeper is not None:
                 rest = [index, *deeper]
                 break
         return (taken if isinstance(value, dict) else list(taken.values())), rest
 
 
-def steps(value: dict[str, Json] | list[Json]) -> Sequence[str | int]:
+def paging_order(value: dict[str, Json] | list[Json]) -> Sequence[str | int]:
     """The order in which a container is paged. Small members go first, so that totals and flags are on page one."""
     if isinstance(value, list):
         return range(len(value))
-    if len(value) > _MOST_KEYS_SORTED:
+    if len(value) > _MAX_KEYS_SORTED:
         return list(value)
-    return sorted(value, key=lambda key: size(value[key], _SMALL) > _SMALL)
+    return sorted(value, key=lambda key: json_size(value[key], _SMALL_MEMBER_BYTES) > _SMALL_MEMBER_BYTES)
 
 
-def size(value: Json, enough: int) -> int:
-    """Bytes of compact JSON. It stops counting, with any larger figure, once past `enough`."""
-    total, left = 0, [value]
-    while left and total <= enough:
-        item = left.pop()
+def json_size(value: Json, limit: int) -> int:
+    """Bytes of compact JSON. Once past `limit` it stops counting, and returns some larger number."""
+    total, pending = 0, [value]
+    while pending and total <= limit:
+        item = pending.pop()
         if isinstance(item, dict | list):
-            total += max(2, 1 + len(item) * (2 if isinstance(item, dict) else 1))
-            if total <= enough:
-                left += [*item, *item.values()] if isinstance(item, dict) else item
-        elif isinstance(item, str) and len(item) > enough:
+            total += max(2, 1 + len(item) * (2 if isinstance(item, dict) else 1))  # brackets, commas and colons
+            if total <= limit:
+                pending += [*item, *item.values()] if isinstance(item, dict) else item
+        elif isinstance(item, str) and len(item) > limit:
             total += len(item)
         else:
             total += len(to_json(item))

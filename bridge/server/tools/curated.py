@@ -11,22 +11,23 @@ from bridge.server.tool import READ, Hints, Tool, title_of
 from bridge.server.tools.signature import Signature
 from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
 from bridge.toolset.call_context import CallContext
-from bridge.toolset.declaration import Declared, Toolset, declared_in
+from bridge.toolset.declaration import DeclaredTool, Toolset, declared_tools
 from bridge.toolset.legacy import Legacy, cache_age
 from bridge.toolset.write_plans import Draft, Plan
 from bridge.writes.admission import WriteJob
 from bridge.writes.attempt import WriteAttempt
 from bridge.writes.steps import OpenChange, OpenDraft
 
-_ON_OUTCOMES = (
+_WRITE_ADVICE = (
     " Only outcome `applied` means that it happened. After `pending` or `unknown`, do not repeat it: "
     "call get_write_status."
 )
 
 
 def curated_tools(toolset: Toolset, engine: Engine) -> list[Tool]:
+    """The tools of a toolset, reads first. Raises `UsageError` for a signature that clients cannot take."""
     tools = []
-    for name, declared in declared_in(toolset).items():
+    for name, declared in declared_tools(toolset).items():
         try:
             signature = Signature(declared.function)
         except (TypeError, NameError) as error:
@@ -38,7 +39,7 @@ def curated_tools(toolset: Toolset, engine: Engine) -> list[Tool]:
     return sorted(tools, key=lambda tool: not tool.hints.read_only)
 
 
-def _read_tool(name: str, declared: Declared, signature: Signature, engine: Engine) -> Tool:
+def _read_tool(name: str, declared: DeclaredTool, signature: Signature, engine: Engine) -> Tool:
     async def run(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
         read = partial(engine.reads.read, requester=engine.requester(request))
         legacy = Legacy(read, engine.journal.authorship, engine.gate.clock)
@@ -49,7 +50,7 @@ def _read_tool(name: str, declared: Declared, signature: Signature, engine: Engi
     return Tool(name, title_of(name), _description(declared), signature.schema, READ, run)
 
 
-def _write_tool(name: str, declared: Declared, plan: Plan, signature: Signature, engine: Engine) -> Tool:
+def _write_tool(name: str, declared: DeclaredTool, plan: Plan, signature: Signature, engine: Engine) -> Tool:
     async def run(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
         arguments, options = take_write_options(arguments)
         values = signature.check(arguments)
@@ -62,12 +63,14 @@ def _write_tool(name: str, declared: Declared, plan: Plan, signature: Signature,
         job = WriteJob(name, to_json_value(values), write, identity, declared.repeatable)
         return await engine.runner.write(job, options, request)
 
-    if taken := WRITE_OPTIONS.keys() & signature.schema["properties"].keys():
-        raise UsageError(f"the tool {name} cannot have a parameter named {min(taken)}: the bridge adds that one itself")
+    if clashes := WRITE_OPTIONS.keys() & signature.schema["properties"].keys():
+        raise UsageError(
+            f"the tool {name} cannot have a parameter named {min(clashes)}: the bridge adds that one itself"
+        )
     schema = {**signature.schema, "properties": {**signature.schema["properties"], **WRITE_OPTIONS}}
     hints = Hints(read_only=False, destructive=declared.destructive, idempotent=declared.idempotent)
-    return Tool(name, title_of(name), _description(declared) + _ON_OUTCOMES, schema, hints, run)
+    return Tool(name, title_of(name), _description(declared) + _WRITE_ADVICE, schema, hints, run)
 
 
-def _description(declared: Declared) -> str:
+def _description(declared: DeclaredTool) -> str:
     return re.sub(r"\s+", " ", inspect.getdoc(declared.function) or "")

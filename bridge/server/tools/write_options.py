@@ -8,12 +8,12 @@ from bridge.errors import Json
 from bridge.server.tools.signature import Signature
 from bridge.writes.admission import WriteOptions
 
-_LONGEST_KEY = 200
+_MAX_KEY_LENGTH = 200
 
 WRITE_OPTIONS: dict[str, Json] = {
     "idempotency_key": {
         "type": "string",
-        "maxLength": _LONGEST_KEY,
+        "maxLength": _MAX_KEY_LENGTH,
         "description": "Any text that is unique to this write. Send the same one when you retry, and it is made once.",
     },
     "allow_duplicate": {
@@ -31,6 +31,6 @@ def take_write_options(arguments: dict[str, Json]) -> tuple[dict[str, Json], Wri
 
 
 def _options(
-    idempotency_key: Annotated[str, Field(max_length=_LONGEST_KEY)] = "", allow_duplicate: bool = False
+    idempotency_key: Annotated[str, Field(max_length=_MAX_KEY_LENGTH)] = "", allow_duplicate: bool = False
 ) -> None:
-    """Only its parameters matter."""
+    """Never called: `Signature` checks the options against these parameters."""

@@ -1,4 +1,4 @@
-"""The tool that tells what became of a write."""
+"""The `get_write_status` tool."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Telling who is behind a bearer token, and what they may do."""
+"""Verifies bearer tokens, static or JWT: who the caller is, and what they may do."""
 
 import asyncio
 import hashlib
@@ -17,46 +17,50 @@ from bridge.settings.http import HttpSettings, JwtSettings
 
 log = logging.getLogger(__name__)
 
-# Only those with a public key: with a shared secret, whoever can verify a token can also forge one.
+# Only public-key algorithms: with a shared secret, whoever can verify a token can also forge one.
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
-_SHORTEST_TOKEN = 16
+_MIN_TOKEN_LENGTH = 16
 _LEEWAY = 30.0
 
 
-class Callers:
-    """A caller is `token:NAME` or `jwt:SUBJECT`, so that neither kind can pass for the other or for a local user."""
+class TokenVerifier:
+    """Names a caller `token:NAME` or `jwt:SUBJECT`, so that neither kind can pose as the other or as a local user."""
 
     def __init__(self, settings: HttpSettings) -> None:
-        self._jwts = _Jwts(settings.jwt) if settings.jwt else None
+        self._jwt_verifier = _JwtVerifier(settings.jwt) if settings.jwt else None
         self._static: dict[bytes, AccessToken] = {}
         for name, token in settings.tokens.items():
             secret = token.secret.reveal().strip()
-            if len(secret) < _SHORTEST_TOKEN:
-                log.warning("The token of %s is easy to guess: give it %d characters or more.", name, _SHORTEST_TOKEN)
+            if len(secret) < _MIN_TOKEN_LENGTH:
+                log.warning("The token of %s is easy to guess: give it %d characters or more.", name, _MIN_TOKEN_LENGTH)
             if _hash(secret) in self._static:
                 raise UsageError(f"the token of {name} is also another caller's: give each its own")
             self._static[_hash(secret)] = _access(f"token:{name}", reads=True, writes="write" in token.scopes)
 
     async def verify_token(self, token: str) -> AccessToken | None:
-        if known := self._static.get(_hash(token.strip())):  # by hash, so the time taken tells nothing of a token
+        if known := self._static.get(_hash(token.strip())):  # by hash, so that timing reveals nothing
             return known
-        return await self._jwts.verify(token.strip()) if self._jwts else None
+        return await self._jwt_verifier.verify(token.strip()) if self._jwt_verifier else None
 
 
-class _Jwts:
+class _JwtVerifier:
     def __init__(self, settings: JwtSettings) -> None:
         self._settings = settings
         self._key: Any = _public_key(settings.public_key) if settings.public_key else None
-        self._keys = None
+        self._jwks_client = None
         if url := settings.jwks_url:
             if urlsplit(url).scheme != "https" and not is_loopback(urlsplit(url).hostname or ""):
                 raise UsageError("jwks_url must be https: anyone on the way could otherwise swap the keys")
-            self._keys = jwt.PyJWKClient(url, timeout=5)
+            self._jwks_client = jwt.PyJWKClient(url, timeout=5)
 
     async def verify(self, token: str) -> AccessToken | None:
         settings = self._settings
         try:
-            key = await asyncio.to_thread(self._keys.get_signing_key_from_jwt, token) if self._keys else self._key
+            key = (
+                await asyncio.to_thread(self._jwks_client.get_signing_key_from_jwt, token)
+                if self._jwks_client
+                else self._key
+            )
             claims = jwt.decode(
                 token,
                 key,
@@ -66,18 +70,22 @@ class _Jwts:
                 audience=settings.audience,
                 leeway=_LEEWAY,
             )
-        except (jwt.PyJWTError, TypeError, ValueError) as error:  # the last two: a key of another kind than it claims
+        except (jwt.PyJWTError, TypeError, ValueError) as error:  # the last two: the key does not suit the algorithm
             level = logging.WARNING if isinstance(error, jwt.PyJWKClientConnectionError) else logging.INFO
             log.log(level, "A token was refused: %s", type(error).__name__)
             return None
-        granted = claims.get("scope") or claims.get("scp") or []
-        scopes = granted.split() if isinstance(granted, str) else granted if isinstance(granted, list) else []
+        scopes = claims.get("scope") or claims.get("scp")
+        if isinstance(scopes, str):
+            scopes = scopes.split()
+        elif not isinstance(scopes, list):
+            scopes = []
         writes = settings.write_scope in scopes
         return _access(f"jwt:{claims['sub']}", reads=writes or settings.read_scope in scopes, writes=writes)
 
 
 def _access(caller: str, *, reads: bool, writes: bool) -> AccessToken:
-    return AccessToken(token="", client_id=caller, scopes=["read"] * reads + ["write"] * writes)
+    scopes = [scope for scope, granted in (("read", reads), ("write", writes)) if granted]
+    return AccessToken(token="", client_id=caller, scopes=scopes)
 
 
 def _hash(token: str) -> bytes:

@@ -1,4 +1,4 @@
-"""What Prometheus is told. No label holds a caller, an argument or a name that a client made up."""
+"""Prometheus metrics. No label holds a caller, an argument or a name that a client made up."""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
@@ -7,7 +7,7 @@ from bridge.store import StoreError
 from bridge.telemetry.events import BackendCall, EventListener, ToolCall
 from bridge.writes.state_machine import Cleanup, Outcome
 
-_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 45)
+_HISTOGRAM_BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 45)
 
 
 class Metrics(EventListener):
@@ -15,14 +15,16 @@ class Metrics(EventListener):
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
 
-        def counter(name: str, about: str, *labels: str) -> Counter:
-            return Counter(f"legacy_bridge_{name}", about, labels, registry=registry)
+        def counter(name: str, description: str, *labels: str) -> Counter:
+            return Counter(f"legacy_bridge_{name}", description, labels, registry=registry)
 
-        def seconds(name: str, about: str) -> Histogram:
-            return Histogram(f"legacy_bridge_{name}_seconds", about, buckets=_SECONDS, registry=registry)
+        def seconds(name: str, description: str) -> Histogram:
+            return Histogram(
+                f"legacy_bridge_{name}_seconds", description, buckets=_HISTOGRAM_BUCKETS, registry=registry
+            )
 
-        def gauge(name: str, about: str, *labels: str) -> Gauge:
-            return Gauge(f"legacy_bridge_{name}", about, labels, registry=registry)
+        def gauge(name: str, description: str, *labels: str) -> Gauge:
+            return Gauge(f"legacy_bridge_{name}", description, labels, registry=registry)
 
         self._tool_calls = counter("tool_calls", "Tool calls answered.", "tool", "outcome", "error")
         self._backend_calls = counter("backend_calls", "Calls made to the backend.", "operation", "ending")
@@ -55,13 +57,13 @@ class Metrics(EventListener):
             self._store_up.set(1)
             for state in ("closed", "open", "half-open"):
                 self._breaker.labels(state).set(state == circuit.state)
-            states = [_state(row.write.outcome, row.write.cleanup) for row in rows]
+            states = [_state_label(row.write.outcome, row.write.cleanup) for row in rows]
             for state in ("pending", "unknown", "cleaning_up", "needs_person"):
                 self._unresolved.labels(state).set(states.count(state))
         return generate_latest(self._registry)
 
 
-def _state(outcome: Outcome, cleanup: Cleanup) -> str:
+def _state_label(outcome: Outcome, cleanup: Cleanup) -> str:
     if cleanup is Cleanup.NEEDS_PERSON:
         return cleanup
     return "cleaning_up" if outcome is Outcome.NOT_APPLIED else outcome

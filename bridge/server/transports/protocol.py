@@ -12,8 +12,8 @@ from mcp.server import Server, ServerRequestContext
 
 from bridge.server.tool import Tool
 from bridge.server.toolbox import Toolbox
-from bridge.server.transports.elicitation import asking, confirmer
-from bridge.toolset.call_context import AskFirst, CallContext
+from bridge.server.transports.elicitation import approval_asker, input_required
+from bridge.toolset.call_context import ApprovalRequired, CallContext
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +27,12 @@ class Caller:
 
 
 def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], Caller]) -> Server[Any]:
+    """The MCP handlers. `caller_of` identifies the caller of each request."""
+
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
         may_write = caller_of(context).may_write
         offered = (tool for tool in toolbox.tools.values() if may_write or tool.hints.read_only)
-        return types.ListToolsResult(tools=list(map(_published, offered)))
+        return types.ListToolsResult(tools=list(map(_as_mcp_tool, offered)))
 
     async def call_tool(
         context: Context, call: types.CallToolRequestParams
@@ -44,12 +46,12 @@ def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], Caller]) -> Serv
         wants_progress = context.meta and context.meta.get("progress_token") is not None
         caller = caller_of(context)
         request = CallContext(
-            caller.name, progress if wants_progress else None, confirmer(context, call), caller.may_write
+            caller.name, progress if wants_progress else None, approval_asker(context, call), caller.may_write
         )
         try:
             answer = await toolbox.call(call.name, call.arguments or {}, request)
-        except AskFirst as asked:
-            return asking(asked.question)
+        except ApprovalRequired as asked:
+            return input_required(asked.question)
         content: list[types.ContentBlock] = [types.TextContent(type="text", text=answer.text)]
         if answer.is_error:  # with structured content too, clients on the 1.x TypeScript SDK would hide the message
             return types.CallToolResult(content=content, is_error=True)
@@ -85,7 +87,7 @@ def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], Caller]) -> Serv
     )
 
 
-def _published(tool: Tool) -> types.Tool:
+def _as_mcp_tool(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=tool.hints.read_only,
         destructive_hint=tool.hints.destructive,

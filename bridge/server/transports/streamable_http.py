@@ -1,4 +1,4 @@
-"""Serving many clients over Streamable HTTP, with the routes that an operations team expects."""
+"""Serving many clients over Streamable HTTP, with routes for health, readiness and metrics."""
 
 import asyncio
 import socket
@@ -26,7 +26,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 from bridge.errors import UsageError
 from bridge.server.engine import Engine
 from bridge.server.toolbox import Toolbox
-from bridge.server.transports.bearer_tokens import Callers
+from bridge.server.transports.bearer_tokens import TokenVerifier
 from bridge.server.transports.metrics import Metrics
 from bridge.server.transports.protocol import Caller, Context, mcp_server
 from bridge.settings.addresses import is_loopback
@@ -37,14 +37,14 @@ _LOCAL_HOSTS = [f"{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") 
 
 
 class HttpServer:
-    """Making one takes the port, and raises `UsageError` if the address is unusable or would be unsafe."""
+    """Binds the port when created. Raises `UsageError` if the address is unusable or would be unsafe."""
 
     def __init__(self, address: str, settings: HttpSettings) -> None:
         self.metrics = Metrics()
         self._settings = settings
-        self._callers = Callers(settings) if settings.tokens or settings.jwt else None
+        self._verifier = TokenVerifier(settings) if settings.tokens or settings.jwt else None
         self._tls = _tls(settings)
-        self._host, self._socket = _listen(address, authenticated=bool(self._callers))
+        self._host, self._socket = _listen(address, authenticated=bool(self._verifier))
         self._ready = True
         self._server: uvicorn.Server | None = None
         self._toolbox: Toolbox | None = None
@@ -54,10 +54,10 @@ class HttpServer:
         return f"{'https' if self._tls else 'http'}://{self._host}:{self._socket.getsockname()[1]}/mcp"
 
     async def serve(self, toolbox: Toolbox, engine: Engine, local_user: str, *, replicated: bool) -> None:
-        """A replica keeps no sessions, so that any other can take a client's next request."""
+        """Serve until cancelled. If `replicated`, keep no sessions, so that any replica can take the next request."""
 
         def caller_of(context: Context) -> Caller:
-            if not self._callers:
+            if not self._verifier:
                 return Caller(local_user)
             token = context.request.user.access_token  # type: ignore[union-attr]
             return Caller(token.client_id, may_write="write" in token.scopes)
@@ -89,14 +89,14 @@ class HttpServer:
                 listener.close()
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    await self._toolbox.idle()
+                    await self._toolbox.wait_until_idle()
 
     def _application(self, mcp: ASGIApp, engine: Engine) -> Starlette:
         async def health(request: Request) -> Response:
             return JSONResponse({"status": "ok"})
 
         async def readiness(request: Request) -> Response:
-            """Not the backend's health: with that down, a replica still gives agents the best answer there is."""
+            """Checks the store, not the backend: with the backend down, a replica still gives agents a useful error."""
             try:
                 await engine.gate.breaker.circuit()
             except StoreError:
@@ -106,24 +106,26 @@ class HttpServer:
         async def metrics(request: Request) -> Response:
             return Response(await self.metrics.scrape(engine), media_type=CONTENT_TYPE_LATEST)
 
-        routes, middleware = [Route("/healthz", health), Route("/readyz", readiness)], []
-        if not self._callers:
+        routes = [Route("/healthz", health), Route("/readyz", readiness)]
+        if not self._verifier:
             return Starlette(routes=[*routes, Route("/mcp", mcp), Route("/metrics", metrics)])
-        where = None
+        metadata_url = None
         if jwt := self._settings.jwt:
             resource, scopes = self._settings.url or self.url, [jwt.read_scope, jwt.write_scope]
-            where = build_resource_metadata_url(AnyHttpUrl(resource))
-            about = {"resource": resource, "authorization_servers": [jwt.issuer], "scopes_supported": scopes}
-            routes.append(Route(urlsplit(str(where)).path, lambda request: JSONResponse(about)))
+            metadata_url = build_resource_metadata_url(AnyHttpUrl(resource))
+            metadata = {"resource": resource, "authorization_servers": [jwt.issuer], "scopes_supported": scopes}
+            routes.append(Route(urlsplit(str(metadata_url)).path, lambda request: JSONResponse(metadata)))
         for path, guarded in {"/mcp": mcp, "/metrics": request_response(metrics)}.items():
-            routes.append(Route(path, RequireAuthMiddleware(guarded, ["read"], where)))
-        middleware.append(Middleware(AuthenticationMiddleware, backend=BearerAuthBackend(self._callers)))
+            routes.append(Route(path, RequireAuthMiddleware(guarded, ["read"], metadata_url)))
+        middleware = [Middleware(AuthenticationMiddleware, backend=BearerAuthBackend(self._verifier))]
         return Starlette(routes=routes, middleware=middleware)
 
     def _security(self) -> TransportSecuritySettings:
-        """Always given: without it the SDK checks neither header on an address beyond loopback."""
+        """The allowed Host and Origin headers. Without these, the SDK checks neither beyond loopback."""
         settings = self._settings
-        hosts = [*_LOCAL_HOSTS, urlsplit(self.url).netloc, *([urlsplit(settings.url).netloc] if settings.url else [])]
+        hosts = [*_LOCAL_HOSTS, urlsplit(self.url).netloc]
+        if settings.url:
+            hosts.append(urlsplit(settings.url).netloc)
         for host in settings.hosts:
             hosts += [host, f"{host}:*"]
         origins = [f"{scheme}://{host}" for scheme in ("http", "https") for host in _LOCAL_HOSTS]
@@ -133,7 +135,7 @@ class HttpServer:
 class _Uvicorn(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Left to the command: uvicorn's own handling would cut the streams of calls under way."""
+        """Leave signals to the `serve` command: uvicorn's own handling would cut off the calls under way."""
         yield
 
 
@@ -152,13 +154,13 @@ def _listen(address: str, *, authenticated: bool) -> tuple[str, socket.socket]:
         raise UsageError(f"--http {address} is no address: write it as HOST:PORT, like 127.0.0.1:8000")
     try:
         found = socket.getaddrinfo(host.strip("[]"), int(port), type=socket.SOCK_STREAM)
-        family, *_, place = min(found, key=lambda entry: entry[0] != socket.AF_INET)
-        if not authenticated and not is_loopback(str(place[0])):
+        family, *_, socket_address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        if not authenticated and not is_loopback(str(socket_address[0])):
             raise UsageError(
                 f"{host} is beyond loopback, so callers need authentication: set [http.tokens] or [http.jwt], "
                 "or listen on 127.0.0.1"
             )
-        listener = socket.create_server(place[:2], family=family, backlog=512)
+        listener = socket.create_server(socket_address[:2], family=family, backlog=512)
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (")[0]
         raise UsageError(f"cannot listen on {address} ({cause}): change --http") from error
@@ -175,7 +177,6 @@ def _tls(settings: HttpSettings) -> ssl.SSLContext | None:
     try:
         context.load_cert_chain(settings.certificate, settings.private_key, password="")
     except OSError as error:
-        raise UsageError(
-            f"cannot load [http] certificate and private_key ({error}): give unencrypted PEM files"
-        ) from error
+        message = f"cannot load [http] certificate and private_key ({error}): give unencrypted PEM files"
+        raise UsageError(message) from error
     return context

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.errors import ToolError
-from bridge.server.paging.pages import KEPT, ResultPages
-from bridge.server.paging.splitter import Cutter, size
+from bridge.server.paging.pages import PAGE_LIFETIME, ResultPages
+from bridge.server.paging.splitter import Splitter, json_size
 from bridge.server.tool import READ, Tool
 from bridge.server.toolbox import Toolbox
 from bridge.store.memory_cache import MemoryCache
@@ -34,13 +34,13 @@ def joined(whole, piece, spans, path=()):
 
 @given(VALUES)
 def test_pieces_fit_their_page_and_join_to_the_whole(value):
-    assert size(value, 10**9) == len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())
+    assert json_size(value, 10**9) == len(json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode())
     whole, position = {}, ()
     while position is not None:
-        cutter = Cutter(600)
-        piece, position = cutter.cut({"result": value}, position)
-        assert size(piece, 10**9) <= 650
-        whole = joined(whole, piece, cutter.spans)
+        splitter = Splitter(600)
+        piece, position = splitter.cut({"result": value}, position)
+        assert json_size(piece, 10**9) <= 650
+        whole = joined(whole, piece, splitter.spans)
     assert whole == {"result": value}
 
 
@@ -124,7 +124,7 @@ async def test_a_result_is_private_to_its_caller_and_expires():
     cursor = (await reader.call("big"))["next_cursor"]
     assert "result" in await reader.call(cursor=cursor)
     assert (await reader.call(cursor=cursor, caller="someone else"))["error"] == "result_expired"
-    await asyncio.sleep(KEPT)
+    await asyncio.sleep(PAGE_LIFETIME)
     assert (await reader.call(cursor=cursor))["error"] == "result_expired"
 
 

@@ -21,7 +21,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.types import ElicitResult
 
 from bridge.cli import main
-from bridge.server.transports.bearer_tokens import Callers
+from bridge.server.transports.bearer_tokens import TokenVerifier
 from bridge.settings.http import HttpSettings
 from bridge.workbench.rehearsal.mcp_client import BRIDGE, Agent
 from harness.stand_in import Fault
@@ -241,7 +241,7 @@ def test_keys_are_fetched_from_the_issuer():
     keys = {"keys": [{**jwt.algorithms.ECAlgorithm.to_jwk(KEY.public_key(), as_dict=True), "kid": "one"}]}
     with RawServer(answering(reply(json.dumps(keys).encode()))) as issuer:
         settings = {"issuer": "https://login.example", "audience": "bridge", "jwks_url": issuer.url}
-        callers = Callers(HttpSettings.model_validate({"jwt": settings}))
+        callers = TokenVerifier(HttpSettings.model_validate({"jwt": settings}))
         assert asyncio.run(callers.verify_token(signed())).client_id == "jwt:ada"
         assert asyncio.run(callers.verify_token(signed(OTHER_KEY))) is None
 
