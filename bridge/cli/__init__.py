@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from bridge.errors import UsageError
+from bridge.errors import UsageError, close_matches
 
 _COMMANDS = {
     "demo": "Tell the whole story through a real MCP client, then exit.",
@@ -24,11 +24,11 @@ _COMMANDS = {
 }
 
 
-class _Mistake(click.ClickException):
+class _UsageFailure(click.ClickException):
     exit_code = 2
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -41,11 +41,9 @@ class _Commands(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            if near := get_close_matches(args[0], _COMMANDS, 1):
-                ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
+        near = close_matches(args[0], _COMMANDS)
+        if near and args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -56,11 +54,11 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except UsageError as error:
-            raise _Mistake(str(error)) from error
+            raise _UsageFailure(str(error)) from error
 
 
 @click.group(
-    cls=_Commands,
+    cls=_LazyGroup,
     epilog="To start, run `legacy-bridge demo`, or `onboard` your own WSDL. Each command has --help.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -15,16 +15,16 @@ if TYPE_CHECKING:
     from bridge.settings import Settings
 
 
-class _Path(click.Path):
+class _ExpandedPath(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
         from bridge.settings.field_types import expanded
 
         return expanded(value)
 
 
-PATH = _Path()
+PATH = _ExpandedPath()
 
-_KEYS = {
+_SETTING_FOR_FLAG = {
     "wsdl": ("backend", "wsdl"),
     "endpoint": ("backend", "endpoint"),
     "timeout": ("backend", "timeout"),
@@ -73,9 +73,9 @@ def with_settings_and_demo(command: Callable[..., None]) -> Callable[..., None]:
         from bridge.settings.file import load_settings
 
         log_warnings()
-        values = {name: given.pop(name) for name in _KEYS}
+        values = {name: given.pop(name) for name in _SETTING_FOR_FLAG}
         flags = {
-            f"--{name}": (*_KEYS[name], list(value) if isinstance(value, tuple) else value)
+            f"--{name}": (*_SETTING_FOR_FLAG[name], list(value) if isinstance(value, tuple) else value)
             for name, value in values.items()
             if value not in (None, ())
         }

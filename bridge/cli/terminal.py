@@ -11,18 +11,20 @@ _PIPED_WIDTH = 200
 
 
 def console() -> Console:
-    made = Console(markup=False, highlight=False, emoji=False)
-    if not made.is_terminal:
-        made.width = _PIPED_WIDTH
-    return made
+    terminal = Console(markup=False, highlight=False, emoji=False)
+    if not terminal.is_terminal:
+        terminal.width = _PIPED_WIDTH
+    return terminal
 
 
-def harmless(text: str) -> str:
+def escape_controls(text: str) -> str:
+    """`text` with terminal control codes and text-direction overrides written as escapes."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda c: ascii(c[0])[1:-1], text)
 
 
 def grid(rows: Iterable[Sequence[object]], heads: Sequence[str] = ()) -> Table:
-    cells = [[Text(harmless(str(cell))) for cell in row] for row in rows]
+    """A table without borders."""
+    cells = [[Text(escape_controls(str(cell))) for cell in row] for row in rows]
     table = Table(box=None, show_header=bool(heads), pad_edge=False)
     for number, head in enumerate(heads or [""] * len(cells[0])):
         table.add_column(head, overflow="fold", no_wrap=number == 0)

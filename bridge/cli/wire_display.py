@@ -4,7 +4,7 @@ import click
 from lxml import etree
 
 from bridge.backends.soap.charsets import decode
-from bridge.cli.terminal import harmless
+from bridge.cli.terminal import escape_controls
 
 
 def readable(body: bytes) -> str:
@@ -12,10 +12,12 @@ def readable(body: bytes) -> str:
     parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_blank_text=True)
     try:
         if b"<!DOCTYPE" not in body:
-            return harmless(etree.tostring(etree.fromstring(body, parser), encoding="unicode", pretty_print=True))
+            return escape_controls(
+                etree.tostring(etree.fromstring(body, parser), encoding="unicode", pretty_print=True)
+            )
     except etree.XMLSyntaxError:
         pass
-    return harmless(decode(body)[0].replace("\r\n", "\n"))
+    return escape_controls(decode(body)[0].replace("\r\n", "\n"))
 
 
 def print_envelope(direction: str, body: bytes) -> None:

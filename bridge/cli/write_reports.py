@@ -1,4 +1,4 @@
-"""The journal's rows as a person reads them."""
+"""Formats journal rows for the `writes` command."""
 
 import json
 import shlex
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from bridge.cli.terminal import console, grid, harmless
+from bridge.cli.terminal import console, escape_controls, grid
 from bridge.clock import timestamp
 from bridge.errors import Json
 from bridge.writes.journal import HistoryEntry
@@ -69,20 +69,22 @@ def print_details(write: dict[str, Json]) -> None:
 def _print_next_step(write: dict[str, Json]) -> None:
     """A command gets a line of its own, unwrapped, so that it can be pasted."""
     if write["next"]:
-        advice, run, command = harmless(write["next"]).rpartition(": legacy-bridge ")
+        advice, run, command = escape_controls(write["next"]).rpartition(": legacy-bridge ")
         console().print(f"\n{write['write_id']}: " + (f"{advice}:" if run else command))
         if run:
-            console().print(f"  legacy-bridge {command}{_same_journal()}", soft_wrap=True, style="bold")
+            console().print(f"  legacy-bridge {command}{_journal_flags()}", soft_wrap=True, style="bold")
 
 
-def _same_journal() -> str:
-    """The flags that led this command to its journal, less a URL that may hold a password."""
+def _journal_flags() -> str:
+    """The flags that selected this journal, except a URL that may hold a password."""
     given = click.get_current_context().params
     places = {name: str(given[name]) for name in ("config", "state") if given.get(name)}
     flags = [
         f" --{name} {shlex.quote(place)}" for name, place in places.items() if not ("://" in place and "@" in place)
     ]
-    return "".join(flags) + " --demo" * bool(given.get("demo"))
+    if given.get("demo"):
+        flags.append(" --demo")
+    return "".join(flags)
 
 
 def _next_step(write: Write, now: float) -> str | None:

@@ -165,7 +165,7 @@ class WriteAttempt:
     async def _send_and_settle(
         self, event: Event, operation: str, arguments: Mapping[str, Json], **fields: Any
     ) -> Reply | None:
-        """As `_send`, but settle any doubt at once. Returns None if the call took effect although its reply was lost."""
+        """As `_send`, but settle any doubt at once. Returns None if the call took effect but its reply was lost."""
         before = self.lease.write
         try:
             return await self._send(event, operation, arguments, **fields)

@@ -5,18 +5,17 @@ import json
 import sys
 from contextlib import closing
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
 
 from bridge.backends.interface import CallError
 from bridge.cli.commands.call import read_arguments
 from bridge.cli.shared_flags import json_flag, with_settings
-from bridge.cli.terminal import harmless
+from bridge.cli.terminal import escape_controls
+from bridge.settings import Settings
+from bridge.wiring import open_backend
 from bridge.workbench.rehearsal.calibration.ceiling_search import Calibration, Ramp, RateStep, rates
-
-if TYPE_CHECKING:
-    from bridge.settings import Settings
+from bridge.workbench.rehearsal.calibration.chosen_read import choose_read
 
 
 @click.command("calibrate")
@@ -41,24 +40,21 @@ if TYPE_CHECKING:
 )
 @json_flag
 @with_settings
-def command(settings: "Settings", operation: str | None, text: str, most: int, hold: int, as_json: bool) -> None:
+def command(settings: Settings, operation: str | None, text: str, most: int, hold: int, as_json: bool) -> None:
     """Find how many calls a second the backend takes, by repeating the read OPERATION faster and faster.
 
     It stops at the first fault, error or rise in latency. Exits with 1 if it finds no rate to use.
     """
-    from bridge.wiring import open_backend
-    from bridge.workbench.rehearsal.calibration.chosen_read import choose_read
-
     arguments = read_arguments(text)
     with closing(open_backend(settings)) as backend:
         read = choose_read(settings, backend, operation, arguments)
-        _tell(f"Calling {read.operation} at {backend.endpoint}, at most {1 + hold * sum(rates(most))} times.")
+        _log(f"Calling {read.operation} at {backend.endpoint}, at most {1 + hold * sum(rates(most))} times.")
         try:
-            found = asyncio.run(Ramp(read.call, read.faults, most=most, rounds=hold).run(_tell_step))
+            found = asyncio.run(Ramp(read.call, read.faults, most=most, rounds=hold).run(_log_step))
         except CallError as error:
             fix = "Check the backend, and give --args with which this read succeeds."
             raise click.ClickException(
-                harmless(f"The first call failed, so no more were made. {error}\n{fix}")
+                escape_controls(f"The first call failed, so no more were made. {error}\n{fix}")
             ) from None
     if as_json:
         distress = asdict(found.distress) if found.distress else None
@@ -70,17 +66,17 @@ def command(settings: "Settings", operation: str | None, text: str, most: int, h
     sys.exit(0 if found.rate else 1)
 
 
-def _tell(line: str) -> None:
-    click.echo(harmless(line), err=True)
+def _log(line: str) -> None:
+    click.echo(escape_controls(line), err=True)
 
 
-def _tell_step(step: RateStep) -> None:
+def _log_step(step: RateStep) -> None:
     verdict = f"{step.distress.sign}: {step.distress.detail}" if step.distress else "ok"
-    _tell(f"{step.rate:>4}/s {step.latency * 1000:>7.0f} ms  {verdict}")
+    _log(f"{step.rate:>4}/s {step.latency * 1000:>7.0f} ms  {verdict}")
 
 
 def advice(found: Calibration) -> str:
-    """Valid TOML, so that it can be pasted whole."""
+    """The recommended setting as valid TOML, so that it can be pasted whole."""
     if found.rate is None:
         return '# The backend did not take even one call a second. If it is healthy, try rate = "10/min".'
     last = found.steps[-1]

@@ -4,18 +4,18 @@ import asyncio
 import json
 import re
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from bridge.cli.shared_flags import json_flag, os_user, with_settings
+from bridge.cli.wire_display import print_envelope
+from bridge.contract.permissions import open_operations
 from bridge.errors import Json, UsageError
 from bridge.json_values import exact_number
-
-if TYPE_CHECKING:
-    from bridge.server.toolbox import ToolAnswer
-    from bridge.settings import Settings
-    from bridge.wiring import Bridge
+from bridge.server.toolbox import ToolAnswer
+from bridge.settings import Settings
+from bridge.toolset.call_context import CallContext
+from bridge.wiring import Bridge, open_bridge
 
 _INTERRUPTED = "The write may take effect all the same. Before you repeat it, see `legacy-bridge writes list`."
 
@@ -28,21 +28,17 @@ _INTERRUPTED = "The write may take effect all the same. Before you repeat it, se
 @click.option("--envelopes", is_flag=True, help="Also show each request and reply, on standard error.")
 @json_flag
 @with_settings
-def command(settings: "Settings", tool: str, text: str, envelopes: bool, as_json: bool) -> None:
+def command(settings: Settings, tool: str, text: str, envelopes: bool, as_json: bool) -> None:
     """Call TOOL once, by the same path as an agent, and print its answer. Exits with 1 if that is an error.
 
     Unlike an agent, it waits for a long write to end, and prints a large result whole. --json prints one line.
     """
     answer = asyncio.run(_call(settings, tool, read_arguments(text), envelopes))
-    click.echo(_printable(answer.text if as_json else json.dumps(answer.data, indent=2, ensure_ascii=False)))
+    click.echo(_for_stdout_encoding(answer.text if as_json else json.dumps(answer.data, indent=2, ensure_ascii=False)))
     sys.exit(1 if answer.is_error else 0)
 
 
-async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], envelopes: bool) -> "ToolAnswer":
-    from bridge.cli.wire_display import print_envelope
-    from bridge.toolset.call_context import CallContext
-    from bridge.wiring import open_bridge
-
+async def _call(settings: Settings, tool: str, arguments: dict[str, Json], envelopes: bool) -> ToolAnswer:
     async with open_bridge(settings, recovering=False) as bridge:
         bridge.backend.observer = print_envelope if envelopes else None
         try:
@@ -52,33 +48,34 @@ async def _call(settings: "Settings", tool: str, arguments: dict[str, Json], env
                 click.echo(f"\n{_INTERRUPTED}", err=True)
             raise
         if tool not in bridge.toolbox.tools:
-            advice = _way_to_operation(tool, settings, bridge) or answer.data["remediation"]
+            advice = _advice_for_operation(tool, settings, bridge) or answer.data["remediation"]
             raise UsageError(f"{answer.data['meaning']} {advice}")
     return answer
 
 
-def _way_to_operation(name: str, settings: "Settings", bridge: "Bridge") -> str | None:
-    """If `name` is an operation's, a tool of a similar name would be the wrong advice."""
-    from bridge.contract.permissions import open_operations
-
-    contract, chosen = bridge.backend.contract, settings.tools
-    namesakes = (each for each in contract.operations if _letters(each) == _letters(name))
-    if chosen.toolset or not (operation := name if name in contract.operations else next(namesakes, None)):
+def _advice_for_operation(name: str, settings: Settings, bridge: Bridge) -> str | None:
+    """How to call the operation, if `name` is that of an operation and not of a tool."""
+    contract, tools = bridge.backend.contract, settings.tools
+    similar = (each for each in contract.operations if _normalized(each) == _normalized(name))
+    operation = name if name in contract.operations else next(similar, None)
+    if tools.toolset or not operation:
         return None
-    if not (access := open_operations(contract, chosen.read, chosen.write).get(operation)):
+    access = open_operations(contract, tools.read, tools.write).get(operation)
+    if not access:
         return f"The operation {operation} is closed: open it with --read or --write."
-    if own := next((tool.name for tool in bridge.toolbox.tools.values() if tool.title == operation), None):
-        return f"The tool for {operation} is {own}."
+    for tool in bridge.toolbox.tools.values():
+        if tool.title == operation:
+            return f"The tool for {operation} is {tool.name}."
     arguments = json.dumps({"operation": operation, "arguments": {}})
     return f"Call it through the catalog: call_{access}_operation --args '{arguments}'"
 
 
-def _letters(name: str) -> str:
+def _normalized(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def _printable(json_text: str) -> str:
-    """Unless the output is UTF-8, with JSON's own escapes, so that no letter is lost or misread."""
+def _for_stdout_encoding(json_text: str) -> str:
+    """Escape non-ASCII characters unless standard output is UTF-8, so that none is lost or misread."""
     if (sys.stdout.encoding or "").lower() == "utf-8":
         return json_text
     return re.sub(r"[^\x00-\x7f]+", lambda letters: json.dumps(letters[0])[1:-1], json_text)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bridge.cli.shared_flags import PATH, json_flag, with_settings_and_demo
-from bridge.cli.terminal import harmless
+from bridge.cli.terminal import escape_controls
 from bridge.errors import UsageError
 
 if TYPE_CHECKING:
@@ -31,21 +31,21 @@ def command(settings: "Settings", demo: bool, file: Path, as_json: bool) -> None
     """
     from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
 
-    verdicts: list[ScenarioResult] = []
+    results: list[ScenarioResult] = []
     scenarios = load_scenarios(file)
     try:
-        asyncio.run(_run(settings, demo, scenarios, verdicts, quiet=as_json))
+        asyncio.run(_run(settings, demo, scenarios, results, quiet=as_json))
     finally:
-        passed = sum(verdict.status == "passed" for verdict in verdicts)
-        if verdicts and as_json:  # even if the server has died, since some of them may have written
-            click.echo(json.dumps({"passed": passed == len(scenarios), "scenarios": list(map(asdict, verdicts))}))
-        elif verdicts:
+        passed = sum(result.status == "passed" for result in results)
+        if results and as_json:  # even if the server has died, since some of them may have written
+            click.echo(json.dumps({"passed": passed == len(scenarios), "scenarios": list(map(asdict, results))}))
+        elif results:
             click.echo(f"{passed} of {len(scenarios)} passed.")
     sys.exit(0 if passed == len(scenarios) else 1)
 
 
 async def _run(
-    settings: "Settings", demo: bool, scenarios: list["Scenario"], verdicts: list["ScenarioResult"], quiet: bool
+    settings: "Settings", demo: bool, scenarios: list["Scenario"], results: list["ScenarioResult"], quiet: bool
 ) -> None:
     from bridge.cli.demo.stand_in import on_the_stand_in
     from bridge.workbench.onboard.backend_kind import StageFailed
@@ -56,23 +56,25 @@ async def _run(
     if not demo:
         contract, access = generated_from(settings)
     elif settings.tools.read or settings.tools.write:
-        with on_the_stand_in(settings) as own:  # only for its contract: the server starts the one that it calls
-            contract, access = generated_from(own)
+        with on_the_stand_in(
+            settings
+        ) as demo_settings:  # only for its contract: the server starts the one that it calls
+            contract, access = generated_from(demo_settings)
     else:
         contract, access = None, {}
     try:
-        async with drive(*_shared_flags(click.get_current_context())) as server:
+        async with drive(*_flags_for_serve(click.get_current_context())) as server:
             picker = Picker((await server.agent.client.list_tools()).tools, contract, access)
-            async for verdict in run_scenarios(scenarios, server.agent, picker):
-                verdicts.append(verdict)
+            async for result in run_scenarios(scenarios, server.agent, picker):
+                results.append(result)
                 if not quiet:
-                    _print(verdict)
+                    _print(result)
     except StageFailed as error:
         raise UsageError(str(error)) from error
 
 
-def _shared_flags(context: click.Context) -> Iterator[str]:
-    """As the user gave them, for `serve`."""
+def _flags_for_serve(context: click.Context) -> Iterator[str]:
+    """The shared flags as the user gave them, to pass on to `serve`."""
     for option in context.command.params:
         value = context.params[option.name or ""]
         if option.name not in ("file", "as_json") and value is not None and value is not False:
@@ -80,7 +82,7 @@ def _shared_flags(context: click.Context) -> Iterator[str]:
                 yield option.opts[0] if each is True else f"{option.opts[0]}={each}"
 
 
-def _print(verdict: "ScenarioResult") -> None:
-    tool = f"  ({verdict.tool})" if verdict.tool else ""
-    lines = [f"{verdict.status:<8} {verdict.task}{tool}", *(f"{'':<8} {problem}" for problem in verdict.problems)]
-    click.echo(harmless("\n".join(lines)))
+def _print(result: "ScenarioResult") -> None:
+    tool = f"  ({result.tool})" if result.tool else ""
+    lines = [f"{result.status:<8} {result.task}{tool}", *(f"{'':<8} {problem}" for problem in result.problems)]
+    click.echo(escape_controls("\n".join(lines)))

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from bridge.cli.shared_flags import PATH, json_flag
-from bridge.cli.terminal import harmless
+from bridge.cli.terminal import escape_controls
 from bridge.errors import Json, UsageError
 from bridge.settings.field_types import expanded
 from bridge.settings.file import load_settings
@@ -57,15 +57,15 @@ def command(
         raise UsageError(reason)
     if config and not allow_unvalidated:
         require_validated(config)
-    called = _name(name, config, demo)
-    shown = snippet(key, called, server, machine)
+    server_key = _server_key(name, config, demo)
+    shown = snippet(key, server_key, server, machine)
     has_file = client.file is not None and (isinstance(server, Local) or client.url_key is not None)
     if (write or file) and not has_file:
         raise UsageError(f"{client.title} keeps no remote server in a file: leave out --write and --file")
     place = str((file or expanded(shown.file)).absolute()) if has_file else shown.file
     report: dict[str, Json] = {
         "client": key,
-        "name": called,
+        "name": server_key,
         "file": place,
         "text": shown.text,
         "notes": [*shown.notes],
@@ -73,7 +73,7 @@ def command(
     if isinstance(server, Remote):
         report["tools"] = asyncio.run(probe(server))
     if key == "cursor":
-        report["link"] = cursor_link(called, server)
+        report["link"] = cursor_link(server_key, server)
     if write:
         _write(report, client, server, replacing=name is not None)
     if as_json:
@@ -90,25 +90,27 @@ def _server(config: Path | None, demo: bool, state: str | None, url: str | None,
             raise UsageError("--state is for a bridge that the client starts: leave it out with --url")
         if token is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", token):
             raise UsageError("--token-env needs the name of an environment variable, not the token itself")
-        require_sound_url(remote := Remote(url, token))
+        remote = Remote(url, token)
+        require_sound_url(remote)
         return remote
     if token is not None:
         raise UsageError("--token-env is for a remote bridge: give --url too, or leave it out")
     flags = ["--config", str(config)] if config else ["--demo"]
     if state:
-        flags += ["--state", _state(state)]
+        flags += ["--state", _state_folder(state)]
     return this_installation(*flags, settings=load_settings(config, {}))
 
 
-def _state(location: str) -> str:
+def _state_folder(location: str) -> str:
     if "://" in location:
         raise UsageError("a URL in --state would be stored in the client's file: set it under [state] in the settings")
     return str(expanded(location).absolute())
 
 
-def _name(given: str | None, config: Path | None, demo: bool) -> str:
+def _server_key(given: str | None, config: Path | None, demo: bool) -> str:
     if given is None:
-        return server_name("order desk" if demo else config.parent.name if config else "")
+        folder_name = config.parent.name if config else ""
+        return server_name("order desk" if demo else folder_name)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", given) or len(given) > LONGEST_NAME:
         rule = f"up to {LONGEST_NAME} letters, digits, - and _"
         raise UsageError(f"clients need a --name of {rule}, such as {server_name(given)}")
@@ -128,21 +130,21 @@ def _write(report: dict[str, Json], client: Client, server: Local | Remote, repl
 def _print(report: dict[str, Json], client: Client) -> None:
     """Only the text to copy goes to standard output."""
 
-    def tell(line: str) -> None:
-        click.echo(harmless(line), err="changed" not in report)
+    def say(line: str) -> None:
+        click.echo(escape_controls(line), err="changed" not in report)
 
     if "tools" in report:
-        tell(f"The server answers, with {report['tools']} tools.")
+        say(f"The server answers, with {report['tools']} tools.")
     if "changed" not in report:
-        tell(f"For {client.title}, add this to {report['file']}:")
+        say(f"For {client.title}, add this to {report['file']}:")
         click.echo(report["text"])
         if "link" in report:
-            tell(f"Or open this link: {report['link']}")
+            say(f"Or open this link: {report['link']}")
     elif report["changed"]:
-        tell(f"Wrote {report['name']} to {report['file']}. Restart {client.title} to use it.")
+        say(f"Wrote {report['name']} to {report['file']}. Restart {client.title} to use it.")
         if report["backup"]:
-            tell(f"The file as it was: {report['backup']}")
+            say(f"The file as it was: {report['backup']}")
     else:
-        tell(f"{report['file']} already has these settings for {report['name']}.")
+        say(f"{report['file']} already has these settings for {report['name']}.")
     for note in report["notes"]:
-        tell(note)
+        say(note)

@@ -3,18 +3,19 @@
 import asyncio
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
 
 from bridge.cli.shared_flags import json_flag, with_settings
+from bridge.cli.terminal import console, escape_controls, grid
+from bridge.cli.wire_display import readable
+from bridge.contract.json_schema import shortened
+from bridge.contract.permissions import open_operations
 from bridge.errors import Json, ToolError, UsageError
-
-if TYPE_CHECKING:
-    from bridge.server.tool import Tool
-    from bridge.server.tools.catalog import Catalog
-    from bridge.settings import Settings
-    from bridge.wiring import Bridge
+from bridge.server.tool import Tool
+from bridge.server.tools.catalog import Catalog
+from bridge.settings import Settings
+from bridge.wiring import Bridge, open_bridge
 
 
 @click.command("inspect")
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 @click.option("--envelopes", is_flag=True, help="Show the request that the example would make.")
 @json_flag
 @with_settings
-def command(settings: "Settings", operation: str | None, path: str, full: bool, envelopes: bool, as_json: bool) -> None:
+def command(settings: Settings, operation: str | None, path: str, full: bool, envelopes: bool, as_json: bool) -> None:
     """List the tools that an agent would see, and the backend's operations. Nothing is called.
 
     With OPERATION, or the name of a tool, show its documentation, schema and an example.
@@ -45,11 +46,7 @@ def command(settings: "Settings", operation: str | None, path: str, full: bool, 
         _print_all(report)
 
 
-async def _report(settings: "Settings", name: str | None, path: str, full: bool, envelopes: bool) -> dict[str, Json]:
-    from bridge.contract.permissions import open_operations
-    from bridge.server.tools.catalog import Catalog
-    from bridge.wiring import open_bridge
-
+async def _report(settings: Settings, name: str | None, path: str, full: bool, envelopes: bool) -> dict[str, Json]:
     async with open_bridge(settings, recovering=False) as bridge:
         contract, tools = bridge.backend.contract, bridge.toolbox.tools
         access = {} if settings.tools.toolset else open_operations(contract, settings.tools.read, settings.tools.write)
@@ -58,7 +55,7 @@ async def _report(settings: "Settings", name: str | None, path: str, full: bool,
             return _overview(bridge, catalog)
         if name in tools and name not in contract.operations:
             if tools[name].title not in access:
-                return _tool(tools[name])
+                return _describe_tool(tools[name])
             name = tools[name].title
         report = catalog.describe(name, path, full)
         if envelopes:
@@ -66,9 +63,7 @@ async def _report(settings: "Settings", name: str | None, path: str, full: bool,
         return report
 
 
-def _envelope(bridge: "Bridge", described: dict[str, Json]) -> str:
-    from bridge.cli.wire_display import readable
-
+def _envelope(bridge: Bridge, described: dict[str, Json]) -> str:
     backend, operation = bridge.backend, described["operation"]
     if not hasattr(backend, "envelope") or described["example"] is None:
         raise UsageError(f"{operation} has no example that travels in an envelope: leave out --envelopes")
@@ -76,28 +71,25 @@ def _envelope(bridge: "Bridge", described: dict[str, Json]) -> str:
     return readable(body)
 
 
-def _overview(bridge: "Bridge", catalog: "Catalog") -> dict[str, Json]:
+def _overview(bridge: Bridge, catalog: Catalog) -> dict[str, Json]:
     contract = bridge.backend.contract
     return {
         "service": contract.name,
         "endpoint": bridge.backend.endpoint,
-        "tools": [_tool(tool) for tool in bridge.toolbox.tools.values()],
+        "tools": [_describe_tool(tool) for tool in bridge.toolbox.tools.values()],
         "operations": [catalog.summary(name) for name in (*contract.operations, *contract.broken)],
         "warnings": list(contract.notes),
     }
 
 
-def _tool(tool: "Tool") -> dict[str, Json]:
+def _describe_tool(tool: Tool) -> dict[str, Json]:
     about = {"name": tool.name, "title": tool.title, "description": tool.description}
     return {**about, **asdict(tool.hints), "input_schema": tool.input_schema}
 
 
 def _print_all(report: dict[str, Json]) -> None:
-    from bridge.cli.terminal import console, grid, harmless
-    from bridge.contract.json_schema import shortened
-
     out, operations = console(), report["operations"]
-    out.print(harmless(f"{report['service'] or 'The service'} at {report['endpoint']}\n"))
+    out.print(escape_controls(f"{report['service'] or 'The service'} at {report['endpoint']}\n"))
     tools = [
         (each["name"], "read" if each["read_only"] else "write", shortened(each["description"], 100))
         for each in report["tools"]
@@ -115,11 +107,9 @@ def _print_all(report: dict[str, Json]) -> None:
 
 
 def _print_one(report: dict[str, Json]) -> None:
-    from bridge.cli.terminal import harmless
-
     for key, value in report.items():
         if value in ("", []):
             continue
         text = value.rstrip() if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
         label = key.replace("_", " ").capitalize()
-        click.echo(harmless(f"{label}:\n{text}" if "\n" in text else f"{label}: {text}"))
+        click.echo(escape_controls(f"{label}:\n{text}" if "\n" in text else f"{label}: {text}"))

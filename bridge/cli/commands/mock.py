@@ -26,11 +26,11 @@ def command(wsdl: str | None, config: Path | None, port: int, latency: float, ce
     from bridge.backends.soap.mock import MockServer, Trouble
     from bridge.backends.soap.open_service import open_http
     from bridge.backends.soap.wsdl.sources import is_remote
-    from bridge.cli.terminal import harmless
+    from bridge.cli.terminal import escape_controls
     from bridge.settings.file import load_settings
 
     def tell(line: str) -> None:
-        click.echo(harmless(line), err=True)
+        click.echo(escape_controls(line), err=True)
 
     if math.isnan(latency):
         raise UsageError("--latency needs a number of seconds")

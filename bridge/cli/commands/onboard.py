@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from rich.text import Text
 
 from bridge.cli.shared_flags import PATH, json_flag, log_warnings
+from bridge.cli.terminal import console, escape_controls
 
 if TYPE_CHECKING:
-    from rich.status import Status
-
     from bridge.workbench.onboard.output.report import Report, Stage
 
 _COLOURS = {"validated": "green", "done": "green", "generated": "yellow", "skipped": "dim", "failed": "red"}
-_SHOWN = 10
+_PROBLEMS_SHOWN = 10
 
 
 @click.command("onboard")
@@ -45,25 +45,24 @@ def command(as_json: bool, **given: Any) -> None:
     from bridge.workbench.onboard.pipeline import onboard
 
     log_warnings()
-    wishes = OnboardOptions(**given)
+    options = OnboardOptions(**given)
     if as_json:
-        click.echo((report := onboard(wishes)).to_json(), nl=False)
+        report = onboard(options)
+        click.echo(report.to_json(), nl=False)
     else:
-        with _Screen() as screen:
-            report = onboard(wishes, screen)
-        screen.conclude(report, wishes.out)
+        with _ProgressDisplay() as display:
+            report = onboard(options, display)
+        display.conclude(report, options.out)
     sys.exit(1 if report.status == "failed" else 0)
 
 
-class _Screen:
+class _ProgressDisplay:
     def __init__(self) -> None:
-        from bridge.cli.terminal import console
-
         self._console = console()
-        self._spinner: Status = self._console.status("")
+        self._spinner = self._console.status("")
         self._number, self._stage = 0, ""
 
-    def __enter__(self) -> "_Screen":
+    def __enter__(self) -> "_ProgressDisplay":
         self._spinner.start()
         return self
 
@@ -75,23 +74,19 @@ class _Screen:
         self._spinner.update(stage)
 
     def calling(self, operation: str, number: int, total: int) -> None:
-        from rich.text import Text
-
-        from bridge.cli.terminal import harmless
-
-        self._spinner.update(Text(harmless(f"{self._stage}: read {number:,} of {total:,}, {operation}")))
+        self._spinner.update(Text(escape_controls(f"{self._stage}: read {number:,} of {total:,}, {operation}")))
 
     def ended(self, stage: "Stage") -> None:
-        said = {"done": stage.summary, "skipped": "skipped", "failed": "failed"}[stage.status]
-        self._say(f"{self._number}/7 {stage.name:<12}", f"{stage.seconds:5.1f} s  {said}", stage.status)
+        summary = {"done": stage.summary, "skipped": "skipped", "failed": "failed"}[stage.status]
+        self._say(f"{self._number}/7 {stage.name:<12}", f"{stage.seconds:5.1f} s  {summary}", stage.status)
 
     def conclude(self, report: "Report", out: Path) -> None:
-        troubled = [each for each in report.operations if each.status in ("left_out", "failed", "broken")]
+        problems = [each for each in report.operations if each.status in ("left_out", "failed", "broken")]
         self._console.print()
-        for finding in troubled[:_SHOWN]:
+        for finding in problems[:_PROBLEMS_SHOWN]:
             self._say(f"{finding.status.replace('_', ' ')}: ", f"{finding.name}. {finding.reason}", "generated")
-        if len(troubled) > _SHOWN:
-            self._say("", f"The report has {len(troubled) - _SHOWN} more.")
+        if len(problems) > _PROBLEMS_SHOWN:
+            self._say("", f"The report has {len(problems) - _PROBLEMS_SHOWN} more.")
         for note in report.notes:
             self._say("note: ", note, "skipped")
         self._say(f"{report.status}: ", report.reason, report.status)
@@ -99,12 +94,8 @@ class _Screen:
         if step := _next_step(report, out):
             self._say("next: ", step)
 
-    def _say(self, label: str, text: str, mood: str = "") -> None:
-        from rich.text import Text
-
-        from bridge.cli.terminal import harmless
-
-        self._console.print(Text.assemble((label, _COLOURS.get(mood, "")), harmless(text)), soft_wrap=True)
+    def _say(self, label: str, text: str, colour_key: str = "") -> None:
+        self._console.print(Text.assemble((label, _COLOURS.get(colour_key, "")), escape_controls(text)), soft_wrap=True)
 
 
 def _next_step(report: "Report", out: Path) -> str | None:

@@ -17,8 +17,8 @@ from bridge.errors import UsageError
 if TYPE_CHECKING:
     from bridge.settings import Settings
 
-_HTTP_DRAIN = 15.0
-_BY_HAND = (
+_HTTP_DRAIN_SECONDS = 15.0
+_TERMINAL_HINT = (
     "waiting for an MCP client on standard input; Ctrl-C stops it.\n"
     "A client starts this command itself: `legacy-bridge connect` sets that up. To try it, use `inspect` and `call`."
 )
@@ -42,46 +42,46 @@ def command(settings: "Settings", address: str | None, allow_host: tuple[str, ..
 
 
 async def _over_stdio(settings: "Settings") -> None:
-    with _for_good():
+    with _permanent_imports():
         from bridge.server.transports.stdio import serve_stdio
         from bridge.wiring import open_bridge
 
     async with open_bridge(settings) as bridge:
         if sys.stdin.isatty():
-            _tell(_BY_HAND)
+            _log(_TERMINAL_HINT)
         _warn_if_closed(settings)
         serving = await _until_stopped(serve_stdio(bridge.toolbox, os_user()))
     await _finish(serving)
 
 
 async def _over_http(settings: "Settings", address: str) -> None:
-    with _for_good():
+    with _permanent_imports():
         from bridge.server.transports.streamable_http import HttpServer
         from bridge.store.state import is_redis
         from bridge.wiring import open_bridge
 
     server = HttpServer(address, settings.http)
     async with open_bridge(settings, server.metrics) as bridge:
-        _tell(f"serving MCP at {server.url}")
+        _log(f"serving MCP at {server.url}")
         _warn_if_closed(settings)
         replicated = is_redis(settings.state.location)
         serving = await _until_stopped(server.serve(bridge.toolbox, bridge.engine, os_user(), replicated=replicated))
-        await server.drain(_HTTP_DRAIN)
+        await server.drain(_HTTP_DRAIN_SECONDS)
     await _finish(serving)
 
 
 def _warn_if_closed(settings: "Settings") -> None:
     if not (settings.tools.toolset or settings.tools.read or settings.tools.write):
-        _tell("every operation is closed, so an agent can call none. Open some with --read and --write.")
+        _log("every operation is closed, so an agent can call none. Open some with --read and --write.")
 
 
-def _tell(line: str) -> None:
+def _log(line: str) -> None:
     click.echo(f"legacy-bridge: {line}", err=True)
 
 
 @contextmanager
-def _for_good() -> Iterator[None]:
-    """What is imported stays, so the garbage collector need not walk it: not now, nor in the middle of a call."""
+def _permanent_imports() -> Iterator[None]:
+    """Imported objects live until exit, so keep the garbage collector from scanning them, now or during a call."""
     gc.disable()
     try:
         yield
@@ -91,7 +91,7 @@ def _for_good() -> Iterator[None]:
 
 
 async def _until_stopped(serve: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-    """Returns when serving ends or a signal comes. It then goes on, so that calls under way can still be answered."""
+    """Return when serving ends or a signal comes. After a signal the task runs on, to answer calls under way."""
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
         try:
@@ -112,6 +112,7 @@ async def _finish(serving: asyncio.Task[None]) -> None:
 
 
 def _exit_now() -> None:
+    """Flush the traces and exit, without waiting for blocked threads."""
     from opentelemetry import trace
 
     if flush := getattr(trace.get_tracer_provider(), "force_flush", None):

@@ -64,7 +64,7 @@ def list_(settings: Settings, unresolved: bool, limit: int, as_json: bool) -> No
 @with_settings
 def show(settings: Settings, write_id: str, as_json: bool) -> None:
     """Show one write, call by call."""
-    _print_one(_run(_one(settings, write_id)), as_json)
+    _print_one(_run(_find_and_act(settings, write_id)), as_json)
 
 
 @command.command("recover", short_help="Try now to settle each unresolved write.")
@@ -80,18 +80,18 @@ def recover(settings: Settings, as_json: bool) -> None:
         async with open_bridge(settings, recovering=False) as bridge:
             name, engine = backend_name(settings, bridge.backend.endpoint), bridge.engine
 
-            async def look(row: Row) -> dict[str, Json]:
+            async def recheck(row: Row) -> dict[str, Json]:
                 if row.write.owner and row.write.due:  # its owner may have just died
                     await asyncio.sleep(min(max(row.write.due - engine.gate.clock(), 0), LEASE) + 0.01)
                     row = await engine.journal.get(row.write.id) or row
                 return summary((await engine.runner.recovery.recheck(row, None)).write, name, engine.gate.clock())
 
-            return await asyncio.gather(*map(look, await engine.journal.unresolved()))
+            return await asyncio.gather(*map(recheck, await engine.journal.unresolved()))
 
     _require_state(settings)
     writes = _run(settle())
     _print_list(writes, as_json)
-    sys.exit(1 if any(write["outcome"] in ("pending", "unknown") or _has_debris(write) for write in writes) else 0)
+    sys.exit(1 if any(write["outcome"] in ("pending", "unknown") or _needs_cleanup(write) for write in writes) else 0)
 
 
 @command.command("resolve", short_help="Close a write that you have checked in the backend.")
@@ -106,7 +106,7 @@ def resolve(settings: Settings, write_id: str, outcome: str, note: str, as_json:
     def close(journal: Journal, row: Row) -> Awaitable[Write]:
         return resolve_manually(journal, row, Outcome(outcome), os_user(), note, time.time)
 
-    _print_one(_run(_one(settings, write_id, close)), as_json)
+    _print_one(_run(_find_and_act(settings, write_id, close)), as_json)
 
 
 @command.command("approve")
@@ -115,7 +115,7 @@ def resolve(settings: Settings, write_id: str, outcome: str, note: str, as_json:
 @with_settings
 def approve(settings: Settings, write_id: str, as_json: bool) -> None:
     """Let a waiting write be sent, once. At a terminal it first shows the write, and asks."""
-    _print_one(_run(_one(settings, write_id, partial(_decide, approved=True))), as_json)
+    _print_one(_run(_find_and_act(settings, write_id, partial(_decide, approved=True))), as_json)
 
 
 @command.command("deny", short_help="Refuse a waiting write.")
@@ -124,7 +124,7 @@ def approve(settings: Settings, write_id: str, as_json: bool) -> None:
 @with_settings
 def deny(settings: Settings, write_id: str, as_json: bool) -> None:
     """Refuse a waiting write, or withdraw an approval that has not been used."""
-    _print_one(_run(_one(settings, write_id, partial(_decide, approved=False))), as_json)
+    _print_one(_run(_find_and_act(settings, write_id, partial(_decide, approved=False))), as_json)
 
 
 async def _decide(journal: Journal, row: Row, *, approved: bool) -> Write:
@@ -136,9 +136,10 @@ async def _decide(journal: Journal, row: Row, *, approved: bool) -> Write:
     raise UsageError(f"write {row.write.id} {state}: `legacy-bridge writes show {row.write.id}` tells where it stands")
 
 
-async def _one(
+async def _find_and_act(
     settings: Settings, write_id: str, act: Callable[[Journal, Row], Awaitable[Write]] | None = None
 ) -> dict[str, Json]:
+    """The details of one write, after `act` if that is given."""
     write_id = write_id.strip().upper()
     async with aclosing(_journals(settings)) as journals:
         async for backend, journal in journals:
@@ -150,6 +151,7 @@ async def _one(
 
 
 async def _journals(settings: Settings) -> AsyncGenerator[tuple[str, Journal], None]:
+    """The name and journal of the backend that the settings name, or else of every backend in the store."""
     _require_state(settings)
     if settings.backend.name or settings.backend.endpoint:
         names = [backend_name(settings, settings.backend.endpoint or "")]
@@ -164,7 +166,7 @@ async def _journals(settings: Settings) -> AsyncGenerator[tuple[str, Journal], N
 
 
 def _require_state(settings: Settings) -> None:
-    """A mistyped folder would be made anew, and tell the person on call that nothing is unresolved."""
+    """Refuse a missing folder: a mistyped one would be created empty, and show that nothing is unresolved."""
     location = settings.state.location
     if location and "://" not in location and not Path(location).exists():
         raise UsageError(f"there is no state folder {location}: give the bridge's own --config or --state")
@@ -177,7 +179,7 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
         raise UsageError(str(error)) from error
 
 
-def _has_debris(write: dict[str, Json]) -> bool:
+def _needs_cleanup(write: dict[str, Json]) -> bool:
     return write["cleanup"] in ("pending", "needs_person")
 
 

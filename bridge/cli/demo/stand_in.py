@@ -1,6 +1,5 @@
 """The demo's backend, run as a process that cannot outlive this one."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -11,37 +10,40 @@ from urllib.parse import urlsplit
 
 from bridge.errors import UsageError
 from bridge.settings import Settings
+from bridge.store.atomic_file import write_atomically
 from bridge.store.state import state_folder
 
 
 @contextmanager
 def on_the_stand_in(settings: Settings) -> Iterator[Settings]:
-    """Each copy of the bridge runs its own, on a free port. They share one database, journal and token bucket."""
+    """Start a stand-in on a free port, and yield `settings` pointed at it.
+
+    Each bridge process runs its own. They share one database, journal and token bucket.
+    """
     if settings.backend.wsdl or settings.backend.endpoint or settings.python:
         raise UsageError("--demo brings its own backend: leave out the one that is named, or --demo")
     database = state_folder(settings.state.location) / "demo-orders.db"
-    # -P keeps the working folder off the path. The stand-in ends when its input does, which even kill -9 brings about.
+    # -P keeps the working folder off the path. The stand-in exits when its stdin closes, even after kill -9.
     command = [sys.executable, "-P", "-m", "legacy_spyne_service", "--exit-with-stdin", "--port", "0", "--db", database]
     pipe = subprocess.PIPE
     with subprocess.Popen([str(word) for word in command], stdin=pipe, stdout=pipe, start_new_session=True) as process:
         assert process.stdout
-        if not (ready := process.stdout.readline().decode().split()):
+        ready = process.stdout.readline().decode().split()
+        if not ready:
             raise UsageError(f"the stand-in did not start: mend what it reports above, or remove {database}")
         tools = settings.tools
-        toolset = tools.toolset or (None if tools.read or tools.write else "tools")
+        toolset = tools.toolset if tools.toolset or tools.read or tools.write else "tools"
         endpoint = ready[-1].removesuffix("?wsdl")
         wsdl = _saved_wsdl(endpoint, database.with_suffix(".wsdl"))
         yield settings.but("backend", wsdl=str(wsdl), endpoint=endpoint, name="demo").but("tools", toolset=toolset)
 
 
 def _saved_wsdl(endpoint: str, path: Path) -> Path:
-    """Without its port, which is new at each start, so that the contract is read and cached only once."""
+    """Save the WSDL without its port, which is new at each start, so that the contract cache stays valid."""
     address = urlsplit(endpoint).netloc
     with closing(HTTPConnection(address, timeout=30)) as connection:
         connection.request("GET", "/?wsdl")
         wsdl = connection.getresponse().read().replace(address.encode(), b"127.0.0.1")
     if not path.exists() or path.read_bytes() != wsdl:
-        draft = path.with_suffix(f".{os.getpid()}")
-        draft.write_bytes(wsdl)
-        draft.replace(path)
+        write_atomically(path, wsdl)
     return path

@@ -17,7 +17,7 @@ from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from bridge.cli.terminal import console, grid, harmless
+from bridge.cli.terminal import console, escape_controls, grid
 from bridge.errors import Json
 
 if TYPE_CHECKING:
@@ -32,11 +32,13 @@ _LINES = [{"item_id": "ROPE-12", "quantity": 4}]
 _ENVELOPE = '<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body>{}</s:Body></s:Envelope>'
 
 
-class WentWrong(Exception):
+class DemoFailed(Exception):
     """A reply was not what the story says."""
 
 
 class Narrator:
+    """Prints the scenes."""
+
     def __init__(self) -> None:
         self._console = console()
         self._console.width = min(self._console.width, _WIDTH)
@@ -48,21 +50,22 @@ class Narrator:
         self._indented(Text(setting), 3)
 
     def sent(self, request: str) -> None:
-        self._indented(Text(f"> {harmless(request)}", "cyan"), 3)
+        self._indented(Text(f"> {escape_controls(request)}", "cyan"), 3)
 
     def quote(self, text: str) -> None:
-        self._indented(Text(harmless(text), "yellow"), 5)
+        self._indented(Text(escape_controls(text), "yellow"), 5)
 
     def table(self, rows: Iterable[Sequence[object]], heads: Sequence[str] = ()) -> None:
         self._indented(grid(rows, heads), 5)
 
     def fields(self, reply: dict[str, Json], *names: str) -> None:
-        self.table((name, _written(reply.get(name))) for name in names)
+        self.table((name, _as_text(reply.get(name))) for name in names)
 
     def confirm(self, holds: object, claim: str) -> None:
+        """Print `claim`, or raise `DemoFailed` if the replies do not support it."""
         if not holds:
-            raise WentWrong(f'the replies do not bear out "{harmless(claim)}"')
-        self._indented(Text(harmless(claim), "green"), 3)
+            raise DemoFailed(f'the replies do not bear out "{escape_controls(claim)}"')
+        self._indented(Text(escape_controls(claim), "green"), 3)
 
     def farewell(self, text: str) -> None:
         self._console.print(f"\n{text}")
@@ -80,11 +83,12 @@ class Desk:
 
     async def call(self, tool: str, *, refused_as: str | None = None, **arguments: Json) -> dict[str, Json]:
         self._narrator.sent(f"{tool} {json.dumps(arguments)}")
-        heard = await self.agent.call(tool, arguments)
-        if (heard.data["error"] if heard.is_error else None) != refused_as:
+        result = await self.agent.call(tool, arguments)
+        error = result.data["error"] if result.is_error else None
+        if error != refused_as:
             wanted = f"be refused as {refused_as}" if refused_as else "succeed"
-            raise WentWrong(f"{tool} should {wanted}, but answered {json.dumps(heard.data)}")
-        return heard.data
+            raise DemoFailed(f"{tool} should {wanted}, but answered {json.dumps(result.data)}")
+        return result.data
 
 
 def without_the_bridge(tell: Narrator, endpoint: str) -> None:
@@ -126,14 +130,11 @@ async def with_the_bridge(tell: Narrator, agent: "Agent") -> None:
 
 async def list_the_tools(tell: Narrator, desk: Desk) -> None:
     tell.scene("The same service through the bridge", "An MCP client starts `legacy-bridge serve --demo`, and finds:")
-    tell.table(
-        (
-            tool.name,
-            "reads" if tool.annotations and tool.annotations.read_only_hint else "writes",
-            _gist(tool.description),
-        )
-        for tool in (await desk.agent.client.list_tools()).tools
-    )
+    rows = []
+    for tool in (await desk.agent.client.list_tools()).tools:
+        kind = "reads" if tool.annotations and tool.annotations.read_only_hint else "writes"
+        rows.append((tool.name, kind, _first_sentence(tool.description)))
+    tell.table(rows)
 
 
 async def place_an_order(tell: Narrator, desk: Desk) -> dict[str, Json]:
@@ -180,7 +181,7 @@ async def cancel_the_order(tell: Narrator, desk: Desk, order: dict[str, Json]) -
     tell.scene("Cancel an order", "The bridge reads the stock before and after.")
     cancelled = await desk.call("cancel_order", order_id=order["order_id"])
     items = cancelled["restocked"]
-    _rows(tell, items, "item_id", "quantity", "stock_before", "stock_after")
+    _print_rows(tell, items, "item_id", "quantity", "stock_before", "stock_after")
     back = [{"item_id": item["item_id"], "quantity": item["stock_after"] - item["stock_before"]} for item in items]
     tell.confirm(cancelled["status"] == "cancelled" and back == _LINES, "Cancelled, and the stock is back.")
 
@@ -188,7 +189,7 @@ async def cancel_the_order(tell: Narrator, desk: Desk, order: dict[str, Json]) -
 async def remove_the_stuck_order(tell: Narrator, desk: Desk) -> None:
     tell.scene("A stuck order", "Months ago, someone's order entry died halfway.")
     drafts = (await desk.call("cleanup_incomplete_orders"))["incomplete_orders"]
-    _rows(tell, drafts, "order_id", "customer_id", "status", "date", "removable")
+    _print_rows(tell, drafts, "order_id", "customer_id", "status", "date", "removable")
     stuck = [draft["order_id"] for draft in drafts if draft["removable"]]
     tell.fields(await desk.call("cleanup_incomplete_orders", order_ids=stuck), "removed")
     left = (await desk.call("list_orders", status="incomplete"))["orders"]
@@ -203,8 +204,8 @@ async def send_a_burst(tell: Narrator, desk: Desk) -> None:
     started = time.monotonic()
 
     async def read(search: dict[str, Json]) -> float | None:
-        heard = await desk.agent.call("find_items", search)
-        return None if heard.is_error else time.monotonic() - started
+        result = await desk.agent.call("find_items", search)
+        return None if result.is_error else time.monotonic() - started
 
     answered = sorted(filter(None, await asyncio.gather(*map(read, searches))))
     waves = [list(wave) for _, wave in groupby(answered, int)]
@@ -212,15 +213,15 @@ async def send_a_burst(tell: Narrator, desk: Desk) -> None:
     tell.confirm(len(answered) == _BURST, f"Paced: all {_BURST} were answered, and the agent saw no fault.")
 
 
-def _rows(tell: Narrator, rows: list[dict[str, Json]], *names: str) -> None:
-    tell.table([[_written(row[name]) for name in names] for row in rows], names)
+def _print_rows(tell: Narrator, rows: list[dict[str, Json]], *names: str) -> None:
+    tell.table([[_as_text(row[name]) for name in names] for row in rows], names)
 
 
-def _written(value: Json) -> str:
+def _as_text(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _gist(description: str | None) -> str:
+def _first_sentence(description: str | None) -> str:
     return re.split(r"[.:;](?:\s|$)", description or "")[0] + "."
 
 
@@ -232,12 +233,12 @@ def _request(operation: str, values: Sequence[object]) -> str:
 
 
 def _post(endpoint: str, operation: str, values: Sequence[object]) -> etree._Element:
-    """The content of the reply's body. Plain HTTP, so that nothing of the bridge softens it."""
+    """The content of the reply's body. Uses plain HTTP, to show the service without any help from the bridge."""
     envelope = _ENVELOPE.format(_request(operation, values)).encode()
     try:
         with closing(HTTPConnection(urlsplit(endpoint).netloc, timeout=30)) as connection:
             connection.request("POST", "/", envelope, {"Content-Type": "text/xml; charset=utf-8"})
             (content,) = etree.fromstring(connection.getresponse().read()).iterfind("{*}Body/*")
     except (OSError, HTTPException, etree.XMLSyntaxError) as error:
-        raise WentWrong(f"the stand-in did not answer {operation} ({error})") from error
+        raise DemoFailed(f"the stand-in did not answer {operation} ({error})") from error
     return content
