@@ -22,10 +22,10 @@ from bridge.guard.read_cache import SharedReads
 from bridge.guard.write_epochs import WriteEpochs
 from bridge.server.engine import Engine
 from bridge.server.paging.pages import ResultPages
-from bridge.server.tool import Tool
 from bridge.server.toolbox import Document, Toolbox
 from bridge.server.tools.curated import curated_tools
 from bridge.server.tools.generated import INSTRUCTIONS, generated_tools
+from bridge.server.tools.tool import Tool
 from bridge.server.tools.write_status import status_tool
 from bridge.settings import Settings
 from bridge.settings.rate import parse_rate

@@ -9,7 +9,7 @@ from bridge.clock import Clock
 from bridge.errors import Json, ToolError, close_matches
 from bridge.server.paging.json_encoding import encode
 from bridge.server.paging.pages import MAX_UNPAGED_BYTES, ResultPages
-from bridge.server.tool import Tool
+from bridge.server.tools.tool import Tool
 from bridge.telemetry.events import EventListener, ToolCall
 from bridge.toolset.call_context import ApprovalRequired, CallContext
 

@@ -12,8 +12,8 @@ from bridge.cli.wire_display import readable
 from bridge.contract.json_schema import shortened
 from bridge.contract.permissions import open_operations
 from bridge.errors import Json, ToolError, UsageError
-from bridge.server.tool import Tool
 from bridge.server.tools.catalog import Catalog
+from bridge.server.tools.tool import Tool
 from bridge.settings import Settings
 from bridge.wiring import Bridge, open_bridge
 

@@ -12,7 +12,7 @@ from pydantic import Field, TypeAdapter
 
 from bridge.errors import InvalidArguments, Json, ToolError, close_matches
 from bridge.server.paging.splitter import Path, Splitter, paging_order
-from bridge.server.tool import READ, Tool, function_tool
+from bridge.server.tools.tool import READ, Tool, function_tool
 from bridge.store import Cache, StoreError, digest
 from bridge.toolset.call_context import CallContext
 

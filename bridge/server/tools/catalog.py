@@ -18,8 +18,8 @@ from bridge.contract.permissions import Access, full_name, nearest
 from bridge.contract.search import SearchIndex
 from bridge.errors import InvalidArguments, Json, ToolError
 from bridge.server.engine import Engine
-from bridge.server.tool import READ, WRITE, Tool, function_tool
 from bridge.server.tools.signature import Signature
+from bridge.server.tools.tool import READ, WRITE, Tool, function_tool
 from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
 from bridge.toolset.call_context import CallContext
 

@@ -7,8 +7,8 @@ from functools import partial
 from bridge.errors import Json, UsageError
 from bridge.json_values import to_json_result, to_json_value
 from bridge.server.engine import Engine
-from bridge.server.tool import READ, Hints, Tool, title_of
 from bridge.server.tools.signature import Signature
+from bridge.server.tools.tool import READ, Hints, Tool, title_of
 from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
 from bridge.toolset.call_context import CallContext
 from bridge.toolset.declaration import DeclaredTool, Toolset, declared_tools

@@ -11,8 +11,8 @@ from bridge.contract.permissions import open_operations, warn_of_mistakes
 from bridge.contract.search import words
 from bridge.errors import Json
 from bridge.server.engine import Engine
-from bridge.server.tool import READ, WRITE, Tool
 from bridge.server.tools.catalog import APPLIED, DESCRIBE, Catalog
+from bridge.server.tools.tool import READ, WRITE, Tool
 from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
 from bridge.settings import ToolSettings
 from bridge.toolset.call_context import CallContext

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bridge.errors import InvalidArguments, Json
-from bridge.server.tool import READ, Tool, function_tool
+from bridge.server.tools.tool import READ, Tool, function_tool
 from bridge.toolset.call_context import CallContext
 from bridge.writes.runner import WriteRunner
 

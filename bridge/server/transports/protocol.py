@@ -10,8 +10,8 @@ import mcp.types as types
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 
-from bridge.server.tool import Tool
 from bridge.server.toolbox import Toolbox
+from bridge.server.tools.tool import Tool
 from bridge.server.transports.elicitation import approval_asker, input_required
 from bridge.toolset.call_context import ApprovalRequired, CallContext
 

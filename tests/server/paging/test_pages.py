@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from bridge.errors import ToolError
 from bridge.server.paging.pages import PAGE_LIFETIME, ResultPages
 from bridge.server.paging.splitter import Splitter, json_size
-from bridge.server.tool import READ, Tool
 from bridge.server.toolbox import Toolbox
+from bridge.server.tools.tool import READ, Tool
 from bridge.store.memory_cache import MemoryCache
 from bridge.toolset.call_context import CallContext
 from harness.virtual.loop import now
