@@ -128,5 +128,5 @@ class ScriptedAgent:
 )
 def test_a_scene_stops_when_the_replies_do_not_bear_it_out(scene, given, replies):
     narrator = story.Narrator()
-    with pytest.raises(story.WentWrong):
+    with pytest.raises(story.DemoFailed):
         asyncio.run(scene(narrator, story.Desk(narrator, ScriptedAgent(replies)), *given))
