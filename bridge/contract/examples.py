@@ -1,4 +1,4 @@
-"""Values that the contract accepts, for either side of an operation, with the keys that its schema publishes."""
+"""Make up a valid example of a message, with the keys that its schema publishes."""
 
 import base64
 import json
@@ -31,20 +31,20 @@ from bridge.contract.values.content_model import may_be_empty
 from bridge.contract.values.lexical import InvalidValue, magnitude, to_text
 from bridge.errors import Json
 
-_PLAIN: dict[Kind, str] = {
+_SAMPLE_TEXTS: dict[Kind, str] = {
     "boolean": "true", "integer": "1", "decimal": "1.50", "float": "1.5",
     "date": "2024-01-31", "time": "09:30:00", "dateTime": "2024-01-31T09:30:00Z", "duration": "P1D",
     "gYear": "2024", "gYearMonth": "2024-01", "gMonth": "--01", "gMonthDay": "--01-31", "gDay": "---31",
     "base64Binary": "dGV4dA==", "hexBinary": "0A1B", "anyURI": "urn:example", "language": "en",
 }  # fmt: skip
-_MADE_UP = ("extra", "text")
-_DEEPEST = 12
-_MOST_STEPS = 50_000
-_LONGEST_TEXT = 100_000
+_WILDCARD_SAMPLE = ("extra", "text")
+_MAX_DEPTH = 12
+_MAX_STEPS = 50_000
+_MAX_TEXT_LENGTH = 100_000
 
 
 class Unsatisfiable(Exception):
-    """No value was found that the contract accepts. The message is a clause that says where."""
+    """No valid value was found. The message is a clause that says where."""
 
     def __init__(self, reason: str, *, undefined: bool = False) -> None:
         super().__init__(reason)
@@ -53,17 +53,20 @@ class Unsatisfiable(Exception):
 
 
 class _ExampleTooLarge(Exception):
-    pass
+    """The builder has used up its steps."""
 
 
 def example(contract: Contract, message: Message, *, full: bool = False, size: int = 20_000) -> Json:
-    """Only what is required; with `full`, optional fields too, as deep as fits in `size` characters of JSON."""
+    """An example with the required fields.
+
+    With `full`, it has optional ones too, as deep as fits in `size` characters. Raises `Unsatisfiable`.
+    """
     try:
-        best = _Builder(contract, 0, _MOST_STEPS).message(message)
+        best = _ExampleBuilder(contract, 0, _MAX_STEPS).message(message)
     except (_ExampleTooLarge, RecursionError):
         raise Unsatisfiable("even its required fields are too many to show") from None
-    for depth in range(1, _DEEPEST + 1 if full else 0):
-        builder = _Builder(contract, depth, size // 4)
+    for depth in range(1, _MAX_DEPTH + 1 if full else 0):
+        builder = _ExampleBuilder(contract, depth, size // 4)
         try:
             deeper = builder.message(message)
         except _ExampleTooLarge:
@@ -71,20 +74,22 @@ def example(contract: Contract, message: Message, *, full: bool = False, size: i
         if len(json.dumps(deeper)) > size:
             break
         best = deeper
-        if not builder.held_back:
+        if not builder.skipped_optional:
             break
     return best
 
 
-class _Builder:
+class _ExampleBuilder:
+    """Builds one example, with optional fields down to `optional_depth` and at most `steps` values."""
+
     def __init__(self, contract: Contract, optional_depth: int, steps: int) -> None:
         self._contract = contract
         self._optional_depth = optional_depth
-        self._steps = steps
-        self._open: list[str] = []
-        self._identifiers = 0
+        self._steps_left = steps
+        self._ancestors: list[str] = []
+        self._id_count = 0
         self._in_wildcard = False
-        self.held_back = False
+        self.skipped_optional = False
 
     def message(self, message: Message) -> Json:
         value = self._value(message.type)
@@ -93,21 +98,21 @@ class _Builder:
         return value
 
     def _wants_optional(self) -> bool:
-        wanted = max(len(self._open), 1) <= self._optional_depth
-        self.held_back |= not wanted
+        wanted = max(len(self._ancestors), 1) <= self._optional_depth
+        self.skipped_optional |= not wanted
         return wanted
 
-    def _value(self, key: str, hint: str | None = None) -> Json:
-        self._steps -= 1
-        if self._steps < 0:
+    def _value(self, key: str, default: str | None = None) -> Json:
+        self._steps_left -= 1
+        if self._steps_left < 0:
             raise _ExampleTooLarge
         match type_ := self._contract.types[key]:
             case Scalar() | OneOf():
-                return self._scalar(type_, hint)
+                return self._scalar(type_, default)
             case ListOf():
                 return self._list(key, type_)
             case RecordType():
-                return self._any_record(key, type_)
+                return self._record_or_subtype(key, type_)
             case MapOf():
                 return {"key": self._value(type_.item)}
             case Anything():
@@ -115,25 +120,26 @@ class _Builder:
             case Undefined():
                 raise Unsatisfiable(type_.reason, undefined=True)
 
-    def _scalar(self, type_: Scalar | OneOf, hint: str | None) -> Json:
+    def _scalar(self, type_: Scalar | OneOf, default: str | None) -> Json:
         read = scalars.reader(type_, self._contract.types)
-        for text in chain([hint] if hint else [], self._candidates(type_)):
+        for text in chain([default] if default else [], self._candidates(type_)):
             with suppress(InvalidValue):
                 value = scalars.accept(type_, read, text)
                 return to_text(value) if scalars.json_type(type_, self._contract.types) == "string" else value
         raise Unsatisfiable(f"no value was found that is {scalars.form(type_, self._contract.types)}")
 
     def _candidates(self, type_: Scalar | OneOf) -> Iterator[Json]:
+        """Values to try for a simple type, the most natural first. Not all are valid."""
         yield from sorted(type_.choices, key=lambda choice: not choice)
         if isinstance(type_, OneOf):
             for member in type_.members:
                 with suppress(Unsatisfiable):
                     yield self._value(member)
         elif type_.kind == "ID":
-            self._identifiers += 1
-            yield f"id{self._identifiers}"
+            self._id_count += 1
+            yield f"id{self._id_count}"
         else:
-            yield from _plain_texts(type_)
+            yield from _sample_texts(type_)
         length = (type_.min_length or 0) if isinstance(type_, Scalar) else 0
         for pattern in reversed(type_.patterns):
             yield from filter(None, patterns.samples(pattern, length))
@@ -144,10 +150,10 @@ class _Builder:
             with suppress(InvalidValue):
                 return list(scalars.reader(list_, self._contract.types)(text))
         least = list_.min_length or 0
-        if list_.max_length == 0 or (key in self._open and not least):
+        if list_.max_length == 0 or (key in self._ancestors and not least):
             return []
         if not list_.packed:
-            self._open.append(key)
+            self._ancestors.append(key)
         try:
             return [self._value(list_.item) for _ in range(max(least, 1))]
         except Unsatisfiable:
@@ -156,18 +162,17 @@ class _Builder:
             return []
         finally:
             if not list_.packed:
-                self._open.pop()
+                self._ancestors.pop()
 
-    def _any_record(self, key: str, record: RecordType) -> Json:
+    def _record_or_subtype(self, key: str, record: RecordType) -> Json:
         """The record itself or, where it is abstract, the simplest subtype that works."""
-        subtypes = (
-            [(label, sub, self._contract.record(sub)) for label, sub in subtype_labels(record).items()]
-            if record.abstract
-            else []
+        labels = subtype_labels(record) if record.abstract else {}
+        subtypes = [(label, subtype, self._contract.record(subtype)) for label, subtype in labels.items()]
+        concrete = sorted(
+            (each for each in subtypes if not each[2].abstract), key=lambda each: _required_count(each[2])
         )
-        concrete = sorted((each for each in subtypes if not each[2].abstract), key=lambda each: _weight(each[2]))
         if not concrete:
-            if record.abstract and self._open:
+            if record.abstract and self._ancestors:
                 raise Unsatisfiable(f"the type {keys.local_name(record.name)} is abstract and has no subtypes")
             return self._record(key, record)
         failures = []
@@ -180,16 +185,16 @@ class _Builder:
 
     def _record(self, key: str, record: RecordType) -> dict[str, Json]:
         # A second visit gives only what is required, so a third means that the type requires itself.
-        if self._open.count(key) > 1:
+        if self._ancestors.count(key) > 1:
             raise Unsatisfiable(f"the type {keys.local_name(record.name) or 'of a field'} requires itself without end")
         optional_depth = self._optional_depth
-        if key in self._open:
+        if key in self._ancestors:
             self._optional_depth = 0
-        self._open.append(key)
+        self._ancestors.append(key)
         try:
             return self._members(record)
         finally:
-            self._open.pop()
+            self._ancestors.pop()
             self._optional_depth = optional_depth
 
     def _members(self, record: RecordType) -> dict[str, Json]:
@@ -200,44 +205,47 @@ class _Builder:
         ]
         content = Group("sequence", (*loose, *([record.content] if record.content else [])))
         names = keys.published(record.by_key)
-        held: dict[str, list[Json]] = {}
+        values: dict[str, list[Json]] = {}
         for key, item in self._particle(record, content):
-            held.setdefault(key, []).append(item)
+            values.setdefault(key, []).append(item)
         lists = {member.key for member in record.fields if member.repeats}
         return {
-            names.get(key, key): items if key in lists or len(items) > 1 else items[0] for key, items in held.items()
+            names.get(key, key): items if key in lists or len(items) > 1 else items[0] for key, items in values.items()
         }
 
     def _particle(self, record: RecordType, particle: Slot | Group) -> list[tuple[str, Json]]:
+        """The keys and values for a slot or a group, repeated as often as it must occur."""
         if particle.min:
-            return [pair for _ in range(particle.min) for pair in self._once(record, particle)]
+            return [pair for _ in range(particle.min) for pair in self._one_occurrence(record, particle)]
         if (isinstance(particle, Slot) and particle.key == keys.ANY) or not self._wants_optional():
             return []
         try:
-            return self._once(record, particle)
+            return self._one_occurrence(record, particle)
         except Unsatisfiable:
             return []
 
-    def _once(self, record: RecordType, particle: Slot | Group) -> list[tuple[str, Json]]:
+    def _one_occurrence(self, record: RecordType, particle: Slot | Group) -> list[tuple[str, Json]]:
         if isinstance(particle, Slot):
             if particle.key == keys.ANY:
-                return [self._extra(record, record.wildcard or Wildcard())]
+                return [self._wildcard_field(record, record.wildcard or Wildcard())]
             return [(particle.key, self._field(record.by_key[particle.key]))]
         if particle.kind == "sequence":
             return [pair for item in particle.items for pair in self._particle(record, item)]
         if particle.min and may_be_empty(particle) and not self._wants_optional():
             return []
         failures = []
-        for branch in sorted(particle.items, key=lambda branch: self._reluctance(record, branch)):
+        for branch in sorted(particle.items, key=lambda branch: self._is_last_resort(record, branch)):
             try:
                 return self._particle(record, branch)
             except Unsatisfiable as error:
                 failures.append(error)
         raise failures[0]
 
-    def _reluctance(self, record: RecordType, branch: Slot | Group) -> bool:
-        """A wildcard, or a branch that leads back to an open record, is the last resort."""
-        return isinstance(branch, Slot) and (branch.key == keys.ANY or record.by_key[branch.key].type in self._open)
+    def _is_last_resort(self, record: RecordType, branch: Slot | Group) -> bool:
+        """Whether a branch of a choice is a wildcard, or leads back to a record that encloses it."""
+        return isinstance(branch, Slot) and (
+            branch.key == keys.ANY or record.by_key[branch.key].type in self._ancestors
+        )
 
     def _field(self, member: ContractField) -> Json:
         type_ = self._contract.types[member.type]
@@ -254,38 +262,38 @@ class _Builder:
             value[keys.VALUE] = member.fixed
         return member.fixed if member.fixed is not None and isinstance(type_, Anything) else value
 
-    def _extra(self, record: RecordType, wildcard: Wildcard) -> tuple[str, Json]:
+    def _wildcard_field(self, record: RecordType, wildcard: Wildcard) -> tuple[str, Json]:
         if not wildcard.strict:
-            return _MADE_UP
+            return _WILDCARD_SAMPLE
         if self._in_wildcard:
             raise Unsatisfiable("a wildcard needs an element that holds a wildcard in turn")
         self._in_wildcard = True
-        declared = self._declared_extra(record, wildcard)
+        declared = self._declared_wildcard_field(record, wildcard)
         self._in_wildcard = False
-        return declared or _MADE_UP
+        return declared or _WILDCARD_SAMPLE
 
-    def _declared_extra(self, record: RecordType, wildcard: Wildcard) -> tuple[str, Json] | None:
+    def _declared_wildcard_field(self, record: RecordType, wildcard: Wildcard) -> tuple[str, Json] | None:
         elements = self._contract.elements
         allowed = (name for name in elements if wildcard.allows(name) and keys.local_name(name) not in record.by_key)
         candidates = [elements[name] for name in islice(allowed, 200)]
-        for member in sorted(candidates, key=lambda each: _weight(self._contract.types[each.type])):
+        for member in sorted(candidates, key=lambda each: _required_count(self._contract.types[each.type])):
             with suppress(Unsatisfiable):
                 bare = self._contract.extra_field(wildcard, member.key) == member
                 return member.key if bare else member.name, self._field(member)
         return None
 
 
-def _weight(type_: object) -> int:
+def _required_count(type_: object) -> int:
     return sum(member.min for member in type_.fields) if isinstance(type_, RecordType) else 0
 
 
-def _plain_texts(scalar: Scalar) -> Iterator[str]:
-    plain = _PLAIN.get(scalar.kind, "text")
+def _sample_texts(scalar: Scalar) -> Iterator[str]:
+    """Texts of the scalar's kind, then some that aim at its length limits and bounds."""
+    plain = _SAMPLE_TEXTS.get(scalar.kind, "text")
     yield plain
     if scalar.min_length or scalar.max_length is not None:
-        length = min(
-            scalar.min_length or min(scalar.max_length or 0, 1 if "Binary" in scalar.kind else 4), _LONGEST_TEXT
-        )
+        usual = 1 if "Binary" in scalar.kind else 4
+        length = min(scalar.min_length or min(scalar.max_length or 0, usual), _MAX_TEXT_LENGTH)
         if scalar.kind == "base64Binary":
             yield base64.b64encode(b"x" * length).decode()
         else:
@@ -293,7 +301,8 @@ def _plain_texts(scalar: Scalar) -> Iterator[str]:
     bounds = [bound for bound in (scalar.minimum, scalar.above, scalar.maximum, scalar.below) if bound is not None]
     if scalar.kind in ("integer", "decimal", "float"):
         yield from ("1", "0", "0.5")
-        yield from _near([size for bound in bounds if (size := magnitude(scalar.kind, bound)) is not None])
+        sizes = [magnitude(scalar.kind, bound) for bound in bounds]
+        yield from _numbers_near([size for size in sizes if size is not None])
         return
     yield from bounds
     if scalar.kind in ("date", "dateTime"):
@@ -304,7 +313,7 @@ def _plain_texts(scalar: Scalar) -> Iterator[str]:
     yield from {"dateTime": [plain[:-1]], "date": [f"{plain}Z"], "time": [f"{plain}Z"]}.get(scalar.kind, [])
 
 
-def _near(bounds: list[Decimal]) -> Iterator[str]:
+def _numbers_near(bounds: list[Decimal]) -> Iterator[str]:
     bounds = [bound for bound in bounds if bound.is_finite() and abs(bound.adjusted()) < 400]
     nearby = [bound + step for step in (0, 1, -1) for bound in bounds]
     if len(bounds) > 1:

@@ -7,12 +7,14 @@ from bridge.contract import keys
 from bridge.contract.model import Contract, ContractField, ListOf, Message, RecordType, subtype_labels
 from bridge.errors import InvalidArguments
 
-_PAGE = re.compile(r"#[1-9]\d{0,5}")
-_NAMES_SHOWN = 40
+_PAGE_STEP = re.compile(r"#[1-9]\d{0,5}")
+_MAX_NAMES_SHOWN = 40
 
 
 @dataclass(frozen=True)
 class PathTarget:
+    """The part of a message that a path leads to."""
+
     message: Message
     """The part as if it were a message. For a list, it is one item."""
     field: ContractField
@@ -23,30 +25,32 @@ class PathTarget:
 
 
 def locate(contract: Contract, message: Message, path: str) -> PathTarget:
-    """Raises `InvalidArguments`."""
+    """Follow a path into a message. Raises `InvalidArguments` if it leads nowhere."""
     steps = [step for step in re.sub(r"\[\d*\]", "", path).strip().split(".") if step]
-    page = int(steps.pop()[1:]) if steps and _PAGE.fullmatch(steps[-1]) else 1
+    page = int(steps.pop()[1:]) if steps and _PAGE_STEP.fullmatch(steps[-1]) else 1
     member, walked, subtype = ContractField("", message.type), list[str](), ""
     while steps:
-        fields, subtypes = _ways_on(contract, member.type)
+        fields, subtypes = _children(contract, member.type)
         if message.headers and not walked:
             fields[keys.HEADERS] = ContractField(keys.HEADERS, message.headers)
-        ways = subtypes | fields
+        children = subtypes | fields
         # An XML name may hold dots itself.
-        count = next((n for n in range(len(steps), 0, -1) if ".".join(steps[:n]) in ways), 0)
+        count = next((n for n in range(len(steps), 0, -1) if ".".join(steps[:n]) in children), 0)
         if not count:
-            where, known = ".".join(walked) or "the top level", ", ".join(list(ways)[:_NAMES_SHOWN]) or "no fields"
+            where = ".".join(walked) or "the top level"
+            known = ", ".join(list(children)[:_MAX_NAMES_SHOWN]) or "no fields"
             raise InvalidArguments([f"path: there is no {steps[0][:100]} in {where}, which has {known}"])
         step, steps = ".".join(steps[:count]), steps[count:]
-        member, subtype = ways[step], "" if step in fields else step
+        member = children[step]
+        subtype = "" if step in fields else step
         walked.append(step)
-    inner = Message(_innermost(contract, member.type)) if walked else message
+    inner = Message(_item_type(contract, member.type)) if walked else message
     return PathTarget(inner, member, ".".join(walked), page, subtype)
 
 
-def _ways_on(contract: Contract, key: str) -> tuple[dict[str, ContractField], dict[str, ContractField]]:
-    """The fields, those of subtypes included, and the subtypes."""
-    record = contract.types[_innermost(contract, key)]
+def _children(contract: Contract, key: str) -> tuple[dict[str, ContractField], dict[str, ContractField]]:
+    """The steps that a path may take from a type: its fields (those of subtypes too), and its subtypes."""
+    record = contract.types[_item_type(contract, key)]
     if not isinstance(record, RecordType):
         return {}, {}
     subtypes = {label: ContractField(label, subtype) for label, subtype in subtype_labels(record).items()}
@@ -58,7 +62,8 @@ def _ways_on(contract: Contract, key: str) -> tuple[dict[str, ContractField], di
     return fields, subtypes
 
 
-def _innermost(contract: Contract, key: str) -> str:
+def _item_type(contract: Contract, key: str) -> str:
+    """The key of the type inside any number of lists."""
     seen = set()
     while isinstance(type_ := contract.types[key], ListOf) and key not in seen:
         seen.add(key)

@@ -1,4 +1,4 @@
-"""The JSON keys that are ours, and how a backend's names become keys."""
+"""The JSON keys that the bridge reserves, and how a backend's names become keys."""
 
 import re
 import unicodedata
@@ -12,8 +12,8 @@ VALUE = "value"
 
 RESERVED = frozenset({TYPE, ANY, HEADERS, ATTACHMENTS, "idempotency_key", "allow_duplicate"})
 
-_LONGEST = 64
-_SAFE = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+_MAX_KEY_LENGTH = 64
+_SAFE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
 
 def local_name(name: str) -> str:
@@ -25,32 +25,32 @@ def namespace_of(name: str) -> str:
 
 
 def free_key(name: str, suffix: str, taken: Container[str]) -> str:
-    """The name itself, or with the suffix where it clashes with a sibling or with a key of ours."""
+    """The name itself, or with the suffix added if a sibling has that name or it is reserved."""
     key, number = name, 1
     while key in taken or key in RESERVED:
-        key = f"{name}{suffix}{number if number > 1 else ''}"
+        key = f"{name}{suffix}{number}" if number > 1 else f"{name}{suffix}"
         number += 1
     return key
 
 
 def published(keys: Iterable[str]) -> dict[str, str]:
-    """For each of a record's keys, a distinct spelling that every MCP client accepts."""
+    """Map each of a record's keys to a distinct spelling that every MCP client accepts."""
     chosen = {key: key for key in keys}
     taken = set(chosen) | RESERVED
     for key in chosen:
-        if not _SAFE.fullmatch(key):
+        if not _SAFE_KEY.fullmatch(key):
             stem = spelling = _safe_spelling(key)
             number = 1
             while spelling in taken:
                 number += 1
-                spelling = f"{stem[: _LONGEST - 1 - len(str(number))]}_{number}"
+                spelling = f"{stem[: _MAX_KEY_LENGTH - 1 - len(str(number))]}_{number}"
             taken.add(spelling)
             chosen[key] = spelling
     return chosen
 
 
 def spellings(keys: Collection[str]) -> dict[str, str]:
-    """Each of a record's keys under every spelling that a caller may use: the published one, and its own."""
+    """Map each spelling that a caller may use, published or original, to the record's key."""
     return {safe: key for key, safe in published(keys).items()} | {key: key for key in keys}
 
 
@@ -62,4 +62,4 @@ def _safe_spelling(key: str) -> str:
     spelling = re.sub(r"[^A-Za-z0-9_]", "_", without_accents(key))
     if not spelling.strip("_"):
         return "field"
-    return (f"_{spelling}" if spelling[0].isdigit() else spelling)[:_LONGEST]
+    return (f"_{spelling}" if spelling[0].isdigit() else spelling)[:_MAX_KEY_LENGTH]

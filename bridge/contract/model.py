@@ -17,12 +17,12 @@ Kind: TypeAlias = Literal[
 ]  # fmt: skip
 
 UNTYPED = "any"
-"""The key under which every contract holds `Anything`."""
+"""The key of the `Anything` type, which every contract has."""
 
 
 @dataclass(frozen=True)
 class Scalar:
-    """One value and its facets. Bounds and choices are text, as the contract spells them."""
+    """A simple type and its facets. Bounds and enumeration values are text, as the contract writes them."""
 
     kind: Kind
     name: str = ""
@@ -43,7 +43,7 @@ class Scalar:
 
 @dataclass(frozen=True)
 class OneOf:
-    """A value of any of several simple types."""
+    """A union: a value of any of several simple types."""
 
     members: tuple[str, ...]
     name: str = ""
@@ -54,6 +54,8 @@ class OneOf:
 
 @dataclass(frozen=True)
 class ListOf:
+    """An array, or an `xs:list` if it is `packed`."""
+
     item: str
     name: str = ""
     documentation: str = ""
@@ -80,6 +82,8 @@ class MapOf:
 
 @dataclass(frozen=True)
 class Anything:
+    """A type that takes any value, such as `xs:anyType`."""
+
     name: str = ""
     documentation: str = ""
 
@@ -95,6 +99,8 @@ class Undefined:
 
 @dataclass(frozen=True)
 class ContractField:
+    """One field of a record: an element, an attribute or the text content."""
+
     key: str
     """Its key in checked arguments and in results."""
     type: str
@@ -115,7 +121,7 @@ class ContractField:
 
 @dataclass(frozen=True)
 class Slot:
-    """A place in a group for the field with this key, or for the wildcard."""
+    """The position in a group of the field with this key, or of the wildcard."""
 
     key: str
     min: int = 1
@@ -124,6 +130,8 @@ class Slot:
 
 @dataclass(frozen=True)
 class Group:
+    """An `xs:sequence` or `xs:choice`, and how often it may occur."""
+
     kind: Literal["sequence", "choice"]
     items: "tuple[Slot | Group, ...]"
     min: int = 1
@@ -132,7 +140,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Wildcard:
-    """Room in a record for fields that it does not declare."""
+    """An `xs:any`: room in a record for fields that it does not declare."""
 
     namespace: str = ""
     """The namespace of an extra key that names none and that the contract does not know."""
@@ -148,17 +156,19 @@ class Wildcard:
 
 @dataclass(frozen=True)
 class RecordType:
+    """A complex type: an object with named fields."""
+
     fields: tuple[ContractField, ...] = ()
     """In the order of the wire, inherited ones included."""
     name: str = ""
     documentation: str = ""
     content: Group | None = None
-    """How the fields may be combined, where their own `min` and `max` do not say it all."""
+    """How the fields may be combined, if their own `min` and `max` are not the whole rule."""
     wildcard: Wildcard | None = None
     open_attributes: bool = False
     abstract: bool = False
     subtypes: tuple[str, ...] = ()
-    """Every record that may stand in for this one, however far down."""
+    """Every record derived from this one, directly or not."""
 
     @cached_property
     def by_key(self) -> dict[str, ContractField]:
@@ -179,9 +189,11 @@ Type: TypeAlias = Scalar | OneOf | ListOf | MapOf | Anything | Undefined | Recor
 
 @dataclass(frozen=True)
 class Message:
+    """The input or the output of an operation."""
+
     type: str
     headers: str | None = None
-    """A record of what travels beside the message."""
+    """The key of the record that holds its headers."""
 
 
 @dataclass(frozen=True)
@@ -248,6 +260,7 @@ def _by_local_name(names: Mapping[str, object]) -> dict[str, list[str]]:
 
 
 def slots(particle: Slot | Group) -> Iterator[Slot]:
+    """Every slot in a particle, at any depth."""
     if isinstance(particle, Slot):
         yield particle
     else:

@@ -1,4 +1,4 @@
-"""The fields of a message at a glance."""
+"""List the fields of a message, at every depth."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ def outline(contract: Contract, message: Message | None) -> Iterator[tuple[str, 
             waiting.append((f"{path}[]", type_.item))
             continue
         for member in type_.fields:
-            inner = f"{path}{'.' * bool(path)}{member.key}{'[]' * member.repeats}"
+            step = f"{member.key}[]" if member.repeats else member.key
+            inner = f"{path}.{step}" if path else step
             waiting.append((inner, member.type))
             yield inner, member

@@ -1,13 +1,13 @@
-"""Which operations are open, and as what. All are closed until a glob opens them: a name is no evidence."""
+"""Which operations are open, as reads or as writes. All are closed until a glob opens them, whatever their names."""
 
-import difflib
-import fnmatch
 import logging
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import Literal, TypeAlias
 
 from bridge.contract.model import Contract, Operation
+from bridge.errors import close_matches
 
 Access: TypeAlias = Literal["read", "write"]
 
@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 
 def open_operations(contract: Contract, read: Sequence[str], write: Sequence[str]) -> dict[str, Access]:
-    """In the order of the contract. Write wins."""
+    """The operations that the globs match, in the contract's order. One that both lists match is a write."""
     matches = _matches(contract, [*read, *write])
     writes = {name for glob in write for name in matches[glob]}
     reads = {name for glob in read for name in matches[glob]}
@@ -25,17 +25,18 @@ def open_operations(contract: Contract, read: Sequence[str], write: Sequence[str
 
 
 def warn_of_mistakes(contract: Contract, read: Sequence[str], write: Sequence[str]) -> None:
+    """Log a warning for each glob that matches nothing."""
     for glob, names in _matches(contract, [*read, *write]).items():
         if not names:
-            hint = "".join(f" Did you mean {name}?" for name in nearest(re.sub(r"[*?]", "", glob), contract)[:1])
+            near = nearest(re.sub(r"[*?]", "", glob), contract)
+            hint = f" Did you mean {near[0]}?" if near else ""
             _log.warning("%s matches no operation that can be called.%s", glob, hint)
 
 
 def nearest(name: str, contract: Contract) -> list[str]:
-    names = {each.lower(): each for each in reversed(list(contract.operations))}
-    wanted = name[:200].lower()
-    close = difflib.get_close_matches(wanted, names) or [each for each in names if wanted and wanted in each][:3]
-    return [names[each] for each in close]
+    """Up to three operations that may have been meant by an unknown name."""
+    containing = [each for each in contract.operations if name and name.lower() in each.lower()]
+    return close_matches(name, contract.operations, limit=3) or containing[:3]
 
 
 def full_name(operation: Operation) -> str:
@@ -43,27 +44,27 @@ def full_name(operation: Operation) -> str:
 
 
 def _matches(contract: Contract, globs: Sequence[str]) -> dict[str, list[str]]:
-    """For each glob. Settings may list thousands of plain names, so those are looked up rather than searched for."""
-    plain: dict[str, list[str]] = {glob: [] for glob in globs if not re.search(r"[*?[]", glob)}
-    for dot in {"." * ("." in glob) for glob in plain}:
-        for name in contract.operations:
-            for spelling in _names(contract, name, dot):
-                if spelling in plain and ("." in spelling) == bool(dot):
-                    plain[spelling].append(name)
-    return {glob: plain[glob] if glob in plain else _matching(contract, glob) for glob in globs}
+    """The operations that each glob matches. Settings may list thousands of plain names, so those are looked up."""
+    indexes = {dotted: _by_spelling(contract, dotted) for dotted in {"." in glob for glob in globs}}
+    matches = {}
+    for glob in globs:
+        index = indexes["." in glob]
+        spellings = [each for each in index if fnmatchcase(each, glob)] if re.search(r"[*?[]", glob) else [glob]
+        matches[glob] = [name for spelling in spellings for name in index.get(spelling, ())]
+    return matches
 
 
-def _matching(contract: Contract, glob: str) -> list[str]:
-    if glob == "*":
-        return list(contract.operations)
-    matches = re.compile(fnmatch.translate(glob)).match
-    return [name for name in contract.operations if any(map(matches, _names(contract, name, glob)))]
-
-
-def _names(contract: Contract, name: str, glob: str) -> list[str]:
-    if "." in glob:
-        return [name, full_name(contract.operations[name])]
-    # Only `PortType.Get` and `Get_2` can have an alias, and decoding every cached operation would slow the start.
-    if not ("." in name or name[-1:].isdigit()) or not (alias := contract.operations[name].alias):
-        return [name]
-    return [alias] if "." in name else [name, alias]  # `Get*` must not open GetterService.Delete
+def _by_spelling(contract: Contract, dotted: bool) -> dict[str, list[str]]:
+    """The operations under each spelling that a glob with a dot, or one without, is compared with."""
+    index: dict[str, list[str]] = {}
+    for name in contract.operations:
+        spellings = [name]
+        if dotted:
+            spellings.append(full_name(contract.operations[name]))
+        # Only `PortType.Get` and `Get_2` can have an alias, and decoding every cached operation would slow the start.
+        elif ("." in name or name[-1:].isdigit()) and contract.operations[name].alias:
+            alias = contract.operations[name].alias
+            spellings = [alias] if "." in name else [name, alias]  # `Get*` must not open GetterService.Delete
+        for spelling in spellings:
+            index.setdefault(spelling, []).append(name)
+    return index

@@ -11,15 +11,15 @@ from bridge.errors import Json
 
 T = TypeVar("T")
 
-_MODEL = (
+_MODEL_CLASSES = (
     model.Scalar, model.OneOf, model.ListOf, model.MapOf, model.Anything, model.Undefined, model.RecordType,
     model.ContractField, model.Slot, model.Group, model.Wildcard, model.Message, model.Operation,
 )  # fmt: skip
-_CLASS = "@"
+_CLASS_KEY = "@"
 
 
 class LazyTable(Mapping[str, T], Generic[T]):
-    """What `dump_table` wrote. It builds instances of the given dataclasses and of nothing else."""
+    """Reads what `dump_table` wrote, decoding each entry on first use. It builds only the given dataclasses."""
 
     def __init__(self, entries: dict[str, str], classes: tuple[type, ...]) -> None:
         self._entries = entries
@@ -28,7 +28,7 @@ class LazyTable(Mapping[str, T], Generic[T]):
 
     def __getitem__(self, key: str) -> T:
         if key not in self._decoded:
-            self._decoded[key] = json.loads(self._entries[key], object_hook=self._build)
+            self._decoded[key] = json.loads(self._entries[key], object_hook=self._decode_dataclass)
         return self._decoded[key]
 
     def __contains__(self, key: object) -> bool:
@@ -40,13 +40,13 @@ class LazyTable(Mapping[str, T], Generic[T]):
     def __len__(self) -> int:
         return len(self._entries)
 
-    def _build(self, values: dict[str, Json]) -> object:
-        build = self._classes[values.pop(_CLASS)]
+    def _decode_dataclass(self, values: dict[str, Json]) -> object:
+        build = self._classes[values.pop(_CLASS_KEY)]
         return build(**{name: tuple(value) if isinstance(value, list) else value for name, value in values.items()})
 
 
 def dump_table(table: Mapping[str, Any]) -> dict[str, str]:
-    encode = json.JSONEncoder(default=_plain, separators=(",", ":")).encode
+    encode = json.JSONEncoder(default=_encode_dataclass, separators=(",", ":")).encode
     return {key: encode(value) for key, value in table.items()}
 
 
@@ -64,12 +64,14 @@ def dump(contract: Contract) -> Json:
 
 
 def load(data: Json) -> Contract:
-    tables: dict[str, Any] = {name: LazyTable(data[name], _MODEL) for name in ("operations", "types", "elements")}
+    tables: dict[str, Any] = {
+        name: LazyTable(data[name], _MODEL_CLASSES) for name in ("operations", "types", "elements")
+    }
     return Contract(**{**data, **tables, "notes": tuple(data["notes"])})
 
 
-def _plain(value: object) -> Json:
+def _encode_dataclass(value: object) -> Json:
     if not is_dataclass(value):
         raise TypeError(f"{value!r} is not part of a contract")
-    changed = {each.name: held for each in fields(value) if (held := getattr(value, each.name)) != each.default}
-    return {_CLASS: type(value).__name__, **changed}
+    changed = {f.name: getattr(value, f.name) for f in fields(value) if getattr(value, f.name) != f.default}
+    return {_CLASS_KEY: type(value).__name__, **changed}

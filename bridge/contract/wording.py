@@ -1,29 +1,29 @@
-"""The pieces from which messages about contracts and arguments are put together."""
+"""Small pieces of the messages about contracts and arguments."""
 
 import json
 from collections.abc import Mapping
 
 from bridge.errors import Json
 
-_NAMES_SHOWN = 30
 
-
-def listed(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+def listed(names: list[str], limit: int = 30) -> str:
+    shown = ", ".join(names[:limit])
+    return f"{shown} and {len(names) - limit} more" if len(names) > limit else shown
 
 
 def join(path: str, key: str) -> str:
     return f"{path}.{key[:100]}" if path else key[:100]
 
 
-def shown(value: Json) -> str:
+def brief(value: Json) -> str:
+    """A value for an error message: a scalar as JSON, and a list or an object by its kind alone."""
     if isinstance(value, Mapping | list | tuple):
         return "an object" if isinstance(value, Mapping) else "a list"
     return quoted(value)
 
 
 def quoted(value: Json) -> str:
+    """A value as JSON, cut to 60 characters."""
     if isinstance(value, int) and value.bit_length() > 200:
         return "a very long number"
     text = json.dumps(value, default=str)
@@ -31,4 +31,4 @@ def quoted(value: Json) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -1,4 +1,4 @@
-"""Business values to a procedure's wire fields, and back."""
+"""Convert business values to a procedure's wire fields, and back."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -11,7 +11,7 @@ Record: TypeAlias = dict[str, Any]
 
 
 def encode(procedure: Procedure, values: Mapping[str, Any]) -> dict[str, Json]:
-    """A value of None is left out."""
+    """The arguments for a procedure. A value of None is left out. Raises `InvalidArguments`."""
     places = {field.name: (place, field) for place, field in procedure.takes.items()}
     if unknown := values.keys() - places.keys():
         raise TypeError(f"{procedure.operation} takes {sorted(places)}, not {sorted(unknown)}")
@@ -35,7 +35,10 @@ def encode(procedure: Procedure, values: Mapping[str, Any]) -> dict[str, Json]:
 
 
 def decode(fields: Mapping[str, Field], wire: Json, warnings: list[str]) -> Record:
-    """An absent value is None. One that does not fit its kind is passed on as text, with a warning."""
+    """The business values in a reply, None where absent.
+
+    One that does not fit its kind is kept as text, with a warning.
+    """
     record: Record = {}
     for place, field in fields.items():
         raw = find(wire, place)
@@ -48,6 +51,7 @@ def decode(fields: Mapping[str, Field], wire: Json, warnings: list[str]) -> Reco
 
 
 def find(wire: Json, place: str) -> Json:
+    """The value at a path such as `order/total`, or None."""
     for step in filter(None, place.split("/")):
         wire = wire.get(step) if isinstance(wire, dict) else None
     return wire

@@ -12,7 +12,7 @@ from bridge.errors import Json, Retry
 class Exchange:
     """One raw call and what comes back: part of the reply, or a fault's code.
 
-    A string like `<order>` names a value: the first reply that holds it sets it, and later uses must agree.
+    A string like `<order>` is a placeholder: the first reply that holds it sets its value, and later uses must agree.
     """
 
     operation: str
@@ -22,7 +22,7 @@ class Exchange:
 
 @dataclass(frozen=True)
 class Probe:
-    """Calls that show a fact, so that anyone can see it again."""
+    """Calls that demonstrate an entry's claim, so that anyone can check it again."""
 
     name: str
     shows: str
@@ -31,7 +31,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Field:
-    """One value, under the name that tools use for it."""
+    """One value of the backend, with the name that tools use for it."""
 
     name: str
     meaning: str
@@ -42,6 +42,8 @@ class Field:
 
 @dataclass(frozen=True)
 class Table:
+    """A table of the backend, with its columns under the backend's own names."""
+
     name: str
     meaning: str
     columns: Mapping[str, Field]
@@ -92,7 +94,7 @@ class Procedure:
 
 @dataclass(frozen=True)
 class Landmine:
-    """Behaviour that nothing in the contract warns of."""
+    """Dangerous behaviour of the backend that its contract does not mention, and the defence against it."""
 
     title: str
     danger: str

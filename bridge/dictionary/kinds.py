@@ -1,4 +1,4 @@
-"""How one value is spelt on the wire. Each kind converts both ways exactly, or raises ValueError."""
+"""How one value is encoded on the wire. Each kind converts both ways exactly, or raises ValueError."""
 
 import re
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from bridge.errors import Json
 
 @dataclass(frozen=True)
 class Kind:
-    """A value that means what it says. Subclass it for a spelling that the others do not cover."""
+    """A value that is sent as it is. Subclass it for an encoding that the other kinds do not cover."""
 
     def to_wire(self, value: Any) -> Json:
         return value
@@ -21,7 +21,7 @@ class Kind:
         return raw
 
     def misfit(self, raw: Json) -> Any:
-        """What stands in for a value that `from_wire` refused."""
+        """The value to report in place of one that `from_wire` refused."""
         return str(raw)
 
     def describe(self) -> str:

@@ -1,15 +1,15 @@
-"""A dictionary as a page for people and agents."""
+"""Render a data dictionary as a Markdown page for people and agents."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from bridge.dictionary.entries import Dictionary, Exchange, FaultCode, Field, Landmine, Probe, Procedure, Table
 from bridge.errors import Json
 
 
 def render(dictionary: Dictionary) -> str:
-    blocks = [f"# {_text(dictionary.title)}", _text(dictionary.introduction)]
+    blocks = [f"# {_escape(dictionary.title)}", _escape(dictionary.introduction)]
     sections: dict[str, Iterable[str]] = {
         "Landmines": map(_landmine, dictionary.landmines),
         "Tables": map(_table, dictionary.tables),
@@ -37,52 +37,63 @@ def probes(dictionary: Dictionary) -> list[Probe]:
 
 def _landmine(landmine: Landmine) -> str:
     return (
-        f"### {_text(landmine.title)}\n\n{_text(landmine.danger)} {_text(landmine.defence)} "
-        f"Probe: {_cite(landmine.probe)}."
+        f"### {_escape(landmine.title)}\n\n{_escape(landmine.danger)} {_escape(landmine.defence)} "
+        f"Probe: {_probe_link(landmine.probe)}."
     )
 
 
 def _table(table: Table) -> str:
     rows = (
-        (_code(column), _code(field.name), _text(field.meaning), _text(field.kind.describe()), _cite(field.probe))
+        (
+            _code_span(column),
+            _code_span(field.name),
+            _escape(field.meaning),
+            _escape(field.kind.describe()),
+            _probe_link(field.probe),
+        )
         for column, field in table.columns.items()
     )
-    grid = _grid(("Column", "Name in tools", "Meaning", "On the wire", "Probe"), rows)
-    return f"### {_text(table.name)}\n\n{_text(table.meaning)}\n\n{grid}"
+    body = _markdown_table(("Column", "Name in tools", "Meaning", "On the wire", "Probe"), rows)
+    return f"### {_escape(table.name)}\n\n{_escape(table.meaning)}\n\n{body}"
 
 
 def _procedure(procedure: Procedure) -> str:
     def places(fields: Mapping[str, Field]) -> str:
-        return ", ".join(f"{_code(place)} {_text(field.name)}" for place, field in fields.items()) or "nothing"
+        return ", ".join(f"{_code_span(place)} {_escape(field.name)}" for place, field in fields.items()) or "nothing"
 
     pages = procedure.pages
-    lines = [
-        f"- Takes {places(procedure.takes)}.",
-        f"- Gives {f'rows {_code(pages.rows)} of ' if pages else ''}{places(procedure.gives)}.",
-    ]
+    rows = f"rows {_code_span(pages.rows)} of " if pages else ""
+    lines = [f"- Takes {places(procedure.takes)}.", f"- Gives {rows}{places(procedure.gives)}."]
     if pages and pages.more and pages.after:
         lines.append(
-            f"- While {_code(pages.more[0])} is {_code(str(pages.more[1]))}, call again with the last row's "
-            f"{_text(pages.after[1])} as {_text(pages.after[0])}."
+            f"- While {_code_span(pages.more[0])} is {_code_span(str(pages.more[1]))}, call again with the last row's "
+            f"{_escape(pages.after[1])} as {_escape(pages.after[0])}."
         )
     if procedure.faults:
-        lines.append(f"- Faults: {', '.join(_code(fault.code) for fault in procedure.faults)}.")
-    lines.append(f"- Probe: {_cite(procedure.probe)}.")
+        lines.append(f"- Faults: {', '.join(_code_span(fault.code) for fault in procedure.faults)}.")
+    lines.append(f"- Probe: {_probe_link(procedure.probe)}.")
     kind = "write" if procedure.writes else "read"
-    return f"### {_text(procedure.operation)} ({kind})\n\n{_text(procedure.meaning)}\n\n" + "\n".join(lines)
+    return f"### {_escape(procedure.operation)} ({kind})\n\n{_escape(procedure.meaning)}\n\n" + "\n".join(lines)
 
 
 def _faults(faults: Iterable[FaultCode]) -> str:
     rows = (
-        (_code(f.code), _code(f.error), _text(f.meaning), _text(f.remediation), f.effect, _cite(f.probe))
+        (
+            _code_span(f.code),
+            _code_span(f.error),
+            _escape(f.meaning),
+            _escape(f.remediation),
+            f.effect,
+            _probe_link(f.probe),
+        )
         for f in faults
     )
-    return _grid(("Code", "Error in tools", "Meaning", "Remedy", "Effect", "Probe"), rows)
+    return _markdown_table(("Code", "Error in tools", "Meaning", "Remedy", "Effect", "Probe"), rows)
 
 
 def _probe(probe: Probe) -> str:
     lines = "\n".join(f"    {line}" for line in map(_exchange, probe.exchanges))
-    return f"### {_text(probe.name)}\n\n{_text(probe.shows)}\n\n{lines}"
+    return f"### {_escape(probe.name)}\n\n{_escape(probe.shows)}\n\n{lines}"
 
 
 def _exchange(exchange: Exchange) -> str:
@@ -91,38 +102,35 @@ def _exchange(exchange: Exchange) -> str:
 
 
 def _values(values: Mapping[str, Json]) -> str:
-    def spell(value: Json) -> str:
+    def literal(value: Json) -> str:
         if isinstance(value, Mapping):
             return f"({_values(value)})"
         if isinstance(value, list):
-            return f"[{', '.join(map(spell, value))}]"
+            return f"[{', '.join(map(literal, value))}]"
         named = isinstance(value, str) and re.fullmatch(r"<\w+>", value)
         return value if named else json.dumps(value, ensure_ascii=False)
 
-    return ", ".join(f"{key}={spell(value)}" for key, value in values.items())
+    return ", ".join(f"{key}={literal(value)}" for key, value in values.items())
 
 
-def _cite(probe: Probe | None) -> str:
+def _probe_link(probe: Probe | None) -> str:
     if not probe:
         return "none, so unconfirmed"
     anchor = re.sub(r"[^\w-]", "", probe.name.lower().replace(" ", "-"))
-    return f"[{_text(probe.name)}](#{anchor})"
+    return f"[{_escape(probe.name)}](#{anchor})"
 
 
-def _grid(heads: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
-    def lines() -> Iterator[str]:
-        for row in (heads, ("---",) * len(heads), *rows):
-            yield "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"
-
-    return "\n".join(lines())
+def _markdown_table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    all_rows = (headings, ("---",) * len(headings), *rows)
+    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in all_rows)
 
 
-def _text(text: str) -> str:
-    """One paragraph in which nothing but a code span is markup: the words may have come from a WSDL."""
+def _escape(text: str) -> str:
+    """The text as one paragraph, with all markup but code spans escaped: it may have come from a WSDL."""
     parts = re.split(r"(`[^`]+`)", " ".join(text.split()))
     parts[::2] = [re.sub(r"[\\`*<\[\]&]|^#", r"\\\g<0>", part) for part in parts[::2]]
     return "".join(parts)
 
 
-def _code(text: str) -> str:
-    return _text(text) if "`" in text or not text else f"`{' '.join(text.split())}`"
+def _code_span(text: str) -> str:
+    return _escape(text) if "`" in text or not text else f"`{' '.join(text.split())}`"

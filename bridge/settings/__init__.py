@@ -1,4 +1,4 @@
-"""Everything that can be set, and its defaults."""
+"""The settings, section by section, with their defaults."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,7 +6,17 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, ValidationInfo
 
 from bridge.settings.auth import AuthSettings
-from bridge.settings.field_types import Address, Count, Place, Seconds, Secret, Section, Text, Texts, beside_the_file
+from bridge.settings.field_types import (
+    Count,
+    HttpUrl,
+    Location,
+    Seconds,
+    Secret,
+    Section,
+    Text,
+    TextList,
+    resolve_location,
+)
 from bridge.settings.http import HttpSettings
 from bridge.settings.python import PythonSettings
 from bridge.settings.rate import parse_rate
@@ -14,35 +24,37 @@ from bridge.settings.size_limits import SizeLimits
 
 FORMAT_VERSION = 1
 
-_SIZES = SizeLimits()
+_DEFAULT_SIZES = SizeLimits()
 
 
-def _toolset(place: str, info: ValidationInfo) -> str:
-    """A module's name stays as it is, unless it also names a file or folder beside the settings."""
-    path = beside_the_file(place, info)
+def _resolve_toolset(place: str, info: ValidationInfo) -> str:
+    """The toolset as a path. A module's name is kept, unless a file or folder beside the settings has it too."""
+    path = resolve_location(place, info)
     is_name = all(part.isidentifier() for part in place.split(".")) and not place.endswith(".py")
-    if not is_name or not info.context:
-        return place if is_name else path
+    if not is_name:
+        return path
+    if not info.context:
+        return place
     return next((found for found in (path, f"{path}.py") if Path(found).exists()), place)
 
 
-def _rate(text: str) -> str:
+def _check_rate(text: str) -> str:
     parse_rate(text)
     return text
 
 
-def _version(number: int) -> int:
+def _check_version(number: int) -> int:
     if number > FORMAT_VERSION:
         raise ValueError(f"this file is for a newer legacy-bridge, and this one reads version {FORMAT_VERSION}")
     return number
 
 
 class BackendSettings(Section):
-    wsdl: Place | None = None
-    live_wsdl: Place | None = None
+    wsdl: Location | None = None
+    live_wsdl: Location | None = None
     """Where the backend publishes the contract of which `wsdl` is a pinned copy."""
-    endpoint: Address | None = None
-    endpoints: dict[str, Address] = {}
+    endpoint: HttpUrl | None = None
+    endpoints: dict[str, HttpUrl] = {}
     timeout: Seconds = 20.0
     settle: Seconds | None = None
     name: Text | None = None
@@ -53,25 +65,25 @@ class BackendSettings(Section):
 
 
 class ToolSettings(Section):
-    toolset: Annotated[Text, AfterValidator(_toolset)] | None = None
-    read: Texts = []
-    write: Texts = []
-    approve: Texts = []
+    toolset: Annotated[Text, AfterValidator(_resolve_toolset)] | None = None
+    read: TextList = []
+    write: TextList = []
+    approve: TextList = []
     approve_within: Seconds = 900.0
     approve_in_client: bool = True
     surface: Literal["auto", "operations", "catalog"] = "auto"
 
 
 class LimitSettings(Section):
-    rate: Annotated[str, AfterValidator(_rate)] = "5/s"
+    rate: Annotated[str, AfterValidator(_check_rate)] = "5/s"
     travel: Seconds | None = None
     breaker_failures: Count = 3
     breaker_reset: Seconds = 15.0
-    reply_bytes: Count = _SIZES.reply_bytes
-    wsdl_bytes: Count = _SIZES.wsdl_bytes
-    imports: Count = _SIZES.imports
-    nesting: Annotated[int, Field(ge=1, le=_SIZES.nesting)] = _SIZES.nesting
-    reference_expansion: Count = _SIZES.reference_expansion
+    reply_bytes: Count = _DEFAULT_SIZES.reply_bytes
+    wsdl_bytes: Count = _DEFAULT_SIZES.wsdl_bytes
+    imports: Count = _DEFAULT_SIZES.imports
+    nesting: Annotated[int, Field(ge=1, le=_DEFAULT_SIZES.nesting)] = _DEFAULT_SIZES.nesting
+    reference_expansion: Count = _DEFAULT_SIZES.reference_expansion
 
     @property
     def sizes(self) -> SizeLimits:
@@ -79,9 +91,9 @@ class LimitSettings(Section):
 
 
 class FaultSettings(Section):
-    busy: Texts = []
-    refused: Texts = []
-    infrastructure: Texts = []
+    busy: TextList = []
+    refused: TextList = []
+    infrastructure: TextList = []
 
 
 class FailureSettings(Section):
@@ -96,19 +108,19 @@ class OperationSettings(Section):
 
 
 class StateSettings(Section):
-    location: Place | None = None
+    location: Location | None = None
     password: Secret | None = None
     assume_durable: bool = False
 
 
 class AuditSettings(Section):
     enabled: bool = True
-    file: Place | None = None
-    redact: Texts = []
+    file: Location | None = None
+    redact: TextList = []
 
 
 class Settings(Section):
-    version: Annotated[Count, AfterValidator(_version)] = FORMAT_VERSION
+    version: Annotated[Count, AfterValidator(_check_version)] = FORMAT_VERSION
     backend: BackendSettings = Field(default_factory=BackendSettings)
     tools: ToolSettings = Field(default_factory=ToolSettings)
     limits: LimitSettings = Field(default_factory=LimitSettings)
@@ -121,5 +133,5 @@ class Settings(Section):
     state: StateSettings = Field(default_factory=StateSettings)
 
     def but(self, section: str, **values: object) -> "Settings":
-        """A copy with other values in one section, unchecked."""
+        """A copy with some values of one section replaced. The new values are not validated."""
         return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})

@@ -1,4 +1,4 @@
-"""Telling this machine from others, by a host's spelling alone."""
+"""Tell whether a host name or address means this machine, without a DNS look-up."""
 
 import ipaddress
 

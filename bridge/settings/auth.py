@@ -1,4 +1,4 @@
-"""How the bridge logs in to the backend."""
+"""The `[auth]` section: how the bridge logs in to the backend."""
 
 import re
 from typing import Annotated, Literal, Self
@@ -6,13 +6,13 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, PlainValidator, ValidationInfo, model_validator
 
-from bridge.settings.field_types import Address, Place, Seconds, Secret, Section, Text, Texts
+from bridge.settings.field_types import HttpUrl, Location, Seconds, Secret, Section, Text, TextList
 
-_CREDENTIAL = re.compile(r"authorization$|cookie$|key$|token$|secret|passw|passphrase|pwd", re.IGNORECASE)
-_NOT_OURS_TO_SET = ("content-length", "transfer-encoding", "content-type", "soapaction", "proxy-authorization")
+_CREDENTIAL_NAME = re.compile(r"authorization$|cookie$|key$|token$|secret|passw|passphrase|pwd", re.IGNORECASE)
+_RESERVED_HEADERS = ("content-length", "transfer-encoding", "content-type", "soapaction", "proxy-authorization")
 
 
-def _value(value: object, info: ValidationInfo) -> str | Secret:
+def _text_or_secret(value: object, info: ValidationInfo) -> str | Secret:
     if isinstance(value, str | Secret):
         return value
     if isinstance(value, int):
@@ -22,36 +22,36 @@ def _value(value: object, info: ValidationInfo) -> str | Secret:
     return Secret.model_validate(value, context=info.context)
 
 
-Value = Annotated[str | Secret, PlainValidator(_value)]
-"""Text that anyone may see, or a secret. One validator takes both, so that a mistake has one plain path."""
+TextOrSecret = Annotated[str | Secret, PlainValidator(_text_or_secret)]
+"""Plain text or a secret. With one validator for both, pydantic reports one error, not one for each alternative."""
 
 
-def _no_secret_in_sight(values: dict[str, str | Secret]) -> dict[str, str | Secret]:
+def _refuse_inline_secrets(values: dict[str, str | Secret]) -> dict[str, str | Secret]:
     for name, value in values.items():
-        if isinstance(value, str) and value and _CREDENTIAL.search(name.rpartition(".")[2]):
+        if isinstance(value, str) and value and _CREDENTIAL_NAME.search(name.rpartition(".")[2]):
             raise ValueError(
                 f'the value of {name} looks like a secret: give it as {{ env = "NAME" }} or {{ file = "PATH" }}'
             )
     return values
 
 
-def _token(name: str) -> str:
+def _check_http_token(name: str) -> str:
     if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
         raise ValueError("a name in HTTP holds only letters, digits and signs such as - and _")
     return name
 
 
-def _header_name(name: str) -> str:
-    if _token(name).lower() in _NOT_OURS_TO_SET:
+def _check_header_name(name: str) -> str:
+    if _check_http_token(name).lower() in _RESERVED_HEADERS:
         raise ValueError(f"the bridge sets {name} itself")
     return name
 
 
-def _header_names(headers: dict[str, str | Secret]) -> dict[str, str | Secret]:
-    return {_header_name(name): value for name, value in headers.items()}
+def _check_header_names(headers: dict[str, str | Secret]) -> dict[str, str | Secret]:
+    return {_check_header_name(name): value for name, value in headers.items()}
 
 
-def _proxy_url(url: str) -> str:
+def _check_proxy_url(url: str) -> str:
     if "@" in url:
         raise ValueError("give the proxy's login as username and password, not in its URL")
     if not url.lower().startswith("http://") or urlsplit(url).path.strip("/"):
@@ -59,11 +59,11 @@ def _proxy_url(url: str) -> str:
     return url
 
 
-Values = Annotated[dict[str, Value], AfterValidator(_no_secret_in_sight)]
+NamedValues = Annotated[dict[str, TextOrSecret], AfterValidator(_refuse_inline_secrets)]
 
 
 class Account(Section):
-    username: Value
+    username: TextOrSecret
     password: Secret
 
 
@@ -73,17 +73,17 @@ class UsernameTokenSettings(Account):
 
 
 class SigningSettings(Section):
-    certificate: Place
-    key: Place | None = None
+    certificate: Location
+    key: Location | None = None
     """None where the certificate's file holds the key too."""
     key_password: Secret | None = None
     hash: Literal["sha256", "sha1"] = "sha256"
 
 
 class TlsSettings(Section):
-    ca: Place | None = None
-    certificate: Place | None = None
-    key: Place | None = None
+    ca: Location | None = None
+    certificate: Location | None = None
+    key: Location | None = None
     key_password: Secret | None = None
     allow_old: bool = False
 
@@ -95,13 +95,13 @@ class TlsSettings(Section):
 
 
 class ProxySettings(Section):
-    url: Annotated[str, AfterValidator(_proxy_url)]
-    username: Value | None = None
+    url: Annotated[str, AfterValidator(_check_proxy_url)]
+    username: TextOrSecret | None = None
     password: Secret | None = None
-    bypass: Texts = []
+    bypass: TextList = []
 
     @model_validator(mode="after")
-    def _login_is_whole(self) -> Self:
+    def _has_both_credentials_or_neither(self) -> Self:
         if (self.username is None) != (self.password is None):
             raise ValueError("needs both username and password, or neither")
         return self
@@ -109,18 +109,18 @@ class ProxySettings(Section):
 
 class LoginSettings(Section):
     operation: Text
-    arguments: Values = {}
+    arguments: NamedValues = {}
     token: Text | None = None
-    """Where the reply holds it. None where the cookies that the reply sets are the whole session."""
-    into_field: Texts = []
-    into_header: Annotated[str, AfterValidator(_header_name)] | None = None
-    into_cookie: Annotated[str, AfterValidator(_token)] | None = None
+    """The path of the session token in the login's reply. None if the session is only the reply's cookies."""
+    into_field: TextList = []
+    into_header: Annotated[str, AfterValidator(_check_header_name)] | None = None
+    into_cookie: Annotated[str, AfterValidator(_check_http_token)] | None = None
     prefix: str = ""
-    expired: Texts = []
+    expired: TextList = []
     lifetime: Seconds | None = None
 
     @model_validator(mode="after")
-    def _token_has_a_place(self) -> Self:
+    def _token_has_a_destination(self) -> Self:
         has_place = bool(self.into_field or self.into_header or self.into_cookie)
         if self.token and not has_place:
             raise ValueError("say where the token goes, with into_field, into_header or into_cookie")
@@ -136,21 +136,22 @@ class AuthSettings(Section):
     digest: Account | None = None
     ntlm: Account | None = None
     bearer: Secret | None = None
-    headers: Annotated[Values, AfterValidator(_header_names)] = {}
-    hidden: Values = {}
+    headers: Annotated[NamedValues, AfterValidator(_check_header_names)] = {}
+    hidden: NamedValues = {}
     username_token: UsernameTokenSettings | None = None
     signing: SigningSettings | None = None
     login: LoginSettings | None = None
     tls: TlsSettings | None = None
     proxy: ProxySettings | None = None
-    origins: list[Address] = []
-    refused: Texts = []
+    origins: list[HttpUrl] = []
+    refused: TextList = []
 
     @model_validator(mode="after")
     def _one_authorization(self) -> Self:
         users = [name for name in ("basic", "digest", "ntlm", "bearer") if getattr(self, name)]
         users += ["headers" for name in self.headers if name.lower() == "authorization"]
-        users += ["login"] if self.login and (self.login.into_header or "").lower() == "authorization" else []
+        if self.login and (self.login.into_header or "").lower() == "authorization":
+            users.append("login")
         if len(users) > 1 and users != ["basic", "login"]:  # Basic may be what the login itself asks for
             raise ValueError(f"{users[0]} and {users[1]} both need the Authorization header: keep one")
         return self

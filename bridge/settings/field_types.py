@@ -1,4 +1,4 @@
-"""The kinds of value that settings take."""
+"""The field types that the sections of the settings share."""
 
 import os
 from pathlib import Path
@@ -10,48 +10,50 @@ from bridge.errors import UsageError
 
 
 class Section(BaseModel):
+    """A table of the settings file: strictly typed, immutable, and with no unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
 
 
 def expanded(path: str | Path) -> Path:
-    """With its ~ replaced, since no shell stands between a client and the bridge. Raises `UsageError`."""
+    """The path with ~ expanded, since MCP clients start the bridge without a shell. Raises `UsageError`."""
     try:
         return Path(path).expanduser()
     except RuntimeError:
         raise UsageError(f"the ~ in {path} names no home folder: write ~/ for your own, or the whole path") from None
 
 
-def beside_the_file(place: str, info: ValidationInfo) -> str:
-    """A relative path in a settings file starts at that file, wherever a client happens to start the bridge."""
+def resolve_location(place: str, info: ValidationInfo) -> str:
+    """A URL as it is, or a path relative to the settings file rather than to the working folder."""
     folder = (info.context or {}).get("folder")
     if "://" in place:
         return place
     return str(folder / expanded(place) if folder else expanded(place))
 
 
-def _address(url: str) -> str:
+def _check_url(url: str) -> str:
     if not url.lower().startswith(("http://", "https://")):
         raise ValueError("needs a URL that starts with http:// or https://")
     return url
 
 
 Text = Annotated[str, Field(min_length=1)]
-Place = Annotated[Text, AfterValidator(beside_the_file)]
-Address = Annotated[str, AfterValidator(_address)]
-Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Location = Annotated[Text, AfterValidator(resolve_location)]
+HttpUrl = Annotated[str, AfterValidator(_check_url)]
+TextList = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Count = Annotated[int, Field(ge=1)]
 
 
 class Secret(Section):
-    """Where a secret is. The settings never hold one."""
+    """A reference to a secret in an environment variable or a file. The settings never hold the secret itself."""
 
     env: Text | None = None
-    file: Place | None = None
+    file: Location | None = None
 
     @model_validator(mode="before")
     @classmethod
-    def _is_a_pointer(cls, value: object) -> object:
+    def _is_not_inline(cls, value: object) -> object:
         if not isinstance(value, dict | Secret):
             raise ValueError(
                 'needs { env = "NAME" } or { file = "PATH" }; a secret itself does not belong in this file'
@@ -65,11 +67,9 @@ class Secret(Section):
         return self
 
     def reveal(self) -> str:
-        """Raises `UsageError`."""
+        """Read the secret. Raises `UsageError`."""
         try:
-            value = (
-                os.environ.get(self.env) if self.env else Path(self.file or "").read_text("utf-8-sig").rstrip("\r\n")
-            )
+            value = Path(self.file).read_text("utf-8-sig").rstrip("\r\n") if self.file else os.getenv(self.env or "")
         except (OSError, UnicodeDecodeError) as error:
             cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text; save it as UTF-8"
             raise UsageError(f"cannot read the secret in {self.file}: {cause}") from None

@@ -1,4 +1,4 @@
-"""Reading settings from a file and from flags, and saying exactly where a mistake is."""
+"""Load the settings from a file and from flags, and report a mistake with its line."""
 
 import json
 import re
@@ -18,7 +18,7 @@ Keys = tuple[str | int, ...]
 
 FILE_NAME = "legacy-bridge.toml"
 
-_SLIPS = {
+_SYNTAX_HINTS = {
     r"^\s*<": "this is XML, and a WSDL goes with --wsdl",
     r"^\s*```": "remove the lines with ```",
     "[\u00a0\u200b\u202f]": "that line has a no-break or zero-width space, so type it again",
@@ -34,18 +34,18 @@ def load_settings(path: Path | None, flags: Mapping[str, tuple[str, str, Any]]) 
         try:
             checked = Settings.model_validate({section: {key: value}})
         except ValidationError as error:
-            raise UsageError(f"{flag}: {_complaint(error.errors()[0])}") from error
+            raise UsageError(f"{flag}: {_describe_error(error.errors()[0])}") from error
         settings = settings.but(section, **{key: getattr(getattr(checked, section), key)})
     return settings
 
 
 def read_toml(path: Path, what: str, parse_float: Callable[[str], Any] = float) -> tuple[str, dict[str, Any]]:
     """The text and data of a file that a person has edited. Raises `UsageError`, which calls the file `what`."""
-    text = _read(path, what)
+    text = _read_text(path, what)
     try:
         return text, tomllib.loads(text, parse_float=parse_float)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}{_likely_slip(text, str(error))}") from error
+        raise UsageError(f"{path} is not valid TOML: {error}{_syntax_hint(text, str(error))}") from error
 
 
 def _from_file(path: Path) -> Settings:
@@ -59,10 +59,10 @@ def _from_file(path: Path) -> Settings:
         # A newer version explains every other complaint, and a misspelt key explains a missing one.
         first = min(error.errors(), key=lambda e: (e["loc"] != ("version",), e["type"] != "extra_forbidden"))
         keys = ".".join(key for key in first["loc"] if isinstance(key, str))
-        raise UsageError(f"{path}, line {_line(text, first['loc'])}: {keys}: {_complaint(first)}") from error
+        raise UsageError(f"{path}, line {_line_of(text, first['loc'])}: {keys}: {_describe_error(first)}") from error
 
 
-def _read(path: Path, what: str) -> str:
+def _read_text(path: Path, what: str) -> str:
     try:
         data = path.read_bytes()
         return re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data)))  # UTF-8, or UTF-16 from PowerShell
@@ -73,17 +73,17 @@ def _read(path: Path, what: str) -> str:
         raise UsageError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from error
 
 
-def _likely_slip(text: str, complaint: str) -> str:
-    """The line itself is not quoted, since it could hold a secret."""
-    place = re.search(r"at line (\d+)", complaint)
+def _syntax_hint(text: str, message: str) -> str:
+    """Advice for a common mistake on the line that tomllib names. The line could hold a secret, so is not quoted."""
+    place = re.search(r"at line (\d+)", message)
     line = text.split("\n")[int(place[1]) - 1] if place else ""
-    return next((f"; {advice}" for sign, advice in _SLIPS.items() if re.search(sign, line)), "")
+    return next((f"; {advice}" for pattern, advice in _SYNTAX_HINTS.items() if re.search(pattern, line)), "")
 
 
-def _complaint(error: ErrorDetails) -> str:
-    """Never quotes a value, which could be a secret in the wrong place."""
+def _describe_error(error: ErrorDetails) -> str:
+    """A validation error in plain words. It never quotes the value, which could be a misplaced secret."""
     if error["type"] == "extra_forbidden":
-        return "unknown key; " + _nearest_key(error["loc"])
+        return "unknown key; " + _unknown_key_hint(error["loc"])
     if error["type"] in ("model_type", "dict_type"):
         return "needs a table"
     if error["type"] == "missing":
@@ -96,7 +96,7 @@ def _complaint(error: ErrorDetails) -> str:
     return message[0].lower() + message[1:]
 
 
-def _nearest_key(keys: Keys) -> str:
+def _unknown_key_hint(keys: Keys) -> str:
     *parents, key = map(str, keys)
     known = list(known_keys(Settings))
 
@@ -114,6 +114,7 @@ def _nearest_key(keys: Keys) -> str:
 
 
 def known_keys(annotation: Any, within: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """The path of every key that a section may have, with NAME for a key that the user chooses."""
     if get_origin(annotation) is dict:
         yield from known_keys(get_args(annotation)[1], (*within, "NAME"))
     elif get_origin(annotation):
@@ -125,8 +126,11 @@ def known_keys(annotation: Any, within: tuple[str, ...] = ()) -> Iterator[tuple[
             yield from known_keys(field.annotation, (*within, name))
 
 
-def _line(text: str, keys: Keys) -> int:
-    """The first line by which the file has defined as many of `keys` as it ever does. tomllib keeps no positions."""
+def _line_of(text: str, keys: Keys) -> int:
+    """The line that defines `keys`, or the longest start of them.
+
+    tomllib keeps no positions, so ever longer starts of the file are parsed.
+    """
     lines = text.split("\n")
     best, line, statement_starts = 0, 1, 1
     for number, last in enumerate(lines, 1):

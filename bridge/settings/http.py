@@ -1,10 +1,10 @@
-"""Who may call the bridge over HTTP."""
+"""The `[http]` section: who may call the bridge over HTTP."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bridge.settings.field_types import Address, Place, Secret, Section, Text, Texts
+from bridge.settings.field_types import HttpUrl, Location, Secret, Section, Text, TextList
 
 
 class TokenSettings(Section):
@@ -13,10 +13,10 @@ class TokenSettings(Section):
 
 
 class JwtSettings(Section):
-    issuer: Address
+    issuer: HttpUrl
     audience: Text
-    jwks_url: Address | None = None
-    public_key: Place | None = None
+    jwks_url: HttpUrl | None = None
+    public_key: Location | None = None
     read_scope: Text = "read"
     write_scope: Text = "write"
 
@@ -28,10 +28,10 @@ class JwtSettings(Section):
 
 
 class HttpSettings(Section):
-    hosts: Texts = []
-    origins: Texts = []
-    url: Address | None = None
-    certificate: Place | None = None
-    private_key: Place | None = None
+    hosts: TextList = []
+    origins: TextList = []
+    url: HttpUrl | None = None
+    certificate: Location | None = None
+    private_key: Location | None = None
     tokens: dict[str, TokenSettings] = {}
     jwt: JwtSettings | None = None

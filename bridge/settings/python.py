@@ -1,20 +1,20 @@
-"""A Python repository as the backend."""
+"""The `[python]` section, which makes a Python repository the backend."""
 
-from bridge.settings.field_types import Count, Place, Section, Texts
+from bridge.settings.field_types import Count, Location, Section, TextList
 
 
 class PythonSettings(Section):
-    source: Place
-    interpreter: Place | None = None
+    source: Location
+    interpreter: Location | None = None
     """The Python of the code's own environment. Without it, the code gets the standard library alone."""
-    analysis: Place | None = None
-    """Where what was read from the source is kept between starts."""
-    files: Place | None = None
+    analysis: Location | None = None
+    """The file that caches the analysis of the source between starts."""
+    files: Location | None = None
     """The one folder that path arguments may name."""
-    paths: Texts = []
+    paths: TextList = []
     """Further parameters that hold paths, as globs on `operation.parameter`."""
     methods: bool = False
-    pass_env: Texts = []
+    pass_env: TextList = []
     """Environment variables that the code may see."""
     items: Count = 1000
     """How many values are taken from an iterator."""

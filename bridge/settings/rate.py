@@ -1,4 +1,4 @@
-"""A backend's ceiling, and how it is spelt in settings."""
+"""The most calls that a backend may get in a period, and how settings write that."""
 
 import re
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ def parse_rate(text: str) -> Rate | None:
     if text == "off":
         return None
     match = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?)\s*/\s*(s|min)", text)
-    if not match or not (count := float(match[1])):
+    if not match or not float(match[1]):
         raise ValueError(f"{text!r} is not a rate: write it like 5/s or 30/min, or off")
-    window = _SECONDS[match[2]]
+    count, window = float(match[1]), _SECONDS[match[2]]
     return Rate(int(count), window) if count >= 1 else Rate(1, window / count)

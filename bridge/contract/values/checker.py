@@ -1,9 +1,9 @@
-"""Check a caller's values against the contract, strictly, and put them in their one normal form."""
+"""Validate a caller's values against the contract, and convert them to their one normal form."""
 
 import re
 import sys
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import cache
 
 from bridge.contract import keys
 from bridge.contract.model import (
@@ -25,41 +25,42 @@ from bridge.contract.model import (
 )
 from bridge.contract.values import content_model, scalars
 from bridge.contract.values.coercion import is_non_finite, parse_json_text, unknown_field
-from bridge.contract.values.lexical import InvalidValue, spelling, to_text
+from bridge.contract.values.lexical import InvalidValue, lexical_matcher, to_text
 from bridge.contract.values.patterns import PatternTooCostly
 from bridge.contract.values.xml_fragments import parse_fragment
-from bridge.contract.wording import join, listed, shown
+from bridge.contract.wording import brief, join, listed
 from bridge.errors import InvalidArguments, Json
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Checker:
-    """Checks either side of any operation of one contract. Safe to share between threads."""
+    """Validates the input or output of any operation of one contract. Safe to share between threads."""
 
     def __init__(self, contract: Contract, nesting: int) -> None:
         self.contract = contract
         self.nesting = nesting
         # Checking, writing and decoding each take up to ten Python frames for one level of a value.
         sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + 10 * nesting))
-        self.reader = lru_cache(maxsize=None)(self._reader)
+        self.reader = cache(lambda key: scalars.reader(contract.types[key], contract.types))
 
     def check(self, message: Message, value: Json) -> Json:
-        """Raises `InvalidArguments`, with one problem for each field."""
-        walk = _CheckPass(self)
+        """The value in normal form. Raises `InvalidArguments`, with one problem for each wrong field."""
+        check_pass = _CheckPass(self)
         try:
-            normal = walk.message(message, value)
+            normal = check_pass.message(message, value)
         except RecursionError:
             raise InvalidArguments(["arguments: nested too deeply"]) from None
-        if walk.problems:
-            raise InvalidArguments([f"{path or 'arguments'}: {problem}" for path, problem in walk.problems.items()])
+        if check_pass.problems:
+            raise InvalidArguments(
+                [f"{path or 'arguments'}: {problem}" for path, problem in check_pass.problems.items()]
+            )
         return normal
-
-    def _reader(self, key: str) -> scalars.Reader:
-        return scalars.reader(self.contract.types[key], self.contract.types)
 
 
 class _CheckPass:
+    """One walk over a value. Its methods return a part's normal form, and record what is wrong in `problems`."""
+
     def __init__(self, checker: Checker) -> None:
         self._checker = checker
         self._contract = checker.contract
@@ -90,12 +91,12 @@ class _CheckPass:
             case MapOf():
                 return self._map(type_, value, path, depth)
             case Anything():
-                return self._anything(value, path, depth)
+                return self._untyped(value, path, depth)
             case Undefined():
                 return self._refuse(path, f"cannot be sent, because {type_.reason}")
 
     def _scalar(self, key: str, type_: Scalar | OneOf, value: Json, path: str) -> Json:
-        if isinstance(value, str) and not self._can_travel(value, path):
+        if isinstance(value, str) and not self._is_sendable_text(value, path):
             return None
         try:
             return scalars.accept(type_, self._checker.reader(key), value)
@@ -105,10 +106,11 @@ class _CheckPass:
             numeric = isinstance(type_, Scalar) and type_.kind in ("integer", "decimal")
             rounded = numeric and isinstance(value, float) and len(repr(value)) > 16
             advice = " (a JSON number this long may have lost digits: send a string)" if rounded else ""
-            return self._refuse(path, f"must be {scalars.form(type_, self._types)}; got {shown(value)}{advice}")
+            return self._refuse(path, f"must be {scalars.form(type_, self._types)}; got {brief(value)}{advice}")
 
-    def _can_travel(self, text: str, path: str) -> bool:
-        if self._contract.xml_text and (found := _NOT_XML.search(text)):
+    def _is_sendable_text(self, text: str, path: str) -> bool:
+        found = self._contract.xml_text and _ILLEGAL_IN_XML.search(text)
+        if found:
             self._refuse(path, f"holds the character U+{ord(found[0]):04X}, which XML cannot carry")
             return False
         return True
@@ -116,7 +118,7 @@ class _CheckPass:
     def _record(self, record: RecordType, value: Json, path: str, depth: int) -> Json:
         given = self._as_object(record, value)
         if given is None:
-            return self._refuse(path, f"must be an object; got {shown(value)}")
+            return self._refuse(path, f"must be an object; got {brief(value)}")
         normal: dict[str, Json] = {}
         if keys.TYPE in given or (record.abstract and record.subtypes):
             label = self._subtype(record, given.pop(keys.TYPE, None), join(path, keys.TYPE))
@@ -127,20 +129,19 @@ class _CheckPass:
         return normal | self._members(record, given, path, depth)
 
     def _as_object(self, record: RecordType, value: Json) -> dict[str, Json] | None:
-        if isinstance(parsed := parse_json_text(value, dict), Mapping):
+        """The value as an object. A record with text content, or with just one list, also takes that alone."""
+        parsed = parse_json_text(value, dict)
+        if isinstance(parsed, Mapping):
             return dict(parsed)
         if record.text and value is not None:
             return {record.text.key: value}
-        if (
-            len(record.fields) == 1
-            and record.fields[0].repeats
-            and isinstance(items := parse_json_text(value, list), list)
-        ):
+        items = parse_json_text(value, list)
+        if len(record.fields) == 1 and record.fields[0].repeats and isinstance(items, list):
             return {record.fields[0].key: items}
         return None
 
     def _subtype(self, record: RecordType, given: Json, path: str) -> str | None:
-        """The label of the chosen subtype; empty for the record's own type."""
+        """The label of the chosen subtype: empty for the record's own type, and None if the choice is refused."""
         labels = {
             label: key for label, key in subtype_labels(record).items() if not self._contract.record(key).abstract
         }
@@ -162,9 +163,10 @@ class _CheckPass:
         counts = {keys.ANY: 0}
         for name, value in given.items():
             here = join(path, name)
-            if (member := spellings.get(name)) is None:
+            member = spellings.get(name)
+            if member is None:
                 if record.wildcard and not _differs_by_case(name, spellings.keys() - given.keys()):
-                    normal[name], count = self._extra(record.wildcard, name, value, here, depth)
+                    normal[name], count = self._wildcard_field(record.wildcard, name, value, here, depth)
                     counts[keys.ANY] += count
                 else:
                     advice = f"; a field of a subtype needs {keys.TYPE}" if record.subtypes else ""
@@ -176,24 +178,28 @@ class _CheckPass:
                 counts[member.key] = len(checked) if member.repeats else 1
                 if counts[member.key]:
                     normal[member.key] = checked
-        self._require(record, normal, counts, path)
+        self._check_required(record, normal, counts, path)
         return normal
 
-    def _require(self, record: RecordType, normal: dict[str, Json], counts: dict[str, int], path: str) -> None:
+    def _check_required(self, record: RecordType, normal: dict[str, Json], counts: dict[str, int], path: str) -> None:
+        """Refuse missing fields, except that a fixed value or empty text content is filled in."""
         for member in record.fields:
             if member.min and member.key not in normal:
                 if member.fixed is not None and not member.repeats:
-                    normal[member.key], counts[member.key] = self._fixed(member), 1
+                    normal[member.key], counts[member.key] = self._fixed_value(member), 1
                 elif member.place == "text" and self._checker.reader(member.type) is str:
                     normal[member.key] = ""
                 else:
                     needed = "a list" if member.repeats else scalars.form(self._types[member.type], self._types)
-                    self._refuse(join(path, member.key), f"is required: {needed}{', or null' * member.nillable}")
+                    or_null = ", or null" if member.nillable else ""
+                    self._refuse(join(path, member.key), f"is required: {needed}{or_null}")
         if record.content:
             elements = {slot.key for slot in slots(record.content)}
-            self._combination(record, record.content, {key: counts[key] for key in counts if key in elements}, path)
+            self._check_content_model(
+                record, record.content, {key: counts[key] for key in counts if key in elements}, path
+            )
 
-    def _combination(self, record: RecordType, content: Group, counts: dict[str, int], path: str) -> None:
+    def _check_content_model(self, record: RecordType, content: Group, counts: dict[str, int], path: str) -> None:
         arranged = content_model.arrange(content, counts)
         if not arranged.left and not arranged.unmet:
             return
@@ -220,7 +226,7 @@ class _CheckPass:
         return [self._occurrence(member, item, f"{path}[{index}]", depth) for index, item in enumerate(items)]
 
     def _as_items(self, item_type: str, value: Json) -> list[Json]:
-        """A lone item stands for a list of one."""
+        """The value as a list. A single item stands for a list of one."""
         parsed = parse_json_text(value, list)
         if isinstance(parsed, list | tuple):
             # Text that merely looks like a list of other things, such as "[1]", is one item.
@@ -237,14 +243,16 @@ class _CheckPass:
                 or_omit = "" if member.min else ", or leave it out"
                 self._refuse(path, f"cannot be null: give {scalars.form(type_, self._types)}{or_omit}")
             return None
-        if member.nillable and (attributes := self._nil_with_attributes(type_, value, path, depth)):
+        attributes = member.nillable and self._nil_with_attributes(type_, value, path, depth)
+        if attributes:
             return attributes
         normal = self._value(member.type, value, path, depth + 1)
-        if member.fixed is not None and scalars.is_simple(type_) and normal != (fixed := self._fixed(member)):
-            self._refuse(path, f"must be {shown(fixed)}")
+        if member.fixed is not None and scalars.is_simple(type_) and normal != self._fixed_value(member):
+            self._refuse(path, f"must be {brief(self._fixed_value(member))}")
         return normal
 
     def _nil_with_attributes(self, type_: object, value: Json, path: str, depth: int) -> Json:
+        """The normal form of `{"value": null, attribute: ...}`, or None for any other value."""
         if not (isinstance(type_, RecordType) and isinstance(value, Mapping) and value.get(keys.VALUE, "") is None):
             return None
         attributes = {member.key: member for member in type_.fields if member.place == "attribute"}
@@ -253,10 +261,10 @@ class _CheckPass:
         normal = {
             key: self._field(attributes[key], value[key], join(path, key), depth) for key in attributes & value.keys()
         }
-        self._require(RecordType(tuple(attributes.values())), normal, {}, path)
+        self._check_required(RecordType(tuple(attributes.values())), normal, {}, path)
         return {**normal, keys.VALUE: None}
 
-    def _fixed(self, member: ContractField) -> Json:
+    def _fixed_value(self, member: ContractField) -> Json:
         try:
             return self._checker.reader(member.type)(member.fixed or "")
         except InvalidValue:
@@ -271,12 +279,12 @@ class _CheckPass:
         member = ContractField("", list_.item, nillable=not list_.packed)
         normal = [self._occurrence(member, item, f"{path}[{index}]", depth) for index, item in enumerate(items)]
         if list_.packed and None not in normal:
-            self._packed(key, list_, normal, path)
+            self._check_packed_list(key, list_, normal, path)
         if list_.rank > 1 and not _is_rectangular(normal, list_.rank):
             self._refuse(path, "must be a list of lists that all have the same length")
         return normal
 
-    def _packed(self, key: str, list_: ListOf, items: list[Json], path: str) -> None:
+    def _check_packed_list(self, key: str, list_: ListOf, items: list[Json], path: str) -> None:
         if any(to_text(item).split() != [to_text(item)] for item in items):
             self._refuse(path, "its items travel with spaces between them, so none may be empty or hold a space")
         try:
@@ -287,21 +295,22 @@ class _CheckPass:
             self._refuse(path, f"must be {scalars.form(list_, self._types)}")
 
     def _map(self, map_: MapOf, value: Json, path: str, depth: int) -> Json:
-        if not isinstance(given := parse_json_text(value, dict), Mapping):
-            return self._refuse(path, f"must be an object; got {shown(value)}")
+        given = parse_json_text(value, dict)
+        if not isinstance(given, Mapping):
+            return self._refuse(path, f"must be an object; got {brief(value)}")
         member = ContractField("", map_.item, nillable=True)
         return {
             name: self._occurrence(member, item, join(path, name), depth)
             for name, item in given.items()
-            if self._can_travel(name, path)
+            if self._is_sendable_text(name, path)
         }
 
-    def _extra(self, wildcard: Wildcard, name: str, value: Json, path: str, depth: int) -> tuple[Json, int]:
-        """What fills a wildcard, and how many elements that makes."""
+    def _wildcard_field(self, wildcard: Wildcard, name: str, value: Json, path: str, depth: int) -> tuple[Json, int]:
+        """The normal form of an undeclared field, and how many elements it makes."""
         if name == keys.ANY:
-            return value, self._fragment(value, path)
+            return value, self._check_fragment(value, path)
         member = self._contract.extra_field(wildcard, name)
-        if not self._is_name(name, path):
+        if not self._is_sendable_name(name, path):
             return None, 0
         if not wildcard.allows(member.name):
             self._refuse(path, "is in a namespace that is not allowed here")
@@ -309,45 +318,47 @@ class _CheckPass:
             return [self._occurrence(member, item, f"{path}[{n}]", depth) for n, item in enumerate(value)], len(value)
         return self._occurrence(member, value, path, depth), 1
 
-    def _fragment(self, value: Json, path: str) -> int:
+    def _check_fragment(self, value: Json, path: str) -> int:
+        """Check the XML text under `_any`, and return how many elements it holds."""
         try:
             if isinstance(value, str):
                 return len(parse_fragment(value))
-            self._refuse(path, f"must be XML text; got {shown(value)}")
+            self._refuse(path, f"must be XML text; got {brief(value)}")
         except InvalidValue as error:
             self._refuse(path, f"must be well-formed XML elements: {error}")
         return 0
 
-    def _is_name(self, name: str, path: str) -> bool:
-        if self._contract.xml_text and (not spelling("QName")(name) or ":" in keys.local_name(name)):
+    def _is_sendable_name(self, name: str, path: str) -> bool:
+        if self._contract.xml_text and (not lexical_matcher("QName")(name) or ":" in keys.local_name(name)):
             self._refuse(path, "is not usable as an XML name; write local or {namespace}local")
             return False
-        return self._can_travel(name, path)
+        return self._is_sendable_text(name, path)
 
-    def _anything(self, value: Json, path: str, depth: int) -> Json:
+    def _untyped(self, value: Json, path: str, depth: int) -> Json:
         if isinstance(value, list | tuple):
             return [self._value(UNTYPED, item, f"{path}[{index}]", depth + 1) for index, item in enumerate(value)]
         if isinstance(value, Mapping):
             if keys.TYPE in value and self._contract.xml_text:
-                return self._self_typed(dict(value), path, depth)
+                return self._explicitly_typed(dict(value), path, depth)
             if keys.ANY in value:
-                self._fragment(value[keys.ANY], join(path, keys.ANY))
+                self._check_fragment(value[keys.ANY], join(path, keys.ANY))
             return {
                 name: self._value(UNTYPED, item, join(path, name), depth + 1)
                 for name, item in value.items()
-                if self._is_name(name, join(path, name))
+                if self._is_sendable_name(name, join(path, name))
             }
         if isinstance(value, str):
-            self._can_travel(value, path)
+            self._is_sendable_text(value, path)
         elif not isinstance(value, int | float | None) or is_non_finite(value):
-            self._refuse(path, f"must be a JSON value; got {shown(value)}")
+            self._refuse(path, f"must be a JSON value; got {brief(value)}")
         return value
 
-    def _self_typed(self, given: dict[str, Json], path: str, depth: int) -> Json:
+    def _explicitly_typed(self, given: dict[str, Json], path: str, depth: int) -> Json:
+        """An untyped value that names its own type with `_type`."""
         label = given.pop(keys.TYPE)
         found = self._contract.types_named(label) if isinstance(label, str) and label != UNTYPED else []
         if not found:
-            return self._refuse(join(path, keys.TYPE), f"the contract has no type {shown(label)}")
+            return self._refuse(join(path, keys.TYPE), f"the contract has no type {brief(label)}")
         if isinstance(self._types[found[0]], RecordType):
             return {keys.TYPE: label, **(self._value(found[0], given, path, depth) or {})}
         if set(given) != {keys.VALUE}:

@@ -1,4 +1,4 @@
-"""Whether a set of fields fits a record's choices and groups, and the order in which they then travel."""
+"""Whether a set of fields fits a record's sequences and choices, and the order in which they are then sent."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -9,17 +9,20 @@ from bridge.contract.model import Group, Slot, slots
 
 @dataclass
 class ContentModel:
+    """The result of fitting values into a group. They fit if nothing is `left` and nothing is `unmet`."""
+
     left: dict[str, int]
-    """How many values of each key found no place."""
+    """How many values of each key did not fit."""
     order: list[str] = field(default_factory=list)
-    """One key for each value."""
+    """The key of each value, in the order of sending."""
     unmet: list[Slot | Group] = field(default_factory=list)
     """Required parts that nothing filled."""
 
 
 def arrange(content: Group, counts: Mapping[str, int]) -> ContentModel:
+    """Fit values into a group, given how many there are of each key."""
     layout = ContentModel({key: count for key, count in counts.items() if count})
-    _place(content, layout, 0)
+    _place_particle(content, layout, 0)
     return layout
 
 
@@ -37,7 +40,8 @@ def occurrences(particle: Slot | Group) -> dict[str, tuple[int, int | None]]:
         if particle.kind == "sequence":
             least, most = sum(lows), sum(highs)
         else:
-            least, most = min(lows) if len(each) == len(particle.items) else 0, max(highs, default=0)
+            least = min(lows) if len(each) == len(particle.items) else 0
+            most = max(highs, default=0)
         bounded = particle.max is not None and len(highs) == len(each)
         totals[key] = least * particle.min, most * (particle.max or 0) if bounded else None
     return totals
@@ -51,7 +55,7 @@ def may_be_empty(particle: Slot | Group) -> bool:
 
 
 def rules(content: Group, names: Mapping[str, str]) -> Iterator[tuple[Group, str]]:
-    """Each outermost group that says more than its fields do, with a sentence for it."""
+    """Each outermost group that restricts how fields are combined, with that rule in words."""
     if content.kind == "sequence" and content.min == content.max == 1:
         for item in content.items:
             if isinstance(item, Group):
@@ -61,46 +65,47 @@ def rules(content: Group, names: Mapping[str, str]) -> Iterator[tuple[Group, str
 
 
 def rule(group: Group, names: Mapping[str, str]) -> str:
-    parts = [_spelled(item, names, group.kind == "sequence") for item in group.items]
+    parts = [_describe(item, names, group.kind == "sequence") for item in group.items]
     if group.kind == "sequence":
         return f"give {' + '.join(parts)} together" + (" or not at all" if group.max == 1 else ", matched by position")
     if group.max == 1:
         return f"give {'at most' if may_be_empty(group) else 'exactly'} one of {' | '.join(parts)}"
     most = "" if group.max is None else f" (at most {group.max} in all)"
-    return f"give {'any' if may_be_empty(group) else f'at least {group.min}'} of {' | '.join(parts)}{most}"
+    least = "any" if may_be_empty(group) else f"at least {group.min}"
+    return f"give {least} of {' | '.join(parts)}{most}"
 
 
-def _spelled(particle: Slot | Group, names: Mapping[str, str], mark_optional: bool) -> str:
+def _describe(particle: Slot | Group, names: Mapping[str, str], mark_optional: bool) -> str:
     mark = "?" if mark_optional and not particle.min else ""
     if isinstance(particle, Slot):
         return names.get(particle.key, particle.key) + mark
     in_sequence = particle.kind == "sequence"
-    parts = [_spelled(item, names, in_sequence) for item in particle.items]
+    parts = [_describe(item, names, in_sequence) for item in particle.items]
     return f"({(' + ' if in_sequence else ' | ').join(parts)}){mark}"
 
 
-def _place(particle: Slot | Group, layout: ContentModel, later: int) -> None:
-    """`later` counts the rounds of the enclosing group that are still to come, and need their share."""
+def _place_particle(particle: Slot | Group, layout: ContentModel, repeats_to_come: int) -> None:
+    """Move values from `left` to `order`, keeping enough back for the enclosing group's later repeats."""
     if isinstance(particle, Slot):
-        _fill(particle, layout, later * particle.min)
+        _fill_slot(particle, layout, repeats_to_come * particle.min)
         return
-    done, planned = 0, _rounds(particle, layout)
-    while (particle.max is None or done < particle.max) and _wanted(particle, layout):
-        attempt = _round(particle, layout, max(planned - done - 1, 0))
+    done, planned = 0, _repeats_needed(particle, layout)
+    while (particle.max is None or done < particle.max) and _has_values_for(particle, layout):
+        attempt = _place_one_repeat(particle, layout, max(planned - done - 1, 0))
         if not attempt.order or (attempt.unmet and done >= particle.min):
             break
         layout.left = attempt.left
         layout.order += attempt.order
         layout.unmet += attempt.unmet
         done += 1
-        if later and done >= particle.min:
+        if repeats_to_come and done >= particle.min:
             break
     if done < particle.min and not may_be_empty(particle):
         in_sequence = particle.kind == "sequence"
         layout.unmet += [item for item in particle.items if not may_be_empty(item)] if in_sequence else [particle]
 
 
-def _fill(slot: Slot, layout: ContentModel, reserved: int) -> None:
+def _fill_slot(slot: Slot, layout: ContentModel, reserved: int) -> None:
     given = layout.left.get(slot.key, 0)
     count = min(given, max(given - reserved, slot.min), given if slot.max is None else slot.max)
     if count < slot.min:
@@ -112,12 +117,12 @@ def _fill(slot: Slot, layout: ContentModel, reserved: int) -> None:
         layout.left[slot.key] = given - count
 
 
-def _wanted(particle: Slot | Group, layout: ContentModel) -> bool:
+def _has_values_for(particle: Slot | Group, layout: ContentModel) -> bool:
     return any(slot.key in layout.left for slot in slots(particle))
 
 
-def _rounds(group: Group, layout: ContentModel) -> int:
-    """The fewest rounds that can hold what is left."""
+def _repeats_needed(group: Group, layout: ContentModel) -> int:
+    """The fewest repeats of the group that can hold the values that are left."""
     if group.kind == "choice" or group.max == 1:
         return group.min
     once = occurrences(Group("sequence", group.items))
@@ -125,21 +130,22 @@ def _rounds(group: Group, layout: ContentModel) -> int:
     return max(group.min, needed if group.max is None else min(needed, group.max))
 
 
-def _round(group: Group, layout: ContentModel, later: int) -> ContentModel:
+def _place_one_repeat(group: Group, layout: ContentModel, repeats_to_come: int) -> ContentModel:
+    """Try one repeat of a group on a copy of what is left. Of a choice, the best-fitting branch wins."""
     if group.kind == "sequence":
         attempt = ContentModel(dict(layout.left))
         for position, item in enumerate(group.items):
             if isinstance(item, Slot) and item.key in attempt.left:
-                twins = [
+                same_key = [
                     each for each in group.items[position + 1 :] if isinstance(each, Slot) and each.key == item.key
                 ]
-                _fill(item, attempt, later * item.min + sum(twin.min for twin in twins))
+                _fill_slot(item, attempt, repeats_to_come * item.min + sum(slot.min for slot in same_key))
             else:
-                _place(item, attempt, later)
+                _place_particle(item, attempt, repeats_to_come)
         return attempt
     attempts = []
     for branch in group.items:
-        if _wanted(branch, layout):
+        if _has_values_for(branch, layout):
             attempts.append(ContentModel(dict(layout.left)))
-            _place(branch, attempts[-1], later)
+            _place_particle(branch, attempts[-1], repeats_to_come)
     return max(attempts, key=lambda attempt: (bool(attempt.order) and not attempt.unmet, len(attempt.order)))

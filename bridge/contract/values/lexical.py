@@ -1,10 +1,10 @@
-"""The spellings of each kind of scalar, and the exact JSON value that a spelling stands for."""
+"""The lexical forms of each XSD scalar kind, and the exact JSON value that each stands for."""
 
 import calendar
 import math
 import re
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cache
 
@@ -32,7 +32,7 @@ _LETTER = r"A-Za-z_\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0370-\u037d\u037f-\u1fff\u3001
 _NAME_PART = rf"{_LETTER}0-9.\-\xb7\u0300-\u036f"
 _NCNAME = rf"[{_LETTER}][{_NAME_PART}]*"
 
-_SPELLINGS: dict[Kind, str] = {
+_LEXICAL_PATTERNS: dict[Kind, str] = {
     "integer": r"[+-]?\d{1,4000}",
     "decimal": _DECIMAL,
     "float": rf"{_DECIMAL}(?:[eE][+-]?\d{{1,9}})?|-?INF|NaN",
@@ -55,17 +55,17 @@ _SPELLINGS: dict[Kind, str] = {
     "language": r"[A-Za-z]{1,8}(?:-[A-Za-z0-9]{1,8})*",
 }
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
-_SECONDS = (31_556_952, 2_629_746, 86_400, 3_600, 60, 1)
+_SECONDS_PER_DURATION_UNIT = (31_556_952, 2_629_746, 86_400, 3_600, 60, 1)
 
 
 @cache
-def spelling(kind: Kind) -> Callable[[str], re.Match[str] | None]:
-    return re.compile(_SPELLINGS[kind], re.ASCII).fullmatch
+def lexical_matcher(kind: Kind) -> Callable[[str], re.Match[str] | None]:
+    return re.compile(_LEXICAL_PATTERNS[kind], re.ASCII).fullmatch
 
 
 @cache
 def parser(kind: Kind) -> Callable[[str], Json]:
-    """A function from text to value that raises `InvalidValue`. These run once for each value of a reply."""
+    """A function from text to value that raises `InvalidValue`. It runs for each value of a reply, so speed counts."""
     match kind:
         case "string" | "anyURI":
             return str
@@ -77,15 +77,16 @@ def parser(kind: Kind) -> Callable[[str], Json]:
             return _float
         case "base64Binary":
             return _base64
-    fits, dated = spelling(kind), kind in ("date", "dateTime")
-    surely_fits = re.compile(_SPELLINGS[kind].replace(_DATE, _DATE_IN_ANY_YEAR), re.ASCII).fullmatch
+    matches, has_date = lexical_matcher(kind), kind in ("date", "dateTime")
+    matches_in_any_year = re.compile(_LEXICAL_PATTERNS[kind].replace(_DATE, _DATE_IN_ANY_YEAR), re.ASCII).fullmatch
 
     def parse(text: str) -> str:
-        if surely_fits(text):
+        if matches_in_any_year(text):  # the usual case, which needs no calendar
             return text
-        if not fits(text := text.strip(BLANKS)):
+        text = text.strip(BLANKS)
+        if not matches(text):
             raise InvalidValue
-        if dated:
+        if has_date:
             _check_day(text)
         return text
 
@@ -93,31 +94,32 @@ def parser(kind: Kind) -> Callable[[str], Json]:
 
 
 def to_text(value: Json) -> str:
-    """The spelling of a checked value."""
+    """The lexical form of a checked value."""
     if isinstance(value, bool):
         return "true" if value else "false"
     return " ".join(map(to_text, value)) if isinstance(value, list) else str(value)
 
 
 def magnitude(kind: Kind, text: str) -> Decimal | None:
-    """A number by which values of one kind can be ordered; None where there is none."""
+    """A number by which values of one kind can be ordered, or None if the text has no order."""
     try:
         if kind in ("integer", "decimal", "float"):
-            return None if (number := Decimal(text)).is_nan() else number
-        if kind == "duration" and (parts := spelling(kind)(text)):
-            seconds = sum(Decimal(part or 0) * unit for part, unit in zip(parts.groups()[1:], _SECONDS, strict=True))
+            number = Decimal(text)
+            return None if number.is_nan() else number
+        parts = kind == "duration" and lexical_matcher(kind)(text)
+        if parts:
+            seconds = sum(
+                Decimal(part or 0) * unit
+                for part, unit in zip(parts.groups()[1:], _SECONDS_PER_DURATION_UNIT, strict=True)
+            )
             return Decimal(-seconds if parts[1] else seconds)
         if kind in ("date", "gYear", "gYearMonth"):
             text = (re.sub(r"(Z|[+-]\d\d:\d\d)$", "", text) + "-01-01")[:10]
         moment = datetime.fromisoformat(f"2000-01-01T{text}" if kind == "time" else text)
     except (ValueError, ArithmeticError):
         return None
-    return Decimal(str((moment.replace(tzinfo=None) - datetime.min).total_seconds())) - _offset(moment)
-
-
-def _offset(moment: datetime) -> int:
-    offset = moment.utcoffset()
-    return int(offset.total_seconds()) if offset else 0
+    utc_offset = moment.utcoffset() or timedelta()
+    return Decimal(str((moment.replace(tzinfo=None) - datetime.min - utc_offset).total_seconds()))
 
 
 def _boolean(text: str) -> bool:
@@ -130,15 +132,17 @@ def _boolean(text: str) -> bool:
 def _integer(text: str) -> int | str:
     if len(text) < 16 and text.isdigit() and text.isascii():
         return int(text)
-    if not spelling("integer")(text := text.strip(BLANKS)):
+    text = text.strip(BLANKS)
+    if not lexical_matcher("integer")(text):
         raise InvalidValue
     number = int(text)
     return number if abs(number) <= LARGEST_EXACT else str(number)
 
 
 def _float(text: str) -> float | str:
-    """Text where a JSON number would lose digits, or cannot say it at all."""
-    if not spelling("float")(text := text.strip(BLANKS)):
+    """A float, or the text itself if a JSON number would lose digits or cannot hold the value."""
+    text = text.strip(BLANKS)
+    if not lexical_matcher("float")(text):
         raise InvalidValue
     number = float(text)
     if not math.isfinite(number):
@@ -149,7 +153,7 @@ def _float(text: str) -> float | str:
 def _base64(text: str) -> str:
     for blank in BLANKS:
         text = text.replace(blank, "")
-    if len(text) % 4 or not spelling("base64Binary")(text):
+    if len(text) % 4 or not lexical_matcher("base64Binary")(text):
         raise InvalidValue
     return text
 

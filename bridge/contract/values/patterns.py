@@ -1,4 +1,4 @@
-"""XSD regular expressions: whether a text matches one, and texts that do."""
+"""XSD regular expressions: match a text against one, or generate texts that match."""
 
 import re
 import string
@@ -15,11 +15,12 @@ if TYPE_CHECKING:
     import regex
 
 _Branches: TypeAlias = "list[list[tuple[str | _Branches, int, int | None]]]"
+"""A parsed pattern: its alternatives, each a list of (atom or group, fewest repeats, most repeats)."""
 
 _QUANTIFIER = re.compile(r"[?*+]|\{(\d+)(,(\d*))?\}")
 _ESCAPE = re.compile(r"\\[pP]\{[^}]*\}|\\.", re.DOTALL)
-_READABLE = (string.ascii_uppercase, string.digits, string.ascii_lowercase, string.punctuation + " ")
-_ATTEMPTS = 400
+_PREFERRED_ALPHABETS = (string.ascii_uppercase, string.digits, string.ascii_lowercase, string.punctuation + " ")
+_SAMPLE_COUNT = 400
 _TIMEOUT_SECONDS = 0.2
 _CHARACTERS_PER_SECOND = 2_000_000
 """The time-out grows with the text at this rate, so that a long text still passes a pattern that does not backtrack."""
@@ -52,9 +53,9 @@ def samples(pattern: str, length: int) -> Iterator[str]:
         return
     branches, _ = _parse(pattern, 0)
     random = Random(0)
-    for attempt in range(_ATTEMPTS):
-        spare = [max(length, 1) if attempt % 2 else attempt // 8]
-        yield _sample(branches, random, spare)
+    for attempt in range(_SAMPLE_COUNT):
+        spare_repeats = [max(length, 1) if attempt % 2 else attempt // 8]
+        yield _sample(branches, random, spare_repeats)
 
 
 @lru_cache(maxsize=4096)
@@ -81,6 +82,7 @@ def _unrolled_size(atom: "str | _Branches") -> int:
 
 
 def _parse(pattern: str, at: int) -> tuple[_Branches, int]:
+    """Parse up to the closing parenthesis or the end, and return the position there too."""
     branches: _Branches = [[]]
     while at < len(pattern) and pattern[at] != ")":
         if pattern[at] == "|":
@@ -95,7 +97,7 @@ def _parse(pattern: str, at: int) -> tuple[_Branches, int]:
             end = _end_of_atom(pattern, at)
             atom = pattern[at:end]
         quantifier = _QUANTIFIER.match(pattern, end)
-        branches[-1].append((atom, *_bounds(quantifier)))
+        branches[-1].append((atom, *_repeat_bounds(quantifier)))
         at = quantifier.end() if quantifier else end
     return branches, at
 
@@ -113,33 +115,37 @@ def _end_of_atom(pattern: str, at: int) -> int:
     return at
 
 
-def _bounds(quantifier: re.Match[str] | None) -> tuple[int, int | None]:
+def _repeat_bounds(quantifier: re.Match[str] | None) -> tuple[int, int | None]:
     if quantifier is None:
         return 1, 1
     if quantifier[1] is None:
-        return int(quantifier[0] == "+"), 1 if quantifier[0] == "?" else None
+        return {"?": (0, 1), "*": (0, None), "+": (1, None)}[quantifier[0]]
     if quantifier[2] is None:
         return int(quantifier[1]), int(quantifier[1])
     return int(quantifier[1]), int(quantifier[3]) if quantifier[3] else None
 
 
-def _sample(branches: _Branches, random: Random, spare: list[int]) -> str:
-    """`spare` holds how many optional repeats are still to be spent."""
+def _sample(branches: _Branches, random: Random, spare_repeats: list[int]) -> str:
+    """One random text. `spare_repeats` is a shared counter of the optional repeats that may still be added."""
     text = []
     for atom, least, most in random.choice(branches):
-        room = spare[0] if most is None else min(spare[0], most - least)
+        room = spare_repeats[0] if most is None else min(spare_repeats[0], most - least)
         extra = random.choice((room, room, random.randint(0, room)))
-        spare[0] -= extra
+        spare_repeats[0] -= extra
         for _ in range(min(least + extra, 10_000)):
-            text.append(random.choice(_letters(atom)) if isinstance(atom, str) else _sample(atom, random, spare))
+            text.append(
+                random.choice(_matching_characters(atom))
+                if isinstance(atom, str)
+                else _sample(atom, random, spare_repeats)
+            )
     return "".join(text)
 
 
 @lru_cache(maxsize=1024)
-def _letters(atom: str) -> str:
+def _matching_characters(atom: str) -> str:
     if len(atom) == 1 and atom != ".":
         return atom
-    for letters in _READABLE:
+    for letters in _PREFERRED_ALPHABETS:
         if fitting := "".join(letter for letter in letters if matches(atom, letter)):
             return fitting
     others = chain("\t\n\r", map(chr, range(0xA0, 0xD800)))

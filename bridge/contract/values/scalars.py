@@ -1,4 +1,4 @@
-"""Values of simple types: read from text, taken from a caller, and described in words."""
+"""Values of simple types: parse them with their facets, normalise a caller's, and describe them in words."""
 
 import math
 import operator
@@ -11,13 +11,14 @@ from bridge.contract.model import Kind, ListOf, OneOf, Scalar, Type
 from bridge.contract.values.coercion import to_lexical
 from bridge.contract.values.lexical import BLANKS, LARGEST_EXACT, InvalidValue, magnitude, parser, to_text
 from bridge.contract.values.patterns import PatternTooCostly, matches
+from bridge.contract.wording import listed
 from bridge.errors import Json
 
 Reader: TypeAlias = Callable[[str], Json]
-_Test: TypeAlias = Callable[[str, Json], bool]
+_FacetTest: TypeAlias = Callable[[str, Json], bool]
 
 _CHOICES_SHOWN = 25
-_NUMBERS = ("integer", "decimal", "float")
+_NUMERIC_KINDS = ("integer", "decimal", "float")
 _JSON_TYPES = {"boolean": "boolean", "integer": "integer", "float": "number"}
 _FORMS: dict[Kind, str] = {
     "string": "text",
@@ -47,7 +48,7 @@ _FORMS: dict[Kind, str] = {
 
 
 def is_simple(type_: Type) -> TypeGuard[Scalar | OneOf | ListOf]:
-    """Whether a value of this type travels as one text."""
+    """Whether a value of this type is sent as one text."""
     return isinstance(type_, Scalar | OneOf) or (isinstance(type_, ListOf) and type_.packed)
 
 
@@ -64,7 +65,7 @@ def reader(type_: Type, types: Mapping[str, Type]) -> Reader:
 
 
 def accept(type_: Scalar | OneOf, read: Reader, value: Json) -> Json:
-    """The normal form of a caller's value, whose `to_text` is valid. Raises `InvalidValue`."""
+    """The normal form of a caller's value, which `to_text` turns into valid text. Raises `InvalidValue`."""
     kind = type_.kind if isinstance(type_, Scalar) else None
     text = to_lexical(kind, value)
     if kind == "QName" and ":" in text.rpartition("}")[2]:
@@ -78,7 +79,7 @@ def accept(type_: Scalar | OneOf, read: Reader, value: Json) -> Json:
 
 
 def json_type(type_: Type, types: Mapping[str, Type]) -> str:
-    """The one JSON type that a schema gives. It is text where a pattern or a mixed union needs the spelling."""
+    """The JSON type to publish. It is a string where a pattern or a mixed union depends on the exact text."""
     if not isinstance(type_, Scalar | OneOf):
         return "string" if is_simple(type_) else "object"
     if isinstance(type_, Scalar):
@@ -88,14 +89,12 @@ def json_type(type_: Type, types: Mapping[str, Type]) -> str:
 
 
 def form(type_: Type, types: Mapping[str, Type]) -> str:
-    """What a value must look like, to follow "must be"."""
+    """What a value must look like, as words that follow "must be"."""
     if is_simple(type_) and type_.choices:
-        more = len(type_.choices) - _CHOICES_SHOWN
-        shown = ", ".join(choice or '""' for choice in type_.choices[:_CHOICES_SHOWN])
-        return f"one of {shown}" + (f" and {more} more" if more > 0 else "")
+        return "one of " + listed([choice or '""' for choice in type_.choices], _CHOICES_SHOWN)
     match type_:
         case Scalar():
-            return ", ".join([_FORMS[type_.kind], *_limits(type_)])
+            return ", ".join([_FORMS[type_.kind], *_describe_facets(type_)])
         case OneOf():
             either = "; or ".join(dict.fromkeys(form(types[member], types) for member in type_.members))
             return ", ".join([either, *(f"matching {pattern}" for pattern in type_.patterns)])
@@ -105,12 +104,13 @@ def form(type_: Type, types: Mapping[str, Type]) -> str:
 
 
 def span(least: int | None, most: int | None) -> str:
+    """A range in words, such as "1 to 5" or "at most 5"."""
     if least and most is not None:
         return f"exactly {least}" if least == most else f"{least} to {most}"
     return f"at least {least}" if least else f"at most {most}"
 
 
-def _limits(scalar: Scalar) -> Iterator[str]:
+def _describe_facets(scalar: Scalar) -> Iterator[str]:
     bounds = {"at least": scalar.minimum, "above": scalar.above, "at most": scalar.maximum, "below": scalar.below}
     yield from (f"{words} {bound}" for words, bound in bounds.items() if bound is not None)
     if scalar.min_length or scalar.max_length is not None:
@@ -123,7 +123,7 @@ def _limits(scalar: Scalar) -> Iterator[str]:
 
 
 def _scalar_reader(scalar: Scalar) -> Reader:
-    parse, tests = parser(scalar.kind), list(_tests(scalar))
+    parse, tests = parser(scalar.kind), list(_facet_tests(scalar))
     if not tests:
         return parse
     whitespace = scalar.whitespace if scalar.kind == "string" else "collapse"
@@ -137,19 +137,21 @@ def _scalar_reader(scalar: Scalar) -> Reader:
                 raise InvalidValue
         return value
 
-    return _with_shortcut(scalar, read) if scalar.kind == "integer" else read
+    return _with_integer_fast_path(scalar, read) if scalar.kind == "integer" else read
 
 
-def _with_shortcut(scalar: Scalar, read: Reader) -> Reader:
-    """Nearly every integer type has a range and nothing else, and nearly every value is a few digits."""
+def _with_integer_fast_path(scalar: Scalar, read: Reader) -> Reader:
+    """Speed up large replies: most integer types have only a range, and most values are short."""
     if scalar.choices or scalar.patterns or scalar.total_digits or scalar.above or scalar.below:
         return read
     least = math.ceil(magnitude("integer", scalar.minimum or "0") or 0)
     most = math.floor(magnitude("integer", scalar.maximum or str(LARGEST_EXACT)) or 0)
 
     def read_digits(text: str) -> Json:
-        if len(text) < 16 and text.isdigit() and text.isascii() and least <= (number := int(text)) <= most:
-            return number
+        if len(text) < 16 and text.isdigit() and text.isascii():
+            number = int(text)
+            if least <= number <= most:
+                return number
         return read(text)
 
     return read_digits
@@ -165,15 +167,17 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^ \t\r\n]+", text)
 
 
-def _tests(scalar: Scalar) -> Iterator[_Test]:
+def _facet_tests(scalar: Scalar) -> Iterator[_FacetTest]:
     if scalar.choices:
         yield _choice_test(scalar)
     bounds = {operator.ge: scalar.minimum, operator.gt: scalar.above, operator.le: scalar.maximum}
     for compare, bound in (*bounds.items(), (operator.lt, scalar.below)):
-        if bound is not None and (limit := magnitude(scalar.kind, bound)) is not None:
+        limit = None if bound is None else magnitude(scalar.kind, bound)
+        if limit is not None:
             yield _bound_test(scalar.kind, compare, limit)
-    if (scalar.min_length or scalar.max_length is not None) and scalar.kind not in (*_NUMBERS, "QName"):
-        least, most = scalar.min_length or 0, math.inf if scalar.max_length is None else scalar.max_length
+    if (scalar.min_length or scalar.max_length is not None) and scalar.kind not in (*_NUMERIC_KINDS, "QName"):
+        least = scalar.min_length or 0
+        most = math.inf if scalar.max_length is None else scalar.max_length
         yield lambda text, value: least <= _length(scalar.kind, text, value) <= most
     if scalar.kind in ("integer", "decimal") and (scalar.total_digits or scalar.fraction_digits is not None):
         yield lambda text, _: _digits_fit(scalar, text)
@@ -181,8 +185,8 @@ def _tests(scalar: Scalar) -> Iterator[_Test]:
         yield lambda text, _: _matches_all(scalar, text)
 
 
-def _choice_test(scalar: Scalar) -> _Test:
-    if scalar.kind in _NUMBERS:
+def _choice_test(scalar: Scalar) -> _FacetTest:
+    if scalar.kind in _NUMERIC_KINDS:
         numbers = {magnitude(scalar.kind, choice) for choice in scalar.choices}
         return lambda text, _: magnitude(scalar.kind, text) in numbers
     choices = set(scalar.choices)
@@ -194,7 +198,7 @@ def _choice_test(scalar: Scalar) -> _Test:
     return lambda text, _: text in choices
 
 
-def _bound_test(kind: Kind, compare: Callable[[Decimal, Decimal], bool], limit: Decimal) -> _Test:
+def _bound_test(kind: Kind, compare: Callable[[Decimal, Decimal], bool], limit: Decimal) -> _FacetTest:
     def test(text: str, _: Json) -> bool:
         size = magnitude(kind, text)
         return kind != "float" if size is None else compare(size, limit)
@@ -220,7 +224,7 @@ def _matches_all(type_: Scalar | OneOf | ListOf, text: str) -> bool:
     return all(matches(pattern, text) for pattern in type_.patterns)
 
 
-def _check_spelling(type_: OneOf | ListOf, text: str) -> None:
+def _check_choices_and_patterns(type_: OneOf | ListOf, text: str) -> None:
     if (type_.choices and text not in type_.choices) or not _matches_all(type_, text):
         raise InvalidValue
 
@@ -228,7 +232,7 @@ def _check_spelling(type_: OneOf | ListOf, text: str) -> None:
 def _union_reader(union: OneOf, members: list[Reader]) -> Reader:
     def read(text: str) -> Json:
         bare = text.strip(BLANKS)
-        _check_spelling(union, bare)
+        _check_choices_and_patterns(union, bare)
         for member in members:
             try:
                 value = member(text)
@@ -246,7 +250,7 @@ def _union_reader(union: OneOf, members: list[Reader]) -> Reader:
 def _list_reader(list_: ListOf, item: Reader) -> Reader:
     def read(text: str) -> Json:
         words = _words(text)
-        _check_spelling(list_, " ".join(words))
+        _check_choices_and_patterns(list_, " ".join(words))
         if len(words) < (list_.min_length or 0) or (list_.max_length is not None and len(words) > list_.max_length):
             raise InvalidValue
         return [item(word) for word in words]

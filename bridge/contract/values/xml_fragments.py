@@ -1,4 +1,4 @@
-"""The XML text that a caller may put under `_any`."""
+"""Parse the XML text that a caller may put under `_any`."""
 
 from typing import TYPE_CHECKING
 

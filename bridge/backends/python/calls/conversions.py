@@ -14,7 +14,7 @@ from bridge.backends.python.worker.results import NON_FINITE
 from bridge.contract.model import Scalar
 from bridge.contract.values import scalars
 from bridge.contract.values.coercion import is_non_finite, parse_scalar
-from bridge.contract.values.lexical import InvalidValue, spelling
+from bridge.contract.values.lexical import InvalidValue, lexical_matcher
 from bridge.errors import Json
 
 PUBLISHED: dict[Kind, Scalar] = {
@@ -69,7 +69,7 @@ def _to_microseconds(text: str) -> str:
 
 
 def _timedelta(text: str) -> timedelta:
-    parts = spelling("duration")(_to_microseconds(text))
+    parts = lexical_matcher("duration")(_to_microseconds(text))
     if not parts or int(parts[2] or 0) or int(parts[3] or 0):
         raise InvalidValue
     days, hours, minutes = (int(part or 0) for part in parts.group(4, 5, 6))
