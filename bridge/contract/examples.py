@@ -106,7 +106,8 @@ class _ExampleBuilder:
         self._steps_left -= 1
         if self._steps_left < 0:
             raise _ExampleTooLarge
-        match type_ := self._contract.types[key]:
+        type_ = self._contract.types[key]
+        match type_:
             case Scalar() | OneOf():
                 return self._scalar(type_, default)
             case ListOf():

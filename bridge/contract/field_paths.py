@@ -65,7 +65,8 @@ def _children(contract: Contract, key: str) -> tuple[dict[str, ContractField], d
 def _item_type(contract: Contract, key: str) -> str:
     """The key of the type inside any number of lists."""
     seen = set()
-    while isinstance(type_ := contract.types[key], ListOf) and key not in seen:
+    type_ = contract.types[key]
+    while isinstance(type_, ListOf) and key not in seen:
         seen.add(key)
-        key = type_.item
+        key, type_ = type_.item, contract.types[type_.item]
     return key

@@ -164,7 +164,8 @@ class _SchemaBuilder:
         return node | {"description": notes} if notes else node
 
     def _expanded(self, at: _FieldAtPath) -> dict[str, Json]:
-        match type_ := self._contract.types[at.field.type]:
+        type_ = self._contract.types[at.field.type]
+        match type_:
             case RecordType():
                 return self._object(at, type_)
             case Scalar() | OneOf():

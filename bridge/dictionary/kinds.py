@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -62,11 +63,9 @@ class PackedDate(Kind):
         return value.isoformat().replace("-", "")
 
     def from_wire(self, raw: Json) -> date:
-        if digits := re.fullmatch(r"([0-9]{4})([0-9]{2})([0-9]{2})", str(raw)):
-            try:
-                return date(*map(int, digits.groups()))
-            except ValueError:
-                pass
+        if re.fullmatch(r"[0-9]{8}", str(raw)):
+            with suppress(ValueError):
+                return date.fromisoformat(str(raw))
         raise ValueError("is not a date as YYYYMMDD")
 
     def describe(self) -> str:

@@ -6,17 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, ValidationInfo
 
 from bridge.settings.auth import AuthSettings
-from bridge.settings.field_types import (
-    Count,
-    HttpUrl,
-    Location,
-    Seconds,
-    Secret,
-    Section,
-    Text,
-    TextList,
-    resolve_location,
-)
+from bridge.settings.field_types import Count, Location, Seconds, Secret, Section, Text, Texts, Url, resolve_path
 from bridge.settings.http import HttpSettings
 from bridge.settings.python import PythonSettings
 from bridge.settings.rate import parse_rate
@@ -29,7 +19,7 @@ _DEFAULT_SIZES = SizeLimits()
 
 def _resolve_toolset(place: str, info: ValidationInfo) -> str:
     """The toolset as a path. A module's name is kept, unless a file or folder beside the settings has it too."""
-    path = resolve_location(place, info)
+    path = resolve_path(place, info)
     is_name = all(part.isidentifier() for part in place.split(".")) and not place.endswith(".py")
     if not is_name:
         return path
@@ -53,8 +43,8 @@ class BackendSettings(Section):
     wsdl: Location | None = None
     live_wsdl: Location | None = None
     """Where the backend publishes the contract of which `wsdl` is a pinned copy."""
-    endpoint: HttpUrl | None = None
-    endpoints: dict[str, HttpUrl] = {}
+    endpoint: Url | None = None
+    endpoints: dict[str, Url] = {}
     timeout: Seconds = 20.0
     settle: Seconds | None = None
     name: Text | None = None
@@ -66,9 +56,9 @@ class BackendSettings(Section):
 
 class ToolSettings(Section):
     toolset: Annotated[Text, AfterValidator(_resolve_toolset)] | None = None
-    read: TextList = []
-    write: TextList = []
-    approve: TextList = []
+    read: Texts = []
+    write: Texts = []
+    approve: Texts = []
     approve_within: Seconds = 900.0
     approve_in_client: bool = True
     surface: Literal["auto", "operations", "catalog"] = "auto"
@@ -91,9 +81,9 @@ class LimitSettings(Section):
 
 
 class FaultSettings(Section):
-    busy: TextList = []
-    refused: TextList = []
-    infrastructure: TextList = []
+    busy: Texts = []
+    refused: Texts = []
+    infrastructure: Texts = []
 
 
 class FailureSettings(Section):
@@ -116,7 +106,7 @@ class StateSettings(Section):
 class AuditSettings(Section):
     enabled: bool = True
     file: Location | None = None
-    redact: TextList = []
+    redact: Texts = []
 
 
 class Settings(Section):

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, PlainValidator, ValidationInfo, model_validator
 
-from bridge.settings.field_types import HttpUrl, Location, Seconds, Secret, Section, Text, TextList
+from bridge.settings.field_types import Location, Seconds, Secret, Section, Text, Texts, Url
 
 _CREDENTIAL_NAME = re.compile(r"authorization$|cookie$|key$|token$|secret|passw|passphrase|pwd", re.IGNORECASE)
 _RESERVED_HEADERS = ("content-length", "transfer-encoding", "content-type", "soapaction", "proxy-authorization")
@@ -98,7 +98,7 @@ class ProxySettings(Section):
     url: Annotated[str, AfterValidator(_check_proxy_url)]
     username: TextOrSecret | None = None
     password: Secret | None = None
-    bypass: TextList = []
+    bypass: Texts = []
 
     @model_validator(mode="after")
     def _has_both_credentials_or_neither(self) -> Self:
@@ -112,11 +112,11 @@ class LoginSettings(Section):
     arguments: NamedValues = {}
     token: Text | None = None
     """The path of the session token in the login's reply. None if the session is only the reply's cookies."""
-    into_field: TextList = []
+    into_field: Texts = []
     into_header: Annotated[str, AfterValidator(_check_header_name)] | None = None
     into_cookie: Annotated[str, AfterValidator(_check_http_token)] | None = None
     prefix: str = ""
-    expired: TextList = []
+    expired: Texts = []
     lifetime: Seconds | None = None
 
     @model_validator(mode="after")
@@ -143,8 +143,8 @@ class AuthSettings(Section):
     login: LoginSettings | None = None
     tls: TlsSettings | None = None
     proxy: ProxySettings | None = None
-    origins: list[HttpUrl] = []
-    refused: TextList = []
+    origins: list[Url] = []
+    refused: Texts = []
 
     @model_validator(mode="after")
     def _one_authorization(self) -> Self:

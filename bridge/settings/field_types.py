@@ -23,7 +23,7 @@ def expanded(path: str | Path) -> Path:
         raise UsageError(f"the ~ in {path} names no home folder: write ~/ for your own, or the whole path") from None
 
 
-def resolve_location(place: str, info: ValidationInfo) -> str:
+def resolve_path(place: str, info: ValidationInfo) -> str:
     """A URL as it is, or a path relative to the settings file rather than to the working folder."""
     folder = (info.context or {}).get("folder")
     if "://" in place:
@@ -38,9 +38,9 @@ def _check_url(url: str) -> str:
 
 
 Text = Annotated[str, Field(min_length=1)]
-Location = Annotated[Text, AfterValidator(resolve_location)]
-HttpUrl = Annotated[str, AfterValidator(_check_url)]
-TextList = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Location = Annotated[Text, AfterValidator(resolve_path)]
+Url = Annotated[str, AfterValidator(_check_url)]
+Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Count = Annotated[int, Field(ge=1)]
 

@@ -108,8 +108,9 @@ def _unknown_key_hint(keys: Keys) -> str:
     siblings = [other[-1] for other in known if is_sibling(other)]
     if near := close_matches(key, siblings, cutoff=0.7):
         return f"did you mean {near[0]}?"
-    if elsewhere := [other for other in known if other[-1] == key and len(other) > 1]:
-        return f"it belongs under [{'.'.join(elsewhere[0][:-1])}]"
+    for other in known:
+        if other[-1] == key and len(other) > 1:
+            return f"it belongs under [{'.'.join(other[:-1])}]"
     return f"the keys here are {', '.join(siblings)}"
 
 

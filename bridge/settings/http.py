@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bridge.settings.field_types import HttpUrl, Location, Secret, Section, Text, TextList
+from bridge.settings.field_types import Location, Secret, Section, Text, Texts, Url
 
 
 class TokenSettings(Section):
@@ -13,9 +13,9 @@ class TokenSettings(Section):
 
 
 class JwtSettings(Section):
-    issuer: HttpUrl
+    issuer: Url
     audience: Text
-    jwks_url: HttpUrl | None = None
+    jwks_url: Url | None = None
     public_key: Location | None = None
     read_scope: Text = "read"
     write_scope: Text = "write"
@@ -28,9 +28,9 @@ class JwtSettings(Section):
 
 
 class HttpSettings(Section):
-    hosts: TextList = []
-    origins: TextList = []
-    url: HttpUrl | None = None
+    hosts: Texts = []
+    origins: Texts = []
+    url: Url | None = None
     certificate: Location | None = None
     private_key: Location | None = None
     tokens: dict[str, TokenSettings] = {}

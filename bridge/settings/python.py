@@ -1,6 +1,6 @@
 """The `[python]` section, which makes a Python repository the backend."""
 
-from bridge.settings.field_types import Count, Location, Section, TextList
+from bridge.settings.field_types import Count, Location, Section, Texts
 
 
 class PythonSettings(Section):
@@ -11,10 +11,10 @@ class PythonSettings(Section):
     """The file that caches the analysis of the source between starts."""
     files: Location | None = None
     """The one folder that path arguments may name."""
-    paths: TextList = []
+    paths: Texts = []
     """Further parameters that hold paths, as globs on `operation.parameter`."""
     methods: bool = False
-    pass_env: TextList = []
+    pass_env: Texts = []
     """Environment variables that the code may see."""
     items: Count = 1000
     """How many values are taken from an iterator."""

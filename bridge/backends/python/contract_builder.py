@@ -1,9 +1,9 @@
-"""A repository's functions as the contract that tools are generated from."""
+"""Describe a repository's functions as a contract, from which tools are generated."""
 
 import json
 
 from bridge.backends.python.calls.binder import COLLECTIONS, form
-from bridge.backends.python.calls.conversions import PUBLISHED
+from bridge.backends.python.calls.conversions import SCALAR_TYPES
 from bridge.backends.python.repository import ANY, NONE, Function, Parameter, Repository, ValueShape
 from bridge.contract.model import (
     UNTYPED,
@@ -19,7 +19,7 @@ from bridge.contract.model import (
     Type,
 )
 
-_AS_IN_JSON = ("any", "str", "int", "float", "bool", "dict", *COLLECTIONS)
+_JSON_KINDS = ("any", "str", "int", "float", "bool", "dict", *COLLECTIONS)
 
 
 def contract_of(repository: Repository) -> Contract:
@@ -29,6 +29,8 @@ def contract_of(repository: Repository) -> Contract:
 
 
 class _TypeTable:
+    """Collects the contract's types, giving each distinct shape one key."""
+
     def __init__(self) -> None:
         self.table: dict[str, Type] = {UNTYPED: Anything()}
         self._keys: dict[ValueShape, str] = {ANY: UNTYPED, NONE: UNTYPED}
@@ -45,7 +47,7 @@ class _TypeTable:
     def _parameter(self, parameter: Parameter, shape: ValueShape) -> ContractField:
         notes = [parameter.documentation.rstrip(".")]
         if shape == ANY and parameter.hint != ANY:
-            shape, remark = _hinted(parameter.hint)
+            shape, remark = _guessed_type(parameter.hint)
             notes.append(remark)
         elif len(_members(shape)) > 1:
             notes.append(f"Takes {form(shape)}")
@@ -73,10 +75,12 @@ class _TypeTable:
     def _type(self, shape: ValueShape) -> Type:
         match shape.kind:
             case "choice":
-                whole = all(type(value) is int for value in shape.values)
+                is_integer = all(type(value) is int for value in shape.values)
                 choices = tuple(value if isinstance(value, str) else json.dumps(value) for value in shape.values)
                 meanings = ", ".join(f"{value} is {name}" for value, name in zip(choices, shape.names, strict=False))
-                return Scalar("integer" if whole else "string", documentation=meanings * whole, choices=choices)
+                if is_integer:
+                    return Scalar("integer", documentation=meanings, choices=choices)
+                return Scalar("string", choices=choices)
             case "row":
                 item = shape.parts[0] if len(set(shape.parts)) == 1 else ANY
                 return ListOf(self._key(item), min_length=len(shape.parts), max_length=len(shape.parts))
@@ -86,7 +90,7 @@ class _TypeTable:
                 fields = zip(shape.names, shape.parts, strict=True)
                 name = shape.target.partition(":")[2]
                 return RecordType(tuple(self._field(key, part, key in shape.required) for key, part in fields), name)
-        return ListOf(self._key(shape.parts[0])) if shape.kind in COLLECTIONS else PUBLISHED[shape.kind]
+        return ListOf(self._key(shape.parts[0])) if shape.kind in COLLECTIONS else SCALAR_TYPES[shape.kind]
 
 
 def _members(shape: ValueShape) -> list[ValueShape]:
@@ -94,14 +98,15 @@ def _members(shape: ValueShape) -> list[ValueShape]:
 
 
 def _widest(members: list[ValueShape]) -> ValueShape:
-    """The client profile has no unions, so one member stands for all."""
+    """The one member to publish for a union, since some clients reject unions."""
     if members[0].kind == "int" and ValueShape("float") in members:
         return ValueShape("float")
     return members[0]
 
 
-def _hinted(hint: ValueShape) -> tuple[ValueShape, str]:
-    if hint.kind in _AS_IN_JSON:
+def _guessed_type(hint: ValueShape) -> tuple[ValueShape, str]:
+    """The shape to publish for a guessed type, and a remark for the description."""
+    if hint.kind in _JSON_KINDS:
         return hint, "The type is inferred: any JSON value is passed on as it is"
     remark = f'Seems to take {{"_type": "{hint.kind}", "value": V}}, where V is {form(hint)}'
     return ValueShape("dict", (ValueShape("str"), ANY)), remark

@@ -1,4 +1,4 @@
-"""A Python repository, opened as the settings describe it."""
+"""Build the Python backend from the settings."""
 
 import hashlib
 import os
@@ -9,9 +9,9 @@ from pathlib import Path
 from bridge.backends.interface import ConfiguredBackend
 from bridge.backends.python.analysis import analysis_cache
 from bridge.backends.python.calls.binder import Binder
-from bridge.backends.python.calls.worker_pool import Launch, Workers
+from bridge.backends.python.calls.worker_pool import WorkerConfig, WorkerPool
 from bridge.backends.python.environment.interpreter import Interpreter, bare_interpreter, find_interpreter
-from bridge.backends.python.environment.processes import inherited
+from bridge.backends.python.environment.processes import filtered_env
 from bridge.backends.python.python_backend import PythonBackend
 from bridge.backends.python.repository import Function, Repository
 from bridge.errors import UsageError
@@ -25,31 +25,31 @@ def open_repository(settings: Settings, state_folder: Path) -> ConfiguredBackend
     assert python, "the wiring calls this only where [python] is set"
     if settings.backend.wsdl:
         raise UsageError("one bridge serves one backend: remove either the WSDL or [python] from the settings")
-    source = _folder(python.source, "source")
-    files = _folder(python.files, "files") if python.files else None
+    source = _existing_folder(python.source, "source")
+    files = _existing_folder(python.files, "files") if python.files else None
     interpreter = find_interpreter(python.interpreter) if python.interpreter else bare_interpreter()
-    own = state_folder.absolute() / "repositories" / hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
-    repository = _with_paths(_analysed(python, source, interpreter, own), python.paths)
+    cache_folder = state_folder.absolute() / "repositories" / hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
+    repository = _mark_path_parameters(_load_or_analyse(python, source, interpreter, cache_folder), python.paths)
     roots = [str(source / root) for root in repository.roots]
-    setup = {"roots": roots, "items": python.items, "bytecode": str(own / "bytecode")}
-    launch = Launch(
+    setup = {"roots": roots, "items": python.items, "bytecode": str(cache_folder / "bytecode")}
+    config = WorkerConfig(
         interpreter.command,
-        inherited(python.pass_env),
-        files or _made(own / "work"),
+        filtered_env(python.pass_env),
+        files or _make_folder(cache_folder / "work"),
         setup,
         settings.limits.reply_bytes,
     )
-    return PythonBackend(repository, source.as_uri(), Binder(files, settings.limits.nesting), Workers(launch))
+    return PythonBackend(repository, source.as_uri(), Binder(files, settings.limits.nesting), WorkerPool(config))
 
 
-def _folder(place: str, key: str) -> Path:
+def _existing_folder(place: str, key: str) -> Path:
     if not Path(place).is_dir():
         fix = "onboard it first" if "://" in place else "make it, or name another"
         raise UsageError(f"python.{key} is {place}, which is not a folder: {fix}")
     return Path(place).resolve()
 
 
-def _made(folder: Path) -> Path:
+def _make_folder(folder: Path) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -59,23 +59,23 @@ def _made(folder: Path) -> Path:
     return folder
 
 
-def _analysed(python: PythonSettings, source: Path, interpreter: Interpreter, own: Path) -> Repository:
-    mark = analysis_cache.fingerprint(source, interpreter.libraries, python.methods)
-    cache = own / "analysis.json"
-    repository = (python.analysis and analysis_cache.load(Path(python.analysis), mark)) or analysis_cache.load(
-        cache, mark
-    )
+def _load_or_analyse(python: PythonSettings, source: Path, interpreter: Interpreter, cache_folder: Path) -> Repository:
+    fingerprint = analysis_cache.fingerprint(source, interpreter.libraries, python.methods)
+    cache = cache_folder / "analysis.json"
+    repository = analysis_cache.load(Path(python.analysis), fingerprint) if python.analysis else None
+    repository = repository or analysis_cache.load(cache, fingerprint)
     if not repository:
         from bridge.backends.python.analysis.analyser import Analyser
 
         repository = Analyser(source, python.methods).repository(interpreter.libraries)
-        analysis_cache.save(cache, mark, repository)
+        analysis_cache.save(cache, fingerprint, repository)
     if not repository.functions:
         raise UsageError(f"{source} has no usable function: {repository.why_empty}")
     return repository
 
 
-def _with_paths(repository: Repository, globs: list[str]) -> Repository:
+def _mark_path_parameters(repository: Repository, globs: list[str]) -> Repository:
+    """Mark the parameters that `python.paths` names. Raises `UsageError` for a glob that matches none."""
     unused = set(globs)
 
     def marked(function: Function) -> Function:

@@ -1,4 +1,4 @@
-"""A repository's functions as a backend."""
+"""The backend that calls a Python repository's functions in worker processes."""
 
 import asyncio
 import base64
@@ -11,20 +11,21 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 from bridge.backends.interface import Deadline, Fault, Reply, ReplyTooLarge, SentTooLate
-from bridge.backends.python.calls.binder import Binder, BoundCall, Built, texts_in
-from bridge.backends.python.calls.worker_pool import Died, Hung, Worker, Workers
+from bridge.backends.python.calls.binder import Binder, BoundCall, DeferredObject, strings_in
+from bridge.backends.python.calls.worker_pool import Worker, WorkerDied, WorkerPool, WorkerTimeout
 from bridge.backends.python.contract_builder import contract_of
 from bridge.backends.python.repository import Function, Repository
-from bridge.backends.python.worker.results import NO_FORM
 from bridge.errors import InvalidArguments, Json, ToolError
 
 _THREADS = 64
 _IMPORT_SECONDS = 40.0
-_FORGOTTEN = "Other calls are not affected, but whatever the code kept in memory is lost."
+_RESTART_NOTE = "Other calls are not affected, but whatever the code kept in memory is lost."
 
 
 class PythonBackend:
-    def __init__(self, repository: Repository, endpoint: str, binder: Binder, workers: Workers) -> None:
+    """Implements the backend interface: each public function is an operation."""
+
+    def __init__(self, repository: Repository, endpoint: str, binder: Binder, workers: WorkerPool) -> None:
         self.contract = contract_of(repository)
         self.endpoint = endpoint
         self.observer: Callable[[Literal["request", "reply"], bytes], None] | None = None
@@ -38,19 +39,22 @@ class PythonBackend:
         return self._binder.bind(self._functions[operation].parameters, arguments).normal
 
     async def call(self, operation: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
-        """A hang or a crash is a `ToolError`, which the breaker does not count: it says nothing of other functions."""
+        """Call a function.
+
+        A hang or a crash is a `ToolError`, which the breaker does not count, as other functions may work.
+        """
         function = self._functions[operation]
         try:
             return await asyncio.get_running_loop().run_in_executor(
                 self._threads, self._call, function, arguments, deadline
             )
-        except Hung:
-            meaning = f"{operation} did not return in {deadline.timeout:g} s, and was stopped. {_FORGOTTEN}"
+        except WorkerTimeout:
+            meaning = f"{operation} did not return in {deadline.timeout:g} s, and was stopped. {_RESTART_NOTE}"
             raise ToolError(
                 "backend_timeout", meaning, "Ask for less, or have --timeout raised.", "after_fix"
             ) from None
-        except Died as death:
-            meaning = f"{operation} crashed its process: {death}. {_FORGOTTEN}"
+        except WorkerDied as error:
+            meaning = f"{operation} crashed its process: {error}. {_RESTART_NOTE}"
             raise ToolError("backend_fault", meaning, "Try other arguments, or tell the user.", "after_fix") from None
 
     def close(self) -> None:
@@ -60,7 +64,7 @@ class PythonBackend:
     def _call(self, function: Function, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
         is_write = deadline.send_by is not None
         harmless = function.harmless and not is_write
-        with self._workers.one(harmless, deadline.timeout) as worker:
+        with self._workers.borrow(harmless, deadline.timeout) as worker:
             if function.name not in worker.loaded:
                 self._load(worker, function, deadline.timeout, is_write)
             try:
@@ -69,41 +73,46 @@ class PythonBackend:
                 raise Fault("InvalidArguments", error.meaning, blame="client") from None
             if deadline.send_by is not None and time.time() > deadline.send_by:
                 raise SentTooLate("The Python code was busy with other calls for too long.")
-            self._show("request", {"function": f"{function.module}.{function.attribute}", "arguments": call.normal})
+            self._notify_observer(
+                "request", {"function": f"{function.module}.{function.attribute}", "arguments": call.normal}
+            )
             reply = worker.exchange(_request(function, call, harmless, deadline.timeout), deadline.timeout)
-        self._show("reply", reply)
+        self._notify_observer("reply", reply)
         if "failed" in reply:
             raise _failure(function, reply, is_write)
-        if not is_write and _is_formless(reply):
+        if not is_write and reply.get("unrepresentable"):
             raise Fault("TypeError", reply["warnings"][0], blame="server")
         return Reply(reply["result"], reply["warnings"])
 
     def _load(self, worker: Worker, function: Function, timeout: float, is_write: bool) -> None:
-        """A large package's first import outlasts any call. One that has hung before gets no such patience."""
+        """Import the function, with a longer time-out than a call's, since large packages are slow to import.
+
+        A module whose import has hung before gets only the call's time-out.
+        """
         seconds = timeout if function.module in self._hung_at_import else max(timeout, _IMPORT_SECONDS)
         try:
             reply = worker.exchange(
                 {"target": _target(function), "awaits": function.awaits, "timeout": seconds}, seconds
             )
-        except Hung:
+        except WorkerTimeout:
             self._hung_at_import.add(function.module)
             reply = {"class": "TimeoutError", "text": f"it took more than {seconds:g} s"}
-        except Died as death:
-            reply = {"class": "SystemExit", "text": str(death)}
+        except WorkerDied as error:
+            reply = {"class": "SystemExit", "text": str(error)}
         if reply:
             # The function never began, so a write is known not to have happened.
-            text = f"{function.module} cannot be imported: {_said(reply)}"
+            text = f"{function.module} cannot be imported: {_error_text(reply)}"
             raise Fault(reply["class"], text, blame="client" if is_write else "server")
         worker.loaded.add(function.name)
 
-    def _show(self, direction: Literal["request", "reply"], message: Json) -> None:
+    def _notify_observer(self, direction: Literal["request", "reply"], message: Json) -> None:
         if self.observer:
             self.observer(direction, json.dumps(message).encode())
 
 
-class _Pickler(pickle.Pickler):
+class _ArgumentPickler(pickle.Pickler):
     def persistent_id(self, obj: object) -> object:
-        return (obj.target, obj.positional, obj.named) if isinstance(obj, Built) else None
+        return (obj.target, obj.positional, obj.named) if isinstance(obj, DeferredObject) else None
 
 
 def _target(function: Function) -> str:
@@ -112,20 +121,15 @@ def _target(function: Function) -> str:
 
 def _request(function: Function, call: BoundCall, harmless: bool, timeout: float) -> Json:
     pickled = io.BytesIO()
-    _Pickler(pickled, protocol=4).dump((call.positional, call.named))
+    _ArgumentPickler(pickled, protocol=4).dump((call.positional, call.named))
     return {
         "target": _target(function),
         "instance": function.needs_instance,
         "arguments": base64.b64encode(pickled.getvalue()).decode(),
         "harmless": harmless,
-        "texts": list(texts_in([call.positional, call.named])) if harmless else [],
+        "texts": list(strings_in([call.positional, call.named])) if harmless else [],
         "timeout": timeout,
     }
-
-
-def _is_formless(reply: dict[str, Json]) -> bool:
-    result = reply["result"]
-    return isinstance(result, dict) and list(result) == ["_type"] and any(NO_FORM in each for each in reply["warnings"])
 
 
 def _failure(function: Function, reply: dict[str, Json], is_write: bool) -> Exception:
@@ -136,8 +140,8 @@ def _failure(function: Function, reply: dict[str, Json], is_write: bool) -> Exce
         return ToolError("not_allowed", meaning, "Tell the user, who can open it with --write if that is meant.")
     # An exception does not say how far a write had got.
     is_refusal = reply["failed"] == "arguments" and not is_write
-    return Fault(reply["class"], _said(reply), blame="client" if is_refusal else "server")
+    return Fault(reply["class"], _error_text(reply), blame="client" if is_refusal else "server")
 
 
-def _said(reply: dict[str, Json]) -> str:
+def _error_text(reply: dict[str, Json]) -> str:
     return ": ".join(filter(None, (reply["class"], reply["text"])))

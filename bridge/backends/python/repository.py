@@ -1,4 +1,4 @@
-"""What was read from a repository, as plain data."""
+"""The result of analysing a repository, as plain data. The field names are stored in the analysis cache."""
 
 import enum
 from dataclasses import dataclass
@@ -42,16 +42,18 @@ class Parameter:
     """Its name among a tool's arguments."""
     passing: Passing
     shape: ValueShape | None
-    """What its annotation demands. None where JSON cannot give that, so that it keeps its default."""
+    """The annotated type. None if JSON cannot express it; the parameter then keeps its default."""
     required: bool
     default: str = ""
     documentation: str = ""
     hint: ValueShape = ANY
-    """What it seems to take, where nothing is demanded. This is published and never enforced."""
+    """The guessed type, if it has no annotation. It is published and never enforced."""
     is_path: bool = False
 
 
 class Effect(enum.StrEnum):
+    """Why a function is not opened as a read. Each value completes the sentence "it ..."."""
+
     WRITES = "changes files"
     PROCESS = "starts a process"
     NETWORK = "uses the network"
@@ -63,22 +65,26 @@ class Effect(enum.StrEnum):
 @dataclass(frozen=True, slots=True)
 class EffectEvidence:
     effect: Effect | None
-    """None where everything that the function can reach was read, and is harmless."""
+    """None if all the code that the function can reach is known and harmless."""
     account: str
+    """The reason, in words."""
     reads_files: bool = False
 
 
 Comparison: TypeAlias = Literal["nothing", "value", "items", "printed", "shown"]
-"""With `items`, what is expected is `list(result)`; with `printed` and `shown`, the text that a doctest gives."""
+"""What an expected value is compared with: `items` is `list(result)`, `printed` its `str`, and `shown` its `repr`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
+    """Arguments to try a function with, and the result to expect if one is known."""
+
     arguments: dict[str, Json]
     origin: str
     """Where it was taken from, in words."""
     expected: object = None
     compare: Comparison = "nothing"
+    from_doctest: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +120,7 @@ class Repository:
 
     @property
     def why_empty(self) -> str:
-        """Where it has no function: the cause, then the fix."""
+        """Why the repository has no usable function, and what to do about it."""
         if self.unusable:
             name, reason = next(iter(self.unusable.items()))
             return f"none takes plain values ({name}: {reason}); add a function that does"

@@ -81,7 +81,8 @@ class _CheckPass:
     def _value(self, key: str, value: Json, path: str, depth: int) -> Json:
         if depth > self._checker.nesting:
             return self._refuse(path[:100], f"nested more than {self._checker.nesting} levels deep")
-        match type_ := self._types[key]:
+        type_ = self._types[key]
+        match type_:
             case Scalar() | OneOf():
                 return self._scalar(key, type_, value, path)
             case RecordType():

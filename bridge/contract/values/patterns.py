@@ -146,7 +146,8 @@ def _matching_characters(atom: str) -> str:
     if len(atom) == 1 and atom != ".":
         return atom
     for letters in _PREFERRED_ALPHABETS:
-        if fitting := "".join(letter for letter in letters if matches(atom, letter)):
+        fitting = "".join(letter for letter in letters if matches(atom, letter))
+        if fitting:
             return fitting
     others = chain("\t\n\r", map(chr, range(0xA0, 0xD800)))
     return next((letter for letter in others if matches(atom, letter)), "?")

@@ -39,15 +39,15 @@ def test_doctests_give_arguments_and_values(tmp_path):
             """
     '''
     assert examples_in(tmp_path, {"old.py": code}) == [
-        Example({"x": 8, "y": {"_type": "tuple", "value": [1, "a"]}}, "the doctest at old.py:6", [8], "value"),
-        Example({"x": {"_type": "Decimal", "value": "1.10"}}, "the doctest at old.py:8", "1.10", "printed"),
+        Example({"x": 8, "y": {"_type": "tuple", "value": [1, "a"]}}, "the doctest at old.py:6", [8], "value", True),
+        Example({"x": {"_type": "Decimal", "value": "1.10"}}, "the doctest at old.py:8", "1.10", "printed", True),
     ]
 
 
 def test_a_readme_gives_examples(tmp_path):
     readme = "```python\n>>> import old\n>>> old.f('a')\n'b'\n```"
     assert examples_in(tmp_path, {"README.md": readme}) == [
-        Example({"x": "a"}, "the doctest at README.md:3", "b", "value")
+        Example({"x": "a"}, "the doctest at README.md:3", "b", "value", True)
     ]
 
 
@@ -115,7 +115,7 @@ def test_an_example_cannot_make_the_analysis_work_without_end(tmp_path):
     ],
 )
 def test_a_result_is_compared_with_the_expected_value(compare, expected, result, wanted):
-    assert verdict(Example({}, "the doctest at old.py:1", expected, compare), result) is wanted
+    assert verdict(Example({}, "the doctest at old.py:1", expected, compare, True), result) is wanted
 
 
 def test_examples_made_from_types_are_valid(tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from bridge.backends.python.calls.path_guard import objection
+from bridge.backends.python.calls.path_guard import path_problem
 from bridge.errors import InvalidArguments, ToolError
 from tests.backends.python.repositories import call, functions_of, serving, write
 
@@ -37,12 +37,12 @@ def files(tmp_path):
     ],
 )
 def test_a_path_is_refused(files, path):
-    assert objection(path, files)
+    assert path_problem(path, files)
 
 
 @pytest.mark.parametrize("path", ["a/may.txt", "./a", ".", "in.txt", "new file.txt", "secretary.txt", "v1..2.txt"])
 def test_a_path_is_allowed(files, path):
-    assert objection(path, files) is None
+    assert path_problem(path, files) is None
 
 
 def test_path_parameters_are_found_by_where_they_go(tmp_path):

@@ -1,4 +1,4 @@
-"""An analysis kept in a file, for as long as the code that it describes is unchanged."""
+"""Cache a repository's analysis in a file, for as long as its code is unchanged."""
 
 import hashlib
 import logging
@@ -21,14 +21,14 @@ _INSTALLERS = ("pip-", "setuptools-")
 
 
 @dataclass(frozen=True, slots=True)
-class _Stored:
+class _StoredAnalysis:
     version: int
     fingerprint: str
     repository: Repository
 
 
 def fingerprint(source: Path, libraries: Sequence[Path], methods: bool) -> str:
-    """Of the source's code, and of the names and versions of what is installed."""
+    """A hash of the source code, and of the names and versions of the installed packages."""
     digest = hashlib.sha256(bytes([methods]))
     for file in files_in(source):
         if file.suffix == ".py":
@@ -39,17 +39,17 @@ def fingerprint(source: Path, libraries: Sequence[Path], methods: bool) -> str:
     return digest.hexdigest()
 
 
-def load(file: Path, wanted: str) -> Repository | None:
+def load(file: Path, source_fingerprint: str) -> Repository | None:
     try:
-        stored = TypeAdapter(_Stored).validate_json(file.read_bytes())
+        stored = TypeAdapter(_StoredAnalysis).validate_json(file.read_bytes())
     except (OSError, ValidationError):
         return None
-    return stored.repository if (stored.version, stored.fingerprint) == (_VERSION, wanted) else None
+    return stored.repository if (stored.version, stored.fingerprint) == (_VERSION, source_fingerprint) else None
 
 
-def save(file: Path, mark: str, repository: Repository) -> None:
+def save(file: Path, source_fingerprint: str, repository: Repository) -> None:
     try:
-        stored = _Stored(_VERSION, mark, repository)
-        write_atomically(file, TypeAdapter(_Stored).dump_json(stored, exclude_defaults=True))
+        stored = _StoredAnalysis(_VERSION, source_fingerprint, repository)
+        write_atomically(file, TypeAdapter(_StoredAnalysis).dump_json(stored, exclude_defaults=True))
     except (OSError, ValueError) as error:
         _log.warning("The source will be read again at the next start, as %s cannot be written: %s", file, error)

@@ -1,12 +1,12 @@
-"""An annotation as the shape of value that it asks for."""
+"""Turn a type annotation into the shape of value that it asks for."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
 from bridge.backends.python.repository import ANY, NONE, Kind, ValueShape
-from bridge.backends.python.source.modules import Def, Module, dotted, last_name, parse
-from bridge.backends.python.source.name_index import Defined, NameIndex, Outside, Symbol
+from bridge.backends.python.source.modules import FuncDef, Module, dotted_name, last_name, parse
+from bridge.backends.python.source.name_index import Defined, External, NameIndex, Symbol
 
 _SCALARS: dict[str, Kind] = {
     "str": "str", "Text": "str", "LiteralString": "str", "AnyStr": "str", "int": "int", "SupportsIndex": "int",
@@ -14,7 +14,7 @@ _SCALARS: dict[str, Kind] = {
     "complex": "complex", "Decimal": "Decimal", "Fraction": "Fraction", "UUID": "UUID", "date": "date", "time": "time",
     "datetime": "datetime", "timedelta": "timedelta", "None": "none", "NoReturn": "none",
 }  # fmt: skip
-_LOOSE = {"Any", "object", "Hashable", "Number", "Sized", "SupportsInt", "Container"}
+_ANY_TYPES = {"Any", "object", "Hashable", "Number", "Sized", "SupportsInt", "Container"}
 _COLLECTIONS: dict[str, Kind] = {
     "list": "list", "List": "list", "MutableSequence": "list", "set": "set", "Set": "set", "AbstractSet": "set",
     "MutableSet": "set", "frozenset": "frozenset", "FrozenSet": "frozenset",
@@ -23,16 +23,18 @@ _ITERABLES = {"Iterable", "Sequence", "Collection", "Reversible"}
 _MAPPINGS = {"dict", "Dict", "Mapping", "MutableMapping"}
 _PATHS = {"Path", "PathLike", "PurePath", "PosixPath"}
 _ENUMS = {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"}
-_DEEPEST = 8
+_MAX_DEPTH = 8
 
 
 class Annotations:
+    """Resolves annotations through aliases and imports, without running any code."""
+
     def __init__(self, index: NameIndex) -> None:
         self._index = index
 
     def shape(self, module: Module, node: ast.expr | None, depth: int = 0) -> ValueShape | None:
-        """None where JSON cannot give such a value."""
-        if depth > _DEEPEST:
+        """The shape that an annotation asks for, or None if JSON cannot express such a value."""
+        if depth > _MAX_DEPTH:
             return None
         match node:
             case None:
@@ -40,27 +42,27 @@ class Annotations:
             case ast.Constant(value=None):
                 return NONE
             case ast.Constant(value=str(text)):
-                return self.shape(module, _expression(text), depth + 1)
+                return self.shape(module, _parse_expression(text), depth + 1)
             case ast.BinOp(op=ast.BitOr()):
                 return union([self.shape(module, each, depth) for each in (node.left, node.right)])
             case ast.Subscript():
                 parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-                return self._named(module, node.value, parts, depth + 1)
+                return self._named_type(module, node.value, parts, depth + 1)
             case ast.Call() if last_name(node) == "NewType" and node.args[1:]:
                 return self.shape(module, node.args[1], depth + 1)
-        return self._named(module, node, [], depth + 1)
+        return self._named_type(module, node, [], depth + 1)
 
-    def _named(self, module: Module, node: ast.expr, parts: list[ast.expr], depth: int) -> ValueShape | None:
-        names = dotted(node)
+    def _named_type(self, module: Module, node: ast.expr, parts: list[ast.expr], depth: int) -> ValueShape | None:
+        names = dotted_name(node)
         symbols: list[Symbol] = self._index.resolve(module, names) if names else []
         for symbol in symbols:
-            if isinstance(symbol, Outside) or (isinstance(symbol, Defined) and not symbol.module.own):
-                return self._standard(module, symbol.name.rpartition(".")[2], symbol, parts, depth)
+            if isinstance(symbol, External) or (isinstance(symbol, Defined) and not symbol.module.own):
+                return self._library_type(module, symbol.name.rpartition(".")[2], symbol, parts, depth)
             if isinstance(symbol, Defined) and (symbol.name == names[-1] or len(names) == 1):
-                return self._own(symbol, depth)
+                return self._repository_type(symbol, depth)
         return None if symbols else ANY
 
-    def _standard(
+    def _library_type(
         self, module: Module, name: str, symbol: Symbol, parts: list[ast.expr], depth: int
     ) -> ValueShape | None:
         if name == "Literal":
@@ -74,22 +76,24 @@ class Annotations:
             return shapes[0]
         if name in _SCALARS:
             return ValueShape(_SCALARS[name])
-        if name in _LOOSE or symbol == Outside(name):
+        if name in _ANY_TYPES or symbol == External(name):
             return ANY
         known = tuple(filter(None, shapes))
         return _generic(name, known, any(map(_is_ellipsis, parts))) if len(known) == len(shapes) else None
 
-    def _own(self, symbol: Defined, depth: int) -> ValueShape | None:
-        if isinstance(statement := next(iter(symbol.statements), None), ast.ClassDef):
-            return self._class(symbol, statement, depth)
+    def _repository_type(self, symbol: Defined, depth: int) -> ValueShape | None:
+        statement = next(iter(symbol.statements), None)
+        if isinstance(statement, ast.ClassDef):
+            return self._class_type(symbol, statement, depth)
         return self.shape(symbol.module, getattr(statement, "value", None), depth)
 
-    def _class(self, symbol: Defined, node: ast.ClassDef, depth: int) -> ValueShape | None:
+    def _class_type(self, symbol: Defined, node: ast.ClassDef, depth: int) -> ValueShape | None:
+        """The shape of an enum, dataclass, NamedTuple or TypedDict. None for any other class."""
         target, bases = f"{symbol.module.name}:{symbol.name}", {last_name(base) for base in node.bases}
         if bases & _ENUMS:
             return _enumeration(node, target)
         is_dataclass = any(last_name(each) == "dataclass" for each in node.decorator_list)
-        has_init = any(isinstance(each, Def) and each.name == "__init__" for each in node.body)
+        has_init = any(isinstance(each, FuncDef) and each.name == "__init__" for each in node.body)
         if has_init or not (is_dataclass or bases & {"NamedTuple", "TypedDict"}):
             return None
         record = ValueShape("record", target=target)
@@ -104,7 +108,9 @@ class Annotations:
             required = not (optional or partial)
             if shape := self.shape(symbol.module, annotation, depth):
                 fields = dict(zip(record.names, record.parts, strict=True)) | {name: shape}
-                needed = (*(each for each in record.required if each != name), *[name] * required)
+                needed = tuple(each for each in record.required if each != name)
+                if required:
+                    needed += (name,)
                 record = replace(record, names=tuple(fields), parts=tuple(fields.values()), required=needed)
             elif required:
                 return None
@@ -112,7 +118,7 @@ class Annotations:
 
 
 def union(shapes: list[ValueShape | None]) -> ValueShape | None:
-    """Of the members that JSON can give."""
+    """The union of those shapes that JSON can express. None if that leaves nothing but null."""
     members = [each for shape in shapes if shape for each in (shape.parts if shape.kind == "union" else [shape])]
     members = list(dict.fromkeys(members))
     if ANY in members:
@@ -133,7 +139,8 @@ def _generic(name: str, shapes: tuple[ValueShape, ...], open_ended: bool) -> Val
     if name in _COLLECTIONS:
         return ValueShape(_COLLECTIONS[name], (item,))
     if name in _ITERABLES:
-        return union([ValueShape("list", (item,)), *[ValueShape("str")] * (item == ANY)])
+        as_list = ValueShape("list", (item,))
+        return union([as_list, ValueShape("str")]) if item == ANY else as_list
     if name in ("tuple", "Tuple"):
         return ValueShape("row", shapes) if shapes and not open_ended else ValueShape("tuple", (item,))
     if name in _MAPPINGS and not (item.parts and item.kind != "union"):
@@ -146,7 +153,8 @@ def _literal(parts: list[ast.expr]) -> ValueShape | None:
     choices = tuple(value for value in values if isinstance(value, str | int))
     if len(values) < len(parts) or not choices:
         return ANY
-    return union([ValueShape("choice", values=choices), *[NONE] * (None in values)])
+    choice = ValueShape("choice", values=choices)
+    return union([choice, NONE]) if None in values else choice
 
 
 def _enumeration(node: ast.ClassDef, target: str) -> ValueShape | None:
@@ -162,22 +170,22 @@ def _enumeration(node: ast.ClassDef, target: str) -> ValueShape | None:
 
 
 def _fields(node: ast.ClassDef) -> Iterator[tuple[str, ast.expr, bool]]:
-    """Each with whether it may be left out."""
+    """The name and annotation of each field that the constructor takes, and whether it is optional."""
     for each in node.body:
         if isinstance(each, ast.AnnAssign) and isinstance(each.target, ast.Name):
-            spelt = ast.unparse(each.annotation)
+            annotation = ast.unparse(each.annotation)
             is_field = isinstance(each.value, ast.Call) and last_name(each.value) == "field"
             options = ast.unparse(each.value) if each.value and is_field else ""
-            if "ClassVar" not in spelt and "KW_ONLY" not in spelt and "init=False" not in options:
+            if "ClassVar" not in annotation and "KW_ONLY" not in annotation and "init=False" not in options:
                 optional = "default" in options if is_field else each.value is not None
-                yield each.target.id, each.annotation, optional or "NotRequired" in spelt
+                yield each.target.id, each.annotation, optional or "NotRequired" in annotation
 
 
 def _is_ellipsis(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant) and node.value is Ellipsis
 
 
-def _expression(text: str) -> ast.expr | None:
+def _parse_expression(text: str) -> ast.expr | None:
     try:
         return getattr(parse(text.strip()).body[0], "value", None)
     except (SyntaxError, IndexError):

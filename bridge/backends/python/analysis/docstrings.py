@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 
 import docstring_parser
 
-_END_OF_SUMMARY = re.compile(
-    r"^\s*(>>>|(examples?|usage|see also|references|notes?):*\s*$)", re.IGNORECASE | re.MULTILINE
-)
+_END_OF_SUMMARY = re.compile(r"(?im)^ *(>>>|(examples?|usage|see also|references|notes?):* *$)")
 _SPHINX_TYPE = re.compile(r"^ *:type +(\w+): *(.+)", re.MULTILINE)
 """The library drops a `:type x:` that has no `:param x:`."""
 _MAX_NOTE = 600

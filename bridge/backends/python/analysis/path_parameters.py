@@ -1,31 +1,40 @@
-"""Which parameters of a function end up as the name of a file."""
+"""Find the parameters of a function that end up being used as a file path."""
 
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from bridge.backends.python.effects.name_uses import local_names
-from bridge.backends.python.effects.stdlib_table import FILE_METHODS, nature_of
+from bridge.backends.python.effects.stdlib_table import FILE_METHODS, behaviour_of
 from bridge.backends.python.repository import Effect
 from bridge.backends.python.source.modules import (
-    Def,
-    Imported,
+    FuncDef,
     Module,
     arguments_of,
-    dotted,
-    heading,
+    dotted_name,
+    header_nodes,
     statements,
     targets,
 )
-from bridge.backends.python.source.name_index import NameIndex, Outside, Symbol
+from bridge.backends.python.source.name_index import External, NameIndex, Symbol
 
 _PATH_NAME = re.compile(
     r"(^|_)(path|file|dir|directory|folder|fn|fname)s?(_?(name|path)s?)?\d*$|^(in|out|log)(file|dir)$"
 )
 _PATH_METHODS = FILE_METHODS | {"exists", "glob", "iterdir", "open", "read_bytes", "read_text", "rglob"}
-_JOINS = ("joinpath", "glob", "rglob", "rename", "with_name")
-_TWO_PATHS = ("shutil.", "filecmp.", "pathlib.", "os.rename", "os.replace", "os.link", "os.symlink", "pkgutil.")
-_DEEPEST = 6
+_METHODS_TAKING_PATHS = ("joinpath", "glob", "rglob", "rename", "with_name")
+_TAKE_SEVERAL_PATHS = (
+    "shutil.",
+    "filecmp.",
+    "pathlib.",
+    "os.rename",
+    "os.replace",
+    "os.link",
+    "os.symlink",
+    "pkgutil.",
+)
+_MAX_DEPTH = 6
 
 
 def is_named_like_a_path(name: str) -> bool:
@@ -33,54 +42,53 @@ def is_named_like_a_path(name: str) -> bool:
 
 
 class PathFlow:
+    """Traces values back from file operations to parameters, through assignments and calls."""
+
     def __init__(self, index: NameIndex) -> None:
         self._index = index
-        self._known: dict[Def, set[str]] = {}
-        self._scopes: dict[Def, dict[str, list[Imported]]] = {}
+        self._results: dict[FuncDef, set[str]] = {}
+        self._local_names = cache(local_names)
 
-    def parameters(self, module: Module, function: Def, depth: int = 0) -> set[str]:
-        if function not in self._known and depth < _DEEPEST:
-            self._known[function] = set()
+    def parameters(self, module: Module, function: FuncDef, depth: int = 0) -> set[str]:
+        if function not in self._results and depth < _MAX_DEPTH:
+            self._results[function] = set()
             calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
-            paths = [path for call in calls for path in self._paths(module, function, call, depth)]
-            self._known[function] = _sources(function, paths) & {each.arg for each in arguments_of(function)}
-        return self._known.get(function, set())
+            paths = [path for call in calls for path in self._path_arguments(module, function, call, depth)]
+            self._results[function] = _source_variables(function, paths) & {each.arg for each in arguments_of(function)}
+        return self._results.get(function, set())
 
-    def _paths(self, module: Module, function: Def, call: ast.Call, depth: int) -> Iterator[ast.expr]:
-        symbols = self._callee(module, function, dotted(call.func))
-        outside = [symbol.name for symbol in symbols if isinstance(symbol, Outside)]
-        if any(nature_of(name) in ("reads", "opens", Effect.WRITES) for name in outside):
-            yield from call.args if any(name.startswith(_TWO_PATHS) for name in outside) else call.args[:1]
+    def _path_arguments(self, module: Module, function: FuncDef, call: ast.Call, depth: int) -> Iterator[ast.expr]:
+        symbols = self._callee(module, function, dotted_name(call.func))
+        external = [symbol.name for symbol in symbols if isinstance(symbol, External)]
+        if any(behaviour_of(name) in ("reads", "opens", Effect.WRITES) for name in external):
+            yield from call.args if any(name.startswith(_TAKE_SEVERAL_PATHS) for name in external) else call.args[:1]
             yield from (
                 each.value for each in call.keywords if each.arg not in ("mode", "encoding", "errors", "newline")
             )
-        elif isinstance(call.func, ast.Attribute) and call.func.attr in {*_PATH_METHODS, *_JOINS}:
+        elif isinstance(call.func, ast.Attribute) and call.func.attr in {*_PATH_METHODS, *_METHODS_TAKING_PATHS}:
             yield call.func.value
-            yield from call.args if call.func.attr in _JOINS else ()
-        elif found := self._index.original(symbols):
-            yield from self._handed_on(*found, call, depth)
+            yield from call.args if call.func.attr in _METHODS_TAKING_PATHS else ()
+        elif found := self._index.find_definition(symbols):
+            yield from self._paths_passed_to(*found, call, depth)
 
-    def _callee(self, module: Module, function: Def, names: list[str]) -> list[Symbol]:
+    def _callee(self, module: Module, function: FuncDef, names: list[str]) -> list[Symbol]:
         if not names:
             return []
         if names[0] not in module.imports and names[0] not in module.definitions:
-            imports = self._scope(module, function).get(names[0], [])
+            imports = self._local_names(module, function).get(names[0], [])
             if imports:
                 return self._index.descend([each for one in imports for each in self._index.imported(one)], names[1:])
-        return self._index.exactly(module, names)
+        return self._index.resolve_exactly(module, names)
 
-    def _scope(self, module: Module, function: Def) -> dict[str, list[Imported]]:
-        if function not in self._scopes:
-            self._scopes[function] = local_names(module, function)
-        return self._scopes[function]
-
-    def _handed_on(self, module: Module, callee: Def | ast.ClassDef, call: ast.Call, depth: int) -> Iterator[ast.expr]:
+    def _paths_passed_to(
+        self, module: Module, callee: FuncDef | ast.ClassDef, call: ast.Call, depth: int
+    ) -> Iterator[ast.expr]:
         skipped = 0
         if isinstance(callee, ast.ClassDef):
-            makers = [each for each in callee.body if isinstance(each, Def) and each.name == "__init__"]
-            if not makers:
+            constructors = [each for each in callee.body if isinstance(each, FuncDef) and each.name == "__init__"]
+            if not constructors:
                 return
-            callee, skipped = makers[0], 1
+            callee, skipped = constructors[0], 1
         names = [each.arg for each in arguments_of(callee)][skipped:]
         paths = self.parameters(module, callee, depth + 1)
         paths = paths | set(filter(is_named_like_a_path, names)) if skipped else paths
@@ -88,22 +96,23 @@ class PathFlow:
         yield from (each.value for each in call.keywords if each.arg in paths)
 
 
-def _sources(function: Def, paths: list[ast.expr]) -> set[str]:
-    """The local names that the expressions are made from, however indirectly."""
+def _source_variables(function: FuncDef, paths: list[ast.expr]) -> set[str]:
+    """The variables that the expressions are computed from, directly or not."""
     names = {name for path in paths for name in _names(path)}
-    assignments = [
-        (
-            {name for target in targets(each) for name in _names(target)},
-            {n for part in heading(each) for n in _names(part)},
-        )
-        for each, _ in (statements(function.body) if names else ())
-        if targets(each)
-    ]
-    loops = [node for node in ast.walk(function) if isinstance(node, ast.comprehension)] if names else []
+    if not names:
+        return names
+    assignments = []
+    for statement, _ in statements(function.body):
+        if targets(statement):
+            bound = {name for target in targets(statement) for name in _names(target)}
+            assignments.append((bound, {name for part in header_nodes(statement) for name in _names(part)}))
+    loops = [node for node in ast.walk(function) if isinstance(node, ast.comprehension)]
     assignments += [(set(_names(loop.target)), set(_names(loop.iter))) for loop in loops]
-    while more := {name for bound, used in assignments if bound & names for name in used} - names:
+    while True:
+        more = {name for bound, used in assignments if bound & names for name in used} - names
+        if not more:
+            return names
         names |= more
-    return names
 
 
 def _names(node: ast.AST) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""What a parameter without an annotation seems to take: by its examples, docstring, default, use and name."""
+"""Guess the type of a parameter without an annotation, from its examples, docstring, default, usage and name."""
 
 import ast
 import re
@@ -6,18 +6,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import cast
 
-from bridge.backends.python.calls.binder import NAMEABLE
+from bridge.backends.python.calls.binder import SHAPES_BY_TYPE_NAME
 from bridge.backends.python.repository import ANY, Kind, ValueShape
-from bridge.backends.python.source.modules import Def, dotted, last_name
+from bridge.backends.python.source.modules import FuncDef, dotted_name, last_name
 
-_TEXT, _WHOLE, _NUMBER = ValueShape("str"), ValueShape("int"), ValueShape("float")
-_LIST, _NUMBERS, _OBJECT = NAMEABLE["list"], ValueShape("list", (_NUMBER,)), NAMEABLE["dict"]
-_WORDS = {
+_TEXT, _INTEGER, _NUMBER = ValueShape("str"), ValueShape("int"), ValueShape("float")
+_LIST, _NUMBERS, _OBJECT = SHAPES_BY_TYPE_NAME["list"], ValueShape("list", (_NUMBER,)), SHAPES_BY_TYPE_NAME["dict"]
+_TYPE_WORDS = {
     r"list|iterable|sequence|seq|tuple|array": _LIST,
     r"dict|dictionary|mapping": _OBJECT,
     r"str|string|text|unicode": _TEXT,
     r"bool|boolean": ValueShape("bool"),
-    r"int|integer": _WHOLE,
+    r"int|integer": _INTEGER,
     r"float|real": _NUMBER,
     r"datetime": ValueShape("datetime"),
     r"date": ValueShape("date"),
@@ -25,7 +25,7 @@ _WORDS = {
     r"bytes": ValueShape("bytes"),
 }
 _TEXT_METHODS = {name for name in dir(str) if name[0] != "_"} - {"count", "index", "replace"}
-_METHODS = (
+_TYPE_BY_ATTRIBUTE = (
     dict.fromkeys(_TEXT_METHODS, _TEXT)
     | dict.fromkeys(("items", "keys", "values", "get"), _OBJECT)
     | dict.fromkeys(("append", "extend", "sort"), _LIST)
@@ -33,69 +33,73 @@ _METHODS = (
     | dict.fromkeys(("hour", "tzinfo", "timestamp", "astimezone"), ValueShape("datetime"))
     | {"total_seconds": ValueShape("timedelta"), "quantize": ValueShape("Decimal"), "decode": ValueShape("bytes")}
 )
-_CALLS = {"range": _WHOLE, "chr": _WHOLE, "abs": _NUMBER, "round": _NUMBER, "sum": _NUMBERS, "sorted": _LIST}
+_TYPE_BY_CALL = {"range": _INTEGER, "chr": _INTEGER, "abs": _NUMBER, "round": _NUMBER, "sum": _NUMBERS, "sorted": _LIST}
 
 
-def hint(
-    nodes: Sequence[ast.AST], name: str, seen: Sequence[object], documented: str, default: ast.expr | None
+def guess_type(
+    nodes: Sequence[ast.AST], name: str, example_values: Sequence[object], documented: str, default: ast.expr | None
 ) -> ValueShape:
-    """`nodes` are from `uses_in`, and `seen` are the values that the repository's own examples give it."""
-    spelt = [default.value] if isinstance(default, ast.Constant) else []
-    for found in (of_values(seen), _of_words(documented), of_values(spelt)):
+    """The first guess that any source gives, or `ANY`. `nodes` come from `type_clues`."""
+    defaults = [default.value] if isinstance(default, ast.Constant) else []
+    for found in (_from_values(example_values), _from_words(documented), _from_values(defaults)):
         if found != ANY:
             return found
-    return next(_of_use(nodes, name), None) or _of_words(name.replace("_", " "))
+    return next(_from_usage(nodes, name), None) or _from_words(name.replace("_", " "))
 
 
-def uses_in(function: Def) -> list[ast.AST]:
+def type_clues(function: FuncDef) -> list[ast.AST]:
     kinds = (ast.Attribute, ast.Call, ast.BinOp, ast.Compare, ast.For, ast.comprehension)
     return [node for node in ast.walk(function) if isinstance(node, kinds)]
 
 
-def of_values(values: Sequence[object]) -> ValueShape:
+def _from_values(values: Sequence[object]) -> ValueShape:
     kinds = Counter(_kind(value) for value in values if value is not None)
     kinds["float"] += kinds.pop("int", 0) if kinds["float"] else 0
     kind, count = kinds.most_common(1)[0]
-    if not count or kind not in NAMEABLE:
+    if not count or kind not in SHAPES_BY_TYPE_NAME:
         return ANY
     if kind == "list":
         items = [item for value in values if isinstance(value, list | tuple | set | range) for item in value]
-        item = of_values(items)
+        item = _from_values(items)
         return ValueShape("list", (item if item.kind in ("str", "int", "float", "bool", "list", "dict") else ANY,))
-    return NAMEABLE[kind]
+    return SHAPES_BY_TYPE_NAME[kind]
 
 
 def _kind(value: object) -> Kind:
     return "list" if isinstance(value, tuple | set | frozenset | range) else cast(Kind, type(value).__name__)
 
 
-def _of_words(text: str) -> ValueShape:
-    found = [
-        (at.start(), shape) for words, shape in _WORDS.items() if (at := re.search(rf"\b({words})\b", text.lower()))
-    ]
-    return min(found, key=lambda each: each[0])[1] if found else ANY
+def _from_words(text: str) -> ValueShape:
+    """The type that the first type word in the text names."""
+    for word in re.findall(r"\w+", text.lower()):
+        for words, shape in _TYPE_WORDS.items():
+            if word in words.split("|"):
+                return shape
+    return ANY
 
 
-def _of_use(nodes: Sequence[ast.AST], name: str) -> Iterator[ValueShape]:
-    """Firm signs first: `+` joins text too."""
+def _from_usage(nodes: Sequence[ast.AST], name: str) -> Iterator[ValueShape]:
+    """The types that the parameter's uses suggest, strong signs first. `+` is a weak one, as it joins text too."""
     weak = []
     for node in nodes:
         match node:
-            case ast.Attribute(value=ast.Name(id=used), attr=method) if used == name and method in _METHODS:
-                yield _METHODS[method]
+            case ast.Attribute(value=ast.Name(id=used), attr=method) if used == name and method in _TYPE_BY_ATTRIBUTE:
+                yield _TYPE_BY_ATTRIBUTE[method]
             case ast.Call(args=[ast.Name(id=used), *_]) if used == name:
-                if last_name(node) in _CALLS:
-                    yield _CALLS[last_name(node)]
-                elif dotted(node.func)[:1] == ["math"]:
+                if last_name(node) in _TYPE_BY_CALL:
+                    yield _TYPE_BY_CALL[last_name(node)]
+                elif dotted_name(node.func)[:1] == ["math"]:
                     yield _NUMBER
-            case ast.BinOp() if [name] in (dotted(node.left), dotted(node.right)):
+            case ast.BinOp() if [name] in (dotted_name(node.left), dotted_name(node.right)):
                 texts = [each for each in (node.left, node.right) if isinstance(getattr(each, "value", 0), str)]
                 if not texts and isinstance(node.op, ast.Sub | ast.Div | ast.FloorDiv | ast.Pow):
                     yield _NUMBER
-                elif not (texts and isinstance(node.op, ast.Mod)):
-                    weak.append(_NUMBER if not texts else _TEXT if isinstance(node.op, ast.Add) else _WHOLE)
+                elif not texts:
+                    weak.append(_NUMBER)
+                elif not isinstance(node.op, ast.Mod):
+                    weak.append(_TEXT if isinstance(node.op, ast.Add) else _INTEGER)
             case ast.Compare(left=ast.Name(id=used), comparators=[ast.Constant(value=value)]) if used == name:
-                weak.append(_NUMBER if type(value) is int else of_values([value]))
+                weak.append(_NUMBER if type(value) is int else _from_values([value]))
             case ast.For(iter=ast.Name(id=used)) | ast.comprehension(iter=ast.Name(id=used)) if used == name:
                 weak.append(_LIST)
     yield from (shape for shape in weak if shape != ANY)

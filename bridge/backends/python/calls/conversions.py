@@ -1,4 +1,4 @@
-"""Single Python values from a caller's JSON, exactly or not at all."""
+"""Convert a JSON scalar to a Python value, exactly or not at all."""
 
 import base64
 import re
@@ -17,7 +17,7 @@ from bridge.contract.values.coercion import is_non_finite, parse_scalar
 from bridge.contract.values.lexical import InvalidValue, lexical_matcher
 from bridge.errors import Json
 
-PUBLISHED: dict[Kind, Scalar] = {
+SCALAR_TYPES: dict[Kind, Scalar] = {
     "str": Scalar("string"),
     "path": Scalar("string"),
     "int": Scalar("integer"),
@@ -36,11 +36,8 @@ PUBLISHED: dict[Kind, Scalar] = {
 
 
 def form(kind: Kind) -> str:
-    """What a value must look like, to follow "must be"."""
-    scalar = PUBLISHED[kind]
-    if kind in ("Fraction", "complex", "UUID"):
-        return f"a{scalar.documentation[1:-1]}"
-    return scalars.form(scalar, {}) + _LIMITS.get(kind, "")
+    """What a value must look like, as words that follow "must be"."""
+    return _OWN_FORMS.get(kind) or scalars.form(SCALAR_TYPES[kind], {}) + _FORM_SUFFIXES.get(kind, "")
 
 
 def read(kind: Kind, value: Json) -> tuple[Json, object]:
@@ -49,7 +46,7 @@ def read(kind: Kind, value: Json) -> tuple[Json, object]:
         return value, value  # Python takes an int for a float, and some functions tell them apart
     if kind == "float" and is_non_finite(value):
         value = NON_FINITE[repr(value)]
-    normal = parse_scalar(PUBLISHED[kind].kind, value)
+    normal = parse_scalar(SCALAR_TYPES[kind].kind, value)
     try:
         return normal, _BUILDERS[kind](normal)
     except (ValueError, ArithmeticError):
@@ -62,14 +59,14 @@ def _float(normal: float | str) -> float:
     return float(normal)
 
 
-def _to_microseconds(text: str) -> str:
+def _check_microseconds(text: str) -> str:
     if re.search(r"\.\d{6}0*[1-9]", text):
         raise InvalidValue
     return text
 
 
 def _timedelta(text: str) -> timedelta:
-    parts = lexical_matcher("duration")(_to_microseconds(text))
+    parts = lexical_matcher("duration")(_check_microseconds(text))
     if not parts or int(parts[2] or 0) or int(parts[3] or 0):
         raise InvalidValue
     days, hours, minutes = (int(part or 0) for part in parts.group(4, 5, 6))
@@ -83,7 +80,8 @@ def _fraction(text: str) -> Fraction:
     return Fraction(text)
 
 
-_LIMITS: dict[Kind, str] = {
+_OWN_FORMS = {"Fraction": "a fraction, like 1/3", "complex": "a complex number, like 1+2j", "UUID": "a UUID"}
+_FORM_SUFFIXES: dict[Kind, str] = {
     "float": " that a float holds exactly, or NaN, INF or -INF",
     "time": ", to the microsecond at most",
     "datetime": ", to the microsecond at most",
@@ -101,7 +99,7 @@ _BUILDERS: dict[Kind, Callable[[Any], object]] = {
     "complex": complex,
     "UUID": UUID,
     "date": date.fromisoformat,
-    "time": lambda text: time.fromisoformat(_to_microseconds(text)),
-    "datetime": lambda text: datetime.fromisoformat(_to_microseconds(text)),
+    "time": lambda text: time.fromisoformat(_check_microseconds(text)),
+    "datetime": lambda text: datetime.fromisoformat(_check_microseconds(text)),
     "timedelta": _timedelta,
 }

@@ -1,4 +1,4 @@
-"""Worker processes: started when needed, ended when they hang, and replaced when they die."""
+"""Worker processes: started when needed, killed when they hang, and replaced when they die."""
 
 import json
 import logging
@@ -13,16 +13,16 @@ from queue import Empty, SimpleQueue
 from typing import IO
 
 from bridge.backends.interface import NotSent, ReplyTooLarge, SentTooLate
-from bridge.backends.python.environment.processes import end
+from bridge.backends.python.environment.processes import kill_process_group
 from bridge.errors import Json
 
 _log = logging.getLogger(__name__)
 
-_MOST_WORKERS = 4
-_PATIENCE = 0.25
+_MAX_WORKERS = 4
+_WAIT_FOR_FIRST_WORKER = 0.25
 """Seconds that a call waits for a busy worker before another is started, which has to import everything again."""
 _START_SECONDS = 20.0
-_BOOT = """
+_BOOT_SCRIPT = """
 import importlib.util, sys
 spec = importlib.util.spec_from_file_location("_bridge_worker", sys.argv[1])
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -30,16 +30,18 @@ importlib.import_module("_bridge_worker.serving").main()
 """
 
 
-class Hung(Exception):
-    pass
+class WorkerTimeout(Exception):
+    """The worker did not answer in time, and was killed."""
 
 
-class Died(Exception):
-    """The message says how."""
+class WorkerDied(Exception):
+    """The worker's process ended. The message says how."""
 
 
 @dataclass(frozen=True, slots=True)
-class Launch:
+class WorkerConfig:
+    """How to start a worker. `setup` is the first message that it is sent."""
+
     command: tuple[str, ...]
     variables: Mapping[str, str]
     folder: Path
@@ -48,95 +50,101 @@ class Launch:
 
 
 class Worker:
-    def __init__(self, launch: Launch) -> None:
-        self._launch = launch
+    """One child process, which answers one request at a time."""
+
+    def __init__(self, config: WorkerConfig) -> None:
+        self._config = config
         self._process: subprocess.Popen[bytes] | None = None
         self._lines: SimpleQueue[bytes] = SimpleQueue()
-        self._printed: deque[bytes] = deque()
+        self._last_output: deque[bytes] = deque()
         self.loaded: set[str] = set()
         """The functions that the running process has imported."""
 
     def start(self) -> None:
-        """Unless it is running. Raises `NotSent`."""
+        """Start the process unless it is running. Raises `NotSent`."""
         if self._process and self._process.poll() is None:
             return
         self.stop()
         self.loaded.clear()
-        launch, pipe = self._launch, subprocess.PIPE
+        config, pipe = self._config, subprocess.PIPE
         try:
             self._process = process = subprocess.Popen(
-                [*launch.command, "-I", "-c", _BOOT, str(Path(__file__).parents[1] / "worker" / "__init__.py")],
+                [*config.command, "-I", "-c", _BOOT_SCRIPT, str(Path(__file__).parents[1] / "worker" / "__init__.py")],
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
-                env=launch.variables,
-                cwd=launch.folder,
+                env=config.variables,
+                cwd=config.folder,
                 start_new_session=True,
             )
-            self._lines, self._printed = SimpleQueue(), deque(maxlen=4)
-            threading.Thread(target=self._listen, args=(process.stdout, self._lines), daemon=True).start()
-            threading.Thread(target=_drain, args=(process.stderr, self._printed), daemon=True).start()
-            self.exchange(launch.setup, _START_SECONDS)
-        except (OSError, Hung, Died) as error:
+            self._lines, self._last_output = SimpleQueue(), deque(maxlen=4)
+            threading.Thread(target=self._read_replies, args=(process.stdout, self._lines), daemon=True).start()
+            threading.Thread(target=_keep_last_output, args=(process.stderr, self._last_output), daemon=True).start()
+            self.exchange(config.setup, _START_SECONDS)
+        except (OSError, WorkerTimeout, WorkerDied) as error:
             raise NotSent(f"The Python worker did not start: {str(error) or 'it hung'}.") from None
 
     def exchange(self, request: Json, timeout: float) -> dict[str, Json]:
-        """Raises `Hung`, `Died` or `ReplyTooLarge`, after which the process is gone."""
+        """Send a request and return the reply.
+
+        After `WorkerTimeout`, `WorkerDied` or `ReplyTooLarge`, the process is gone.
+        """
         process = self._process
         if not (process and process.stdin):
-            raise Died("the bridge is stopping")
-        with suppress(OSError, ValueError):  # if it has died, its silence says so below
+            raise WorkerDied("the bridge is stopping")
+        with suppress(OSError, ValueError):  # if it has died, the missing reply shows that below
             process.stdin.write(json.dumps(request).encode() + b"\n")
             process.stdin.flush()
         try:
             line = self._lines.get(timeout=timeout)
         except Empty:
             self.stop()
-            raise Hung from None
+            raise WorkerTimeout from None
         with suppress(ValueError):
-            if line.endswith(b"\n") and isinstance(reply := json.loads(line), dict):
+            reply = json.loads(line) if line.endswith(b"\n") else None
+            if isinstance(reply, dict):
                 return reply
         self.stop()
-        if len(line) >= self._launch.reply_bytes:
-            raise ReplyTooLarge(f"The result is larger than {self._launch.reply_bytes} bytes.")
-        _log.warning("A Python worker died. It last printed: %r", b"".join(self._printed.copy())[-1000:])
+        if len(line) >= self._config.reply_bytes:
+            raise ReplyTooLarge(f"The result is larger than {self._config.reply_bytes} bytes.")
+        _log.warning("A Python worker died. It last printed: %r", b"".join(self._last_output.copy())[-1000:])
         code = process.returncode
-        raise Died(f"it was ended by signal {-code}" if code < 0 else f"it exited with code {code}")
+        raise WorkerDied(f"it was ended by signal {-code}" if code < 0 else f"it exited with code {code}")
 
     def stop(self) -> None:
         process, self._process = self._process, None
         if process and process.stdin:
-            end(process)
+            kill_process_group(process)
             with suppress(OSError):
                 process.stdin.close()
 
-    def _listen(self, pipe: IO[bytes], lines: SimpleQueue[bytes]) -> None:
+    def _read_replies(self, pipe: IO[bytes], lines: SimpleQueue[bytes]) -> None:
         with pipe:
-            while line := pipe.readline(self._launch.reply_bytes):
+            while line := pipe.readline(self._config.reply_bytes):
                 lines.put(line)
         lines.put(b"")
 
 
-class Workers:
-    """Old code keeps state in its modules, so the first worker takes every call that might change or need any.
+class WorkerPool:
+    """Lends out workers. Old code keeps state in its modules, so calls that may involve state all go to the first.
 
-    The others only keep harmless calls from waiting behind one that hangs, while no such state can exist.
+    The others keep harmless calls from waiting behind one that hangs, and only until a call may have left state.
     """
 
-    def __init__(self, launch: Launch) -> None:
-        self._all = [Worker(launch) for _ in range(_MOST_WORKERS)]
+    def __init__(self, config: WorkerConfig) -> None:
+        self._workers = [Worker(config) for _ in range(_MAX_WORKERS)]
         self._busy: set[Worker] = set()
-        self._turn = threading.Condition()
+        self._condition = threading.Condition()
         self._has_state = False
         self._closed = False
 
     @contextmanager
-    def one(self, harmless: bool, timeout: float) -> Iterator[Worker]:
-        """Raises `NotSent`."""
-        with self._turn:
-            self._turn.wait_for(lambda: self._all[0] not in self._busy, min(_PATIENCE, timeout))
+    def borrow(self, harmless: bool, timeout: float) -> Iterator[Worker]:
+        """A running worker, reserved for one call. Raises `NotSent`."""
+        with self._condition:
+            self._condition.wait_for(lambda: self._workers[0] not in self._busy, min(_WAIT_FOR_FIRST_WORKER, timeout))
             # A little longer than a call may take, so as to outlast one that hangs.
-            worker = self._turn.wait_for(lambda: self._free(harmless), timeout + 1)
+            worker = self._condition.wait_for(lambda: self._idle_worker(harmless), timeout + 1)
             if not worker or self._closed:
                 raise SentTooLate("The Python code is busy with other calls.")
             self._busy.add(worker)
@@ -145,22 +153,22 @@ class Workers:
             worker.start()
             yield worker
         finally:
-            with self._turn:
+            with self._condition:
                 self._busy.discard(worker)
-                self._turn.notify_all()
+                self._condition.notify_all()
 
     def close(self) -> None:
-        with self._turn:
+        with self._condition:
             self._closed = True
-        for worker in self._all:
+        for worker in self._workers:
             worker.stop()
 
-    def _free(self, harmless: bool) -> Worker | None:
-        able = self._all if harmless and not self._has_state else self._all[:1]
-        return next((worker for worker in able if worker not in self._busy), None)
+    def _idle_worker(self, harmless: bool) -> Worker | None:
+        eligible = self._workers if harmless and not self._has_state else self._workers[:1]
+        return next((worker for worker in eligible if worker not in self._busy), None)
 
 
-def _drain(pipe: IO[bytes], printed: deque[bytes]) -> None:
+def _keep_last_output(pipe: IO[bytes], printed: deque[bytes]) -> None:
     with pipe:
         while chunk := pipe.readline(65_536):
             printed.append(chunk)

@@ -1,114 +1,114 @@
-"""Whether a function can be opened as a read: only if all that it can reach was read, and is harmless."""
+"""Decide whether a function may be opened as a read: only if all the code that it can reach is known and harmless."""
 
 import ast
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import cache
 
-from bridge.backends.python.effects.call_graph import CodeBlock, EffectFinding, GraphStep, Reach, Thing
-from bridge.backends.python.effects.name_uses import ANY_ATTRIBUTE, mentions
+from bridge.backends.python.effects.call_graph import CallGraph, CodeBlock, EffectFinding, Links, Vertex
+from bridge.backends.python.effects.name_uses import ANY_ATTRIBUTE, name_uses
 from bridge.backends.python.repository import Effect, EffectEvidence
-from bridge.backends.python.source.modules import Def, Module, arguments_of, dotted, heading, statements
-from bridge.backends.python.source.mutations import Mutation, stores
-from bridge.backends.python.source.name_index import Defined, NameIndex, Outside, Whole
+from bridge.backends.python.source.modules import FuncDef, Module, arguments_of, dotted_name, header_nodes, statements
+from bridge.backends.python.source.mutations import Mutation, mutations_in
+from bridge.backends.python.source.name_index import Defined, External, ModuleValue, NameIndex
 
-_USED_BY_THE_LIBRARY = ("close", "flush", "get", "items", "keys", "read", "readline", "tolist", "write", "_asdict")
-_DEEDS = (Effect.WRITES, Effect.PROCESS, Effect.NETWORK)
-_SEARCH_AFTER_DOUBT = 200
-"""How much further to look for something definite, once it is known that a function stays closed."""
-_LINKS_SHOWN = 4
-_CACHE = re.compile(r"cache|memo(?!ry)|(?<![a-z])loaded")
+_IMPLICITLY_USED_METHODS = ("close", "flush", "get", "items", "keys", "read", "readline", "tolist", "write", "_asdict")
+_DEFINITE_EFFECTS = (Effect.WRITES, Effect.PROCESS, Effect.NETWORK)
+_STEPS_AFTER_DOUBT = 200
+"""How many more vertices to search for a definite effect, once a lesser finding has ruled out a read."""
+_MAX_CHAIN_SHOWN = 4
+_CACHE_NAME = re.compile(r"cache|memo(?!ry)|(?<![a-z])loaded")
 
 
-class Judge:
+class EffectClassifier:
+    """Looks for side effects: in the call graph, at import, and on the state of modules."""
+
     def __init__(self, index: NameIndex) -> None:
         self._index = index
-        self._reach = Reach(index)
-        self._changes: dict[CodeBlock, EffectFinding | None] = {}
-        self._at_import: dict[Module, EffectFinding | None] = {}
+        self._graph = CallGraph(index)
+        self._state_change = cache(lambda code: next(self._state_changes(code), None))
+        self._cached_top_level_effect = cache(self._top_level_effect)
 
     def evidence(
-        self, code: CodeBlock, home: Module, roots: Sequence[Thing], attributes: Sequence[str] = ()
+        self, code: CodeBlock, home: Module, roots: Sequence[Vertex], attributes: Sequence[str] = ()
     ) -> EffectEvidence:
-        """`home` is the module that it is called through, and `roots` are what a call starts from."""
-        search = _Search(self._reach, roots, attributes)
+        """What calling `code` may do. `home` is the module that it is called through; the search starts at `roots`."""
+        search = _EffectSearch(self._graph, roots, attributes)
         if finding := search.run():
-            way = search.way_to(finding)
-            return EffectEvidence(finding.effect, f"it {finding.effect}: {finding}{way}", True)
-        if finding := self._import_deed(home) or self._import_deed(code.module):
+            chain = search.call_chain(finding)
+            return EffectEvidence(finding.effect, f"it {finding.effect}: {finding}{chain}", True)
+        finding = self._import_effect(home) or self._import_effect(code.module)
+        if finding:
             return EffectEvidence(finding.effect, f"importing its module {finding.effect}: {finding}", True)
-        if finding := next(filter(None, map(self._change, self._called(code))), None):
+        finding = next(filter(None, map(self._state_change, self._called_functions(code))), None)
+        if finding:
             return EffectEvidence(finding.effect, f"it {finding.effect}: {finding}", search.reads_files)
-        count = sum(isinstance(each, CodeBlock) and isinstance(each.node, Def) for each in search.seen)
+        count = sum(isinstance(each, CodeBlock) and isinstance(each.node, FuncDef) for each in search.seen)
         scope = "it" if count <= 1 else f"it or the {count - 1} other functions in its reach"
         account = f"nothing in {scope} writes a file, starts a process, evaluates code or uses the network"
         return EffectEvidence(None, account, search.reads_files)
 
-    def _called(self, start: CodeBlock) -> list[CodeBlock]:
-        """It, and the repository's functions that it names, and so on. No methods."""
-        found = {start: None}
+    def _called_functions(self, start: CodeBlock) -> list[CodeBlock]:
+        """The function and all of the repository's functions that it names, directly or not. No methods."""
+        found = {start}
         pending = [start]
         for code in pending:
-            for inner in self._functions_in(self._reach.step(code)):
+            for inner in self._functions_in(self._graph.links(code)):
                 if inner not in found:
-                    found[inner] = None
+                    found.add(inner)
                     pending.append(inner)
         return pending
 
-    def _functions_in(self, step: GraphStep) -> Iterator[CodeBlock]:
-        for thing in step.leads_to:
-            if isinstance(thing, Defined) and thing.module.own:
-                yield from (CodeBlock(thing.module, each) for each in thing.statements if isinstance(each, Def))
+    def _functions_in(self, links: Links) -> Iterator[CodeBlock]:
+        for vertex in links.edges:
+            if isinstance(vertex, Defined) and vertex.module.own:
+                yield from (CodeBlock(vertex.module, each) for each in vertex.statements if isinstance(each, FuncDef))
 
-    def _change(self, code: CodeBlock) -> EffectFinding | None:
-        if code not in self._changes:
-            self._changes[code] = next(self._changes_in(code), None)
-        return self._changes[code]
-
-    def _changes_in(self, code: CodeBlock) -> Iterator[EffectFinding]:
-        assert isinstance(code.node, Def)
-        kept = stores(code.module, code.node)
-        if any(_CACHE.search(store.names[-1].lower()) for store in kept):
+    def _state_changes(self, code: CodeBlock) -> Iterator[EffectFinding]:
+        assert isinstance(code.node, FuncDef)
+        mutations = mutations_in(code.module, code.node)
+        if any(_CACHE_NAME.search(mutation.names[-1].lower()) for mutation in mutations):
             return
-        for store in kept:
-            found = self._index.resolve(code.module, store.names)
-            if any(isinstance(each, Outside | Whole) for each in found) and not store.names[1:]:
+        for mutation in mutations:
+            found = self._index.resolve(code.module, mutation.names)
+            if any(isinstance(each, External | ModuleValue) for each in found) and not mutation.names[1:]:
                 continue  # a module's function, such as operator.add
-            if not _fills_a_cache(code.module, code.node, store):
-                yield EffectFinding(Effect.STATE, ".".join(store.names), code.module.place(store.statement.lineno))
+            if not _fills_a_cache(code.module, code.node, mutation):
+                place = code.module.place(mutation.statement.lineno)
+                yield EffectFinding(Effect.STATE, ".".join(mutation.names), place)
 
-    def _import_deed(self, start: Module) -> EffectFinding | None:
+    def _import_effect(self, start: Module) -> EffectFinding | None:
+        """The first definite effect of importing a module, or the modules that it imports."""
         pending, seen = [start], {start}
         for module in pending:
-            if module not in self._at_import:
-                self._at_import[module] = self._deed_at_top(module)
-            if finding := self._at_import[module]:
+            if finding := self._cached_top_level_effect(module):
                 return finding
             imported = [each for each in self._index.imported_with(module) if each not in seen]
             seen.update(imported)
             pending += imported
         return None
 
-    def _deed_at_top(self, module: Module) -> EffectFinding | None:
-        """What the calls at its top level plainly do. A script has no `__main__` guard more often than not."""
-        parts = [
-            part for each, _ in module.statements if not isinstance(each, Def | ast.ClassDef) for part in heading(each)
-        ]
-        step = self._reach.through(module, [_without_arguments(call) for part in parts for call in _calls(part)])
-        steps = [step, *(self._reach.step(each) for code in self._functions_in(step) for each in self._called(code))]
-        findings = (thing for each in steps for thing in each.leads_to if isinstance(thing, EffectFinding))
-        return next((finding for finding in findings if finding.effect in _DEEDS), None)
+    def _top_level_effect(self, module: Module) -> EffectFinding | None:
+        """The first definite effect of a module's top-level calls. Old scripts often lack a `__main__` guard."""
+        top_level = [each for each, _ in module.statements if not isinstance(each, FuncDef | ast.ClassDef)]
+        parts = [part for statement in top_level for part in header_nodes(statement)]
+        links = self._graph.links_of_code(module, [_without_arguments(call) for part in parts for call in _calls(part)])
+        called = [each for code in self._functions_in(links) for each in self._called_functions(code)]
+        edges = [edge for each in (links, *map(self._graph.links, called)) for edge in each.edges]
+        findings = (edge for edge in edges if isinstance(edge, EffectFinding))
+        return next((finding for finding in findings if finding.effect in _DEFINITE_EFFECTS), None)
 
 
-def _fills_a_cache(module: Module, function: Def, store: Mutation) -> bool:
-    """Whether the function looks for the value first, and works it out only where that fails."""
+def _fills_a_cache(module: Module, function: FuncDef, mutation: Mutation) -> bool:
+    """Whether the function looks the value up first, and computes and stores it only if it is missing."""
     parameters = [[each.arg] for each in arguments_of(function)]
-    if (store.lasting and parameters) or dotted(getattr(store.statement, "value", None)) in parameters:
+    if (mutation.accumulates and parameters) or dotted_name(getattr(mutation.statement, "value", None)) in parameters:
         return False
-    earlier = [each for each, _ in statements(function.body) if each.lineno < store.statement.lineno]
-    looked_up = mentions(module, [part for each in earlier for part in heading(each)]).things
-    return any(mention.names[0] == store.names[0] for mention in looked_up) and any(
-        node is store.statement or isinstance(node, ast.Return)
+    earlier = [each for each, _ in statements(function.body) if each.lineno < mutation.statement.lineno]
+    looked_up = name_uses(module, [part for each in earlier for part in header_nodes(each)]).names
+    return any(use.names[0] == mutation.names[0] for use in looked_up) and any(
+        node is mutation.statement or isinstance(node, ast.Return)
         for guard in earlier
         if isinstance(guard, ast.If | ast.Try)
         for node in ast.walk(guard)
@@ -125,64 +125,68 @@ def _calls(root: ast.AST) -> Iterator[ast.Call]:
 
 
 def _without_arguments(call: ast.Call) -> ast.AST:
-    """A function that is only handed on is not called yet. Constants stay, since they hold a file's mode."""
+    """The call with only its constant arguments, which may hold a file mode.
+
+    A function that is passed as an argument is not called yet.
+    """
     blank = ast.Constant(None)
     positional = [each if isinstance(each, ast.Constant) else blank for each in call.args]
     named = [each if isinstance(each.value, ast.Constant) else ast.keyword(each.arg, blank) for each in call.keywords]
     return ast.copy_location(ast.Call(call.func, list(positional), named), call.func)
 
 
-class _Search:
-    """Breadth first, so that the reason given is the nearest one."""
+class _EffectSearch:
+    """A breadth-first search of the call graph, so that the effect reported is the nearest one."""
 
-    def __init__(self, reach: Reach, roots: Sequence[Thing], attributes: Sequence[str]) -> None:
-        self._reach = reach
+    def __init__(self, graph: CallGraph, roots: Sequence[Vertex], attributes: Sequence[str]) -> None:
+        self._graph = graph
         self._pending = deque(roots)
-        self._attributes = {*_USED_BY_THE_LIBRARY, *attributes}
-        self._waiting: dict[str, list[tuple[Thing, Thing]]] = {}
-        self.seen: dict[Thing, Thing | None] = dict.fromkeys(roots)
+        self._attributes = {*_IMPLICITLY_USED_METHODS, *attributes}
+        self._unreached_members: dict[str, list[tuple[Vertex, Vertex]]] = {}
+        self.seen: dict[Vertex, Vertex | None] = dict.fromkeys(roots)
         self.reads_files = False
 
     def run(self) -> EffectFinding | None:
-        doubt, patience = None, _SEARCH_AFTER_DOUBT
-        while self._pending and patience:
-            thing = self._pending.popleft()
-            if not isinstance(thing, EffectFinding):
-                self._follow(thing, self._reach.step(thing))
-            elif thing.effect in _DEEDS:
-                return thing
-            elif doubt is None or (doubt.effect is Effect.UNKNOWN and thing.effect is not Effect.UNKNOWN):
-                doubt = thing
-            patience -= doubt is not None
+        doubt, steps_left = None, _STEPS_AFTER_DOUBT
+        while self._pending and steps_left:
+            vertex = self._pending.popleft()
+            if not isinstance(vertex, EffectFinding):
+                self._follow(vertex, self._graph.links(vertex))
+            elif vertex.effect in _DEFINITE_EFFECTS:
+                return vertex
+            elif doubt is None or (doubt.effect is Effect.UNKNOWN and vertex.effect is not Effect.UNKNOWN):
+                doubt = vertex
+            if doubt is not None:
+                steps_left -= 1
         return doubt
 
-    def way_to(self, finding: EffectFinding) -> str:
-        links: list[str] = []
-        thing = self.seen[finding]
-        while thing is not None:
-            if isinstance(thing, CodeBlock) and hasattr(thing.node, "name"):
-                links.append(str(thing))
-            thing = self.seen[thing]
-        links = links[-2::-1]
-        if len(links) > _LINKS_SHOWN:
-            links[2:-1] = ["..."]
-        return f", by way of {' > '.join(links)}" if links else ""
+    def call_chain(self, finding: EffectFinding) -> str:
+        names: list[str] = []
+        vertex = self.seen[finding]
+        while vertex is not None:
+            if isinstance(vertex, CodeBlock) and hasattr(vertex.node, "name"):
+                names.append(str(vertex))
+            vertex = self.seen[vertex]
+        names = names[-2::-1]  # outermost first, and without the function itself
+        if len(names) > _MAX_CHAIN_SHOWN:
+            names[2:-1] = ["..."]
+        return f", by way of {' > '.join(names)}" if names else ""
 
-    def _follow(self, thing: Thing, step: GraphStep) -> None:
-        self.reads_files |= step.reads_files
-        for inner in step.leads_to:
-            self._add(inner, thing)
-        for name, members in step.members.items():
-            self._waiting.setdefault(name, []).extend((member, thing) for member in members)
-        fresh = sorted(step.attributes - self._attributes)
-        self._attributes |= step.attributes
+    def _follow(self, vertex: Vertex, links: Links) -> None:
+        self.reads_files |= links.reads_files
+        for inner in links.edges:
+            self._add(inner, vertex)
+        for name, members in links.members.items():
+            self._unreached_members.setdefault(name, []).extend((member, vertex) for member in members)
+        fresh = sorted(links.attributes - self._attributes)
+        self._attributes |= links.attributes
         everything = ANY_ATTRIBUTE in self._attributes
-        named = [*fresh, *(name for name in step.members if name in self._attributes)]
-        for name in list(self._waiting) if everything else named:
-            for member, holder in self._waiting.pop(name, ()):
+        named = [*fresh, *(name for name in links.members if name in self._attributes)]
+        for name in list(self._unreached_members) if everything else named:
+            for member, holder in self._unreached_members.pop(name, ()):
                 self._add(member, holder)
 
-    def _add(self, thing: Thing, source: Thing) -> None:
-        if thing not in self.seen:
-            self.seen[thing] = source
-            self._pending.append(thing)
+    def _add(self, vertex: Vertex, source: Vertex) -> None:
+        if vertex not in self.seen:
+            self.seen[vertex] = source
+            self._pending.append(vertex)

@@ -1,70 +1,73 @@
-"""Everything that a piece of code names from outside itself. To name a thing counts as calling it."""
+"""Collect the non-local names and the attributes that a piece of code uses. Naming a function counts as calling it."""
 
 import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from bridge.backends.python.source.modules import (
-    Def,
+    FuncDef,
     Imported,
     Module,
     arguments_of,
     bound_by,
-    dotted,
+    dotted_name,
     last_name,
     statements,
 )
 
 ANY_ATTRIBUTE = "*"
-MOVES = "<moves>"
-"""Stands among the attributes for a call that would change files if its receiver were a path."""
+"""Marker for an attribute whose name is computed."""
+PATH_MUTATION = "<moves>"
+"""Marker, kept among the attributes, for methods such as `rename` that modify files when called on a `Path`."""
 
-_BY_NAME = {"getattr": 1, "attrgetter": 0, "methodcaller": 0, "__getattribute__": -1}
+_NAME_ARGUMENT_POSITIONS = {"getattr": 1, "attrgetter": 0, "methodcaller": 0, "__getattribute__": -1}
 _Scope = dict[str, list[Imported]]
 """Each local name, with the imports that bind it."""
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class NameUse:
+    """One use of a dotted name, with the call if it is called."""
+
     names: tuple[str, ...]
     line: int
     call: ast.Call | None
     imports: tuple[Imported, ...] = ()
-    """What binds the first name, if that is imported inside the function."""
+    """The imports inside the function that bind the first name."""
     probed: bool = False
-    """Whether it is only asked if it has an attribute."""
+    """Whether it is only tested with `hasattr`."""
 
 
 @dataclass(slots=True)
-class Mentions:
-    things: list[Mention] = field(default_factory=list)
+class NameUses:
+    names: list[NameUse] = field(default_factory=list)
     attributes: dict[str, int] = field(default_factory=dict)
-    """Each with a line that it is on."""
+    """Each attribute name, with the first line that uses it."""
 
 
-def mentions(module: Module, nodes: Iterable[ast.AST]) -> Mentions:
+def name_uses(module: Module, nodes: Iterable[ast.AST]) -> NameUses:
     reader = _NameUseVisitor(module)
     for node in nodes:
         reader.read(node)
     return reader.found
 
 
-def local_names(module: Module, function: Def | ast.Lambda) -> _Scope:
+def local_names(module: Module, function: FuncDef | ast.Lambda) -> _Scope:
     scope: _Scope = {argument.arg: [] for argument in arguments_of(function)}
-    shared: list[str] = []
+    global_names: list[str] = []
     for statement, optional in statements(function.body) if isinstance(function.body, list) else ():
         if isinstance(statement, ast.Import | ast.ImportFrom):
             for name, imported in module.imported_by(statement, optional):
                 scope.setdefault(name, []).append(imported)
         elif isinstance(statement, ast.Global):
-            shared += statement.names
+            global_names += statement.names
         else:
             scope |= {name: [] for name in bound_by(statement) if name not in scope}
-    return {name: imports for name, imports in scope.items() if imports or name not in shared}
+    return {name: imports for name, imports in scope.items() if imports or name not in global_names}
 
 
 def only_reads(call: ast.Call | None, position: int) -> bool:
-    """Whether a call that opens a file has no mode, or plainly one for reading."""
+    """Whether a call that opens a file has no mode at `position` or by keyword, or a literal mode for reading."""
     if call is None or any(isinstance(each, ast.Starred) for each in call.args):
         return False
     modes = [*call.args[position : position + 1], *(each.value for each in call.keywords if each.arg in ("mode", None))]
@@ -78,39 +81,41 @@ def _is_reading_mode(mode: ast.expr) -> bool:
 
 
 class _NameUseVisitor:
-    """Keeps its own stack: generated code nests deeper than Python recurses."""
+    """Walks a syntax tree with its own stack, because generated code nests deeper than Python can recurse."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
-        self.found = Mentions()
+        self.found = NameUses()
 
     def read(self, root: ast.AST) -> None:
         pending: list[tuple[ast.AST, _Scope]] = [(root, {})]
         while pending:
             node, scope = pending.pop()
             if not isinstance(node, ast.Constant):
-                pending += reversed(list(self._inside(node, scope)))
+                pending += reversed(list(self._visit(node, scope)))
 
-    def _inside(self, node: ast.AST, scope: _Scope) -> Iterator[tuple[ast.AST, _Scope]]:
+    def _visit(self, node: ast.AST, scope: _Scope) -> Iterator[tuple[ast.AST, _Scope]]:
+        """Record what the node itself uses, and yield the children still to visit, each with its scope."""
         children: Iterable[ast.AST] = ast.iter_child_nodes(node)
         match node:
-            case ast.Name() | ast.Attribute() if self._note(node, None, scope):
+            case ast.Name() | ast.Attribute() if self._record_name(node, None, scope):
                 return
             case ast.Call(ast.Name("getattr" | "hasattr" as how), [holder, ast.Constant(str(name)), *rest]) if (
-                dotted(holder) and how not in scope and how not in self._module.definitions
+                dotted_name(holder) and how not in scope and how not in self._module.definitions
             ):
-                spelt = ast.copy_location(ast.Attribute(holder, name, ast.Load()), holder)
-                self._note(spelt, None, scope, probed=how == "hasattr")
+                attribute = ast.copy_location(ast.Attribute(holder, name, ast.Load()), holder)
+                self._record_name(attribute, None, scope, probed=how == "hasattr")
                 children = rest
             case ast.Call(ast.Name("__import__"), [first, *rest]):
-                self._note(node.func, node, scope)
+                self._record_name(node.func, node, scope)
                 # Its `globals()` argument only says which package it is called from.
                 children = [first, *(each for each in rest if ast.unparse(each) != "globals()"), *node.keywords]
             case ast.Call():
-                self._note_call(node)
-                is_name = self._note(node.func, node, scope)
+                self._record_call(node)
+                is_name = self._record_name(node.func, node, scope)
                 callee = node.func.value if isinstance(node.func, ast.Attribute) else node.func
-                children = [*[callee] * (not is_name), *node.args, *node.keywords]
+                arguments = [*node.args, *node.keywords]
+                children = arguments if is_name else [callee, *arguments]
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.Lambda():
                 outer = [*getattr(node, "decorator_list", ()), *node.args.defaults, *node.args.kw_defaults]
                 yield from ((each, scope) for each in outer if each)
@@ -127,40 +132,40 @@ class _NameUseVisitor:
                 children = [node.target, node.value] if node.value else []
         yield from ((child, scope) for child in children)
 
-    def _note(self, node: ast.expr, call: ast.Call | None, scope: _Scope, *, probed: bool = False) -> bool:
-        """Whether it was a dotted name, with nothing more inside."""
-        names = dotted(node)
+    def _record_name(self, node: ast.expr, call: ast.Call | None, scope: _Scope, *, probed: bool = False) -> bool:
+        """Record a name or an attribute. Returns whether it was a plain dotted name, with nothing more to visit."""
+        names = dotted_name(node)
         if isinstance(node, ast.Attribute):
             for name in names[1:] or [node.attr]:
-                self._attribute(name, node)
+                self._record_attribute(name, node)
             if node.attr == "__dict__":
-                self._attribute(ANY_ATTRIBUTE, node)
+                self._record_attribute(ANY_ATTRIBUTE, node)
             if call is None and node.attr == "open":
-                self._attribute(MOVES, node)
+                self._record_attribute(PATH_MUTATION, node)
         is_binding = isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)
         if names and not is_binding and scope.get(names[0], True):
-            self.found.things.append(Mention(tuple(names), node.lineno, call, tuple(scope.get(names[0], ())), probed))
+            self.found.names.append(NameUse(tuple(names), node.lineno, call, tuple(scope.get(names[0], ())), probed))
         return bool(names)
 
-    def _note_call(self, call: ast.Call) -> None:
+    def _record_call(self, call: ast.Call) -> None:
         name = call.func.attr if isinstance(call.func, ast.Attribute) else last_name(call.func)
-        if name in _BY_NAME and call.args:
-            for given in call.args if name == "attrgetter" else call.args[_BY_NAME[name] :][:1]:
+        if name in _NAME_ARGUMENT_POSITIONS and call.args:
+            for given in call.args if name == "attrgetter" else call.args[_NAME_ARGUMENT_POSITIONS[name] :][:1]:
                 text = given.value if isinstance(given, ast.Constant) else None
                 for part in text.split(".") if isinstance(text, str) else [ANY_ATTRIBUTE]:
-                    self._attribute(part, call)
+                    self._record_attribute(part, call)
         elif name in ("vars", "getmembers"):
-            self._attribute(ANY_ATTRIBUTE, call)
-        elif isinstance(call.func, ast.Attribute) and _would_move(name, call):
-            self._attribute(MOVES, call)
+            self._record_attribute(ANY_ATTRIBUTE, call)
+        elif isinstance(call.func, ast.Attribute) and _would_change_a_path(name, call):
+            self._record_attribute(PATH_MUTATION, call)
 
-    def _attribute(self, name: str, node: ast.expr) -> None:
+    def _record_attribute(self, name: str, node: ast.expr) -> None:
         self.found.attributes.setdefault(name, node.lineno)
 
 
-def _would_move(method: str, call: ast.Call) -> bool:
+def _would_change_a_path(method: str, call: ast.Call) -> bool:
     if method == "open":
-        takes_name = dotted(call.func)[:-1] in (["io"], ["codecs"], ["gzip"], ["bz2"], ["lzma"], ["tarfile"])
+        takes_name = dotted_name(call.func)[:-1] in (["io"], ["codecs"], ["gzip"], ["bz2"], ["lzma"], ["tarfile"])
         return not only_reads(call, int(takes_name))
     if method == "replace":  # text takes two arguments, and a date takes keywords of its own
         return len(call.args) == 1 or any(each.arg == "target" for each in call.keywords)

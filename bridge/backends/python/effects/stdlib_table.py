@@ -1,14 +1,14 @@
-"""What the standard library's names can do. One that is not listed is unknown, and closes whatever uses it."""
+"""The side effects of the standard library's names. A function that uses an unlisted name is not opened as a read."""
 
 from functools import cache
 from typing import Literal, TypeAlias
 
 from bridge.backends.python.repository import Effect
 
-Nature: TypeAlias = Effect | Literal["harmless", "reads", "opens"]
+Behaviour: TypeAlias = Effect | Literal["harmless", "reads", "opens"]
 """`opens` reads or writes, as its mode says."""
 
-_NAMES: dict[Nature, str] = {
+_NAMES_BY_BEHAVIOUR: dict[Behaviour, str] = {
     "harmless": """
         __future__ _thread.RLock _thread.allocate_lock _thread.get_ident abc annotationlib.Format array ast
         asyncio.Event asyncio.Lock asyncio.TimeoutError asyncio.gather asyncio.sleep asyncio.wait_for base64 binascii
@@ -85,8 +85,10 @@ _NAMES: dict[Nature, str] = {
         contextlib.chdir time.clock_settime time.clock_settime_ns uuid.getnode uuid.uuid1
     """,
 }
-_DOORS = frozenset({"bltns", "builtins", "codecs", "inspect", "io", "os", "posix", "socket", "subprocess", "sys"})
-"""Harmless modules import these, and so hold them as attributes."""
+_UNSAFE_MODULE_ATTRIBUTES = frozenset(
+    {"bltns", "builtins", "codecs", "inspect", "io", "os", "posix", "socket", "subprocess", "sys"}
+)
+"""Harmless modules import these, so `shlex.os` must not count as harmless."""
 
 FILE_METHODS = frozenset(
     {
@@ -111,25 +113,26 @@ MUTATORS = frozenset(
     }
 )  # fmt: skip
 
-BACK_DOORS = frozenset(
+INTROSPECTION_ATTRIBUTES = frozenset(
     {"__builtins__", "__globals__", "__import__", "__loader__", "__subclasses__", "f_builtins", "f_globals", "f_locals"}
 )
 """Attributes that lead from any object to any other."""
 
 
 @cache
-def nature_of(name: str) -> Nature:
-    """By the longest listed start of the name. A module taken whole is unknown if its parts differ."""
+def behaviour_of(name: str) -> Behaviour:
+    """Look a dotted name up by its longest listed prefix. A whole module is unknown if its members differ."""
     parts = name.split(".")
     for length in range(len(parts), 0, -1):
-        if found := _natures().get(".".join(parts[:length])):
+        found = _behaviour_by_name().get(".".join(parts[:length]))
+        if found:
             inner = parts[length] if length < len(parts) else ""
-            leaks = inner in _DOORS or (inner.startswith("_") and not inner.startswith("__"))
-            is_mixed = not inner and any(each.startswith(f"{name}.") for each in _natures()) and length == 1
+            leaks = inner in _UNSAFE_MODULE_ATTRIBUTES or (inner.startswith("_") and not inner.startswith("__"))
+            is_mixed = not inner and any(each.startswith(f"{name}.") for each in _behaviour_by_name()) and length == 1
             return Effect.UNKNOWN if not isinstance(found, Effect) and (leaks or is_mixed) else found
     return Effect.UNKNOWN
 
 
 @cache
-def _natures() -> dict[str, Nature]:
-    return {name: nature for nature, names in _NAMES.items() for name in names.split()}
+def _behaviour_by_name() -> dict[str, Behaviour]:
+    return {name: behaviour for behaviour, names in _NAMES_BY_BEHAVIOUR.items() for name in names.split()}

@@ -1,4 +1,4 @@
-"""Processes that run a repository's code: what they may see, and how they are ended."""
+"""Run child processes with a filtered environment, and kill them together with their own children."""
 
 import os
 import signal
@@ -9,7 +9,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-_HARMLESS = (
+_SAFE_VARIABLES = (
     "PATH", "HOME", "LANG", "LANGUAGE", "LC_*", "TZ", "TMPDIR", "LD_LIBRARY_PATH",
     "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "TEMP", "TMP", "USERPROFILE", "APPDATA",
     "LOCALAPPDATA", "PROGRAMDATA", "PROGRAMFILES*",
@@ -17,17 +17,17 @@ _HARMLESS = (
 
 
 class Failed(Exception):
-    """A command could not be run, or did not succeed. The message is its own account of why."""
+    """A command could not be run, or did not succeed. The message is its error output, if it gave any."""
 
 
-def inherited(also: Iterable[str] = ()) -> dict[str, str]:
-    """Only variables that are named get through: a secret can have any name."""
-    globs = (*_HARMLESS, *also)
+def filtered_env(also: Iterable[str] = ()) -> dict[str, str]:
+    """The safe environment variables and those matching `also`. An allow-list, as a secret can have any name."""
+    globs = (*_SAFE_VARIABLES, *also)
     return {name: value for name, value in os.environ.items() if any(fnmatchcase(name, glob) for glob in globs)}
 
 
 def run(command: Sequence[str], variables: Mapping[str, str], timeout: float, folder: Path | None = None) -> str:
-    """What it printed. Raises `Failed`."""
+    """Run a command and return its standard output. Raises `Failed`."""
     try:
         process = subprocess.Popen(
             command,
@@ -42,18 +42,18 @@ def run(command: Sequence[str], variables: Mapping[str, str], timeout: float, fo
         raise Failed(f"{command[0]} cannot be run: {error.strerror}") from None
     with process:
         try:
-            printed, complaints = process.communicate(timeout=timeout)
+            printed, errors = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
             raise Failed(f"it did not finish in {timeout:g} s") from None
         finally:
             if process.returncode is None:
-                end(process)
+                kill_process_group(process)
     if process.returncode:
-        raise Failed((complaints or printed).decode(errors="replace").strip() or f"exit code {process.returncode}")
+        raise Failed((errors or printed).decode(errors="replace").strip() or f"exit code {process.returncode}")
     return printed.decode(errors="replace")
 
 
-def end(process: "subprocess.Popen[bytes]") -> None:
+def kill_process_group(process: "subprocess.Popen[bytes]") -> None:
     """Kill a process that was started in a session of its own, and what it started in turn."""
     if sys.platform != "win32" and process.returncode is None:
         with suppress(ProcessLookupError, PermissionError):

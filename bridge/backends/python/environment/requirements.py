@@ -1,4 +1,4 @@
-"""What a repository says, or shows, that it needs installed."""
+"""Find the packages that a repository needs, from its metadata, its imports and its requirements files."""
 
 import ast
 import re
@@ -10,11 +10,11 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from bridge.backends.python.source.modules import Def, Module, statements
+from bridge.backends.python.source.modules import FuncDef, Module, statements
 from bridge.backends.python.source.name_index import NameIndex
 from bridge.backends.python.source.project_layout import read_text
 
-_DECLARES = {
+_METADATA_MARKERS = {
     "pyproject.toml": r"^\[(project|tool\.poetry|tool\.flit\.metadata)\]",
     "setup.cfg": r"^\[options\]",
     "setup.py": r"",
@@ -27,28 +27,28 @@ _DISTRIBUTIONS = {
     "yaml": "PyYAML",
 }  # fmt: skip
 """Well-known packages that are not installed by the name that they are imported by."""
-_ONCE_STANDARD = frozenset(
+_FORMER_STDLIB_MODULES = frozenset(
     {
         "BaseHTTPServer", "ConfigParser", "Cookie", "HTMLParser", "Queue", "SocketServer", "StringIO", "Tkinter",
         "__builtin__", "asynchat", "asyncore", "cPickle", "cStringIO", "cgi", "commands", "cookielib", "distutils",
         "htmlentitydefs", "httplib", "imp", "md5", "sets", "sha", "thread", "urllib2", "urlparse", "xmlrpclib",
     }
 )  # fmt: skip
-"""Whatever an index holds under these names is not what the code means."""
+"""Never installed: a package of such a name on an index is not the module that the code means."""
 
 
 def has_metadata(project: Path) -> bool:
     return any(
-        re.search(sign, read_text(project / name), re.MULTILINE)
-        for name, sign in _DECLARES.items()
+        re.search(marker, read_text(project / name), re.MULTILINE)
+        for name, marker in _METADATA_MARKERS.items()
         if (project / name).is_file()
     )
 
 
 def imported_packages(index: NameIndex, *, at_the_front: bool) -> list[str]:
-    """Other people's top-level modules that are imported with no fallback.
+    """The third-party top-level modules that the repository imports with no fallback.
 
-    With `at_the_front`, only those that importing the repository's outermost modules needs.
+    With `at_the_front`, only those needed to import the repository's top-level modules.
     """
     modules = [each for each in index.own_modules() if not (at_the_front and "." in each.name)]
     for module in modules:
@@ -58,11 +58,11 @@ def imported_packages(index: NameIndex, *, at_the_front: bool) -> list[str]:
         file.stem for file in (*index.layout.modules.values(), *index.layout.tests)
     }
     own |= {each.name for root in index.layout.roots for each in root.iterdir() if each.is_dir()}
-    return sorted(name for name in names - own - sys.stdlib_module_names - _ONCE_STANDARD if name[:1].isalpha())
+    return sorted(name for name in names - own - sys.stdlib_module_names - _FORMER_STDLIB_MODULES if name[:1].isalpha())
 
 
 def requirement_files(project: Path) -> list[Path]:
-    """Those for running the code, not for developing it."""
+    """The requirements file for running the code, not for developing it, as a list of at most one."""
     names = ("requirements.txt", "requirements.in", "requirements/base.txt", "requirements/prod.txt")
     return [project / name for name in names if (project / name).is_file()][:1]
 
@@ -83,7 +83,7 @@ def pinned(module: str, files: list[Path]) -> str | None:
 
 
 def _imports(module: Module, in_functions: bool) -> Iterator[str]:
-    """Those under an `if` are left out: they are for one system, one version or a type checker."""
+    """The modules that are always imported. Imports under an `if` are for one system, one version or a type checker."""
     pending = [module.tree.body]
     for body in pending:
         conditional = {each for node in body if isinstance(node, ast.If) for each, _ in statements([node])}
@@ -94,5 +94,5 @@ def _imports(module: Module, in_functions: bool) -> Iterator[str]:
                 yield from (alias.name for alias in statement.names)
             elif isinstance(statement, ast.ImportFrom) and not statement.level:
                 yield statement.module or ""
-            elif isinstance(statement, Def | ast.ClassDef) and in_functions:
+            elif isinstance(statement, FuncDef | ast.ClassDef) and in_functions:
                 pending.append(statement.body)

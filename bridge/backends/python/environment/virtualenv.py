@@ -1,4 +1,4 @@
-"""A virtual environment for a repository: from its metadata first, then its imports, then its requirements files."""
+"""Build a repository's virtual environment: from its metadata first, then its imports and requirements files."""
 
 import re
 import shutil
@@ -13,7 +13,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from bridge.backends.python.environment.interpreter import Interpreter, find_interpreter
-from bridge.backends.python.environment.processes import Failed, inherited, run
+from bridge.backends.python.environment.processes import Failed, filtered_env, run
 from bridge.backends.python.environment.requirements import (
     distribution_for,
     has_metadata,
@@ -25,20 +25,22 @@ from bridge.backends.python.source.name_index import NameIndex
 
 PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
 NO_VERSION = {"SETUPTOOLS_SCM_PRETEND_VERSION": "0.0.0", "PDM_BUILD_SCM_VERSION": "0.0.0"}
-"""A build that takes its version from git finds no history in the copy."""
+"""A stand-in version for builds that take theirs from git, since the copy has no history."""
 
-_SECONDS = 1800
-_FOR_PIP = (
+_TIMEOUT_SECONDS = 1800
+_PIP_VARIABLES = (
     "PIP_*", "PYENV_*", "*_proxy", "*_PROXY", "SSL_CERT_*", "*_CA_BUNDLE", "XDG_*", "CC", "CXX", "CFLAGS", "LDFLAGS",
 )  # fmt: skip
-_ELSEWHERE = ("PIP_TARGET", "PIP_PREFIX", "PIP_USER", "PIP_ROOT", "PIP_PYTHON")
-_NOISE = re.compile(
+_PIP_REDIRECTS = ("PIP_TARGET", "PIP_PREFIX", "PIP_USER", "PIP_ROOT", "PIP_PYTHON")
+_PIP_NOISE = re.compile(
     r"\s*(note:|hint:|\[notice\]|\[end of output\]|WARNING|DEPRECATION|[\xd7│╰]|error: (subp|meta)|See above)"
 )
 
 
 @dataclass(slots=True)
 class Installed:
+    """What was installed: the project itself, single packages, and requirements files."""
+
     interpreter: Interpreter
     project: bool = False
     packages: list[str] = field(default_factory=list)
@@ -47,10 +49,10 @@ class Installed:
 
 
 def build_environment(index: NameIndex, python: Interpreter, folder: Path, scratch: Path) -> Installed:
-    """Raises `Failed`, with what would not install and why."""
-    variables = {name: value for name, value in inherited(_FOR_PIP).items() if name not in _ELSEWHERE}
+    """Create the environment in `folder`. Raises `Failed`, saying what could not be installed and why."""
+    variables = {name: value for name, value in filtered_env(_PIP_VARIABLES).items() if name not in _PIP_REDIRECTS}
     try:
-        run([*python.command, "-I", "-m", "venv", "--clear", "--without-pip", str(folder)], variables, _SECONDS)
+        run([*python.command, "-I", "-m", "venv", "--clear", "--without-pip", str(folder)], variables, _TIMEOUT_SECONDS)
     except Failed as error:
         raise Failed(f"No virtual environment could be made: {_cause(error)}") from None
     installed = Installed(find_interpreter(str(folder / PYTHON)))
@@ -66,7 +68,7 @@ def build_environment(index: NameIndex, python: Interpreter, folder: Path, scrat
 
 def _install_imports(modules: list[str], project: Path, pip: "_Pip", installed: Installed) -> None:
     files = requirement_files(project)
-    pins = [pin for module in installed.interpreter.missing(modules) if (pin := pinned(module, files))]
+    pins = list(filter(None, (pinned(module, files) for module in installed.interpreter.missing(modules))))
     if pins:
         pip.install(", ".join(pins), ["--", *pins], project)
         installed.packages += pins
@@ -94,23 +96,25 @@ class _Pip:
     def install(self, what: str, arguments: list[str], folder: Path, also: Mapping[str, str] = {}) -> None:
         options = ["--quiet", "--no-input", "--no-compile", "--disable-pip-version-check"]
         try:
-            run([*self._command, "install", *options, *arguments], {**self._variables, **also}, _SECONDS, folder)
+            run(
+                [*self._command, "install", *options, *arguments], {**self._variables, **also}, _TIMEOUT_SECONDS, folder
+            )
         except Failed as error:
             raise Failed(f"{what} does not install: {_cause(error)}") from None
 
     @cached_property
     def _command(self) -> list[str]:
-        """Giving the environment a pip of its own takes seconds, so ours is used where it can be."""
+        """The command that runs pip. The bridge's own is used if possible, since installing another takes seconds."""
         python = self._interpreter.command
         with suppress(PackageNotFoundError):
             if self._interpreter.version == sys.version_info[:2] and Version(version("pip")).major >= 23:
                 return [sys.executable, "-P", "-m", "pip", "--python", *python]
-        run([*python, "-I", "-m", "ensurepip"], self._variables, _SECONDS)
+        run([*python, "-I", "-m", "ensurepip"], self._variables, _TIMEOUT_SECONDS)
         return [*python, "-I", "-m", "pip"]
 
 
 def _cause(error: Failed) -> str:
     """The exception that ended a build, or else the last lines that say something."""
-    lines = [line.strip() for line in str(error).splitlines() if line.strip(" ^~") and not _NOISE.match(line)]
+    lines = [line.strip() for line in str(error).splitlines() if line.strip(" ^~") and not _PIP_NOISE.match(line)]
     raised = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\b", line)]
     return f"{' '.join(raised[-1:] or lines[-3:])[-600:].rstrip('.')}."

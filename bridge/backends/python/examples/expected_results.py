@@ -1,4 +1,4 @@
-"""Whether a tool's result is what the repository's own example says that the function gives."""
+"""Compare a tool's result with the result that the repository's own example expects."""
 
 import doctest
 import json
@@ -14,41 +14,46 @@ from bridge.errors import Json
 
 _FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE | doctest.DONT_ACCEPT_TRUE_FOR_1
 _NUMBER = re.compile(r"-?\d{1,4000}(\.\d{1,4000}|/[1-9]\d{0,4000})?")
-_PRINTS_OTHERWISE = re.compile(
+_PRINTED_UNLIKE_JSON = re.compile(
     r"\d{4}-\d\d-\d\d .*|.*\d:\d\d:\d\d.*|b['\"].*|[A-Za-z_]\w*\.[A-Za-z_]\w*|-?inf|nan|.*E[+-]\d+"
 )
 """How Python prints the values that JSON spells in another way."""
 
 
 def shown(example: Example) -> str:
+    """The expected result as text for a report."""
     is_text = example.compare in ("printed", "shown")
     return str(example.expected) if is_text else json.dumps(as_result(example.expected), ensure_ascii=False)
 
 
 def verdict(example: Example, result: Json) -> bool | None:
-    """None where the two are in forms that cannot be compared."""
+    """Whether the result is the expected one, or None if their forms cannot be compared."""
     if example.compare in ("printed", "shown"):
         return _text_verdict(str(example.expected), result, example.compare == "printed")
     if example.compare == "items" and isinstance(result, str | dict) and not _is_object(result):
-        return _alike(example.expected, list(result)) or None  # keys and bytes have become text
-    if isinstance(example.expected, str) and isinstance(result, str) and "doctest" in example.origin:
-        # Whether a doctest minds its spaces is set where it is run, which is not read.
+        return _equal(example.expected, list(result)) or None  # keys and bytes have become text
+    if isinstance(example.expected, str) and isinstance(result, str) and example.from_doctest:
+        # The doctest may be run with NORMALIZE_WHITESPACE, and its runner is not analysed.
         return example.expected == result or (None if example.expected.split() == result.split() else False)
-    return _alike(example.expected, result)
+    return _equal(example.expected, result)
 
 
 def _text_verdict(expected: str, result: Json, printed: bool) -> bool | None:
-    texts = [result.get(keys.VALUE, "")] if _is_object(result) else [str(result), *[repr(result)] * (not printed)]
-    # What the function itself prints comes before its result.
-    wanted = [expected, *[expected.rpartition("\n")[2]] * (not printed)]
+    texts = [result.get(keys.VALUE, "")] if _is_object(result) else [str(result)]
+    wanted = [expected]
+    if not printed:
+        wanted.append(expected.rpartition("\n")[2])  # what the function itself prints comes before its result
+        if not _is_object(result):
+            texts.append(repr(result))
     if any(doctest.OutputChecker().check_output(each, str(text), _FLAGS) for each in wanted for text in texts):
         return True
-    is_plain = isinstance(result, str | int | float) and not _PRINTS_OTHERWISE.fullmatch(expected)
+    is_plain = isinstance(result, str | int | float) and not _PRINTED_UNLIKE_JSON.fullmatch(expected)
     return False if printed and is_plain else None
 
 
-def _alike(expected: object, result: Json) -> bool | None:
-    if as_result(expected) == result:
+def _equal(expected: object, result: Json) -> bool | None:
+    as_json = as_result(expected)
+    if as_json == result:
         return True
     if _is_object(result):  # its class may define what it equals
         return result.get(keys.VALUE) == str(expected) or None
@@ -59,18 +64,20 @@ def _alike(expected: object, result: Json) -> bool | None:
     if isinstance(expected, tuple) and isinstance(result, dict):  # a named tuple equals a plain one
         result = list(result.values())
     if isinstance(expected, list | tuple) and isinstance(result, list) and len(expected) == len(result):
-        return _all(map(_alike, expected, result))
-    if isinstance(expected, dict) and isinstance(spelt := as_result(expected), type(result)):
-        if isinstance(spelt, list):
-            return sorted(map(json.dumps, spelt)) == sorted(map(json.dumps, result))
-        if spelt.keys() == result.keys():
-            return _all(map(_alike, expected.values(), (result[key] for key in spelt)))
+        return _combine(map(_equal, expected, result))
+    if isinstance(expected, dict) and isinstance(as_json, type(result)):
+        if isinstance(as_json, list):
+            return sorted(map(json.dumps, as_json)) == sorted(map(json.dumps, result))
+        if as_json.keys() == result.keys():
+            return _combine(map(_equal, expected.values(), (result[key] for key in as_json)))
     return False
 
 
-def _all(verdicts: Iterable[bool | None]) -> bool | None:
+def _combine(verdicts: Iterable[bool | None]) -> bool | None:
     found = set(verdicts)
-    return False if False in found else None if None in found else True
+    if False in found:
+        return False
+    return None if None in found else True
 
 
 def _is_object(result: Json) -> bool:

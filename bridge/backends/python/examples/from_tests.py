@@ -1,4 +1,4 @@
-"""Calls with plain data in a repository's doctests and tests, and what each is said to give."""
+"""Find calls with plain-data arguments in a repository's doctests and tests, with their expected results."""
 
 import ast
 import doctest
@@ -8,38 +8,48 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.backends.python.examples.literal_eval import NOT_DATA, Known, Literals, NotData
+from bridge.backends.python.examples.literal_eval import NOT_DATA, LiteralEvaluator, NotData, Variables
 from bridge.backends.python.repository import Comparison
 from bridge.backends.python.source.modules import (
-    Def,
+    FuncDef,
     Module,
     arguments_of,
     bound_by,
-    dotted,
+    dotted_name,
     last_name,
     parse,
     unpacked,
 )
-from bridge.backends.python.source.name_index import NameIndex, Outside
+from bridge.backends.python.source.name_index import External, NameIndex
 from bridge.backends.python.source.project_layout import read_text
 
-_EQUALS = ("assertEqual", "assertEquals", "assertListEqual", "assertDictEqual", "assertTupleEqual", "assertIs")
+_EQUALITY_ASSERTIONS = (
+    "assertEqual",
+    "assertEquals",
+    "assertListEqual",
+    "assertDictEqual",
+    "assertTupleEqual",
+    "assertIs",
+)
 _Table = ast.List | ast.Tuple | ast.Set
-_ROWS = 12
+_MAX_ROWS = 12
 _PRINTED_NAMES = {"Decimal": "decimal.Decimal", "Fraction": "fractions.Fraction"}
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class ExampleCall:
+    """A call found in a test or doctest. `function` is the definition that it calls."""
+
     function: ast.AST
     positional: list[object]
     named: dict[str, object]
     origin: str
     compare: Comparison = "nothing"
     expected: object = None
+    from_doctest: bool = False
 
 
-def sightings(index: NameIndex) -> Iterator[Sighting]:
+def example_calls(index: NameIndex) -> Iterator[ExampleCall]:
     for module in index.own_modules():
         for line, text in _docstrings(module.tree):
             yield from _doctests(index, module, text, module.shown, line)
@@ -48,8 +58,8 @@ def sightings(index: NameIndex) -> Iterator[Sighting]:
             shown = file.relative_to(index.layout.source).as_posix()
             yield from _doctests(index, None, read_text(file), shown, 1)
     for file in index.layout.tests:
-        if tests := index.parsed(_test_name(index, file), file):
-            yield from _TestReader(index, [tests], f"the test at {tests.shown}").block(tests.tree.body, {})
+        if tests := index.parse_module(_test_name(index, file), file):
+            yield from _TestReader(index, [tests], tests.shown, is_doctest=False).block(tests.tree.body, {})
 
 
 def _test_name(index: NameIndex, file: Path) -> str:
@@ -57,35 +67,36 @@ def _test_name(index: NameIndex, file: Path) -> str:
     return ".".join(file.relative_to(root).with_suffix("").parts)
 
 
-def _docstrings(holder: ast.Module | ast.ClassDef | Def) -> Iterator[tuple[int, str]]:
-    if ">>>" in (text := ast.get_docstring(holder, clean=False) or ""):
+def _docstrings(holder: ast.Module | ast.ClassDef | FuncDef) -> Iterator[tuple[int, str]]:
+    text = ast.get_docstring(holder, clean=False) or ""
+    if ">>>" in text:
         yield holder.body[0].lineno, text
-    for inner in () if isinstance(holder, Def) else holder.body:
-        if isinstance(inner, Def | ast.ClassDef):
+    for inner in () if isinstance(holder, FuncDef) else holder.body:
+        if isinstance(inner, FuncDef | ast.ClassDef):
             yield from _docstrings(inner)
 
 
-def _doctests(index: NameIndex, home: Module | None, text: str, shown: str, first_line: int) -> Iterator[Sighting]:
-    steps = list(_steps(text)) if ">>>" in text else []
+def _doctests(index: NameIndex, home: Module | None, text: str, shown: str, first_line: int) -> Iterator[ExampleCall]:
+    steps = list(_doctest_statements(text)) if ">>>" in text else []
     if not steps:
         return
     imports = [node for _, node in steps if isinstance(node, ast.Import | ast.ImportFrom)]
     scope = Module("", Path(), shown, True, ast.Module(list(imports), []))
-    reader = _TestReader(index, [scope, *filter(None, [home])], f"the doctest at {shown}")
-    known: dict[str, object] = {}
+    reader = _TestReader(index, [scope, *filter(None, [home])], shown, is_doctest=True)
+    variables: dict[str, object] = {}
     for example, node in steps:
         if isinstance(node, ast.Expr) and example.want.strip():
             if not example.exc_msg and not example.options.get(doctest.SKIP):
-                yield from reader.printed(node.value, example.want, known, first_line + example.lineno)
-            _forget_what_may_change(node, known)
+                yield from reader.doctest_output(node.value, example.want, variables, first_line + example.lineno)
+            _forget_what_may_change(node, variables)
             continue
         if isinstance(node, ast.Assign):
-            yield from reader.call(node.value, known, first_line + example.lineno)
-        if not reader.takes_in(node, known):
+            yield from reader.call(node.value, variables, first_line + example.lineno)
+        if not reader.track(node, variables):
             return
 
 
-def _steps(text: str) -> Iterator[tuple[doctest.Example, ast.stmt]]:
+def _doctest_statements(text: str) -> Iterator[tuple[doctest.Example, ast.stmt]]:
     with suppress(ValueError):
         # In Markdown, the fence that ends a block would be read as expected output.
         unfenced = "\n".join("" if line.lstrip().startswith("```") else line for line in text.split("\n"))
@@ -97,146 +108,176 @@ def _steps(text: str) -> Iterator[tuple[doctest.Example, ast.stmt]]:
 class _TestReader:
     """Reads statements in order, up to the first that may change what later calls give.
 
-    `known` holds the data that names are bound to, and under `=name` the call or table that a name was given.
+    `variables` holds the plain data that names are bound to, and under `=name` a call or table assigned to the name.
     """
 
-    def __init__(self, index: NameIndex, scopes: list[Module], origin: str) -> None:
+    def __init__(self, index: NameIndex, scopes: list[Module], file: str, *, is_doctest: bool) -> None:
         self._index = index
         self._scopes = scopes
-        self._origin = origin
-        self._literals = Literals(self._standard_name)
+        self._origin = f"the doctest at {file}" if is_doctest else f"the test at {file}"
+        self._is_doctest = is_doctest
+        self._literals = LiteralEvaluator(self._standard_name)
 
-    def printed(self, node: ast.expr, want: str, known: Known, line: int) -> Iterator[Sighting]:
+    def doctest_output(self, node: ast.expr, want: str, variables: Variables, line: int) -> Iterator[ExampleCall]:
         text = want.removesuffix("\n")
-        if isinstance(node, ast.Call) and dotted(node.func) == ["print"] and len(node.args) == 1 and not node.keywords:
-            yield from self.call(node.args[0], known, line, "printed", text.replace("<BLANKLINE>", ""))
+        if (
+            isinstance(node, ast.Call)
+            and dotted_name(node.func) == ["print"]
+            and len(node.args) == 1
+            and not node.keywords
+        ):
+            yield from self.call(node.args[0], variables, line, "printed", text.replace("<BLANKLINE>", ""))
             return
         try:
             (shown,) = parse(text.strip()).body
-            expected = Literals(_printed_name).value(getattr(shown, "value", ast.Starred(node)), {})
+            expected = LiteralEvaluator(_printed_name).value(getattr(shown, "value", ast.Starred(node)), {})
         except (SyntaxError, ValueError, NotData):
-            yield from self.call(node, known, line, "shown", text)
+            yield from self.call(node, variables, line, "shown", text)
         else:
-            abridged = isinstance(expected, str | int | float) and "..." in text
-            yield from self.call(node, known, line, "shown" if abridged else "value", text if abridged else expected)
+            if isinstance(expected, str | int | float) and "..." in text:  # abridged, so compared as text
+                yield from self.call(node, variables, line, "shown", text)
+            else:
+                yield from self.call(node, variables, line, "value", expected)
 
-    def takes_in(self, node: ast.stmt, known: dict[str, object]) -> bool:
-        """Whether what follows the statement can still be trusted."""
+    def track(self, node: ast.stmt, variables: dict[str, object]) -> bool:
+        """Update `variables` for a statement.
+
+        Returns False if it may have effects that make later examples unreliable.
+        """
         for name in bound_by(node):
-            known.pop(name, None)
-            known.pop(f"={name}", None)
+            variables.pop(name, None)
+            variables.pop(f"={name}", None)
         match node:
             case ast.Assign(targets=[target]) if all(isinstance(each, ast.Name) for each in unpacked(target)):
                 try:
-                    known |= _bindings(target, self._literals.value(node.value, known))
+                    variables |= _bindings(target, self._literals.value(node.value, variables))
                 except NotData:
                     if isinstance(target, ast.Name) and isinstance(node.value, ast.Call | _Table):
-                        known[f"={target.id}"] = node.value
+                        variables[f"={target.id}"] = node.value
                 return True
             case ast.Import() | ast.ImportFrom() | ast.Expr(value=ast.Constant()):
                 return True
-        return isinstance(node, Def | ast.ClassDef)
+        return isinstance(node, FuncDef | ast.ClassDef)
 
-    def block(self, body: list[ast.stmt], given: Known, *, top: bool = True) -> Iterator[Sighting]:
-        known = dict(given)
+    def block(self, body: list[ast.stmt], given: Variables, *, top: bool = True) -> Iterator[ExampleCall]:
+        variables = dict(given)
         for node in body:
-            if claim := _claim(node):
-                yield from self._claimed(*claim, known, node.lineno)
-                _forget_what_may_change(node, known)
+            condition = _evaluate_condition(node.test, variables) if isinstance(node, ast.If) else None
+            if assertion := _assertion(node):
+                yield from self._asserted_calls(*assertion, variables, node.lineno)
+                _forget_what_may_change(node, variables)
             elif isinstance(node, ast.For):
-                for row in self._rows(node.target, node.iter, known):
-                    yield from self.block(node.body, known | row, top=False)
-            elif isinstance(node, ast.If) and (holds := _holds(node.test, known)) is not None:
-                yield from self.block(node.body if holds else node.orelse, known, top=False)
+                for row in self._rows(node.target, node.iter, variables):
+                    yield from self.block(node.body, variables | row, top=False)
+            elif isinstance(node, ast.If) and condition is not None:
+                yield from self.block(node.body if condition else node.orelse, variables, top=False)
             elif isinstance(node, ast.With) and all(last_name(each.context_expr) == "subTest" for each in node.items):
-                yield from self.block(node.body, known, top=False)
-            elif isinstance(node, Def) and node.name.startswith("test"):
-                for row in self._cases(node, known):
-                    yield from self.block(node.body, known | row, top=False)
-            elif isinstance(node, ast.ClassDef) and not node.decorator_list and not _sets_up(node):
-                yield from self.block(node.body, known)
-            elif not _only_checks(node) and not self.takes_in(node, known) and not top:
+                yield from self.block(node.body, variables, top=False)
+            elif isinstance(node, FuncDef) and node.name.startswith("test"):
+                for row in self._cases(node, variables):
+                    yield from self.block(node.body, variables | row, top=False)
+            elif isinstance(node, ast.ClassDef) and not node.decorator_list and not _has_set_up(node):
+                yield from self.block(node.body, variables)
+            elif not _only_asserts(node) and not self.track(node, variables) and not top:
                 return
 
-    def _cases(self, test: Def, known: Known) -> Iterator[dict[str, object]]:
-        """None for a test with a fixture or a patch, which may be what its answers depend on."""
+    def _cases(self, test: FuncDef, variables: Variables) -> Iterator[dict[str, object]]:
+        """The arguments of each run of a test.
+
+        There are none if it has a fixture or a patch, which its results may need.
+        """
         tables = []
         for decorator in test.decorator_list:
             if not (isinstance(decorator, ast.Call) and last_name(decorator) == "parametrize" and decorator.args[1:]):
                 return
-            tables.append(list(self._rows(_parameter_names(decorator.args[0]), decorator.args[1], known)))
-        for rows in itertools.islice(itertools.product(*tables), _ROWS):
+            tables.append(list(self._rows(_parameter_names(decorator.args[0]), decorator.args[1], variables)))
+        for rows in itertools.islice(itertools.product(*tables), _MAX_ROWS):
             case = {name: value for row in rows for name, value in row.items()}
             if {each.arg for each in arguments_of(test)} <= {"self", *case}:
                 yield case
 
-    def _rows(self, target: ast.expr, table: ast.expr, known: Known) -> Iterator[dict[str, object]]:
-        """Row by row where the table is spelt out, so that a cell which is not data does not cost the others."""
-        if isinstance(table, ast.Name) and isinstance(spelt := known.get(f"={table.id}"), ast.expr):
-            table = spelt
+    def _rows(self, target: ast.expr, table: ast.expr, variables: Variables) -> Iterator[dict[str, object]]:
+        """The variables for each row of a table.
+
+        A literal table is read row by row, so that one bad cell costs no others.
+        """
+        table = _assigned_expression(table, variables)
         if isinstance(table, _Table):
-            yield from (self._cells(target, row, known) for row in table.elts[:_ROWS])
+            yield from (self._cells(target, row, variables) for row in table.elts[:_MAX_ROWS])
         else:
             with suppress(NotData, TypeError):
-                yield from [_bindings(target, row) for row in list(self._literals.value(table, known))[:_ROWS]]
+                yield from [_bindings(target, row) for row in list(self._literals.value(table, variables))[:_MAX_ROWS]]
 
-    def _cells(self, target: ast.expr, row: ast.expr, known: Known) -> dict[str, object]:
+    def _cells(self, target: ast.expr, row: ast.expr, variables: Variables) -> dict[str, object]:
         with suppress(NotData):
-            return _bindings(target, self._literals.value(row, known))
+            return _bindings(target, self._literals.value(row, variables))
         if (
             isinstance(target, ast.Tuple)
             and isinstance(row, ast.Tuple | ast.List)
             and len(target.elts) == len(row.elts)
         ):
-            cells = [self._cells(*pair, known) for pair in zip(target.elts, row.elts, strict=True)]
+            cells = [self._cells(*pair, variables) for pair in zip(target.elts, row.elts, strict=True)]
             return {name: value for cell in cells for name, value in cell.items()}
         return {each.id: NOT_DATA for each in unpacked(target) if isinstance(each, ast.Name)}
 
-    def _claimed(self, left: ast.expr, right: ast.expr | None, known: Known, line: int) -> Iterator[Sighting]:
+    def _asserted_calls(
+        self, left: ast.expr, right: ast.expr | None, variables: Variables, line: int
+    ) -> Iterator[ExampleCall]:
         for call, expected in ((left, right), (right, left)):
             with suppress(NotData):
                 if call and expected:
-                    yield from self.call(call, known, line, "value", self._literals.value(expected, known))
+                    yield from self.call(call, variables, line, "value", self._literals.value(expected, variables))
                     return
-        yield from self.call(left, known, line)
+        yield from self.call(left, variables, line)
 
     def call(
-        self, node: ast.expr, known: Known, line: int, compare: Comparison = "nothing", expected: object = None
-    ) -> Iterator[Sighting]:
-        if isinstance(node, ast.Name) and isinstance(earlier := known.get(f"={node.id}"), ast.Call):
-            node = earlier
-        if isinstance(node, ast.Call) and dotted(node.func) in (["list"], ["tuple"]) and len(node.args) == 1:
-            node, compare = node.args[0], "items" if compare == "value" else "nothing"
-        if not isinstance(node, ast.Call) or not (function := self._function(node.func, known)):
+        self, node: ast.expr, variables: Variables, line: int, compare: Comparison = "nothing", expected: object = None
+    ) -> Iterator[ExampleCall]:
+        assigned = _assigned_expression(node, variables)
+        if isinstance(assigned, ast.Call):
+            node = assigned
+        if isinstance(node, ast.Call) and dotted_name(node.func) in (["list"], ["tuple"]) and len(node.args) == 1:
+            node = node.args[0]
+            compare = "items" if compare == "value" else "nothing"
+        function = self._function(node.func, variables) if isinstance(node, ast.Call) else None
+        if not (function and isinstance(node, ast.Call)):
             # Only a part of the result is checked, but the arguments are still good ones.
-            data = {name: value for name, value in known.items() if name[0] != "="}
+            data = {name: value for name, value in variables.items() if name[0] != "="}
             for inner in ast.iter_child_nodes(node):
                 if isinstance(inner, ast.Call | ast.Attribute | ast.Subscript):
                     yield from self.call(inner, data, line)
             return
         with suppress(NotData):
-            positional = [self._literals.value(each, known) for each in node.args]
-            named = self._literals.keywords(node, known)
-            yield Sighting(function, positional, named, f"{self._origin}:{line}", compare, expected)
+            positional = [self._literals.value(each, variables) for each in node.args]
+            named = self._literals.keywords(node, variables)
+            yield ExampleCall(
+                function, positional, named, f"{self._origin}:{line}", compare, expected, self._is_doctest
+            )
 
-    def _function(self, callee: ast.expr, known: Known) -> ast.AST | None:
+    def _function(self, callee: ast.expr, variables: Variables) -> ast.AST | None:
         if isinstance(callee, ast.Attribute):
-            maker = known.get(f"={callee.value.id}") if isinstance(callee.value, ast.Name) else callee.value
-            if isinstance(maker, ast.Call) and not maker.args and not maker.keywords:
-                owner = self._function(maker.func, {})
+            constructor = _assigned_expression(callee.value, variables)
+            if isinstance(constructor, ast.Call) and not constructor.args and not constructor.keywords:
+                owner = self._function(constructor.func, {})
                 methods = owner.body if isinstance(owner, ast.ClassDef) else []
                 return next((each for each in methods if getattr(each, "name", "") == callee.attr), None)
-        names = dotted(callee)
+        names = dotted_name(callee)
         for scope in self._scopes if names else ():
-            found = self._index.original(self._index.exactly(scope, names))
+            found = self._index.find_definition(self._index.resolve_exactly(scope, names))
             if found or names[0] in scope.imports:
                 return found[1] if found else None
         return None
 
     def _standard_name(self, names: list[str]) -> str:
         found = [symbol for scope in self._scopes if names for symbol in self._index.resolve(scope, names)]
-        spelt = [symbol.name for symbol in found if isinstance(symbol, Outside) and "." in symbol.name]
-        return spelt[0] if spelt and all(isinstance(symbol, Outside) for symbol in found) else ""
+        spelt = [symbol.name for symbol in found if isinstance(symbol, External) and "." in symbol.name]
+        return spelt[0] if spelt and all(isinstance(symbol, External) for symbol in found) else ""
+
+
+def _assigned_expression(node: ast.expr, variables: Variables) -> ast.expr:
+    """The call or table that was assigned to a name, or else the node itself."""
+    assigned = variables.get(f"={node.id}") if isinstance(node, ast.Name) else None
+    return assigned if isinstance(assigned, ast.expr) else node
 
 
 def _printed_name(names: list[str]) -> str:
@@ -244,50 +285,52 @@ def _printed_name(names: list[str]) -> str:
     return _PRINTED_NAMES.get(name, name if "." in name else f"builtins.{name}")
 
 
-def _claim(node: ast.stmt) -> tuple[ast.expr, ast.expr | None] | None:
-    """Two things that are said to be equal, or one that is merely said to be true or false."""
+def _assertion(node: ast.stmt) -> tuple[ast.expr, ast.expr | None] | None:
+    """The two sides of an equality assertion, or the expression of any other assertion with None."""
     match node:
         case ast.Assert(test=ast.Compare(left=left, ops=[ast.Eq() | ast.Is()], comparators=[right])):
             return left, right
         case ast.Assert(test=ast.UnaryOp(op=ast.Not(), operand=tested)) | ast.Assert(test=tested):
             return tested, None
-        case ast.Expr(value=ast.Call(args=[left, right, *_]) as call) if last_name(call) in _EQUALS:
+        case ast.Expr(value=ast.Call(args=[left, right, *_]) as call) if last_name(call) in _EQUALITY_ASSERTIONS:
             return left, right
         case ast.Expr(value=ast.Call(args=[tested, *_]) as call) if last_name(call) in ("assertTrue", "assertFalse"):
             return tested, None
     return None
 
 
-def _forget_what_may_change(node: ast.stmt, known: dict[str, object]) -> None:
-    """A call may have changed a list that it was given."""
-    changeable = {name for name, value in known.items() if isinstance(value, list | dict | set)}
+def _forget_what_may_change(node: ast.stmt, variables: dict[str, object]) -> None:
+    """Forget the lists, dicts and sets that a statement passes to a call, which may change them."""
+    changeable = {name for name, value in variables.items() if isinstance(value, list | dict | set)}
     for call in ast.walk(node) if changeable else ():
         if isinstance(call, ast.Call):
             for given in (call.func, *call.args, *(each.value for each in call.keywords)):
-                for name in changeable.intersection(dotted(given)[:1]):
-                    known.pop(name, None)
+                for name in changeable.intersection(dotted_name(given)[:1]):
+                    variables.pop(name, None)
 
 
-def _holds(test: ast.expr, known: Known) -> bool | None:
-    """For the tests that tell the good rows of a table from the bad."""
-    known = {name: value for name, value in known.items() if value is not NOT_DATA}
+def _evaluate_condition(test: ast.expr, variables: Variables) -> bool | None:
+    """The value of a simple condition on a variable, such as one that picks a table's good rows, or None."""
+    variables = {name: value for name, value in variables.items() if value is not NOT_DATA}
     match test:
-        case ast.Name(id=name) if name in known:
-            return bool(known[name])
-        case ast.Compare(ast.Name(id=name), [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]) if name in known:
-            return (known[name] is None) == isinstance(op, ast.Is)
+        case ast.Name(id=name) if name in variables:
+            return bool(variables[name])
+        case ast.Compare(ast.Name(id=name), [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]) if name in variables:
+            return (variables[name] is None) == isinstance(op, ast.Is)
     return None
 
 
-def _only_checks(node: ast.stmt) -> bool:
+def _only_asserts(node: ast.stmt) -> bool:
     calls = [each.context_expr for each in node.items] if isinstance(node, ast.With) else [getattr(node, "value", None)]
     return isinstance(node, ast.With | ast.Expr) and all(
         last_name(each).startswith(("assert", "raises")) for each in calls
     )
 
 
-def _sets_up(case: ast.ClassDef) -> bool:
-    return any(isinstance(each, Def) and each.name.lower().replace("_", "").startswith("setup") for each in case.body)
+def _has_set_up(case: ast.ClassDef) -> bool:
+    return any(
+        isinstance(each, FuncDef) and each.name.lower().replace("_", "").startswith("setup") for each in case.body
+    )
 
 
 def _parameter_names(spelt: ast.expr) -> ast.expr:

@@ -1,4 +1,4 @@
-"""The value of an expression that only spells out data. Nothing of the repository is run."""
+"""Evaluate an expression that is plain data, without running any of the repository's code."""
 
 import ast
 import operator
@@ -8,11 +8,11 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from bridge.backends.python.source.modules import dotted
+from bridge.backends.python.source.modules import dotted_name
 
-Known: TypeAlias = Mapping[str, object]
+Variables: TypeAlias = Mapping[str, object]
 
-_MAKERS: dict[str, Callable[..., object]] = {
+_CONSTRUCTORS: dict[str, Callable[..., object]] = {
     "decimal.Decimal": Decimal, "fractions.Fraction": Fraction, "datetime.date": date, "datetime.datetime": datetime,
     "datetime.time": time, "datetime.timedelta": timedelta, "builtins.dict": dict, "builtins.float": float,
     "builtins.frozenset": frozenset, "builtins.list": list, "builtins.range": range, "builtins.set": set,
@@ -22,68 +22,76 @@ _OPERATORS: dict[type, Callable[[Any, Any], object]] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
     ast.Pow: operator.pow,
 }  # fmt: skip
-_LARGEST = 1000
+_MAX_SIZE = 1000
 
 NOT_DATA = object()
-"""What a name is known as when it holds something else."""
+"""The value of a variable that holds something other than plain data."""
 
 
 class NotData(Exception):
-    pass
+    """The expression or value is not plain data."""
 
 
-class Literals:
-    def __init__(self, meaning: Callable[[list[str]], str]) -> None:
-        """`meaning` gives the standard library's name for a dotted one."""
-        self._meaning = meaning
+class LiteralEvaluator:
+    """Like `ast.literal_eval`, plus variables, arithmetic and a few constructors of the standard library.
 
-    def value(self, node: ast.expr, known: Known) -> Any:
+    `resolve_name` gives the full name of what a dotted name refers to.
+    """
+
+    def __init__(self, resolve_name: Callable[[list[str]], str]) -> None:
+        self._resolve_name = resolve_name
+
+    def value(self, node: ast.expr, variables: Variables) -> Any:
         """Raises `NotData`."""
         try:
-            return self._value(node, known)
+            return self._value(node, variables)
         except (TypeError, ValueError, ArithmeticError, RecursionError):
             raise NotData from None
 
-    def keywords(self, call: ast.Call, known: Known) -> dict[str, Any]:
+    def keywords(self, call: ast.Call, variables: Variables) -> dict[str, Any]:
         """Raises `NotData`."""
         named: dict[str, Any] = {}
         for each in call.keywords:
-            value = self.value(each.value, known)
+            value = self.value(each.value, variables)
             if not (each.arg or isinstance(value, dict)):
                 raise NotData
             named |= {each.arg: value} if each.arg else value
         return named
 
-    def _value(self, node: ast.expr | None, known: Known) -> Any:
+    def _value(self, node: ast.expr | None, variables: Variables) -> Any:
         match node:
             case ast.Constant() if node.value is not Ellipsis:
                 return node.value
-            case ast.Name() if known.get(node.id, NOT_DATA) is not NOT_DATA:
-                return known[node.id]
+            case ast.Name() if variables.get(node.id, NOT_DATA) is not NOT_DATA:
+                return variables[node.id]
             case ast.List() | ast.Tuple() | ast.Set():
                 kind = {ast.List: list, ast.Tuple: tuple, ast.Set: set}[type(node)]
-                return kind(self._value(each, known) for each in node.elts)
+                return kind(self._value(each, variables) for each in node.elts)
             case ast.Dict():
                 pairs = zip(node.keys, node.values, strict=True)
-                return {self._value(key, known): self._value(item, known) for key, item in pairs}
+                return {self._value(key, variables): self._value(item, variables) for key, item in pairs}
             case ast.UnaryOp(op=ast.USub()):
-                return -self._value(node.operand, known)
+                return -self._value(node.operand, variables)
             case ast.BinOp() if type(node.op) in _OPERATORS:
-                return _worked_out(node.op, self._value(node.left, known), self._value(node.right, known))
-            case ast.Attribute() if self._meaning(dotted(node)) in ("datetime.timezone.utc", "datetime.UTC"):
+                return _apply_operator(node.op, self._value(node.left, variables), self._value(node.right, variables))
+            case ast.Attribute() if self._resolve_name(dotted_name(node)) in ("datetime.timezone.utc", "datetime.UTC"):
                 return UTC
-            case ast.Call() if maker := _MAKERS.get(self._meaning(dotted(node.func))):
-                made = maker(*(self._value(each, known) for each in node.args), **self.keywords(node, known))
-                if not isinstance(made, range) or len(made) <= _LARGEST:
+            case ast.Call() if self._resolve_name(dotted_name(node.func)) in _CONSTRUCTORS:
+                constructor = _CONSTRUCTORS[self._resolve_name(dotted_name(node.func))]
+                made = constructor(
+                    *(self._value(each, variables) for each in node.args), **self.keywords(node, variables)
+                )
+                if not isinstance(made, range) or len(made) <= _MAX_SIZE:
                     return made
         raise NotData
 
 
-def _worked_out(op: ast.operator, left: Any, right: Any) -> object:
+def _apply_operator(op: ast.operator, left: Any, right: Any) -> object:
+    """Arithmetic, refused where the result could be huge."""
     numbers = [each for each in (left, right) if isinstance(each, int | float)]
     repeats = isinstance(op, ast.Mult) and len(numbers) == 1
-    if isinstance(op, ast.Pow) and (abs(right) > _LARGEST or abs(left) > _LARGEST):
+    if isinstance(op, ast.Pow) and (abs(right) > _MAX_SIZE or abs(left) > _MAX_SIZE):
         raise NotData
-    if repeats and any(hasattr(each, "__len__") and len(each) * numbers[0] > _LARGEST for each in (left, right)):
+    if repeats and any(hasattr(each, "__len__") and len(each) * numbers[0] > _MAX_SIZE for each in (left, right)):
         raise NotData
     return _OPERATORS[type(op)](left, right)

@@ -1,12 +1,12 @@
-"""Arguments to try a function with: the repository's own, or made from types."""
+"""Arguments to try a function with: taken from the repository's examples, or made up from the types."""
 
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from bridge.backends.python.calls.binder import COLLECTIONS, NAMEABLE, Binder
-from bridge.backends.python.examples.from_tests import Sighting
+from bridge.backends.python.calls.binder import COLLECTIONS, SHAPES_BY_TYPE_NAME, Binder
+from bridge.backends.python.examples.from_tests import ExampleCall
 from bridge.backends.python.examples.literal_eval import NotData
 from bridge.backends.python.repository import ANY, Example, Kind, Parameter, ValueShape
 from bridge.backends.python.worker.results import Encoder, TooLarge
@@ -15,22 +15,22 @@ from bridge.errors import InvalidArguments, Json
 
 SAMPLE_FILE = "example.txt"
 
-_MOST_ITEMS = 1000
-_LONGEST = 4000
+_MAX_ITEMS = 1000
+_MAX_EXAMPLE_CHARACTERS = 4000
 _NESTING = 50
-_MADE: dict[Kind, list[Json]] = {
+_SAMPLES: dict[Kind, list[Json]] = {
     "str": ["text", "12", "2024-01-31", "1.2.3"], "int": [3, 1, 2024, 12], "float": [2.5, 3, 0.5], "bool": [True],
     "bytes": ["dGV4dA=="], "Decimal": ["12.50"], "Fraction": ["1/3"], "complex": ["1+2j"], "none": [None],
     "UUID": ["12345678-1234-5678-1234-567812345678"], "path": [SAMPLE_FILE, "."], "date": ["2024-01-31"],
     "time": ["09:30:00"], "datetime": ["2024-01-31T09:30:00"], "timedelta": ["PT90M"],
     "any": [3, "text", [3, 1, 2], {"key": 1}, ["one", "two"], [[1, 2], [3, 4]]],
 }  # fmt: skip
-_MADE_VARIANTS = 8
+_SAMPLE_VARIANTS = 8
 
 
-def values_given(sighting: Sighting, parameters: Sequence[Parameter]) -> dict[str, object] | None:
-    """By each parameter's key. None if the call does not fit the signature."""
-    positional, named = list(sighting.positional), dict(sighting.named)
+def values_given(call: ExampleCall, parameters: Sequence[Parameter]) -> dict[str, object] | None:
+    """A call's values by parameter key, or None if the call does not fit the signature."""
+    positional, named = list(call.positional), dict(call.named)
     values: dict[str, object] = {}
     for parameter in parameters:
         if parameter.passing == "rest" and positional:
@@ -44,41 +44,42 @@ def values_given(sighting: Sighting, parameters: Sequence[Parameter]) -> dict[st
     return None if positional or named else values
 
 
-def example_of(sighting: Sighting, parameters: tuple[Parameter, ...]) -> Example | None:
-    """None unless the tool would give the function the very values that the repository does."""
-    values = values_given(sighting, parameters)
+def example_of(call: ExampleCall, parameters: tuple[Parameter, ...]) -> Example | None:
+    """The call as tool arguments, or None unless the function would get exactly the values of the original call."""
+    values = values_given(call, parameters)
     shapes = {each.key: each.shape or ANY for each in parameters}
     with suppress(NotData, InvalidArguments, TooLarge):
         if values is not None:
             arguments = {key: _argument(shapes[key], value) for key, value in values.items()}
             Binder(None, _NESTING).bind(parameters, arguments)
-            if len(json.dumps([arguments, as_result(sighting.expected)])) <= _LONGEST:
-                return Example(arguments, sighting.origin, sighting.expected, sighting.compare)
+            if len(json.dumps([arguments, as_result(call.expected)])) <= _MAX_EXAMPLE_CHARACTERS:
+                return Example(arguments, call.origin, call.expected, call.compare, call.from_doctest)
     return None
 
 
 def made_examples(parameters: Sequence[Parameter]) -> list[Example]:
     needed = [each for each in parameters if each.required] or [each for each in parameters if each.passing == "rest"]
-    options = {each.key: _options(each) for each in needed}
-    found = [{key: values[turn % len(values)] for key, values in options.items()} for turn in range(_MADE_VARIANTS)]
+    options = {each.key: _candidates(each) for each in needed}
+    found = [{key: values[turn % len(values)] for key, values in options.items()} for turn in range(_SAMPLE_VARIANTS)]
     distinct = {json.dumps(arguments): arguments for arguments in found}
     return [Example(arguments, "an example made from its types") for arguments in distinct.values()]
 
 
 def as_result(value: object) -> Json:
-    return Encoder(_MOST_ITEMS).encode(value)
+    """A Python value as the worker would return it."""
+    return Encoder(_MAX_ITEMS).encode(value)
 
 
 def _argument(shape: ValueShape, value: Any) -> Json:
-    """Raises `NotData` where the shape would make another value of it."""
+    """A Python value as the JSON argument for a shape. Raises `NotData` if binding it would give another value."""
     kind = type(value).__name__
     if shape.kind == "any":
-        return _untyped(value)
+        return _untyped_argument(value)
     if shape.kind == "union":
         for member in shape.parts:
             with suppress(NotData):
                 given = _argument(member, value)
-                return given if member.parts or kind not in NAMEABLE else _untyped(value)
+                return given if member.parts or kind not in SHAPES_BY_TYPE_NAME else _untyped_argument(value)
     elif shape.kind in COLLECTIONS and isinstance(value, list | tuple | set | frozenset | range):
         return [_argument(shape.parts[0], item) for item in value]
     elif shape.kind == "row" and isinstance(value, tuple | list) and len(value) == len(shape.parts):
@@ -88,52 +89,52 @@ def _argument(shape: ValueShape, value: Any) -> Json:
     elif shape.kind == "choice" and not shape.target and value in shape.values:
         return value
     elif shape.kind == kind or (shape.kind, kind) in (("float", "int"), ("none", "NoneType")):
-        return _spelling(value)
+        return _scalar_argument(value)
     raise NotData
 
 
-def _untyped(value: Any) -> Json:
+def _untyped_argument(value: Any) -> Json:
     kind = "list" if isinstance(value, range) else type(value).__name__
-    if value is None or kind == "bool" or (kind in ("str", "int", "float") and _spelling(value) == value):
+    if value is None or kind == "bool" or (kind in ("str", "int", "float") and _scalar_argument(value) == value):
         return value
-    if kind not in NAMEABLE:
+    if kind not in SHAPES_BY_TYPE_NAME:
         raise NotData
-    given = _argument(NAMEABLE[kind], value) if NAMEABLE[kind].parts else _spelling(value)
+    given = _argument(SHAPES_BY_TYPE_NAME[kind], value) if SHAPES_BY_TYPE_NAME[kind].parts else _scalar_argument(value)
     return given if kind in ("list", "dict") else {keys.TYPE: kind, keys.VALUE: given}
 
 
-def _spelling(value: object) -> Json:
-    spelt = str(value) if isinstance(value, complex) else as_result(value)
-    if isinstance(value, str) and spelt != value:
+def _scalar_argument(value: object) -> Json:
+    encoded = str(value) if isinstance(value, complex) else as_result(value)
+    if isinstance(value, str) and encoded != value:
         raise NotData
-    return spelt
+    return encoded
 
 
-def _options(parameter: Parameter) -> list[Json]:
+def _candidates(parameter: Parameter) -> list[Json]:
     shape = parameter.shape or ANY
     if parameter.is_path and shape.kind in ("any", "str", "union"):
-        return _MADE["path"]
+        return _SAMPLES["path"]
     if shape != ANY or parameter.hint == ANY:
-        return list(_made(shape))
-    hinted = list(_made(parameter.hint))[:3]
+        return list(_samples(shape))
+    hinted = list(_samples(parameter.hint))[:3]
     if parameter.hint.kind not in ("str", "int", "float", "bool", "list", "dict"):
         hinted = [{keys.TYPE: parameter.hint.kind, keys.VALUE: each} for each in hinted]
-    return [*hinted, *_MADE["any"]]
+    return [*hinted, *_SAMPLES["any"]]
 
 
-def _made(shape: ValueShape) -> Iterator[Json]:
-    parts = [list(_made(part)) for part in shape.parts]
+def _samples(shape: ValueShape) -> Iterator[Json]:
+    parts = [list(_samples(part)) for part in shape.parts]
     if shape.kind == "union":
-        yield from sorted((each for made in parts for each in made[:3]), key=lambda each: each is None)
+        yield from sorted((each for samples in parts for each in samples[:3]), key=lambda each: each is None)
     elif shape.kind == "choice":
         yield from shape.values
     elif shape.kind == "row":
-        yield [made[0] for made in parts]
+        yield [samples[0] for samples in parts]
     elif shape.kind == "record":
-        yield {name: made[0] for name, made in zip(shape.names, parts, strict=True) if name in shape.required}
+        yield {name: samples[0] for name, samples in zip(shape.names, parts, strict=True) if name in shape.required}
     elif shape.kind == "dict":
         yield from ({str(parts[0][0]): item} for item in parts[1][:2])
     elif shape.kind in COLLECTIONS:
         yield from ([item, item] if shape.parts[0] == ANY else [item, parts[0][-1]] for item in parts[0])
     else:
-        yield from _MADE[shape.kind]
+        yield from _SAMPLES[shape.kind]

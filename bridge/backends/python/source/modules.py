@@ -8,10 +8,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-Def: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
+FuncDef: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 
-_BLOCKS = (ast.If, ast.For, ast.AsyncFor, ast.While, ast.With, ast.AsyncWith, ast.Try, ast.TryStar, ast.Match)
-_APPEND = ["__all__", "append"]
+_COMPOUND_STATEMENTS = (
+    ast.If,
+    ast.For,
+    ast.AsyncFor,
+    ast.While,
+    ast.With,
+    ast.AsyncWith,
+    ast.Try,
+    ast.TryStar,
+    ast.Match,
+)
+_ADDS_TO_ALL = (["__all__", "append"], ["__all__", "extend"])
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
 
@@ -21,6 +31,7 @@ class Imported:
     name: str = ""
     """Empty where the module itself is bound."""
     optional: bool = False
+    """Whether a failure of the import is caught."""
 
 
 @dataclass(eq=False)
@@ -28,26 +39,27 @@ class Module:
     name: str
     file: Path
     shown: str
+    """Its path or name, for messages."""
     own: bool
     """False for a module of a dependency."""
     tree: ast.Module
     definitions: dict[str, list[ast.stmt]] = field(default_factory=dict)
     imports: dict[str, list[Imported]] = field(default_factory=dict)
-    stars: list[Imported] = field(default_factory=list)
+    star_imports: list[Imported] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         for statement, optional in self.statements:
             if isinstance(statement, ast.Import | ast.ImportFrom):
                 for name, imported in self.imported_by(statement, optional):
-                    (self.stars if name == "*" else self.imports.setdefault(name, [])).append(imported)
+                    (self.star_imports if name == "*" else self.imports.setdefault(name, [])).append(imported)
             else:
                 for name in bound_by(statement):
                     self.definitions.setdefault(name, []).append(statement)
-            if isinstance(statement, Def | ast.ClassDef):
+            if isinstance(statement, FuncDef | ast.ClassDef):
                 self._bind_globals(list(deep_statements(statement)))
 
     def _bind_globals(self, inner: list[ast.stmt]) -> None:
-        """Names that only a function binds. Such a variable has no statement of its own."""
+        """Record the names that a function binds with `global`. They have no top-level statement."""
         shared = {name for statement in inner if isinstance(statement, ast.Global) for name in statement.names}
         for statement in inner if shared else ():
             if isinstance(statement, ast.Import | ast.ImportFrom):
@@ -64,19 +76,20 @@ class Module:
 
     @cached_property
     def exported(self) -> list[str] | None:
-        """`__all__`, where it is spelt out."""
+        """The names in `__all__`, or None if it is missing or computed."""
         changes = [
             statement
             for statement, _ in self.statements
             if "__all__" in bound_by(statement)
-            or (isinstance(statement, ast.Expr) and _called(statement.value) in (["__all__", "extend"], _APPEND))
+            or (isinstance(statement, ast.Expr) and _callee_name(statement.value) in _ADDS_TO_ALL)
         ]
         nodes = [node for statement in changes for node in ast.walk(statement)]
-        if not changes or any(isinstance(node, ast.comprehension) or _is_borrowed(node) for node in nodes):
+        if not changes or any(isinstance(node, ast.comprehension) or _is_other_variable(node) for node in nodes):
             return None
         return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
 
     def imported_by(self, statement: ast.Import | ast.ImportFrom, optional: bool) -> Iterator[tuple[str, Imported]]:
+        """Each name that an import statement binds, with what it imports."""
         for alias in statement.names:
             if isinstance(statement, ast.Import):
                 top = alias.name.partition(".")[0]
@@ -85,6 +98,7 @@ class Module:
                 yield alias.asname or alias.name, Imported(self.origin(statement), alias.name, optional)
 
     def origin(self, statement: ast.ImportFrom) -> str:
+        """The absolute name of the module in `from ... import`."""
         package = self.name.split(".")[: None if self.file.stem == "__init__" else -1]
         above = package[: max(len(package) - statement.level + 1, 0)] if statement.level else []
         return ".".join([*above, *filter(None, [statement.module])])
@@ -104,36 +118,38 @@ def parse(source: bytes | str) -> ast.Module:
 
 
 def statements(body: list[ast.stmt], optional: bool = False) -> Iterator[tuple[ast.stmt, bool]]:
-    """Those of one scope, however nested, each with whether a failed import there is caught."""
+    """The statements of one scope, however nested, each with whether an `ImportError` there is caught."""
     for statement in body:
         yield statement, optional
-        if not isinstance(statement, _BLOCKS):
+        if not isinstance(statement, _COMPOUND_STATEMENTS):
             continue
-        caught = isinstance(statement, ast.Try) and any(map(_catches_imports, statement.handlers))
-        if not _is_script_guard(statement):
+        caught = isinstance(statement, ast.Try) and any(map(_catches_import_errors, statement.handlers))
+        if not _is_main_guard(statement):
             yield from statements(getattr(statement, "body", []), optional or caught)
         for branch in (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())):
             yield from statements(branch.body, optional or caught)
         yield from statements([*getattr(statement, "orelse", ()), *getattr(statement, "finalbody", ())], optional)
 
 
-def deep_statements(holder: Def | ast.ClassDef) -> Iterator[ast.stmt]:
-    """Those of inner scopes too."""
+def deep_statements(holder: FuncDef | ast.ClassDef) -> Iterator[ast.stmt]:
+    """The statements of a function or class, including those of inner scopes."""
     for statement, _ in statements(holder.body):
         yield statement
-        if isinstance(statement, Def | ast.ClassDef):
+        if isinstance(statement, FuncDef | ast.ClassDef):
             yield from deep_statements(statement)
 
 
-def _is_script_guard(statement: ast.stmt) -> bool:
+def _is_main_guard(statement: ast.stmt) -> bool:
     match statement:
         case ast.If(test=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])):
-            return ["__name__"] in (dotted(left), dotted(right)) and "'__main__'" in ast.unparse(statement.test)
+            return ["__name__"] in (dotted_name(left), dotted_name(right)) and "'__main__'" in ast.unparse(
+                statement.test
+            )
     return False
 
 
-def heading(statement: ast.stmt) -> list[ast.AST]:
-    """A statement without the statements inside it."""
+def header_nodes(statement: ast.stmt) -> list[ast.AST]:
+    """The parts of a statement other than the statements inside it, such as the test of an `if`."""
     if not hasattr(statement, "body") and not isinstance(statement, ast.Match):
         return [statement]
     inner = ast.stmt | ast.excepthandler | ast.match_case
@@ -168,8 +184,8 @@ def unpacked(target: ast.expr) -> Iterator[ast.expr]:
         yield target.value if isinstance(target, ast.Starred) else target
 
 
-def dotted(node: ast.AST | None) -> list[str]:
-    """The names of `a.b.c`; none if it is any other expression."""
+def dotted_name(node: ast.AST | None) -> list[str]:
+    """The names in `a.b.c`, or an empty list for any other expression."""
     names = []
     while isinstance(node, ast.Attribute):
         names.append(node.attr)
@@ -179,23 +195,22 @@ def dotted(node: ast.AST | None) -> list[str]:
 
 def last_name(node: ast.AST | None) -> str:
     """`c` of `a.b.c`, and of `a.b.c(...)`."""
-    return "".join(dotted(node.func if isinstance(node, ast.Call) else node)[-1:])
+    names = dotted_name(node.func if isinstance(node, ast.Call) else node)
+    return names[-1] if names else ""
 
 
-def arguments_of(function: Def | ast.Lambda) -> list[ast.arg]:
+def arguments_of(function: FuncDef | ast.Lambda) -> list[ast.arg]:
     given = function.args
-    return [*given.posonlyargs, *given.args, *filter(None, [given.vararg]), *given.kwonlyargs] + (
-        [given.kwarg] if given.kwarg else []
-    )
+    return list(filter(None, [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]))
 
 
-def _called(node: ast.expr) -> list[str]:
-    return dotted(node.func) if isinstance(node, ast.Call) else []
+def _callee_name(node: ast.expr) -> list[str]:
+    return dotted_name(node.func) if isinstance(node, ast.Call) else []
 
 
-def _is_borrowed(node: ast.AST) -> bool:
+def _is_other_variable(node: ast.AST) -> bool:
     return isinstance(node, ast.Name) and node.id not in ("__all__", "list", "tuple", "sorted", "str")
 
 
-def _catches_imports(handler: ast.ExceptHandler) -> bool:
+def _catches_import_errors(handler: ast.ExceptHandler) -> bool:
     return handler.type is None or any(last_name(name) in _IMPORT_ERRORS for name in unpacked(handler.type))

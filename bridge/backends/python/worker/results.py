@@ -1,4 +1,4 @@
-"""What a function returned, as JSON that keeps its meaning. Where JSON cannot, a warning says so."""
+"""Encode a function's result as JSON that keeps its meaning. Where JSON cannot, a warning says so."""
 
 from __future__ import annotations
 
@@ -17,30 +17,32 @@ from fractions import Fraction
 from itertools import islice
 from typing import Any
 
-NO_FORM = "has no form in JSON"
 NON_FINITE = {"nan": "NaN", "inf": "INF", "-inf": "-INF"}
 """The text for each float that JSON lacks, by its `repr`."""
 
 _LARGEST_EXACT = 2**53
-_DEEPEST = 60
-_MOST_VALUES = 2_000_000
-_LONGEST_PLAIN_DECIMAL = 100
+_MAX_DEPTH = 60
+_MAX_VALUES = 2_000_000
+_MAX_PLAIN_EXPONENT = 100
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class TooLarge(Exception):
-    pass
+    """The result holds more values than are allowed."""
 
 
 class Encoder:
-    def __init__(self, most_items: int) -> None:
+    """Encodes one result, taking at most `max_items` from each iterator."""
+
+    def __init__(self, max_items: int) -> None:
         self.warnings: list[str] = []
-        self._most_items = most_items
-        self._values_left = _MOST_VALUES
-        self._open: list[int] = []
+        self.met_unrepresentable = False
+        self._max_items = max_items
+        self._values_left = _MAX_VALUES
+        self._ancestor_ids: list[int] = []
 
     def encode(self, value: Any) -> Any:
-        """Runs the repository's code, in iterators and `__str__`, so it may raise anything."""
+        """The value as JSON. This runs the repository's iterators and `__str__` methods, so it may raise anything."""
         self._values_left -= 1
         if self._values_left < 0:
             raise TooLarge
@@ -51,19 +53,20 @@ class Encoder:
         scalar = self._scalar(value)
         if scalar is not None:
             return scalar
-        if id(value) in self._open or len(self._open) >= _DEEPEST:
-            return self._formless(value, "that holds itself or is nested too deeply ")
-        self._open.append(id(value))
+        if id(value) in self._ancestor_ids or len(self._ancestor_ids) >= _MAX_DEPTH:
+            return self._unrepresentable(value, "that holds itself or is nested too deeply ")
+        self._ancestor_ids.append(id(value))
         try:
             return self._compound(value)
         finally:
-            self._open.pop()
+            self._ancestor_ids.pop()
 
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
     def _scalar(self, value: Any) -> Any:
+        """The JSON for a scalar, or None if the value is not one."""
         if isinstance(value, str):
             return self._text(str.__str__(value))
         if isinstance(value, int):
@@ -72,7 +75,7 @@ class Encoder:
         if isinstance(value, float):
             return self._float(float(value))
         if isinstance(value, Decimal):
-            return format(value, "f") if abs(value.adjusted()) < _LONGEST_PLAIN_DECIMAL else str(value)
+            return format(value, "f") if abs(value.adjusted()) < _MAX_PLAIN_EXPONENT else str(value)
         if isinstance(value, (datetime.date, datetime.time)):
             return value.isoformat()
         if isinstance(value, datetime.timedelta):
@@ -85,10 +88,10 @@ class Encoder:
         return self._text(os.fsdecode(value)) if isinstance(value, os.PathLike) else None
 
     def _text(self, text: str) -> str:
-        whole, count = _SURROGATE.subn("\ufffd", text)
+        cleaned, count = _SURROGATE.subn("\ufffd", text)
         if count:
             self._warn("Text held lone surrogates, which UTF-8 cannot carry; each is given as U+FFFD.")
-        return whole
+        return cleaned
 
     def _float(self, number: float) -> float | str:
         if math.isfinite(number):
@@ -98,7 +101,7 @@ class Encoder:
 
     def _compound(self, value: Any) -> Any:
         if isinstance(value, type):
-            return self._formless(value)
+            return self._unrepresentable(value)
         if isinstance(value, complex):
             return self._members({"real": value.real, "imag": value.imag})
         if dataclasses.is_dataclass(value):
@@ -110,7 +113,7 @@ class Encoder:
         if isinstance(value, (list, tuple)):
             return [self.encode(item) for item in value]
         if isinstance(value, (set, frozenset)):
-            return sorted((self.encode(item) for item in value), key=_rank)
+            return sorted((self.encode(item) for item in value), key=_sort_key)
         if hasattr(type(value), "tolist") and type(value).__module__ in ("numpy", "array"):
             return self.encode(value.tolist())
         if hasattr(value, "__next__") or isinstance(value, (Sequence, Set)):
@@ -132,15 +135,15 @@ class Encoder:
 
     def _first_items(self, iterable: Iterable[Any]) -> list[Any]:
         # Each is encoded as it comes: some generators yield one list again and again, changing it in between.
-        items = [self.encode(item) for item in islice(iterable, self._most_items + 1)]
-        if len(items) > self._most_items:
-            self._warn(f"An iterator was cut off after {self._most_items} items; it has more.")
-        return items[: self._most_items]
+        items = [self.encode(item) for item in islice(iterable, self._max_items + 1)]
+        if len(items) > self._max_items:
+            self._warn(f"An iterator was cut off after {self._max_items} items; it has more.")
+        return items[: self._max_items]
 
     def _object(self, value: Any) -> Any:
         kind: Any = type(value)
         if callable(value) and kind.__module__ in ("builtins", "functools", "operator"):
-            return self._formless(value)
+            return self._unrepresentable(value)
         if kind.__str__ is not object.__str__ or kind.__repr__ is not object.__repr__:
             text = str(value)
             if " at 0x" not in text:
@@ -151,27 +154,30 @@ class Encoder:
         names = [*getattr(value, "__dict__", ()), *getattr(kind, "__slots__", ())]
         public = {name: getattr(value, name) for name in names if not name.startswith("_") and hasattr(value, name)}
         if not public or callable(value):
-            return self._formless(value)
+            return self._unrepresentable(value)
         self._warn(f"An object of the class {kind.__name__} is given as its public attributes.")
         return {"_type": kind.__name__, **self._members(public)}
 
-    def _formless(self, value: Any, which: str = "") -> dict[str, str]:
+    def _unrepresentable(self, value: Any, which: str = "") -> dict[str, str]:
         name = type(value).__name__
-        self._warn(f"An object of the class {name} {which}{NO_FORM}.")
+        self._warn(f"An object of the class {name} {which}has no form in JSON.")
+        self.met_unrepresentable = True
         return {"_type": name}
 
 
 def duration(span: datetime.timedelta) -> str:
-    """As ISO 8601 spells it."""
-    sign, span = "-" if span.days < 0 else "", abs(span)
+    """A time span in ISO 8601, such as P1DT2H."""
+    sign = "-" if span.days < 0 else ""
+    span = abs(span)
     hours, minutes = divmod(span.seconds // 60, 60)
     seconds = f"{span.seconds % 60}.{span.microseconds:06}".rstrip("0").rstrip(".")
     clock = "".join(f"{count}{unit}" for count, unit in ((hours, "H"), (minutes, "M"), (seconds, "S")) if float(count))
     days = f"{span.days}D" if span.days else ""
-    return f"{sign}P{days}{'T' if clock else ''}{clock}" if span else "PT0S"
+    time = f"T{clock}" if clock else ""
+    return f"{sign}P{days}{time}" if span else "PT0S"
 
 
-def _rank(item: Any) -> tuple[int, Any]:
+def _sort_key(item: Any) -> tuple[int, Any]:
     if isinstance(item, (int, float)):
         return 0, item
     return (1, item) if isinstance(item, str) else (2, json.dumps(item))

@@ -1,4 +1,4 @@
-"""Answers calls, one line of JSON each way, until the bridge closes the pipe."""
+"""The worker's main loop: answer requests, one line of JSON each way, until the bridge closes the pipe."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ from pathlib import Path
 from typing import Any
 
 from .results import Encoder, TooLarge
-from .tripwire import Stopped, Tripwire
+from .tripwire import ForbiddenEffect, Tripwire
 
-_GRACE = 5.0
-_LONGEST_MESSAGE = 2000
-_ABOUT_ARGUMENTS = (ValueError, TypeError, LookupError, ArithmeticError, FileNotFoundError)
+_GRACE_SECONDS = 5.0
+_MAX_MESSAGE_LENGTH = 2000
+_ARGUMENT_ERRORS = (ValueError, TypeError, LookupError, ArithmeticError, FileNotFoundError)
 
 
 def main() -> None:
@@ -42,8 +42,8 @@ def main() -> None:
     send({})
     for line in requests:
         request = json.loads(line)
-        # The bridge ends a call that hangs. This ends one whose bridge has died.
-        faulthandler.dump_traceback_later(request["timeout"] + _GRACE, exit=True, file=2)
+        # The bridge kills a worker that hangs. This timer does so if the bridge itself has died.
+        faulthandler.dump_traceback_later(request["timeout"] + _GRACE_SECONDS, exit=True, file=2)
         reply = runner.answer(request)
         if os.getpid() != worker:  # the function forked, and its child has returned here too
             break
@@ -53,12 +53,14 @@ def main() -> None:
 
 
 class _FunctionRunner:
+    """Imports a function or calls it, and reports any exception as a reply."""
+
     def __init__(self, setup: dict[str, Any]) -> None:
         self._folder = Path.cwd()
         self._items = setup["items"]
         self._tripwire = Tripwire(self._folder)
         self._loop: Any = None
-        sys.meta_path.append(_BuiltFiles(list(sys.path)))
+        sys.meta_path.append(_BuiltModuleFinder(list(sys.path)))
         sys.path[:0] = setup["roots"]
         sys.pycache_prefix = setup["bytecode"]
         del sys.argv[1:]
@@ -69,7 +71,7 @@ class _FunctionRunner:
     def _load(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
             os.chdir(self._folder)
-            _find(request["target"])
+            _import_target(request["target"])
             if request["awaits"]:
                 self._event_loop()  # on Windows it opens a socket, which the tripwire would stop
         except BaseException as error:
@@ -85,39 +87,43 @@ class _FunctionRunner:
             os.chdir(self._folder)
             with self._tripwire.armed(request["texts"]) if request["harmless"] else nullcontext():
                 encoder = Encoder(self._items)
-                return {"result": encoder.encode(self._call(request)), "warnings": encoder.warnings}
-        except Stopped as error:
+                result = encoder.encode(self._call(request))
+                reply = {"result": result, "warnings": encoder.warnings}
+                if encoder.met_unrepresentable and isinstance(result, dict) and list(result) == ["_type"]:
+                    reply["unrepresentable"] = True
+                return reply
+        except ForbiddenEffect as error:
             return _failure("stopped", error)
         except TooLarge as error:
             return _failure("size", error)
         except BaseException as error:
-            return _failure("arguments" if isinstance(error, _ABOUT_ARGUMENTS) else "call", error)
+            return _failure("arguments" if isinstance(error, _ARGUMENT_ERRORS) else "call", error)
 
     def _call(self, request: dict[str, Any]) -> Any:
-        positional, named = _Arguments(io.BytesIO(base64.b64decode(request["arguments"]))).load()
+        positional, named = _ArgumentUnpickler(io.BytesIO(base64.b64decode(request["arguments"]))).load()
         if request["instance"]:
             owner, _, method = request["target"].rpartition(".")
-            result = getattr(_find(owner)(), method)(*positional, **named)
+            result = getattr(_import_target(owner)(), method)(*positional, **named)
         else:
-            result = _find(request["target"])(*positional, **named)
+            result = _import_target(request["target"])(*positional, **named)
         if isinstance(result, types.AsyncGeneratorType):
-            result = _drained(result, self._items + 1)
+            result = _collect(result, self._items + 1)
         if isinstance(result, types.CoroutineType):
             return self._event_loop().run_until_complete(result)
         return result
 
 
-class _Arguments(pickle.Unpickler):
-    """Only this direction is pickled: nothing that the repository's code sends is ever unpickled."""
+class _ArgumentUnpickler(pickle.Unpickler):
+    """Builds the arguments. Only requests are pickled: nothing that the repository's code sends is unpickled."""
 
     def persistent_load(self, pid: Any) -> Any:
         target, positional, named = pid
-        found = _find(target)
+        found = _import_target(target)
         return found if positional is None else found(*positional, **named)
 
 
-class _BuiltFiles:
-    """Finds in the installed copy of a package what only a build makes: extensions, a generated version module."""
+class _BuiltModuleFinder:
+    """Finds modules that only a build makes, such as extensions, in the installed copy of a package."""
 
     def __init__(self, folders: list[str]) -> None:
         self._folders = folders
@@ -127,23 +133,23 @@ class _BuiltFiles:
         return PathFinder.find_spec(name, [str(Path(folder, *package)) for folder in self._folders])
 
 
-async def _drained(generator: Any, most: int) -> Any:
+async def _collect(generator: Any, limit: int) -> Any:
     items = []
     async for item in generator:
         items.append(item)
-        if len(items) == most:
+        if len(items) == limit:
             break
     return iter(items)
 
 
-def _find(target: str) -> Any:
+def _import_target(target: str) -> Any:
     module, _, name = target.partition(":")
     return reduce(getattr, name.split("."), importlib.import_module(module))
 
 
 def _failure(stage: str, error: BaseException) -> dict[str, Any]:
     try:
-        text = str(error)[:_LONGEST_MESSAGE].encode(errors="replace").decode()
+        text = str(error)[:_MAX_MESSAGE_LENGTH].encode(errors="replace").decode()
     except Exception:
         text = ""
     return {"failed": stage, "class": type(error).__name__, "text": text}

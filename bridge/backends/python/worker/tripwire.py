@@ -1,6 +1,6 @@
-"""Stops a function that was judged harmless when it does what its source gave no sign of.
+"""Stop a function that was classified as harmless when it attempts a side effect after all.
 
-It rests on audit events, so it catches a mistake in that judgement. It does not hold code that means to get out.
+It uses audit events to catch a mistake of the static analysis. It is no sandbox against code that means to escape.
 """
 
 from __future__ import annotations
@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
-_READING = ("open", "os.listdir", "os.scandir")
-_DEEDS = {
+_WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
+_FILE_EVENTS = ("open", "os.listdir", "os.scandir")
+_EVENTS_BY_ACTION = {
     "change a file": (
         "os.chmod os.chown os.link os.mkdir os.remove os.rename os.rmdir os.symlink os.truncate os.utime "
         "sqlite3.connect"
@@ -27,48 +27,50 @@ _DEEDS = {
         "socket.sendto"
     ),
 }
-_EVENTS = {event: deed for deed, events in _DEEDS.items() for event in events.split()}
+_FORBIDDEN_EVENTS = {event: action for action, events in _EVENTS_BY_ACTION.items() for event in events.split()}
 
 
-class Stopped(BaseException):
-    """Not an `Exception`, so that the function's own handlers let it pass."""
+class ForbiddenEffect(BaseException):
+    """The function attempted a side effect. Not an `Exception`, so that its own handlers do not catch it."""
 
 
 class Tripwire:
+    """An audit hook that, while armed, forbids writes, processes, the network, and reads outside `folder`."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
-        self._texts: list[str] | None = None
-        self._deed = ""
-        sys.addaudithook(self._hear)
+        self._argument_strings: list[str] | None = None
+        self._violation = ""
+        sys.addaudithook(self._on_audit_event)
 
     @contextmanager
-    def armed(self, texts: list[str]) -> Iterator[None]:
-        """`texts` are those among the arguments. Raises `Stopped`, even if the function swallowed it."""
-        self._texts, self._deed = texts, ""
+    def armed(self, argument_strings: list[str]) -> Iterator[None]:
+        """Forbid side effects inside the block. Raises `ForbiddenEffect`, even if the function caught it."""
+        self._argument_strings, self._violation = argument_strings, ""
         try:
             yield
         finally:
-            self._texts = None
-            if self._deed:
-                raise Stopped(self._deed)
+            self._argument_strings = None
+            if self._violation:
+                raise ForbiddenEffect(self._violation)
 
-    def _hear(self, event: str, details: tuple[Any, ...]) -> None:
-        if self._texts is None or (event not in _EVENTS and event not in _READING):
+    def _on_audit_event(self, event: str, details: tuple[Any, ...]) -> None:
+        if self._argument_strings is None or (event not in _FORBIDDEN_EVENTS and event not in _FILE_EVENTS):
             return
         if sys._getframe(1).f_code.co_filename.startswith("<frozen importlib"):
             return
-        deed = _EVENTS.get(event) or self._file_deed(event, details)
-        if deed:
-            self._deed = deed
-            raise Stopped(deed)
+        action = _FORBIDDEN_EVENTS.get(event) or self._file_violation(event, details)
+        if action:
+            self._violation = action
+            raise ForbiddenEffect(action)
 
-    def _file_deed(self, event: str, details: tuple[Any, ...]) -> str:
+    def _file_violation(self, event: str, details: tuple[Any, ...]) -> str:
         if isinstance(details[0], int):
             return "open a file by its number"
-        if event == "open" and details[2] & _WRITING:
+        if event == "open" and details[2] & _WRITE_FLAGS:
             return "change a file"
         name = os.fsdecode(details[0] or ".")
-        given = any(name == text or (".." in text and text in name) for text in self._texts or ())
+        given = any(name == text or (".." in text and text in name) for text in self._argument_strings or ())
         if Path(name).is_absolute() and not given and self._folder not in Path(name).parents:
             return ""  # the code's own data
         place = Path(name).resolve()
