@@ -1,27 +1,25 @@
-"""For the few tests that must let a real deadline run out."""
+"""For the few tests that must let a real deadline run out in one particular phase."""
 
 import functools
 import inspect
+from contextlib import contextmanager, suppress
 
-import pytest
+from bridge.backends.interface import NotSent
+
+
+class DeadlineTooShort(Exception):
+    """The machine stalled, and the deadline ran out before the phase under test was reached."""
 
 
 def with_growing_deadline(*tries):
-    """Give the test each of these as `seconds` until it passes.
-
-    A machine that stalls uses up a short deadline before the phase under test is reached. A deadline that does not
-    hold fails at every length.
-    """
+    """Give the test each of these as `seconds`, while it raises `DeadlineTooShort`. Nothing else is retried."""
 
     def decorate(test):
         @functools.wraps(test)
         def patient(**fixtures):
             for seconds in tries[:-1]:
-                try:
+                with suppress(DeadlineTooShort):
                     return test(**fixtures, seconds=seconds)
-                except (Exception, pytest.fail.Exception) as error:
-                    if "Timeout" in str(error):  # pytest-timeout strikes only once
-                        raise
             return test(**fixtures, seconds=tries[-1])
 
         signature = inspect.signature(test)
@@ -33,4 +31,19 @@ def with_growing_deadline(*tries):
     return decorate
 
 
-short_deadline = with_growing_deadline(0.15, 0.6, 2)
+short_deadline = with_growing_deadline(0.15, 0.6, 2, 8)
+
+
+def require_phase(reached):
+    if not reached:
+        raise DeadlineTooShort
+
+
+@contextmanager
+def once_sent():
+    """For a phase that begins when the request has left: running out of time before that says nothing about it."""
+    try:
+        yield
+    except NotSent as error:
+        require_phase("no connection was established within" not in str(error))
+        raise

@@ -112,6 +112,8 @@ class RawServer:
         self.port = self.address[1]
         self.url = f"{'https' if tls else 'http'}://{f'[{host}]' if ipv6 else host}:{self.port}"
         self.requests = []
+        self.lingers = True
+        """Whether it waits for the client to close after a failed TLS handshake."""
         self.stopping = threading.Event()
         self.finished = threading.Semaphore(0)
         """Released each time that a script has returned and its connection is closed."""
@@ -155,12 +157,21 @@ class RawServer:
             self._threads.append(thread)
             thread.start()
 
+    def _handshake(self, sock):
+        try:
+            sock.do_handshake()
+        except OSError:
+            # Closing on unread bytes sends a reset, which can overtake the alert that says why.
+            while self.lingers and socket.socket.recv(sock, 65536):
+                pass
+            raise
+
     def _serve(self, sock, number):
         try:
             # A client may hang up at any point.
             with contextlib.suppress(OSError), contextlib.closing(Peer(self, sock, number)) as peer:
                 if self._tls:
-                    sock.do_handshake()
+                    self._handshake(sock)
                 self._script(peer)
         except Exception as error:
             self._errors.append(error)

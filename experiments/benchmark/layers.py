@@ -42,7 +42,7 @@ async def layers(bench: Bench) -> list[Row]:
         async with open_bridge(settings) as bridge, replace(bench, subjects=[THE_BRIDGE]).warm_callers() as callers:
             entries: dict[str, Layer] = {
                 "HTTP and the backend alone": post,
-                "with envelope, decoding and thread": lambda given: bridge.backend.call("GetOrder", given, deadline),
+                "with zeep, decoding and threads": lambda given: bridge.backend.call("GetOrder", given, deadline),
                 "with checks, protection and audit": lambda given: bridge.toolbox.call(
                     "get_order", given, CallContext("")
                 ),

@@ -1,9 +1,13 @@
-"""A contract together with how each of its operations travels, as plain data."""
+"""A contract together with the SOAP binding of each of its operations, as plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from bridge.contract.model import Contract, ContractField
+
+Observer: TypeAlias = Callable[[Literal["request", "reply"], bytes], None]
+"""Is shown the body of each request and reply as it is on the wire, from a worker thread."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,12 @@ class Body:
 
 @dataclass(frozen=True)
 class Binding:
+    """How one operation travels."""
+
+    name: str
+    """The qualified name of the WSDL's binding, by which zeep finds it."""
+    operation: str
+    """The operation's name in that binding, made unique if it is overloaded."""
     envelope: str
     """The namespace of the envelope, which tells SOAP 1.1 from 1.2."""
     action: str
@@ -36,3 +46,5 @@ class Service:
     bindings: Mapping[str, Binding]
     ports: Mapping[str, str]
     """The address of each port in use; empty where the WSDL gives none."""
+    zeep_wsdl: str
+    """The WSDL without its types, for zeep."""

@@ -1,15 +1,16 @@
-"""A SOAP service as a backend."""
+"""A SOAP service as a backend: check the arguments, send them through zeep, and decode the reply."""
 
 import asyncio
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING
 
 from bridge.backends.interface import Deadline, NotSent, Reply
-from bridge.backends.soap.service import Binding, Service
+from bridge.backends.soap.service import Binding, Observer
+from bridge.backends.soap.wire.messages import CallCredentials, Request, Response
 from bridge.backends.soap.wire.transport import Http
 from bridge.backends.soap.wsdl.service_loader import ServiceLoader
 from bridge.backends.soap.wsdl.sources import is_remote, shown
@@ -17,10 +18,10 @@ from bridge.contract.values.checker import Checker
 from bridge.errors import Json, UsageError
 from bridge.settings.size_limits import SizeLimits
 
+# zeep and lxml take a third of a second to import, so they are imported at the first call.
 if TYPE_CHECKING:
-    from bridge.backends.soap.wire.message_codec import Codec
-
-Observer: TypeAlias = Callable[[Literal["request", "reply"], bytes], None]
+    from bridge.backends.soap.reply.type_lookup import TypeLookups
+    from bridge.backends.soap.wire.zeep_client import ZeepClient
 
 _THREADS = 128
 
@@ -28,125 +29,117 @@ _THREADS = 128
 class SoapBackend:
     def __init__(
         self,
-        service: Service,
-        addresses: "_Addresses",
-        http: Http,
+        wsdl: str,
+        *,
+        endpoint: str | None = None,
+        endpoints: Mapping[str, str] = {},
+        cache: Path | None,
         limits: SizeLimits,
-        release: Callable[[], None],
-        wsse: object,
+        timeout: float,
+        http: Http | None = None,
+        wsse: object = None,
+        plugins: Sequence[object] = (),
     ) -> None:
-        self.contract = service.contract
-        self.endpoint = addresses.default
+        """Read a WSDL from a path or URL. Blocks; raises `UsageError`.
+
+        `endpoints` is by port, and wins over `endpoint`. `wsse` and `plugins` are passed to zeep. `http` is closed
+        with the backend.
+        """
+        for address in filter(None, (endpoint, *endpoints.values())):
+            if not is_remote(address):
+                raise UsageError(f"The endpoint {address} is not an http or https URL. Write it as https://host/path.")
+        self._endpoint = endpoint
+        self._endpoints = endpoints
+        self._limits = limits
+        self._http = http or Http(limits)
+        self._wsse = wsse
+        self._plugins = plugins
+        self._loader = ServiceLoader(wsdl, cache, self._http, limits, timeout)
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="soap")
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            self._service = self._loader.load()
+            self._check_ports()
+            on_failure.pop_all()
+        self.contract = self._service.contract
+        self.endpoint = shown(self._address(next(iter(self._service.bindings.values()))) or self._loader.entry)
         """Where calls go; where the WSDL is, if it names no address and none was given."""
         self.observer: Observer | None = None
-        """Shown the body of each request and reply as it is on the wire, from a worker thread."""
-        self._bindings = service.bindings
-        self._addresses = addresses
-        self._http = http
-        self._limits = limits
-        self._release = release
-        self._wsse = wsse
-        self._checker = Checker(service.contract, limits.nesting)
-        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="soap")
-        self._loading = threading.Lock()
-        self._codec: Codec | None = None
+        self._checker = Checker(self.contract, limits.nesting)
+        self._lock = threading.Lock()
+        self._zeep: ZeepClient | None = None
+        self._lookups: TypeLookups
 
     def check(self, operation: str, arguments: Mapping[str, Json]) -> dict[str, Json]:
         checked: dict[str, Json] = self._checker.check(self.contract.operations[operation].input, arguments)
         return checked
 
+    async def call(
+        self,
+        operation: str,
+        arguments: Mapping[str, Json],
+        deadline: Deadline,
+        credentials: CallCredentials | None = None,
+        observer: Observer | None = None,
+    ) -> Reply:
+        """Runs in a worker thread, since writing, signing and decoding a large message would block the event loop."""
+
+        def send_and_decode() -> Reply:
+            from bridge.backends.soap.reply.reader import read_reply
+            from bridge.backends.soap.wire.zeep_client import SoapCall
+
+            binding = self._service.bindings[operation]
+            address = shown(self._address(binding))
+            if not is_remote(address):
+                raise NotSent(
+                    "The WSDL gives no http or https address for this operation. Start the bridge with --endpoint."
+                )
+            shown_to = observer or self.observer
+            call = SoapCall(operation, arguments, address, deadline, credentials or CallCredentials(), shown_to)
+            response = self.zeep().send(call)
+            message = self.contract.operations[operation].output
+            return read_reply(response, message, binding.output, self._lookups, self._limits)
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, send_and_decode)
+
+    def zeep(self) -> "ZeepClient":
+        """The one zeep client, built at first use. The time-out of a call starts only after that."""
+        with self._lock:
+            if self._zeep is None:
+                from bridge.backends.soap.reply.type_lookup import TypeLookups
+                from bridge.backends.soap.wire.zeep_client import ZeepClient
+
+                self._lookups = TypeLookups(self.contract)
+                self._zeep = ZeepClient(self._service, self._http, self._wsse, self._plugins)
+            return self._zeep
+
     def envelope(self, operation: str, arguments: Mapping[str, Json]) -> bytes:
         """What a call with these checked arguments would send, before any login is added."""
-        from bridge.backends.soap.wire.message_codec import Codec
+        from bridge.backends.soap.wire.zeep_client import SoapCall, ZeepClient
 
-        codec, binding = Codec(self.contract, self._limits), self._bindings[operation]
-        return codec.request(self.contract.operations[operation], binding, self.endpoint, arguments).body
-
-    async def call(self, operation: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, copy_context().run, self._call, operation, arguments, deadline)
+        call = SoapCall(operation, arguments, self.endpoint, Deadline(0), CallCredentials())
+        return ZeepClient(self._service, EchoHttp(self._limits)).send(call).body
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        self._release()
+        self._loader.close()
+        self._http.close()
 
-    def _load(self) -> "Codec":
-        with self._loading:
-            if self._codec is None:
-                from bridge.backends.soap.wire.message_codec import Codec  # zeep takes a third of a second to import
-
-                self._codec = Codec(self.contract, self._limits, self._wsse)
-            return self._codec
-
-    def _call(self, name: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
-        codec = self._codec or self._load()  # the time-out starts later, in `post`
-        operation, binding = self.contract.operations[name], self._bindings[name]
-        address = self._addresses.of(binding)
-        request = codec.request(operation, binding, shown(address), arguments)
-        if self.observer:
-            self.observer("request", request.body)
-        response = self._http.post(address, request.body, request.headers, deadline)
-        if self.observer:
-            self.observer("reply", response.body)
-        return codec.reply(operation, binding, response)
-
-
-class _Addresses:
-    def __init__(self, service: Service, wsdl: str, endpoint: str | None, endpoints: Mapping[str, str]) -> None:
-        for port in endpoints:
-            if port not in service.ports:
-                known = ", ".join(service.ports) or "none"
+    def _check_ports(self) -> None:
+        for port in self._endpoints:
+            if port not in self._service.ports:
+                known = ", ".join(self._service.ports) or "none"
                 raise UsageError(
                     f"An endpoint is set for the port {port}, which is not in use. The ports are: {known}."
                 )
-        self._endpoint = endpoint
-        self._endpoints = dict(endpoints)
-        first = service.bindings[next(iter(service.bindings))]
-        self.default = shown(self._chosen(first) or wsdl)
 
-    def of(self, binding: Binding) -> str:
-        if not is_remote(address := self._chosen(binding)):
-            raise NotSent(
-                "The WSDL gives no http or https address for this operation. Start the bridge with --endpoint."
-            )
-        return address
-
-    def _chosen(self, binding: Binding) -> str:
+    def _address(self, binding: Binding) -> str:
         by_port = (self._endpoints[port] for port in binding.ports if port in self._endpoints)
         return next(by_port, self._endpoint or binding.address)
 
 
-def open_soap(
-    wsdl: str,
-    *,
-    endpoint: str | None = None,
-    endpoints: Mapping[str, str] = {},
-    cache: Path | None,
-    limits: SizeLimits,
-    timeout: float,
-    http: Http | None = None,
-    wsse: object = None,
-) -> SoapBackend:
-    """Read a WSDL from a path or URL. Blocks; raises `UsageError`.
+class EchoHttp(Http):
+    """Sends nothing: it answers each request with that request's own body."""
 
-    An `http` that is passed in is not closed. `wsse` is what zeep takes under that name, for each request.
-    """
-    for address in filter(None, (endpoint, *endpoints.values())):
-        if not is_remote(address):
-            raise UsageError(f"The endpoint {address} is not an http or https URL. Write it as https://host/path.")
-    client = http or Http(limits)
-    loader = ServiceLoader(wsdl, cache, client, limits, timeout)
-
-    def release() -> None:
-        loader.close()
-        if http is None:
-            client.close()
-
-    try:
-        service = loader.load()
-        return SoapBackend(
-            service, _Addresses(service, loader.entry, endpoint, endpoints), client, limits, release, wsse
-        )
-    except BaseException:
-        release()
-        raise
+    def send(self, request: Request, auth: object = None) -> Response:
+        return Response(200, {}, request.body, request.url)

@@ -1,75 +1,63 @@
-"""Whether the backend can be reached, and what its TLS is like."""
+"""Check that the backend can be reached, and that its TLS certificate is trusted and not about to expire."""
 
-import time
-from contextlib import closing, suppress
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
-from bridge.backends.interface import CallError
+from bridge.backends.interface import CallError, LoginRefused
 from bridge.backends.soap.auth.http_credentials import HttpCredentials
-from bridge.backends.soap.wire.http.connector import Connector, ProxyUnreachable
-from bridge.backends.soap.wire.http.request import Origin, origin_of
-from bridge.backends.soap.wire.transport import Response
+from bridge.backends.soap.wire.messages import Origin, Response, origin_of
+from bridge.backends.soap.wire.wire_errors import Misconfigured
 from bridge.backends.soap.wsdl.sources import is_remote
 from bridge.settings import Settings
 from bridge.workbench.doctor.check_result import CheckResult, Status
 
-_NOTICE = timedelta(days=30)
+_EXPIRY_WARNING = timedelta(days=30)
+_GENERAL_ADVICE = "Check endpoint under [backend], and that the backend is up and open to this machine."
 
 
-def check(settings: Settings, access: HttpCredentials, endpoint: str) -> tuple[list[CheckResult], Response | None]:
-    """Also gives the answer to a GET without credentials at `endpoint`, if there was one."""
+def check(settings: Settings, credentials: HttpCredentials, endpoint: str) -> tuple[list[CheckResult], Response | None]:
+    """Also returns the response to a GET without credentials at `endpoint`, if there was one."""
     if not is_remote(endpoint):
-        return [
-            CheckResult("connection", Status.FAILED, "The WSDL names no http or https address. Give --endpoint.")
-        ], None
-    findings, answers = list[CheckResult](), dict[str, Response]()
-    with closing(access.stranger()) as http:
+        message = "The WSDL names no http or https address. Give --endpoint."
+        return [CheckResult("connection", Status.FAILED, message)], None
+    results: list[CheckResult] = []
+    responses: dict[str, Response] = {}
+    with closing(credentials.anonymous_client()) as http:
         for url in dict.fromkeys([endpoint, *settings.backend.endpoints.values()]):
             try:
-                answers[url] = answer = http.knock("GET", url, settings.backend.timeout)
+                responses[url] = response = http.probe("GET", url, settings.backend.timeout)
+            except (Misconfigured, LoginRefused) as error:  # these name the setting themselves
+                results.append(CheckResult("connection", Status.FAILED, str(error)))
             except CallError as error:
-                findings.append(CheckResult("connection", Status.FAILED, _with_advice(error)))
-                continue
-            origin = origin_of(url)
-            findings += [_answered(origin, answer), _tls(origin, access, settings.backend.timeout)]
-    return findings, answers.get(endpoint)
+                results.append(CheckResult("connection", Status.FAILED, f"{error} {_GENERAL_ADVICE}"))
+            else:
+                origin = origin_of(url)
+                results += [_check_status(origin, response.status), _check_certificate(origin, response.certificate)]
+    return results, responses.get(endpoint)
 
 
-def _with_advice(error: CallError) -> str:
-    advice = " Check endpoint under [backend], and that the backend is up and open to this machine."
-    return str(error) + ("" if "[auth" in str(error) else advice)
-
-
-def _answered(origin: Origin, answer: Response) -> CheckResult:
-    said = f"{origin} answers a GET with HTTP {answer.status}."
-    if answer.status in (502, 503, 504):
-        return CheckResult("connection", Status.FAILED, f"{said} Ask whoever runs the backend whether it is up.")
-    if answer.status == 404 or 300 <= answer.status < 400:
+def _check_status(origin: Origin, status: int) -> CheckResult:
+    message = f"{origin} answers a GET with HTTP {status}."
+    if status in (502, 503, 504):
+        return CheckResult("connection", Status.FAILED, f"{message} Ask whoever runs the backend whether it is up.")
+    if status == 404 or 300 <= status < 400:
         advice = "Some services do, but a call follows no redirect and needs the exact path: check the endpoint."
-        return CheckResult("connection", Status.WARNING, f"{said} {advice}")
-    if answer.status >= 400 and answer.status not in (401, 403):
-        said += " That is usual for SOAP, whose calls are POSTs."
-    return CheckResult("connection", Status.OK, said)
+        return CheckResult("connection", Status.WARNING, f"{message} {advice}")
+    if status >= 400 and status not in (401, 403):
+        message += " That is usual for SOAP, whose calls are POSTs."
+    return CheckResult("connection", Status.OK, message)
 
 
-def _tls(origin: Origin, access: HttpCredentials, timeout: float) -> CheckResult:
-    if origin.scheme != "https":
-        return CheckResult("tls", Status.SKIPPED, f"{origin} does not use it.")
-    if (end := _end_of_certificate(origin, access, timeout)) is None:
-        return CheckResult("tls", Status.OK, f"The certificate of {origin} is trusted.")
-    said = f"The certificate of {origin} is trusted, and valid until {end:%Y-%m-%d}."
-    if end < datetime.now(UTC) + _NOTICE:
-        return CheckResult("tls", Status.WARNING, f"{said} Have it renewed: calls will fail from then on.")
-    return CheckResult("tls", Status.OK, said)
-
-
-def _end_of_certificate(origin: Origin, access: HttpCredentials, timeout: float) -> datetime | None:
+def _check_certificate(origin: Origin, certificate: bytes | None) -> CheckResult:
     from cryptography import x509
 
-    # The request before this has shown that TLS works; only the date would be missing.
-    with (
-        suppress(OSError, ProxyUnreachable, CallError, ValueError),
-        closing(Connector(access).connect(origin, time.monotonic() + timeout)) as connection,
-    ):
-        return x509.load_der_x509_certificate(connection.certificate or b"").not_valid_after_utc
-    return None
+    if certificate is None:
+        return CheckResult("tls", Status.SKIPPED, f"{origin} does not use it.")
+    try:
+        expires = x509.load_der_x509_certificate(certificate).not_valid_after_utc
+    except ValueError:  # OpenSSL takes some certificates that are not strict DER
+        return CheckResult("tls", Status.OK, f"The certificate of {origin} is trusted.")
+    message = f"The certificate of {origin} is trusted, and valid until {expires:%Y-%m-%d}."
+    if expires < datetime.now(UTC) + _EXPIRY_WARNING:
+        return CheckResult("tls", Status.WARNING, f"{message} Have it renewed: calls will fail from then on.")
+    return CheckResult("tls", Status.OK, message)

@@ -3,15 +3,18 @@
 import itertools
 import json
 import string
-from types import SimpleNamespace
 
 import jsonschema
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from bridge.backends.interface import CallError
-from bridge.backends.soap.wire.message_codec import Codec
+from bridge.backends.interface import CallError, Deadline
+from bridge.backends.soap.reply.reader import read_reply
+from bridge.backends.soap.reply.type_lookup import TypeLookups
+from bridge.backends.soap.soap_backend import EchoHttp
+from bridge.backends.soap.wire.messages import CallCredentials, Response
+from bridge.backends.soap.wire.zeep_client import SoapCall, ZeepClient
 from bridge.backends.soap.wsdl.operations import read_service
 from bridge.backends.soap.wsdl.sources import SourceFile, Sources
 from bridge.contract.examples import example
@@ -141,19 +144,20 @@ class Echo:
         service = read_service(url, Sources(None, SizeLimits(), 1, {url: SourceFile(text.encode(), url)}))
         self.contract, self.binding = service.contract, service.bindings["Do"]
         self.operation = self.contract.operations["Do"]
-        self.codec = Codec(self.contract, SizeLimits())
+        self.zeep = ZeepClient(service, EchoHttp(SizeLimits()))
         self.judge = etree.XMLSchema(etree.fromstring(schema(declarations)))
 
     def check(self, value):
         return Checker(self.contract, 200).check(self.operation.input, value)
 
     def send(self, checked):
-        body = self.codec.request(self.operation, self.binding, "", checked).body
+        body = self.zeep.send(SoapCall("Do", checked, "", Deadline(1), CallCredentials())).body
         self.judge.assertValid(etree.fromstring(body)[0][0])
         return self.receive(body)
 
     def receive(self, body):
-        return self.codec.reply(self.operation, self.binding, SimpleNamespace(status=200, headers=XML, body=body))
+        response, lookups = Response(200, XML, body, ""), TypeLookups(self.contract)
+        return read_reply(response, self.operation.output, self.binding.output, lookups, SizeLimits())
 
 
 def invent(data):

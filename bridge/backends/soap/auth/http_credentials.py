@@ -1,40 +1,41 @@
-"""The login at the level of HTTP: which origins are the backend's own, the way to them, and what they are shown."""
+"""The HTTP side of the login: credentials, proxy and TLS, and the origins that may receive the credentials."""
 
 import base64
 import fnmatch
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 from bridge.backends.interface import CallAgain, LoginRefused
-from bridge.backends.soap.auth.call_credentials import CallCredentials
-from bridge.backends.soap.auth.challenges import refusal
+from bridge.backends.soap.auth.challenges import login_refusal
 from bridge.backends.soap.secrets.vault import Vault
-from bridge.backends.soap.wire.failures import Rejected, Unusable
-from bridge.backends.soap.wire.http.request import Origin, Request, origin_of
-from bridge.backends.soap.wire.http.response import Response
-from bridge.backends.soap.wire.http.route import Proxy
+from bridge.backends.soap.wire.messages import (
+    CallCredentials,
+    Origin,
+    Request,
+    Response,
+    Unsendable,
+    check_headers,
+    origin_of,
+)
 from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.wire_errors import CredentialsRejected
 from bridge.errors import UsageError
 from bridge.settings import Settings
 from bridge.settings.auth import Account
+from bridge.settings.size_limits import SizeLimits
 
 if TYPE_CHECKING:
     import ssl
 
-    from bridge.backends.soap.wire.http.line import Line
+    import httpx2
 
-IN_HTTP = ("basic", "digest", "ntlm", "bearer", "headers")
-IN_ENVELOPE = ("username_token", "signing", "hidden", "login")
+HTTP_SCHEMES = ("basic", "digest", "ntlm", "bearer", "headers")
+_ENVELOPE_SCHEMES = ("username_token", "signing", "hidden", "login")
 
 _log = logging.getLogger(__name__)
-
-
-class _Handshake(Protocol):
-    def send(self, request: Request, line: "Line") -> Response: ...
 
 
 class HttpCredentials:
@@ -43,120 +44,82 @@ class HttpCredentials:
         self._auth = auth = settings.auth
         self._limits = settings.limits.sizes
         self.vault = Vault(auth, settings.operations)
-        self.errand: ContextVar[CallCredentials | None] = ContextVar("errand", default=None)
-        self.schemes = [name for name in (*IN_HTTP, *IN_ENVELOPE) if getattr(auth, name)]
+        self.schemes = [name for name in (*HTTP_SCHEMES, *_ENVELOPE_SCHEMES) if getattr(auth, name)]
         """The names of the settings that hold credentials."""
         if not auth.hidden and any(operation.hidden for operation in settings.operations.values()):
             self.schemes.append("hidden")
-        self.rejection: Rejected | None = None
+        self.rejection: CredentialsRejected | None = None
         """Why a document was refused. A WSDL may import dozens, and each refusal would count against the account."""
-        self._own = set(_origins(_named_places(settings)))
-        self._handshakes: dict[Origin, _Handshake] = {}
-        self._proxy = _proxy_origin(auth.proxy.url) if auth.proxy else None
-        self._own_tls, self._other_tls = self._contexts()
-        self._require_sendable()
+        self._trusted = set(_origins(_backend_urls(settings)))
+        self._flows: dict[Origin, httpx2.Auth] = {}
+        self._backend_tls, self._public_tls = self._tls_contexts()
+        self._validate()
 
     @property
     def has_credentials(self) -> bool:
         return bool(self.schemes or self.vault.values or self._auth.refused)
 
-    def client(self) -> Http:
-        return Http(self._limits, self, self._send)
+    def owns(self, url: str) -> bool:
+        return not self._trusted.isdisjoint(_origins([url]))
 
-    def stranger(self) -> Http:
-        """A client that takes the same way and shows no credentials, except in TLS and to the proxy."""
+    def client(self) -> Http:
+        """A client that sends the credentials, to the backend's own origins only."""
+        return _AuthenticatedHttp(self._limits, self)
+
+    def anonymous_client(self) -> Http:
+        """A client with the same proxy and TLS, that sends the backend no other credentials."""
         return Http(self._limits, self)
 
-    def adopt(self, url: str) -> None:
-        """Count this origin as the backend's own."""
-        self._own.update(_origins([url]))
+    def trust(self, url: str) -> None:
+        """Count this URL's origin as the backend's own."""
+        self._trusted.update(_origins([url]))
 
-    def owns(self, url: str) -> bool:
-        return not self._own.isdisjoint(_origins([url]))
+    def trusts(self, origin: Origin) -> bool:
+        return origin in self._trusted
 
-    def proxy(self, origin: Origin) -> Proxy | None:
-        settings = self._auth.proxy
-        if not (settings and self._proxy) or any(fnmatch.fnmatch(origin.host, g.lower()) for g in settings.bypass):
+    def proxy(self, origin: Origin) -> "httpx2.Proxy | None":
+        import httpx2
+
+        proxy = self._auth.proxy
+        if not proxy or any(fnmatch.fnmatch(origin.host, glob.lower()) for glob in proxy.bypass):
             return None
-        if settings.username is None or settings.password is None:
-            return Proxy(self._proxy, {})
-        login = self._basic(self.vault.reveal(settings.username), self.vault.reveal(settings.password))
-        return Proxy(self._proxy, {"Proxy-Authorization": login})
+        headers = {}
+        if proxy.username is not None and proxy.password is not None:
+            account = self.vault.reveal(proxy.username), self.vault.reveal(proxy.password)
+            headers["Proxy-Authorization"] = self._basic(*account)
+        return httpx2.Proxy(str(origin_of(proxy.url)), headers=headers)
 
     def tls(self, origin: Origin) -> "ssl.SSLContext | None":
-        return self._own_tls if origin in self._own else self._other_tls
+        return self._backend_tls if self.trusts(origin) else self._public_tls
 
-    def _send(self, request: Request, line: "Line") -> Response:
-        return self._fetch(request, line) if request.method == "GET" else self._post(request, line)
-
-    def _post(self, request: Request, line: "Line") -> Response:
-        if self.schemes and request.origin not in self._own:
-            raise not_our_own(request.origin)
-        response = self._logged_in(request, line)
-        if errand := self.errand.get():
-            errand.set_cookies.extend(response.cookies)
-        if response.status == 401 and (self.schemes or b"Fault" not in response.body):
-            raise refusal(response, request.origin, " and ".join(self.schemes))
-        return response
-
-    def _fetch(self, request: Request, line: "Line") -> Response:
-        tried = " and ".join(name for name in self.schemes if name in IN_HTTP)
-        if self.rejection and (request.origin in self._own or self.proxy(request.origin)):
-            raise self.rejection
-        try:
-            response = self._fetch_own(request, line) if request.origin in self._own else line.send(request)
-            response = self._masked(response, request.origin)
-            if response.status == 401 and tried and request.origin not in self._own:
-                raise not_our_own(request.origin, "It wants a login: if you trust it with the backend's,")
-            if response.status == 401:
-                raise refusal(response, request.origin, tried)
-        except Rejected as error:
-            self.rejection = error
-            raise
-        return response
-
-    def _masked(self, response: Response, origin: Origin) -> Response:
-        masker = self.vault.masker
-        if (body := masker.document(response.body)) != response.body:
-            _log.warning("A document from %s held a secret, which was masked.", origin)
-        path, mark, query = response.url.partition("?")
-        return replace(response, body=body, url=path + mark + masker.text(query))
-
-    def _fetch_own(self, request: Request, line: "Line") -> Response:
-        with suppress(CallAgain):  # no guard stands behind a document to ask again
-            return self._logged_in(request, line)
-        return self._logged_in(request, line)
-
-    def _logged_in(self, request: Request, line: "Line") -> Response:
-        request = request.adding(self._headers())
-        if not (account := self._auth.digest or self._auth.ntlm):
-            return line.send(request)
-        if request.origin not in self._handshakes:
-            self._handshakes.setdefault(request.origin, self._new_handshake(lambda: self._revealed(account)))
-        return self._handshakes[request.origin].send(request, line)
-
-    def _new_handshake(self, account: Callable[[], tuple[str, str]]) -> _Handshake:
-        if self._auth.digest:
-            from bridge.backends.soap.auth.digest import Digest
-
-            return Digest(account)
-        from bridge.backends.soap.auth.ntlm import Ntlm
-
-        return Ntlm(account)
-
-    def _headers(self) -> dict[str, str]:
-        auth, errand = self._auth, self.errand.get() or CallCredentials()
+    def headers(self, call: CallCredentials) -> dict[str, str]:
+        """The headers that authenticate one call: those of the settings, then those of its login session."""
+        auth = self._auth
         headers = {name: self.vault.reveal(value) for name, value in auth.headers.items()}
         if auth.basic:
-            headers["Authorization"] = self._basic(*self._revealed(auth.basic))
+            headers["Authorization"] = self._basic(*self._reveal(auth.basic))
         if auth.bearer:
             headers["Authorization"] = "Bearer " + self.vault.reveal(auth.bearer).strip().removeprefix("Bearer ")
-        if errand.cookies:
+        if call.cookies:
             fixed = [headers.pop(name) for name in list(headers) if name.lower() == "cookie"]
-            headers["Cookie"] = "; ".join([*fixed, *(f"{name}={value}" for name, value in errand.cookies.items())])
-        return {**headers, **errand.headers}
+            headers["Cookie"] = "; ".join([*fixed, *(f"{name}={value}" for name, value in call.cookies.items())])
+        return {**headers, **call.headers}
 
-    def _revealed(self, account: Account) -> tuple[str, str]:
+    def auth_flow(self, origin: Origin) -> "httpx2.Auth | None":
+        """The Digest or NTLM flow for this origin, if the settings ask for one."""
+        account = self._auth.digest or self._auth.ntlm
+        if account and origin not in self._flows:
+            if self._auth.digest:
+                from bridge.backends.soap.auth.digest import DigestAuth
+
+                self._flows.setdefault(origin, DigestAuth(origin, lambda: self._reveal(account)))
+            else:
+                from bridge.backends.soap.auth.ntlm import NtlmAuth
+
+                self._flows.setdefault(origin, NtlmAuth(origin, lambda: self._reveal(account)))
+        return self._flows.get(origin)
+
+    def _reveal(self, account: Account) -> tuple[str, str]:
         return self.vault.reveal(account.username), self.vault.reveal(account.password)
 
     def _basic(self, username: str, password: str) -> str:
@@ -164,47 +127,102 @@ class HttpCredentials:
         self.vault.remember(encoded)
         return f"Basic {encoded}"
 
-    def _contexts(self) -> "tuple[ssl.SSLContext | None, ssl.SSLContext | None]":
-        if (settings := self._auth.tls) is None:
+    def _tls_contexts(self) -> "tuple[ssl.SSLContext | None, ssl.SSLContext | None]":
+        """One for the backend, and one without the client certificate and old protocols for every other host."""
+        settings = self._auth.tls
+        if settings is None:
             return None, None
-        from bridge.backends.soap.auth import tls
+        from bridge.backends.soap.wire import tls
 
-        own = tls.identifying(settings, self.vault.reveal(settings.key_password) if settings.key_password else None)
-        return own, tls.trusting(settings) if settings.certificate or settings.allow_old else own
+        password = self.vault.reveal(settings.key_password) if settings.key_password else None
+        backend = tls.backend_context(settings, password)
+        return backend, tls.public_context(settings) if settings.certificate or settings.allow_old else backend
 
-    def _require_sendable(self) -> None:
-        if self._auth.basic and ":" in self._revealed(self._auth.basic)[0]:
+    def _validate(self) -> None:
+        if self._auth.basic and ":" in self._reveal(self._auth.basic)[0]:
             raise UsageError("Basic cannot carry a username with a colon in it: check basic under [auth]")
         try:
-            Request("", Origin("http", "", 80), "GET", "/", {}, b"").adding(self._headers())
-        except Unusable as error:
+            check_headers(self.headers(CallCredentials()))
+        except Unsendable as error:
             raise UsageError(f"{error}: check its value under [auth]") from None
+        try:
+            if self._auth.proxy:
+                origin_of(self._auth.proxy.url)
+        except Unsendable as error:
+            raise UsageError(f"url under [auth.proxy]: {error}") from None
 
 
-def not_our_own(origin: Origin, advice: str = "Set endpoint under [backend], or") -> LoginRefused:
+class _AuthenticatedHttp(Http):
+    """Adds the credentials to each request, and turns a 401 into `LoginRefused`. Each redirect is judged anew."""
+
+    def __init__(self, limits: SizeLimits, credentials: HttpCredentials) -> None:
+        super().__init__(limits, credentials)
+        self._credentials = credentials
+
+    def send(self, request: Request, auth: object = None) -> Response:
+        if request.method == "GET":
+            return self._fetch_document(request)
+        schemes = self._credentials.schemes
+        if schemes and not self._credentials.trusts(request.origin):
+            raise untrusted_origin(request.origin)
+        response = self._send_with_credentials(request)
+        request.credentials.set_cookies.extend(response.cookies)
+        if response.status == 401 and (schemes or b"Fault" not in response.body):
+            raise login_refusal(response.headers, response.body, request.origin, " and ".join(schemes))
+        return response
+
+    def _fetch_document(self, request: Request) -> Response:
+        credentials, origin = self._credentials, request.origin
+        tried = " and ".join(name for name in credentials.schemes if name in HTTP_SCHEMES)
+        trusted = credentials.trusts(origin)
+        if credentials.rejection and (trusted or credentials.proxy(origin)):
+            raise credentials.rejection
+        try:
+            try:
+                response = self._send_with_credentials(request) if trusted else super().send(request)
+            except CallAgain:  # the guard would retry a call, but documents do not pass through it
+                response = self._send_with_credentials(request)
+            response = self._mask(response, origin)
+            if response.status == 401 and tried and not trusted:
+                raise untrusted_origin(origin, "It wants a login: if you trust it with the backend's,")
+            if response.status == 401:
+                raise login_refusal(response.headers, response.body, origin, tried)
+        except CredentialsRejected as error:
+            credentials.rejection = error
+            raise
+        return response
+
+    def _send_with_credentials(self, request: Request) -> Response:
+        headers = {**request.headers, **self._credentials.headers(request.credentials)}
+        return super().send(replace(request, headers=headers), self._credentials.auth_flow(request.origin))
+
+    def _mask(self, response: Response, origin: Origin) -> Response:
+        masker = self._credentials.vault.masker
+        body = masker.mask_document(response.body)
+        if body != response.body:
+            _log.warning("A document from %s held a secret, which was masked.", origin)
+        path, mark, query = response.url.partition("?")
+        return replace(response, body=body, url=path + mark + masker.mask_text(query))
+
+
+def untrusted_origin(origin: Origin, advice: str = "Set endpoint under [backend], or") -> LoginRefused:
     return LoginRefused(
         f"No credentials went to {origin}, because the settings do not name it as the backend's own. "
         f"{advice} add it to origins under [auth]."
     )
 
 
-def _named_places(settings: Settings) -> list[str | None]:
-    """A WSDL's host counts only until an endpoint is named: a contract may be published anywhere."""
+def _backend_urls(settings: Settings) -> list[str | None]:
+    """The WSDL's host counts only while no endpoint is set: a contract may be published anywhere."""
     backend = settings.backend
     main = [backend.endpoint] if backend.endpoint else [backend.wsdl, backend.live_wsdl]
     return [*main, *backend.endpoints.values(), *settings.auth.origins]
 
 
-def _origins(places: Iterable[str | None]) -> Iterable[Origin]:
-    for place in filter(None, places):
-        with suppress(Unusable):
-            yield (origin := origin_of(place))
+def _origins(urls: Iterable[str | None]) -> Iterator[Origin]:
+    for url in filter(None, urls):
+        with suppress(Unsendable):
+            origin = origin_of(url)
+            yield origin
             if (origin.scheme, origin.port) == ("http", 80):  # a redirect to TLS only makes the same host safer
                 yield Origin("https", origin.host, 443)
-
-
-def _proxy_origin(url: str) -> Origin:
-    try:
-        return origin_of(url)
-    except Unusable as error:
-        raise UsageError(f"url under [auth.proxy]: {error}") from None

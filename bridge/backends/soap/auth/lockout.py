@@ -1,4 +1,4 @@
-"""Keeps a wrong password from locking the account: it is tried by one call at a time, and seldom."""
+"""Keep a wrong password from locking the account: one call tries it at a time, and each refusal starts a pause."""
 
 import asyncio
 import math
@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from bridge.backends.interface import Fault, LoginRefused
-from bridge.backends.soap.wire.failures import Rejected
+from bridge.backends.soap.wire.wire_errors import CredentialsRejected
 from bridge.clock import Clock
 
 PAUSES = (60.0, 600.0, 3600.0)
@@ -17,69 +17,74 @@ _EVERY_OPERATION = ""
 
 
 @dataclass(frozen=True, slots=True)
-class _Hold:
+class _Pause:
     reason: str
     until: float
-    strikes: int
+    refusals: int
 
 
 class Lockout:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._holds: dict[str, _Hold] = {}
-        self._proven = False
-        self._trial: asyncio.Event | None = None
+        self._pauses: dict[str, _Pause] = {}
+        self._has_worked = False
+        self._first_call: asyncio.Event | None = None
 
-    def start_afresh(self) -> None:
-        self._holds, self._proven = {}, False
+    def reset(self) -> None:
+        self._pauses, self._has_worked = {}, False
 
     @asynccontextmanager
-    async def attempt(self, operation: str, patience: float) -> AsyncIterator[None]:
-        """A refusal comes quickly, so nobody waits more than `patience` for the call that tries the credentials."""
-        if self._trial:
+    async def attempt(self, operation: str, max_wait: float) -> AsyncIterator[None]:
+        """Wrap one call. Raises `LoginRefused` during a pause.
+
+        Until the credentials have worked, other calls wait for the first, but only `max_wait`: a refusal comes quickly.
+        """
+        if self._first_call:
             with suppress(TimeoutError):
-                async with asyncio.timeout(patience):
-                    while self._trial:
-                        await self._trial.wait()
-        if hold := self._hold_on(operation):
-            raise self._held(hold)
-        trial = None if self._proven or self._trial else asyncio.Event()
-        self._trial = trial or self._trial
+                async with asyncio.timeout(max_wait):
+                    while self._first_call:
+                        await self._first_call.wait()
+        if pause := self._pause_for(operation):
+            raise self._error_for(pause)
+        first_call = None
+        if not self._has_worked and not self._first_call:
+            first_call = self._first_call = asyncio.Event()
         try:
             yield
-        except Rejected as error:
-            raise self._held(self._hold_on(operation) or self._strike(operation, str(error))) from None
+        except CredentialsRejected as error:
+            raise self._error_for(self._pause_for(operation) or self._start_pause(operation, str(error))) from None
         except Fault:
-            self._let_in(operation)
+            self._record_success(operation)
             raise
         else:
-            self._let_in(operation)
+            self._record_success(operation)
         finally:
-            if trial:
-                self._trial = None
-                trial.set()
+            if first_call:
+                self._first_call = None
+                first_call.set()
 
-    def _hold_on(self, operation: str) -> _Hold | None:
-        holds = (self._holds.get(name) for name in (_EVERY_OPERATION, operation))
-        return next((hold for hold in holds if hold and self._clock() < hold.until), None)
+    def _pause_for(self, operation: str) -> _Pause | None:
+        pauses = (self._pauses.get(name) for name in (_EVERY_OPERATION, operation))
+        return next((pause for pause in pauses if pause and self._clock() < pause.until), None)
 
-    def _strike(self, operation: str, reason: str) -> _Hold:
-        """Credentials that worked a moment ago may only lack the right to this operation. The next call will tell."""
-        earlier = max((self._holds[n].strikes for n in (_EVERY_OPERATION, operation) if n in self._holds), default=0)
-        hold = _Hold(reason, self._clock() + PAUSES[min(earlier, len(PAUSES) - 1)], earlier + 1)
-        self._holds[operation if self._proven else _EVERY_OPERATION] = hold
-        self._proven = False
-        return hold
+    def _start_pause(self, operation: str, reason: str) -> _Pause:
+        """Credentials that worked a moment ago may only lack the right to this operation, so only that is paused."""
+        pauses = [self._pauses[name] for name in (_EVERY_OPERATION, operation) if name in self._pauses]
+        earlier = max((pause.refusals for pause in pauses), default=0)
+        pause = _Pause(reason, self._clock() + PAUSES[min(earlier, len(PAUSES) - 1)], earlier + 1)
+        self._pauses[operation if self._has_worked else _EVERY_OPERATION] = pause
+        self._has_worked = False
+        return pause
 
-    def _let_in(self, operation: str) -> None:
-        if not self._hold_on(operation):  # else this call had left before the refusal came
-            self._proven = True
-            self._holds.pop(_EVERY_OPERATION, None)
-            self._holds.pop(operation, None)
+    def _record_success(self, operation: str) -> None:
+        if not self._pause_for(operation):  # otherwise this call was sent before the refusal came
+            self._has_worked = True
+            self._pauses.pop(_EVERY_OPERATION, None)
+            self._pauses.pop(operation, None)
 
-    def _held(self, hold: _Hold) -> LoginRefused:
-        seconds = math.ceil(hold.until - self._clock())
+    def _error_for(self, pause: _Pause) -> LoginRefused:
+        seconds = math.ceil(pause.until - self._clock())
         return LoginRefused(
-            f"{hold.reason} So as not to lock the account, the bridge will not try again for {seconds} s, "
+            f"{pause.reason} So as not to lock the account, the bridge will not try again for {seconds} s, "
             "unless it is restarted or a secret's file changes."
         )

@@ -1,110 +1,125 @@
-"""NTLM, which logs a connection in. Its first leg holds no call, and its second is the call itself."""
+"""NTLM as an httpx2 auth flow. It logs in a connection: the first request is empty, and the second is the call."""
 
 import base64
 import hashlib
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+import time
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
 
+import httpx2
 import spnego
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from spnego.channel_bindings import GssChannelBindings
 
 from bridge.backends.interface import CallAgain, LoginRefused
-from bridge.backends.soap.auth.challenges import challenges, refusal, require_service
-from bridge.backends.soap.wire.http.request import Request
-from bridge.backends.soap.wire.http.response import Response
-
-if TYPE_CHECKING:
-    from bridge.backends.soap.wire.http.line import Line
+from bridge.backends.soap.auth.challenges import login_refusal, parse_challenges, require_available
+from bridge.backends.soap.wire.connections import MAX_IDLE_SECONDS, ConnectionAuth
+from bridge.backends.soap.wire.exchange import CERTIFICATE, handshake_request
+from bridge.backends.soap.wire.messages import Origin
 
 
-class Ntlm:
-    """For one origin."""
+@dataclass
+class _ServerTraits:
+    """What has been learnt about the server, shared by all connections to it."""
 
-    def __init__(self, account: Callable[[], tuple[str, str]]) -> None:
+    scheme: str = "NTLM"
+    login_persists: bool = True
+    """Whether a login also serves later requests on its connection."""
+
+
+class NtlmAuth(ConnectionAuth):
+    def __init__(self, origin: Origin, account: Callable[[], tuple[str, str]]) -> None:
+        self._origin = origin
         self._account = account
-        self._scheme = "NTLM"
-        self._lasts = True
-        """Whether a login serves later requests on its connection."""
+        self._server = _ServerTraits()
+        self._is_logged_in: Callable[[], bool] = lambda: False
 
-    def send(self, request: Request, line: "Line") -> Response:
-        if not (line.connection().logged_in and self._lasts):
-            return self._log_in(request, line)
-        response = line.send(request)
-        if response.status == 401:
-            self._lasts = False
-            raise CallAgain(f"{request.origin} turned the call away untouched, and asked for a new NTLM login.")
-        return response
+    def auth_flow(self, request: httpx2.Request) -> Generator[httpx2.Request, httpx2.Response, None]:
+        if not (self._server.login_persists and self._is_logged_in()):
+            yield from self._log_in(request)
+            return
+        response = yield request
+        if response.status_code == 401:
+            self._server.login_persists = False
+            raise CallAgain(f"{self._origin} turned the call away untouched, and asked for a new NTLM login.")
+        self._remember_connection(response)
 
-    def _log_in(self, request: Request, line: "Line") -> Response:
-        context = self._context(request, line)
-        opening, scheme = context.step(), self._scheme
-        response = line.handshake(_bearing(request.emptied(), scheme, opening))
-        offered = {each.scheme for each in challenges(response)}
-        if response.status == 401 and scheme == "NTLM" and "ntlm" not in offered and "negotiate" in offered:
-            self._scheme = scheme = "Negotiate"  # Windows takes NTLM's messages under that name too
-            response = line.handshake(_bearing(request.emptied(), scheme, opening))
-        if response.status != 401:
-            if request.method == "GET":
-                return response
-            require_service(response, request.origin)
-            line.hang_up()
-            return _unannounced(request, line)
-        request = _bearing(request, scheme, _proof(context, response, scheme, request))
-        if not line.is_open:
+    def _log_in(self, request: httpx2.Request) -> Generator[httpx2.Request, httpx2.Response, None]:
+        options = spnego.NegotiateOptions.use_ntlm  # the same code on every system
+        context = spnego.client(*self._account(), self._origin.host, "http", protocol="ntlm", options=options)
+        opening, scheme = context.step(), self._server.scheme
+        response = yield _with_token(handshake_request(request), scheme, opening)
+        offered = _offered_tokens(response)
+        if response.status_code == 401 and scheme == "NTLM" and "ntlm" not in offered and "negotiate" in offered:
+            self._server.scheme = scheme = "Negotiate"  # Windows takes NTLM's messages under that name too
+            response = yield _with_token(handshake_request(request), scheme, opening)
+        if response.status_code != 401:
+            if request.method != "GET":
+                require_available(response.status_code, self._origin)
+                yield from self._send_unchallenged(request)
+            return
+        proof = self._answer(context, response, scheme)
+        if not _connection_is_open(response):
             raise LoginRefused(
-                f"{request.origin} closed the connection in the middle of the NTLM login. "
+                f"{self._origin} closed the connection in the middle of the NTLM login. "
                 "NTLM needs keep-alive, on the server and on any proxy before it."
             )
-        line.connection().logged_in = True
-        response = line.send(request)
-        if response.status == 401:
-            line.hang_up()
-            raise refusal(response, request.origin, "ntlm")
-        self._lasts &= response.headers.get("persistent-auth", "").lower() != "false"
-        return response
+        response = yield _with_token(request, scheme, proof)
+        if response.status_code == 401:
+            raise login_refusal(response.headers, response.content, self._origin, "ntlm")
+        if response.headers.get("persistent-auth", "").lower() == "false":
+            self._server.login_persists = False
+        self._remember_connection(response)
 
-    def _context(self, request: Request, line: "Line") -> spnego.ContextProxy:
-        certificate = line.connection().certificate
-        return spnego.client(
-            *self._account(),
-            hostname=request.origin.host,
-            service="http",
-            channel_bindings=_bindings(certificate) if certificate else None,
-            protocol="ntlm",
-            options=spnego.NegotiateOptions.use_ntlm,  # the same code on every system
-        )
+    def _send_unchallenged(self, request: httpx2.Request) -> Generator[httpx2.Request, httpx2.Response, None]:
+        """The empty request drew no challenge. One that only a call draws dies with its connection, and is no use."""
+        response = yield request
+        if response.status_code == 401 and _offered_tokens(response).keys() & {"ntlm", "negotiate"}:
+            raise LoginRefused(
+                f"{self._origin} asks for NTLM only once it has the call, so logging in would send each call twice. "
+                "Have it ask on an empty POST too, or use another login under [auth]."
+            )
 
+    def _answer(self, context: spnego.ContextProxy, challenge: httpx2.Response, scheme: str) -> bytes | None:
+        token = _offered_tokens(challenge).get(scheme.lower())
+        if not token:
+            raise login_refusal(challenge.headers, challenge.content, self._origin, "ntlm")
+        certificate = challenge.extensions[CERTIFICATE]
+        bindings = _channel_bindings(certificate) if certificate else None
+        try:
+            return context.step(base64.b64decode(token), channel_bindings=bindings)
+        except Exception:  # the parser fails in many ways on a damaged message
+            raise LoginRefused(
+                f"{self._origin} sent a challenge that is not NTLM. If it takes only Kerberos, ask for NTLM or Basic."
+            ) from None
 
-def _unannounced(request: Request, line: "Line") -> Response:
-    """An NTLM challenge ends with its connection, so one that only a call draws cannot be kept for the next."""
-    response = line.send(request)
-    if response.status == 401 and any(each.scheme in ("ntlm", "negotiate") for each in challenges(response)):
-        raise LoginRefused(
-            f"{request.origin} asks for NTLM only once it has the call, so logging in would send each call twice. "
-            "Have it ask on an empty POST too, or use another login under [auth]."
-        )
-    return response
-
-
-def _bearing(request: Request, scheme: str, token: bytes | None) -> Request:
-    return request.adding({"Authorization": f"{scheme} {base64.b64encode(token or b'').decode()}"})
-
-
-def _proof(context: spnego.ContextProxy, response: Response, scheme: str, request: Request) -> bytes | None:
-    token = next((each.token for each in challenges(response) if each.scheme == scheme.lower() and each.token), None)
-    if token is None:
-        raise refusal(response, request.origin, "ntlm")
-    try:
-        return context.step(base64.b64decode(token))
-    except Exception:  # the parser fails in many ways on a damaged message
-        raise LoginRefused(
-            f"{request.origin} sent a challenge that is not NTLM. If it takes only Kerberos, ask for NTLM or Basic."
-        ) from None
+    def _remember_connection(self, response: httpx2.Response) -> None:
+        """The login lasts while httpx2 would still reuse this connection."""
+        stream = response.extensions["network_stream"]
+        expires = time.monotonic() + MAX_IDLE_SECONDS - 1
+        self._is_logged_in = lambda: time.monotonic() < expires and not stream.get_extra_info("is_readable")
 
 
-def _bindings(certificate: bytes) -> GssChannelBindings | None:
+def _connection_is_open(response: httpx2.Response) -> bool:
+    """An idle connection is readable only when it has been closed."""
+    return not response.extensions["network_stream"].get_extra_info("is_readable")
+
+
+def _offered_tokens(response: httpx2.Response) -> dict[str, str]:
+    """The token of each scheme that the server offers; empty where it sent none."""
+    tokens: dict[str, str] = {}
+    for challenge in parse_challenges(response.headers):
+        tokens[challenge.scheme] = tokens.get(challenge.scheme) or challenge.token
+    return tokens
+
+
+def _with_token(request: httpx2.Request, scheme: str, token: bytes | None) -> httpx2.Request:
+    request.headers["Authorization"] = f"{scheme} {base64.b64encode(token or b'').decode()}"
+    return request
+
+
+def _channel_bindings(certificate: bytes) -> GssChannelBindings | None:
     """Ties the login to the server's certificate (RFC 5929), as Windows' Extended Protection demands."""
     try:
         algorithm = x509.load_der_x509_certificate(certificate).signature_hash_algorithm

@@ -1,9 +1,9 @@
-"""What a failed call says about the login."""
+"""Tell from a failed call whether the credentials were refused or the session has expired."""
 
 from bridge.backends.declared_failures import failure_rules
 from bridge.backends.fault_rules import matches
 from bridge.backends.interface import BadReply, CallError, Fault, NotSent, Reply
-from bridge.backends.soap.wire.failures import Rejected, before_the_call
+from bridge.backends.soap.wire.wire_errors import CredentialsRejected, during_login
 from bridge.settings import Settings
 
 _SECURITY_FAULTS = frozenset(
@@ -12,42 +12,49 @@ _SECURITY_FAULTS = frozenset(
 )
 
 
-class Verdicts:
+class LoginFailures:
     def __init__(self, settings: Settings) -> None:
         self._auth = settings.auth
         self._faults = settings.faults
         self._failures = failure_rules(settings)
 
     def failure_in(self, operation: str, reply: Reply) -> Fault | None:
-        """One that a normal reply reports for the whole call. Where only a part failed, the rest was let in."""
+        """The failure that a normal reply declares for the whole call. If only a part failed, the login worked."""
         fault = self._failures[operation].fault(reply) if operation in self._failures else None
         return fault if fault and fault.blame == "client" else None
 
     def is_expiry(self, error: CallError) -> bool:
         if self._auth.login is None:
             return False
-        return isinstance(error, Rejected) or _matches(self._auth.login.expired, error)
+        return isinstance(error, CredentialsRejected) or _matches(self._auth.login.expired, error)
 
-    def rejection(self, error: CallError) -> Rejected | None:
-        if isinstance(error, Rejected):
+    def rejection(self, error: CallError) -> CredentialsRejected | None:
+        if isinstance(error, CredentialsRejected):
             return error
         if _matches(self._auth.refused, error):
-            return Rejected(f"The backend refused the login ({_said(error)}). Check the credentials under [auth].")
+            return CredentialsRejected(
+                f"The backend refused the login ({_summary(error)}). Check the credentials under [auth]."
+            )
         sections = [f"[auth.{name}]" for name in ("username_token", "signing") if getattr(self._auth, name)]
-        if sections and isinstance(error, Fault) and _is_about_security(error):
+        if sections and isinstance(error, Fault) and _is_ws_security_fault(error):
             advice = f"Check {' and '.join(sections)}, and this machine's clock."
-            return Rejected(f"The backend refused the WS-Security header ({_said(error)}). {advice}")
+            return CredentialsRejected(f"The backend refused the WS-Security header ({_summary(error)}). {advice}")
         return None
 
-    def of_login(self, error: CallError, operation: str) -> CallError:
-        """Many stacks blame themselves for a wrong password, so any fault is a refusal unless declared otherwise."""
+    def for_login_call(self, error: CallError, operation: str) -> CallError:
+        """What a failure of the login operation means for the call that needed it.
+
+        Many servers answer a wrong password with a `Server` fault, so any fault is a refusal unless declared otherwise.
+        """
         if not isinstance(error, Fault):
-            return self.rejection(error) or before_the_call(error)
+            return self.rejection(error) or during_login(error)
         if matches(self._faults.infrastructure, error):
-            return NotSent(f"The call was not sent, because {operation} failed ({_said(error)}).")
+            return NotSent(f"The call was not sent, because {operation} failed ({_summary(error)}).")
         if matches(self._faults.busy, error):
             return error  # the guard slows down, and knows that it changed nothing
-        return Rejected(f"{operation} refused the login ({_said(error)}). Check arguments under [auth.login].")
+        return CredentialsRejected(
+            f"{operation} refused the login ({_summary(error)}). Check arguments under [auth.login]."
+        )
 
 
 def _matches(patterns: list[str], error: CallError) -> bool:
@@ -56,12 +63,12 @@ def _matches(patterns: list[str], error: CallError) -> bool:
     return isinstance(error, Fault) and matches(patterns, error)
 
 
-def _is_about_security(fault: Fault) -> bool:
-    """Under a Receiver code, it may be about a system behind the backend, and so have come halfway through."""
+def _is_ws_security_fault(fault: Fault) -> bool:
+    """Subcodes of a server fault do not count: they may come from a system behind the backend, halfway through."""
     codes = (fault.code, *(fault.subcodes if fault.blame == "client" else ()))
     return any(code.lower() in _SECURITY_FAULTS for code in codes)
 
 
-def _said(error: CallError) -> str:
+def _summary(error: CallError) -> str:
     text = str(error).rstrip(".")
     return text if len(text) <= 300 else f"{text[:300]}..."

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from zeep.wsse import BinarySignature
 
-from bridge.backends.soap.auth.tls import read_pem
+from bridge.backends.soap.wire.tls import read_pem
 from bridge.backends.soap.wsdl.documents import Element
 from bridge.errors import UsageError
 from bridge.settings.auth import SigningSettings
@@ -24,8 +24,8 @@ class Signer:
                 "[auth.signing] needs the package xmlsec: install legacy-bridge with its extra `signing`"
             ) from None
         key_file, digest = settings.key or settings.certificate, settings.hash.title()
-        kind = _kind_of_key(settings.certificate, key_file, password)
-        methods = [getattr(xmlsec.constants, f"Transform{name}") for name in (kind + digest, digest)]
+        algorithm = _key_algorithm(settings.certificate, key_file, password)
+        methods = [getattr(xmlsec.constants, f"Transform{name}") for name in (algorithm + digest, digest)]
         self._signature: Any = BinarySignature(key_file, settings.certificate, password, *methods)  # type: ignore[no-untyped-call]
 
     def sign(self, envelope: Element) -> None:
@@ -35,8 +35,8 @@ class Signer:
             security.extend(list(security.iterchildren("{*}Signature")))
 
 
-def _kind_of_key(certificate_file: str, key_file: str, password: str | None) -> str:
-    """xmlsec says nothing of why it cannot use a key, and asks on the terminal for a missing password."""
+def _key_algorithm(certificate_file: str, key_file: str, password: str | None) -> str:
+    """`Rsa` or `Ecdsa`. Checks the files first: xmlsec gives no reasons, and would prompt for a missing password."""
     try:
         certificate = x509.load_pem_x509_certificate(read_pem(certificate_file, "the signing certificate"))
     except ValueError:

@@ -1,14 +1,11 @@
-"""What the login adds to each envelope: SOAP headers that the WSDL does not declare, and WS-Security."""
+"""WS-Security on each envelope: a timestamp, a UsernameToken and an X.509 signature, as the settings ask."""
 
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bridge.backends.interface import LoginRefused
-from bridge.backends.soap.auth.call_credentials import CallCredentials
-from bridge.backends.soap.secrets.undeclared_headers import element_names
 from bridge.backends.soap.secrets.vault import Vault
-from bridge.settings.auth import AuthSettings, UsernameTokenSettings
+from bridge.settings.auth import AuthSettings
 
 if TYPE_CHECKING:
     from bridge.backends.soap.wsdl.documents import Element
@@ -16,14 +13,13 @@ if TYPE_CHECKING:
 _VALID_FOR = timedelta(minutes=5)
 
 
-class Security:
-    """What zeep takes as `wsse`. It imports zeep and lxml at the first envelope, which keeps them out of a start."""
+class WsSecurity:
+    """What zeep takes as `wsse`. It imports zeep at the first envelope, so that the bridge starts without it."""
 
-    def __init__(self, auth: AuthSettings, vault: Vault, errand: Callable[[], CallCredentials | None]) -> None:
+    def __init__(self, auth: AuthSettings, vault: Vault) -> None:
         """Raises `UsageError`."""
         self._token = auth.username_token
         self._vault = vault
-        self._errand = errand
         self._signer = None
         if auth.signing:
             from bridge.backends.soap.auth.signing import Signer
@@ -32,42 +28,22 @@ class Security:
             self._signer = Signer(auth.signing, vault.reveal(password) if password else None)
 
     def apply(self, envelope: "Element", headers: dict[str, str]) -> "tuple[Element, dict[str, str]]":
-        errand = self._errand() or CallCredentials()
-        try:
-            for path, value in errand.soap_headers.items():
-                _element(envelope, element_names(path)).text = value
-            if self._signer or (self._token and self._token.timestamp):
-                _add_timestamp(envelope)
-            if self._token:
-                self._username_token(self._token).apply(envelope, headers)
-        except ValueError:
-            raise LoginRefused("A credential holds a character that XML cannot carry. Check it under [auth].") from None
+        from zeep.wsse import UsernameToken, utils
+
+        if self._signer or (self._token and self._token.timestamp):
+            now = datetime.now(UTC)
+            created, expires = (f"{moment:%Y-%m-%dT%H:%M:%SZ}" for moment in (now, now + _VALID_FOR))
+            timestamp = utils.WSU.Timestamp(utils.WSU.Created(created), utils.WSU.Expires(expires))
+            utils.get_security_header(envelope).append(timestamp)  # type: ignore[no-untyped-call]
+        if self._token:
+            account = self._vault.reveal(self._token.username), self._vault.reveal(self._token.password)
+            token = UsernameToken(*account, use_digest=self._token.digest, zulu_timestamp=True)  # type: ignore[no-untyped-call]
+            try:
+                token.apply(envelope, headers)  # type: ignore[no-untyped-call]
+            except ValueError:
+                raise LoginRefused(
+                    "A credential holds a character that XML cannot carry. Check it under [auth]."
+                ) from None
         if self._signer:
             self._signer.sign(envelope)
         return envelope, headers
-
-    def _username_token(self, settings: UsernameTokenSettings) -> Any:
-        from zeep.wsse.username import UsernameToken
-
-        username, password = self._vault.reveal(settings.username), self._vault.reveal(settings.password)
-        return UsernameToken(username, password, use_digest=settings.digest, zulu_timestamp=True)  # type: ignore[no-untyped-call]
-
-
-def _element(envelope: "Element", names: list[str]) -> "Element":
-    from lxml import etree
-    from zeep.wsdl.utils import get_or_create_header
-
-    element: Element = get_or_create_header(envelope)  # type: ignore[no-untyped-call]
-    for name in names:
-        found = next(element.iterchildren(name), None)
-        element = etree.SubElement(element, name) if found is None else found
-    return element
-
-
-def _add_timestamp(envelope: "Element") -> None:
-    from zeep.wsse import utils
-
-    now = datetime.now(UTC)
-    created, expires = (f"{moment:%Y-%m-%dT%H:%M:%SZ}" for moment in (now, now + _VALID_FOR))
-    timestamp = utils.WSU.Timestamp(utils.WSU.Created(created), utils.WSU.Expires(expires))
-    utils.get_security_header(envelope).append(timestamp)  # type: ignore[no-untyped-call]

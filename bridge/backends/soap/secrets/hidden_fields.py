@@ -1,4 +1,4 @@
-"""The fields that the bridge fills in: kept from callers, and added below the journal."""
+"""Request fields that the bridge fills in from its settings. Callers and the journal never see them."""
 
 import enum
 from collections.abc import Callable, Iterable, Mapping
@@ -7,154 +7,180 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from bridge.backends.interface import LoginRefused
+from bridge.backends.soap.secrets.masking import MASK
 from bridge.backends.soap.secrets.undeclared_headers import element_names, is_undeclared
 from bridge.backends.soap.secrets.vault import Vault
-from bridge.backends.soap.secrets.visible_contract import Keys, NoSuchField, find_field, without
+from bridge.backends.soap.secrets.visible_contract import KeyPath, NoSuchField, find_field, without_fields
 from bridge.contract import keys
 from bridge.contract.model import Contract, ContractField, Message, RecordType
 from bridge.contract.values.checker import Checker
-from bridge.errors import InvalidArguments, Json, UsageError
+from bridge.errors import InvalidArguments, Json, UsageError, did_you_mean
 from bridge.settings import Settings
 from bridge.settings.auth import LoginSettings
 from bridge.settings.field_types import Secret
 
 
-class _Later(enum.Enum):
+class _Placeholder(enum.Enum):
+    """Stands for the session token, which is known only after the login."""
+
     TOKEN = enum.auto()
 
 
-_Filler: TypeAlias = str | Secret | _Later
+_HiddenValue: TypeAlias = str | Secret | _Placeholder
 
 
 class HiddenFields:
     def __init__(self, contract: Contract, settings: Settings, vault: Vault) -> None:
         """Raises `UsageError`."""
-        self._whole = Checker(contract, settings.limits.nesting)
+        self._full_checker = Checker(contract, settings.limits.nesting)
         self._vault = vault
-        self._declared: dict[str, dict[Keys, _Filler]] = {}
-        self._undeclared: dict[str, dict[str, _Filler]] = {}
-        self._members: dict[tuple[str, Keys], ContractField] = {}
+        self._declared: dict[str, dict[KeyPath, _HiddenValue]] = {}
+        self._undeclared: dict[str, dict[str, _HiddenValue]] = {}
+        self._members: dict[tuple[str, KeyPath], ContractField] = {}
         auth, login = settings.auth, settings.auth.login
+        if login:
+            _require_operation(login.operation, contract)
         for path, value in auth.hidden.items():
-            self._place(contract.operations, path, value, "hidden under [auth]")
+            self._add_field(contract.operations, path, value, "hidden under [auth]")
         for name in settings.operations.keys() & contract.operations.keys():
             for path, secret in settings.operations[name].hidden.items():
-                self._place([name], path, secret, f"hidden under [operations.{name}]")
+                self._add_field([name], path, secret, f"hidden under [operations.{name}]")
         if login:
-            self._place_login(login)
-        self.contract = without(contract, self._declared) if self._declared else contract
+            self._add_login_fields(login)
+        self.contract = without_fields(contract, self._declared) if self._declared else contract
         if login:
-            self.contract = _withholding(self.contract, login.operation)
-        self._visible = Checker(self.contract, settings.limits.nesting)
+            self.contract = _without_login(self.contract, login.operation)
+        self._visible_checker = Checker(self.contract, settings.limits.nesting)
 
     def check(self, operation: str, arguments: Mapping[str, Json]) -> dict[str, Json]:
         hidden = self._declared.get(operation, {})
-        _refuse_any(hidden, arguments)
-        checked: dict[str, Json] = self._visible.check(self.contract.operations[operation].input, arguments)
+        _refuse_hidden(hidden, arguments)
+        checked: dict[str, Json] = self._visible_checker.check(self.contract.operations[operation].input, arguments)
         if hidden:
-            _refuse_any(hidden, checked)  # it may have come as a string of JSON, and been let through by a wildcard
-            if problems := self._lacks(operation, checked):
+            _refuse_hidden(hidden, checked)  # it may have come as a string of JSON, and been let through by a wildcard
+            if problems := self._problems_once_filled(operation, checked):
                 raise InvalidArguments(problems)
         return checked
 
-    def filled(self, operation: str, arguments: Mapping[str, Json], token: str) -> Mapping[str, Json]:
+    def fill(self, operation: str, arguments: Mapping[str, Json], token: str) -> Mapping[str, Json]:
+        """The arguments with the hidden fields added. Raises `LoginRefused` if one does not fit its type."""
         if operation not in self._declared:
             return arguments
         try:
-            return self._with(operation, arguments, lambda filler: self._value(filler, token))
+            return self._fill_and_check(operation, arguments, lambda hidden_value: self._value(hidden_value, token))
         except InvalidArguments as error:  # its text quotes the values
             paths = ", ".join(problem.partition(": ")[0] for problem in error.problems)
             raise LoginRefused(f"What the bridge fills in does not fit {paths} of {operation}. Check [auth].") from None
 
-    def sketched(self, operation: str, arguments: Mapping[str, Json], mask: str) -> Mapping[str, Json]:
-        """For showing a request: `mask` stands in for each secret, whatever its type."""
-        for path, filler in self._declared.get(operation, {}).items():
+    def fill_with_mask(self, operation: str, arguments: Mapping[str, Json]) -> Mapping[str, Json]:
+        """For showing a request: a mask stands in for each secret, whatever its type."""
+        for path, hidden_value in self._declared.get(operation, {}).items():
             member = self._members[operation, path]
-            text = filler if isinstance(filler, str) else mask
-            record = self._whole.contract.types[member.type]
+            text = hidden_value if isinstance(hidden_value, str) else MASK
+            record = self._full_checker.contract.types[member.type]
             value = {record.text.key: text} if isinstance(record, RecordType) and record.text else text
-            arguments = _setting(arguments, path, [value] if member.repeats else value)
+            arguments = _with_value(arguments, path, [value] if member.repeats else value)
         return arguments
 
     def soap_headers(self, operation: str, token: str) -> dict[str, str]:
-        return {path: self._value(filler, token) for path, filler in self._undeclared.get(operation, {}).items()}
+        return {
+            path: self._value(hidden_value, token) for path, hidden_value in self._undeclared.get(operation, {}).items()
+        }
 
-    def _value(self, filler: _Filler, token: str) -> str:
-        return token if filler is _Later.TOKEN else self._vault.reveal(filler)
+    def _value(self, hidden_value: _HiddenValue, token: str) -> str:
+        return token if hidden_value is _Placeholder.TOKEN else self._vault.reveal(hidden_value)
 
-    def _with(self, operation: str, arguments: Mapping[str, Json], value: Callable[[_Filler], Json]) -> dict[str, Json]:
-        for path, filler in self._declared.get(operation, {}).items():
-            arguments = _setting(arguments, path, value(filler))
-        whole: dict[str, Json] = self._whole.check(self._whole.contract.operations[operation].input, arguments)
+    def _fill_and_check(
+        self, operation: str, arguments: Mapping[str, Json], value: Callable[[_HiddenValue], Json]
+    ) -> dict[str, Json]:
+        for path, hidden_value in self._declared.get(operation, {}).items():
+            arguments = _with_value(arguments, path, value(hidden_value))
+        whole: dict[str, Json] = self._full_checker.check(
+            self._full_checker.contract.operations[operation].input, arguments
+        )
         return whole
 
-    def _lacks(self, operation: str, arguments: Mapping[str, Json]) -> list[str]:
+    def _problems_once_filled(self, operation: str, arguments: Mapping[str, Json]) -> list[str]:
         """What is wrong once the hidden fields are there, such as a missing sibling of one."""
         ours = tuple(".".join(path) + mark for path in self._declared.get(operation, ()) for mark in ":[")
         try:
-            self._with(operation, arguments, lambda _: None)
+            self._fill_and_check(operation, arguments, lambda _: None)
         except InvalidArguments as error:
             return [problem for problem in error.problems if not problem.startswith(ours)]
         return []
 
-    def _place_login(self, login: LoginSettings) -> None:
-        others = [name for name in self._whole.contract.operations if name != login.operation]
+    def _add_login_fields(self, login: LoginSettings) -> None:
+        others = [name for name in self._full_checker.contract.operations if name != login.operation]
         for path in login.into_field:
-            self._place(others, path, _Later.TOKEN, "into_field under [auth.login]")
+            self._add_field(others, path, _Placeholder.TOKEN, "into_field under [auth.login]")
         for path, value in login.arguments.items():
-            self._place([login.operation], path, value, "arguments under [auth.login]")
-        if problems := self._lacks(login.operation, {}):
+            self._add_field([login.operation], path, value, "arguments under [auth.login]")
+        if problems := self._problems_once_filled(login.operation, {}):
             raise UsageError(f"{login.operation} needs more in arguments under [auth.login]: {'; '.join(problems)}")
 
-    def _place(self, operations: Iterable[str], path: str, filler: _Filler, setting: str) -> None:
+    def _add_field(self, operations: Iterable[str], path: str, hidden_value: _HiddenValue, setting: str) -> None:
         if is_undeclared(path):
-            element_names(path)
+            element_names(path)  # raises if the path is malformed
             for name in operations:
-                self._undeclared.setdefault(name, {})[path] = filler
+                self._undeclared.setdefault(name, {})[path] = hidden_value
             return
-        contract, found, misses = self._whole.contract, list[ContractField](), list[str]()
+        contract = self._full_checker.contract
+        found: list[ContractField] = []
+        hint, hint_has_suggestion = "", False
         for name in operations:
             try:
                 where, member = find_field(contract, contract.operations[name], path)
             except NoSuchField as miss:
-                misses.append(f"in {name}, {miss}")
+                if not hint or (miss.has_suggestion and not hint_has_suggestion):
+                    hint, hint_has_suggestion = f"in {name}, {miss}", miss.has_suggestion
             else:
-                self._declared.setdefault(name, {})[where] = filler
+                self._declared.setdefault(name, {})[where] = hidden_value
                 self._members[name, where] = member
                 found.append(member)
         if not found:
-            hint = min(misses, key=lambda miss: "did you mean" not in miss, default="there is no other operation")
+            hint = hint or "there is no other operation"
             raise UsageError(f"{setting} names {path}, which the WSDL does not have: {hint}")
-        if filler is not _Later.TOKEN and not all(self._fits(key, filler) for key in {each.type for each in found}):
+        if hidden_value is not _Placeholder.TOKEN and not all(
+            self._fits(key, hidden_value) for key in {each.type for each in found}
+        ):
             raise UsageError(f"the value for {path} does not fit its type in the WSDL: check {setting}")
 
     def _fits(self, key: str, value: str | Secret) -> bool:
         with suppress(InvalidArguments):
-            self._whole.check(Message(key), self._vault.reveal(value))
+            self._full_checker.check(Message(key), self._vault.reveal(value))
             return True
         return False
 
 
-def _withholding(contract: Contract, login: str) -> Contract:
-    """Its reply is a credential, so no glob may open it."""
+def _require_operation(name: str, contract: Contract) -> None:
+    if name in contract.broken:
+        raise UsageError(f"the login operation {name} cannot be called, because {contract.broken[name]}")
+    if name not in contract.operations:
+        hint = did_you_mean(name, contract.operations)
+        raise UsageError(f"[auth.login] names the operation {name}, which the WSDL does not offer{hint}")
+
+
+def _without_login(contract: Contract, login: str) -> Contract:
+    """The reply of the login operation is a credential, so no glob may open that operation."""
     operations = {name: operation for name, operation in contract.operations.items() if name != login}
     return replace(contract, operations=operations)
 
 
-def _refuse_any(hidden: Iterable[Keys], arguments: Json) -> None:
-    if given := [".".join(path) for path in hidden if _holds(arguments, path)]:
+def _refuse_hidden(hidden: Iterable[KeyPath], arguments: Json) -> None:
+    if given := [".".join(path) for path in hidden if _has_path(arguments, path)]:
         raise InvalidArguments([f"{path}: is filled in by the bridge; leave it out" for path in given])
 
 
-def _holds(value: Json, path: Keys) -> bool:
+def _has_path(value: Json, path: KeyPath) -> bool:
     if not path:
         return True
     spellings = {path[0], keys.published(path[:1])[path[0]]}
-    return isinstance(value, Mapping) and any(_holds(value[key], path[1:]) for key in spellings if key in value)
+    return isinstance(value, Mapping) and any(_has_path(value[key], path[1:]) for key in spellings if key in value)
 
 
-def _setting(record: Json, path: Keys, value: Json) -> Json:
+def _with_value(record: Json, path: KeyPath, value: Json) -> Json:
+    """A copy of `record` with `value` at `path`."""
     if not path:
         return value
     record = record if isinstance(record, Mapping) else {}
-    return {**record, path[0]: _setting(record.get(path[0]), path[1:], value)}
+    return {**record, path[0]: _with_value(record.get(path[0]), path[1:], value)}

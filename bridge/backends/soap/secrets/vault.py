@@ -10,7 +10,7 @@ from bridge.backends.soap.secrets.masking import Masker
 from bridge.errors import UsageError
 from bridge.settings.field_types import Secret, Section
 
-_REMEMBERED = 32
+_MAX_REMEMBERED = 32
 _SCHEME = re.compile(r"[\w.-]+[ =](\S{8,})$")
 
 
@@ -18,38 +18,41 @@ class Vault:
     def __init__(self, *settings: object) -> None:
         """Raises `UsageError` if a secret that the settings name cannot be read."""
         self.values = {secret: secret.reveal() for each in settings for secret in _secrets_in(each)}
-        self._others: deque[str] = deque(maxlen=_REMEMBERED)
+        self._remembered: deque[str] = deque(maxlen=_MAX_REMEMBERED)
         self._lock = threading.Lock()
         self._masker: Masker | None = None
 
     def reveal(self, value: str | Secret) -> str:
         return value if isinstance(value, str) else self.values[value]
 
-    def refresh(self) -> bool:
+    def reload_files(self) -> bool:
         """Read the files again, so that a secret can be replaced without a restart. True if one has changed."""
         changed = False
         for secret, old in self.values.items():
             with suppress(UsageError):  # the file is being replaced
-                if secret.file and (new := secret.reveal()) != old:
-                    self.values[secret], changed = new, True
-                    self.remember(old, renew=True)
+                new = secret.reveal() if secret.file else old
+                if new != old:
+                    self.values[secret] = new
+                    self.remember(old, rebuild=True)
+                    changed = True
         return changed
 
-    def remember(self, secret: str, *, renew: bool = False) -> None:
-        """Mask this too. What is in use is remembered at each use, and so is the last to be forgotten."""
+    def remember(self, secret: str, *, rebuild: bool = False) -> None:
+        """Mask this value too. Only the most recently used are kept, so call this at each use."""
         with self._lock:
-            if secret in self._others:
-                self._others.remove(secret)
+            if secret in self._remembered:
+                self._remembered.remove(secret)
             else:
-                renew = True
-            self._others.append(secret)
-            self._masker = None if renew else self._masker
+                rebuild = True
+            self._remembered.append(secret)
+            if rebuild:
+                self._masker = None
 
     @property
     def masker(self) -> Masker:
         with self._lock:
             if self._masker is None:
-                self._masker = Masker([*_with_bare_tokens(self.values.values()), *self._others])
+                self._masker = Masker([*_with_bare_tokens(self.values.values()), *self._remembered])
             return self._masker
 
 

@@ -1,6 +1,5 @@
 """A contract without the fields that the bridge fills in by itself."""
 
-import difflib
 import itertools
 from collections import ChainMap
 from collections.abc import Collection, Mapping
@@ -9,16 +8,22 @@ from typing import TypeAlias
 
 from bridge.contract import keys
 from bridge.contract.model import Contract, ContractField, Group, Message, Operation, RecordType, Slot, Type, slots
-from bridge.errors import UsageError
+from bridge.errors import UsageError, close_matches
 
-Keys: TypeAlias = tuple[str, ...]
+KeyPath: TypeAlias = tuple[str, ...]
 
 
 class NoSuchField(Exception):
     """The message is a clause that says where the path leaves the contract."""
 
+    def __init__(self, step: str, parent: str, fields: Collection[str]) -> None:
+        close = close_matches(step, fields)
+        listing = f"{parent or 'the top level'} has {', '.join(list(fields)[:20]) or 'no fields'}"
+        super().__init__(f"did you mean {close[0]} for {step}?" if close else listing)
+        self.has_suggestion = bool(close)
 
-def find_field(contract: Contract, operation: Operation, path: str) -> tuple[Keys, ContractField]:
+
+def find_field(contract: Contract, operation: Operation, path: str) -> tuple[KeyPath, ContractField]:
     """Raises `NoSuchField`, or `UsageError` for a field that cannot be filled."""
     message, walked, rest = operation.input, list[str](), path
     fields = _fields(contract, message.type)
@@ -28,7 +33,7 @@ def find_field(contract: Contract, operation: Operation, path: str) -> tuple[Key
         # An XML name may hold dots itself.
         step = max((name for name in fields if f"{rest}.".startswith(f"{name}.")), key=len, default=None)
         if step is None:
-            raise NoSuchField(_nearest(rest.partition(".")[0], ".".join(walked), fields))
+            raise NoSuchField(rest.partition(".")[0], ".".join(walked), fields)
         member, rest = fields[step], rest[len(step) + 1 :]
         walked.append(member.key)
         if not rest:
@@ -38,7 +43,7 @@ def find_field(contract: Contract, operation: Operation, path: str) -> tuple[Key
         fields = _fields(contract, member.type)
 
 
-def without(contract: Contract, hidden: Mapping[str, Collection[Keys]]) -> Contract:
+def without_fields(contract: Contract, hidden: Mapping[str, Collection[KeyPath]]) -> Contract:
     """`hidden` is by operation. Types are copied, because replies and other operations may share them."""
     pruner = _Pruner(contract)
     changed = {
@@ -50,31 +55,33 @@ def without(contract: Contract, hidden: Mapping[str, Collection[Keys]]) -> Contr
 
 
 class _Pruner:
+    """Makes copies of types that lack the hidden fields."""
+
     def __init__(self, contract: Contract) -> None:
         self._contract = contract
         self._numbers = itertools.count()
         self.copies: dict[str, Type] = {}
 
-    def message(self, message: Message, paths: Collection[Keys]) -> Message:
+    def message(self, message: Message, paths: Collection[KeyPath]) -> Message:
         in_body = [path for path in paths if path[0] != keys.HEADERS]
         in_headers = [path[1:] for path in paths if path[0] == keys.HEADERS]
-        headers = self._rest(message.headers, in_headers) if message.headers and in_headers else message.headers
+        headers = self._visible_type(message.headers, in_headers) if message.headers and in_headers else message.headers
         return Message(self._copy(message.type, in_body) if in_body else message.type, headers)
 
-    def _rest(self, key: str, paths: Collection[Keys]) -> str | None:
-        """None if nothing of it is left for a caller to give."""
+    def _visible_type(self, key: str, paths: Collection[KeyPath]) -> str | None:
+        """The key of a copy of this type without the hidden paths; None if nothing is left for a caller to give."""
         if () in paths:
             return None
         copy = self._copy(key, paths)
         return copy if self._record(copy).fields or self._record(copy).abstract else None
 
-    def _copy(self, key: str, paths: Collection[Keys], *, with_subtypes: bool = True) -> str:
+    def _copy(self, key: str, paths: Collection[KeyPath], *, with_subtypes: bool = True) -> str:
         record = self._contract.record(key)
-        members = {member.key: self._member(member, paths, record) for member in record.fields}
+        members = {member.key: self._visible_field(member, paths, record) for member in record.fields}
         content = record.content
         if content:
             filled, gone = {path[0] for path in paths}, {name for name, left in members.items() if left is None}
-            content = _narrowed(content, filled, gone)
+            content = _narrow_group(content, filled, gone)
             ruled_out = _slot_keys(record.content) - _slot_keys(content)
             members = {name: left for name, left in members.items() if name not in ruled_out}
         subtypes = [self._copy(each, paths, with_subtypes=False) for each in record.subtypes if with_subtypes]
@@ -84,10 +91,15 @@ class _Pruner:
         self.copies[copy] = replace(record, fields=fields, content=content, subtypes=tuple(subtypes))
         return copy
 
-    def _member(self, member: ContractField, paths: Collection[Keys], owner: RecordType) -> ContractField | None:
-        if not (within := [path[1:] for path in paths if path[0] == member.key]):
+    def _visible_field(
+        self, member: ContractField, paths: Collection[KeyPath], owner: RecordType
+    ) -> ContractField | None:
+        """The field as a caller sees it; None if the bridge fills all of it."""
+        within = [path[1:] for path in paths if path[0] == member.key]
+        if not within:
             return member
-        if (rest := self._rest(member.type, within)) is None:
+        rest = self._visible_type(member.type, within)
+        if rest is None:
             return None
         # It is always sent now, so a caller must give it exactly when it has a required field left.
         needed = any(each.min or each.place == "text" for each in self._record(rest).fields)
@@ -99,7 +111,7 @@ class _Pruner:
         return record
 
 
-def _narrowed(group: Group, filled: set[str], gone: set[str]) -> Group:
+def _narrow_group(group: Group, filled: set[str], gone: set[str]) -> Group:
     """A choice of which the bridge fills one branch is no longer a choice."""
     taken = [item for item in group.items if _slot_keys(item) & filled]
     if not taken:
@@ -109,7 +121,7 @@ def _narrowed(group: Group, filled: set[str], gone: set[str]) -> Group:
     items: list[Slot | Group] = []
     for item in group.items:
         if isinstance(item, Group):
-            items.append(_narrowed(item, filled, gone))
+            items.append(_narrow_group(item, filled, gone))
         elif item.key not in gone:
             items.append(item)
     return replace(group, items=tuple(items), min=0 if group.kind == "choice" else group.min)
@@ -122,9 +134,3 @@ def _slot_keys(particle: Slot | Group | None) -> set[str]:
 def _fields(contract: Contract, key: str) -> dict[str, ContractField]:
     record = contract.types[key]
     return dict(record.by_spelling) if isinstance(record, RecordType) else {}
-
-
-def _nearest(step: str, where: str, fields: Collection[str]) -> str:
-    if near := difflib.get_close_matches(step, fields, 1):
-        return f"did you mean {near[0]} for {step}?"
-    return f"{where or 'the top level'} has {', '.join(list(fields)[:20]) or 'no fields'}"

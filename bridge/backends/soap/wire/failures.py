@@ -1,159 +1,147 @@
-"""The one place where what went wrong on the wire becomes a `CallError`.
+"""The one place where an error of httpx2 becomes a `CallError`.
 
-A message names the origin alone, because the rest of a URL can hold a password, a key or a session.
+Messages name only the origin of a URL, and never quote the library's own text: either could hold a secret.
 """
 
+import os
 import socket
+import ssl
+import zlib
 
-from bridge.backends.interface import (
-    BadReply,
-    CallError,
-    CutOff,
-    LoginRefused,
-    NotSent,
-    ReplyTooLarge,
-    SentTooLate,
-    TimedOut,
-)
+import httpx2
 
-# A server sends these alerts only from within a handshake, so it has not acted on the request.
+from bridge.backends.interface import BadReply, CallError, CutOff, LoginRefused, NotSent, TimedOut
+from bridge.backends.soap.wire.messages import Origin, Request, origin_of
+from bridge.backends.soap.wire.wire_errors import CredentialsRejected, Misconfigured
+
+# A server sends these alerts only from within a TLS handshake, so it has not acted on the request.
 _CERTIFICATE_ALERTS = (
     "ALERT_CERTIFICATE_REQUIRED", "ALERT_UNKNOWN_CA", "ALERT_BAD_CERTIFICATE", "ALERT_UNSUPPORTED_CERTIFICATE",
     "ALERT_CERTIFICATE_EXPIRED", "ALERT_CERTIFICATE_REVOKED", "ALERT_CERTIFICATE_UNKNOWN",
 )  # fmt: skip
-_SIGNS_OF_AGE = (
-    "PROTOCOL_VERSION", "UNSUPPORTED_PROTOCOL", "TOO_SMALL", "LEGACY", "WRONG_SIGNATURE_TYPE", "HANDSHAKE_FAILURE",
-)  # fmt: skip
+_OLD_TLS_REASONS = ("PROTOCOL_VERSION", "UNSUPPORTED_PROTOCOL", "TOO_SMALL", "LEGACY", "WRONG_SIGNATURE_TYPE")
+# httpx2 has one exception for a reply that ends early and one that is malformed. Only its text tells them apart.
+_ENDED_EARLY = ("Server disconnected", "peer closed connection", "peer unexpectedly closed")
+_MALFORMED_HEAD = (
+    "it is not HTTP, or its status line, Content-Length or other headers are malformed: "
+    "check the port, and whether the URL needs https://"
+)
+# OpenSSL's codes for why a certificate could not be verified.
+_WRONG_HOST, _OUT_OF_DATE, _TOO_WEAK = (62, 64), (9, 10), (66, 67, 68)
 
 
-class Rejected(LoginRefused):
-    """Credentials were shown and turned down, which may have counted against the account."""
+def before_sending(error: Exception, request: Request) -> NotSent:
+    cause = _os_error(error)
+    reason = _tls_reason(cause)
+    start = f"Nothing was sent to {request.origin}, because"
+    if reason.endswith(_CERTIFICATE_ALERTS):
+        return _client_certificate_refused(cause, request.origin)
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return _untrusted(f"{start} its TLS certificate is not trusted ({cause.verify_message.rstrip('.')})", cause)
+    failed = f"{start} {_why_unreachable(cause, request)}"
+    if "HANDSHAKE_FAILURE" in reason:
+        return Misconfigured(f"{failed}; it may need allow_old = true, or a client certificate under [auth.tls].")
+    if any(sign in reason for sign in _OLD_TLS_REASONS):
+        return Misconfigured(f"{failed}; it may need allow_old = true under [auth.tls].")
+    return NotSent(f"{failed}.")
 
 
-class Unusable(Exception):
-    """A URL or header cannot be sent. The message is a clause that says why, without quoting a value."""
-
-
-class Overdue(Exception):
-    """The send-by time of a write has passed."""
-
-
-class Malformed(Exception):
-    """A reply cannot be read. The message is a clause that says why, without quoting the reply."""
-
-    def __init__(self, reason: str, status: int | None = None) -> None:
-        super().__init__(reason)
-        self.status = status
-
-
-class Oversized(Exception):
-    def __init__(self, limit: int, status: int) -> None:
-        super().__init__(limit, status)
-        self.limit = limit
-        self.status = status
-
-
-def unusable(error: Unusable) -> NotSent:
-    return NotSent(f"Nothing was sent, because {error}.")
-
-
-def before_sending(error: OSError | Overdue, origin: str, timeout: float) -> NotSent:
-    if isinstance(error, Overdue):
-        return SentTooLate(f"Nothing was sent to {origin}, because the time for sending this write had passed.")
-    if _reason(error).endswith(_CERTIFICATE_ALERTS):
-        return _certificate_refused(error, origin)
-    return NotSent(f"Nothing was sent to {origin}, because {_why_unreachable(error, timeout)}.")
-
-
-def after_sending(error: OSError | EOFError | Malformed | Oversized, origin: str, timeout: float) -> CallError:
-    if isinstance(error, Oversized):
-        message = f"The reply from {origin} is larger than the limit of {error.limit:,} bytes."
-        return ReplyTooLarge(message, status=error.status)
-    if isinstance(error, Malformed):
-        return BadReply(f"The reply from {origin} cannot be read, because {error}.", status=error.status)
+def after_sending(error: Exception, request: Request, status: int | None) -> CallError:
+    """`status` is that of the reply, if its headers had arrived."""
     if isinstance(error, TimeoutError):
-        return TimedOut(f"No complete reply came from {origin} within {timeout:g} s.")
-    if isinstance(error, OSError) and _reason(error).endswith(_CERTIFICATE_ALERTS):
-        return _certificate_refused(error, origin)  # TLS 1.3 lets a client speak before it hears the verdict
-    cause = f" ({_words(error)})" if isinstance(error, OSError) else ""
-    return CutOff(f"The connection to {origin} ended before the whole reply had arrived{cause}.")
+        return TimedOut(f"No complete reply came from {request.origin} within {request.deadline.timeout:g} s.")
+    if isinstance(error, httpx2.RemoteProtocolError) and not str(error).startswith(_ENDED_EARLY):
+        return unreadable(request, "its chunked encoding is broken" if status else _MALFORMED_HEAD, status)
+    if isinstance(error, httpx2.DecodingError) and isinstance(error.__cause__, zlib.error):
+        return unreadable(request, "its compressed data is corrupt, or other bytes follow it", status)
+    cause = _os_error(error)
+    if _tls_reason(cause).endswith(_CERTIFICATE_ALERTS):  # TLS 1.3 lets a client send before it hears the verdict
+        return _client_certificate_refused(cause, request.origin)
+    detail = f" ({_describe(cause)})" if cause else ""
+    return CutOff(f"The connection to {request.origin} ended before the whole reply had arrived{detail}.")
 
 
-def before_the_call(error: CallError) -> NotSent:
-    """Whatever went wrong on the way to being let in, the call itself has not left."""
-    return (
-        error if isinstance(error, NotSent) else NotSent(f"The call was not sent, because logging in failed. {error}")
+def unreadable(request: Request, reason: str, status: int | None) -> BadReply:
+    return BadReply(f"The reply from {request.origin} cannot be read, because {reason}.", status=status)
+
+
+def proxy_unreachable(error: Exception, proxy: httpx2.Proxy, request: Request) -> NotSent:
+    cause = _why_unreachable(_os_error(error), request)
+    return Misconfigured(
+        f"Nothing was sent through the proxy {_origin(proxy)}, because {cause}. Check url under [auth.proxy]."
     )
 
 
-def proxy_unreachable(error: OSError, proxy: str, timeout: float) -> NotSent:
-    cause = _why_unreachable(error, timeout)
-    return NotSent(f"Nothing was sent through the proxy {proxy}, because {cause}. Check url under [auth.proxy].")
+def no_tunnel(proxy: httpx2.Proxy, answer: httpx2.Response | None, request: Request) -> NotSent:
+    if answer is not None and answer.status_code == 407:
+        return proxy_login_refused(proxy, answer.headers)
+    cause = "it gave no HTTP answer" if answer is None else f"HTTP {answer.status_code}"
+    return NotSent(
+        f"Nothing was sent to {request.origin}, because the proxy {_origin(proxy)} opened no tunnel to it ({cause})."
+    )
 
 
-def no_tunnel(proxy: str, origin: str, cause: str) -> NotSent:
-    return NotSent(f"Nothing was sent to {origin}, because the proxy {proxy} opened no tunnel to it ({cause}).")
-
-
-def proxy_wants_login(proxy: str, tried: bool, offer: str) -> LoginRefused:
-    if offer and "basic" not in offer.lower():
+def proxy_login_refused(proxy: httpx2.Proxy, headers: httpx2.Headers) -> LoginRefused:
+    name = f"The proxy {_origin(proxy)}"
+    if "basic" not in headers.get("proxy-authenticate", "basic").lower():
         return LoginRefused(
-            f"The proxy {proxy} does not take Basic, the only proxy login that the bridge has. "
+            f"{name} does not take Basic, the only proxy login that the bridge has. "
             "Use a local relay that logs in to it, or have the backend's host let through."
         )
-    if tried:
-        return Rejected(f"The proxy {proxy} refused the login. Check username and password under [auth.proxy].")
-    return LoginRefused(f"The proxy {proxy} needs a login. Set username and password under [auth.proxy].")
+    if "proxy-authorization" in proxy.headers:
+        return CredentialsRejected(f"{name} refused the login. Check username and password under [auth.proxy].")
+    return LoginRefused(f"{name} needs a login. Set username and password under [auth.proxy].")
 
 
-def dead_redirect(error: NotSent, origin: str, status: int) -> BadReply:
-    """Never `NotSent`: the request that drew the redirect did leave."""
-    return BadReply(f"{origin} answered with a redirect that cannot be followed. {error}", status=status)
+def _origin(proxy: httpx2.Proxy) -> Origin:
+    return origin_of(str(proxy.url))
 
 
-def endless_redirects(origin: str, status: int, followed: int) -> BadReply:
-    return BadReply(f"{origin} was still redirecting after {followed} redirects.", status=status)
-
-
-def _certificate_refused(error: OSError, origin: str) -> LoginRefused:
+def _client_certificate_refused(cause: OSError | None, origin: Origin) -> LoginRefused:
     return LoginRefused(
-        f"{origin} needs a client certificate that it trusts ({_words(error)}). "
+        f"{origin} needs a client certificate that it trusts ({_describe(cause)}). "
         "Check certificate and key under [auth.tls]."
     )
 
 
-def _why_unreachable(error: OSError, timeout: float) -> str:
-    import ssl
-
-    if isinstance(error, socket.gaierror):
-        return f"its host name could not be resolved ({_words(error)})"
-    if isinstance(error, TimeoutError):
-        return f"no connection was established within {timeout:g} s"
-    if isinstance(error, ssl.SSLCertVerificationError):
-        cause = error.verify_message.rstrip(".")
-        return f"its TLS certificate is not trusted ({cause}){_certificate_advice(cause)}"
-    if any(sign in _reason(error) for sign in _SIGNS_OF_AGE):
-        certificate = ", or a client certificate" * ("HANDSHAKE_FAILURE" in _reason(error))
-        return f"the TLS handshake failed ({_words(error)}); it may need allow_old = true{certificate} under [auth.tls]"
-    if isinstance(error, ssl.SSLError):
-        return f"the TLS handshake failed ({_words(error)})"
-    return f"the connection failed ({_words(error)})"
+def _untrusted(problem: str, cause: ssl.SSLCertVerificationError) -> NotSent:
+    if cause.verify_code in _WRONG_HOST:
+        return NotSent(f"{problem}; call it by a host name that its certificate holds.")
+    if cause.verify_code in _OUT_OF_DATE:
+        return NotSent(f"{problem}; have it renewed, or correct this machine's clock.")
+    if cause.verify_code in _TOO_WEAK:
+        return Misconfigured(f"{problem}; have it replaced, or set allow_old = true under [auth.tls].")
+    return Misconfigured(f"{problem}; if a private CA issued it, set ca under [auth.tls].")
 
 
-def _certificate_advice(cause: str) -> str:
-    if "mismatch" in cause:
-        return "; call it by a host name that its certificate holds"
-    if "expired" in cause or "not yet valid" in cause:
-        return "; have it renewed, or correct this machine's clock"
-    if "too weak" in cause or "too small" in cause:
-        return "; have it replaced, or set allow_old = true under [auth.tls]"
-    return "; if a private CA issued it, set ca under [auth.tls]"
+def _why_unreachable(cause: OSError | None, request: Request) -> str:
+    if isinstance(cause, socket.gaierror):
+        return f"its host name could not be resolved ({_describe(cause)})"
+    if isinstance(cause, TimeoutError):
+        waited = f"no connection was established within {request.deadline.timeout:g} s"
+        return f"{waited} (the host did not answer, or its name lookup timed out)"
+    step = "TLS handshake" if isinstance(cause, ssl.SSLError) else "connection"
+    return f"the {step} failed ({_describe(cause)})"
 
 
-def _reason(error: OSError) -> str:
-    """OpenSSL's name for the error, if it is one of TLS."""
-    return getattr(error, "reason", None) or ""
+def _os_error(error: BaseException | None) -> OSError | None:
+    """The error of the socket or of TLS, from under the layers that httpx2 and anyio wrap it in."""
+    while error is not None:
+        is_specific = isinstance(error, TimeoutError) or getattr(error, "errno", None)
+        if isinstance(error, OSError) and is_specific and not isinstance(error, ssl.SSLWantReadError):
+            return error
+        error = error.exceptions[0] if isinstance(error, ExceptionGroup) else error.__cause__ or error.__context__
+    return None
 
 
-def _words(error: OSError) -> str:
-    return _reason(error).replace("_", " ").lower() or error.strerror or type(error).__name__
+def _tls_reason(cause: OSError | None) -> str:
+    """OpenSSL's name for the error; empty if it is not one of TLS."""
+    return getattr(cause, "reason", None) or ""
+
+
+def _describe(cause: OSError | None) -> str:
+    if cause is None:
+        return "the server closed it"
+    if isinstance(cause, ssl.SSLError | socket.gaierror) or not cause.errno:
+        return _tls_reason(cause).replace("_", " ").lower() or cause.strerror or type(cause).__name__
+    return os.strerror(cause.errno)  # asyncio's own text names the address, not the cause

@@ -1,103 +1,93 @@
-"""A blocking, thread-safe HTTP client with a true deadline, which tells "not sent" from "maybe sent".
+"""The blocking, thread-safe HTTP client for WSDL documents and calls.
 
-It never sends a request twice: whether a retry is safe is for the caller to say.
+It never sends a call twice: whether a retry is safe is for the caller to decide.
 """
 
+import threading
 import time
-from collections.abc import Callable, Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from bridge.backends.interface import Deadline, LoginRefused, NotSent
-from bridge.backends.soap.wire import failures
-from bridge.backends.soap.wire.failures import Unusable
-from bridge.backends.soap.wire.http.pool import Pool
-from bridge.backends.soap.wire.http.request import Request, prepare, redirected
-from bridge.backends.soap.wire.http.response import Headers, Response
-from bridge.backends.soap.wire.http.route import Route
+from bridge.backends.interface import BadReply, Deadline, LoginRefused, NotSent
+from bridge.backends.soap.wire.messages import CallCredentials, Request, Response, Route, Unsendable, redirect_target
 from bridge.settings.size_limits import SizeLimits
 
-# Connections and exchanges need ssl and http.client, so they are imported at the first request.
 if TYPE_CHECKING:
-    from bridge.backends.soap.wire.http.connector import Connector
-    from bridge.backends.soap.wire.http.line import Line
+    import httpx2
 
-__all__ = ["Headers", "Http", "Response"]
+    from bridge.backends.soap.wire.connections import Connections
 
-Login: TypeAlias = Callable[[Request, "Line"], Response]
-"""Sends a request down a line with whatever lets it in. Each step of a redirect comes here anew."""
+__all__ = ["Http", "Response"]
 
 MAX_REDIRECTS = 10
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
 class Http:
-    def __init__(self, limits: SizeLimits, route: Route | None = None, login: Login | None = None) -> None:
+    """Every method raises `CallError`: `NotSent` if the request provably did not leave, another kind if it may have."""
+
+    def __init__(self, limits: SizeLimits, route: Route | None = None) -> None:
         self._limits = limits
         self._route = route
-        self._login = login
-        self._pool = Pool()
+        self._lock = threading.Lock()
+        self._connections: Connections | None = None
 
     def get(self, url: str, timeout: float, max_bytes: int) -> Response:
         """Fetch a document, following redirects, all within `timeout`. Any other status is returned."""
-        deadline = Deadline(timeout)
-        until = time.monotonic() + timeout
-        try:
-            request = prepare("GET", url, {}, None)
-        except Unusable as error:
-            raise failures.unusable(error) from None
-        response = self._send(request, deadline, until, max_bytes)
+        request = Request("GET", url, Deadline(timeout), time.monotonic() + timeout, max_bytes)
+        response = self._send_checked(request)
         followed = 0
-        while response.status in _REDIRECTS and (location := response.headers.get("location")):
-            origin, status = str(request.origin), response.status
+        while response.status in _REDIRECTS and response.headers.get("location"):
+            origin, status = request.origin, response.status
             if followed == MAX_REDIRECTS:
-                raise failures.endless_redirects(origin, status, followed)
+                raise BadReply(f"{origin} was still redirecting after {followed} redirects.", status=status)
             followed += 1
             try:
-                request = prepare("GET", redirected(request.url, location), {}, None)
-                response = self._send(request, deadline, until, max_bytes)
-            except Unusable as error:
-                raise failures.dead_redirect(failures.unusable(error), origin, status) from None
+                request = replace(request, url=redirect_target(request.url, response.headers["location"]))
+                response = self.send(request)
             except LoginRefused:
                 raise
-            except NotSent as error:
-                raise failures.dead_redirect(error, origin, status) from error
+            except (NotSent, Unsendable) as error:  # the first request did leave, so this is no `NotSent`
+                message = f"{origin} answered with a redirect that cannot be followed: {str(error).rstrip('.')}."
+                raise BadReply(message, status=status) from None
         return response
 
-    def knock(self, method: str, url: str, timeout: float) -> Response:
-        """A GET, or a POST that holds no call, to see who answers. It follows no redirect."""
-        try:
-            request = prepare(method, url, {}, None).emptied()
-        except Unusable as error:
-            raise failures.unusable(error) from None
-        return self._send(request, Deadline(timeout), time.monotonic() + timeout, self._limits.reply_bytes)
-
-    def post(self, url: str, body: bytes, headers: Mapping[str, str], deadline: Deadline) -> Response:
+    def post(
+        self,
+        url: str,
+        body: bytes,
+        headers: Mapping[str, str],
+        deadline: Deadline,
+        credentials: CallCredentials | None = None,
+    ) -> Response:
         """Send `body` once. Any status is returned, that of a redirect too."""
-        until = time.monotonic() + deadline.timeout
-        try:
-            request = prepare("POST", url, headers, body)
-        except Unusable as error:
-            raise failures.unusable(error) from None
-        return self._send(request, deadline, until, self._limits.reply_bytes)
+        expires = time.monotonic() + deadline.timeout
+        request = Request("POST", url, deadline, expires, self._limits.reply_bytes, headers, body)
+        return self._send_checked(replace(request, credentials=credentials) if credentials else request)
+
+    def probe(self, method: str, url: str, timeout: float) -> Response:
+        """Send a GET or an empty POST to see who answers. It follows no redirect."""
+        headers = {"Content-Type": "text/xml; charset=utf-8"} if method == "POST" else {}
+        expires = time.monotonic() + timeout
+        return self._send_checked(Request(method, url, Deadline(timeout), expires, self._limits.reply_bytes, headers))
+
+    def send(self, request: Request, auth: "httpx2.Auth | None" = None) -> Response:
+        """Send one request, with no redirect. A subclass overrides this to add credentials."""
+        with self._lock:
+            if self._connections is None:
+                from bridge.backends.soap.wire.connections import Connections  # httpx2 is slow to import
+
+                self._connections = Connections(self._route)
+        return self._connections.send(request, auth)
 
     def close(self) -> None:
-        """Close the idle connections. A call under way finishes, and then closes its own."""
-        self._pool.close()
+        """Close the connections, once the calls under way have finished."""
+        if self._connections:
+            self._connections.close()
 
-    def _send(self, request: Request, deadline: Deadline, until: float, max_bytes: int) -> Response:
-        from bridge.backends.soap.wire.http.line import Line
-
-        line = Line(request.origin, self._connector, self._pool, deadline, until, max_bytes)
+    def _send_checked(self, request: Request) -> Response:
         try:
-            return self._login(request, line) if self._login else line.send(request)
-        except Unusable as error:
-            raise failures.unusable(error) from None
-        finally:
-            line.release()
-
-    @cached_property
-    def _connector(self) -> "Connector":
-        from bridge.backends.soap.wire.http.connector import Connector
-
-        return Connector(self._route)
+            return self.send(request)
+        except Unsendable as error:
+            raise NotSent(f"Nothing was sent, because {error}.") from None

@@ -1,96 +1,146 @@
-"""Have zeep frame each request: envelope, action, WS-Addressing and WS-Security.
+"""The zeep client that makes every call.
 
-zeep is given a WSDL of our own with one operation and no schema. It then has nothing to fetch, nothing to fail on,
-and no value to change; a plugin writes the fields into its envelope.
+zeep owns the SOAP version, SOAPAction, WS-Addressing, WS-Security and plugins. Field values are written by our own
+plugin, because zeep drops facets and changes values silently. Requests leave through our own transport.
 """
 
-import io
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
-from urllib.parse import quote
-from xml.sax.saxutils import quoteattr
 
 import zeep
 from lxml import etree
+from zeep.plugins import apply_ingress
+from zeep.wsdl.utils import get_or_create_header
 
+from bridge.backends.interface import Deadline, LoginRefused
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.service import Binding
-from bridge.backends.soap.wsdl.documents import Element
-from bridge.contract.keys import local_name
-
-_SKELETON = """<definitions xmlns="{wsdl}" xmlns:soap="{soap}" xmlns:wsam="{wsam}"
- xmlns:t="urn:t" targetNamespace="urn:t">
-<message name="m"/><portType name="p"><operation name="call"><input message="t:m" {addressing}/></operation></portType>
-<binding name="b" type="t:p"><soap:binding transport="http://schemas.xmlsoap.org/soap/http"/>
-<operation name="call"><soap:operation soapAction={action}/><input><soap:body use="literal"/></input></operation>
-</binding></definitions>"""
-_SAFE_IN_HEADER = " !#$%&'()*+,/:;<=>?@[]^`{|}~"
+from bridge.backends.soap.request_writer import write_message
+from bridge.backends.soap.secrets.undeclared_headers import element_names
+from bridge.backends.soap.service import Observer, Service
+from bridge.backends.soap.wire.messages import CallCredentials, Response
+from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wsdl.documents import Element, parse_document, tag_of
+from bridge.backends.soap.wsdl.sources import SourceFile, Unreadable
+from bridge.errors import Json
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    body: bytes
-    headers: Mapping[str, str]
+@dataclass(frozen=True, slots=True, repr=False)
+class SoapCall:
+    operation: str
+    arguments: Mapping[str, Json]
+    address: str
+    deadline: Deadline
+    credentials: CallCredentials
+    observer: Observer | None = None
 
 
-class Framer:
-    def __init__(self, wsse: Any) -> None:
-        """`wsse` is zeep's own, and sees each envelope with its fields in place."""
-        self._wsse = wsse
-        self._transport = _Unsent()  # type: ignore[no-untyped-call]
-        self._client = lru_cache(maxsize=512)(self._new_client)
+_current_call: ContextVar[SoapCall] = ContextVar("current_call")
+"""How the plugin and the transport learn of the call: zeep passes them nothing of ours."""
 
-    def frame(self, binding: Binding, address: str, fill: Callable[[Element], None]) -> Request:
-        client = self._client(binding.envelope, binding.action, binding.addressing_action)
-        options = {"address": address, "binding": binding, "fill": fill}
-        bound: Any = client.wsdl.bindings["{urn:t}b"]
-        request: Request = bound.send(client, options, "call", (), {})
-        return request
 
-    def _new_client(self, envelope: str, action: str, addressing_action: str) -> zeep.Client:
-        skeleton = _SKELETON.format(
-            wsdl=ns.WSDL,
-            soap=ns.WSDL_SOAP_11 if envelope == ns.ENVELOPE_11 else ns.WSDL_SOAP_12,
-            wsam=ns.ADDRESSING_METADATA,
-            addressing=f"wsam:Action={quoteattr(addressing_action)}" if addressing_action else "",
-            action=quoteattr(quote(action, _SAFE_IN_HEADER)),
-        )
-        return zeep.Client(  # type: ignore[no-untyped-call]
-            io.BytesIO(skeleton.encode()),
-            wsse=self._wsse,
-            transport=self._transport,
-            plugins=[_Fields()],
+class ZeepClient:
+    def __init__(self, service: Service, http: Http, wsse: object = None, plugins: Sequence[object] = ()) -> None:
+        """`plugins` are ordinary zeep plugins. They run after the fields are written, and before `wsse` signs them."""
+        self._service = service
+        self._has_plugins = bool(plugins)
+        self.client: Any = zeep.Client(  # type: ignore[no-untyped-call]
+            "service.wsdl",
+            transport=_Transport(service.zeep_wsdl, http),
+            wsse=wsse,
+            plugins=[_FieldWriter(service), *plugins],
             settings=zeep.Settings(raw_response=True),
         )
+        self._service_proxy = cache(self.client.create_service)
+
+    def send(self, call: SoapCall) -> Response:
+        """Blocks. Raises `CallError`."""
+        binding = self._service.bindings[call.operation]
+        token = _current_call.set(call)
+        try:
+            response: Response = self._service_proxy(binding.name, call.address)[binding.operation]()
+        finally:
+            _current_call.reset(token)
+        if self._has_plugins:
+            return self._show_to_plugins(response, self.client.wsdl.bindings[binding.name].get(binding.operation))
+        return response
+
+    def _show_to_plugins(self, response: Response, operation: object) -> Response:
+        """Run the plugins' `ingress`, which zeep leaves out for a raw response. They see only well-formed XML."""
+        try:
+            envelope = parse_document(SourceFile(response.body, "", response.headers.get("content-type", "")))
+        except Unreadable:
+            return response
+        received = etree.tostring(envelope)
+        envelope, _ = apply_ingress(self.client, envelope, response.headers, operation)  # type: ignore[no-untyped-call]
+        changed = etree.tostring(envelope)
+        if changed == received:
+            return response
+        return replace(response, body=changed, headers={**response.headers, "content-type": "text/xml"})
 
 
-class _Unsent(zeep.Transport):
-    """Hands the request back, so that building and sending stay separate steps."""
+class _Transport(zeep.Transport):
+    """Serves zeep the WSDL from memory, so that it fetches nothing, and sends its requests with `Http`."""
 
-    def post_xml(self, address: str, envelope: Element, headers: Mapping[str, str]) -> Request:
-        return Request(etree.tostring(envelope, xml_declaration=True, encoding="utf-8"), headers)
+    def __init__(self, wsdl: str, http: Http) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._wsdl = wsdl
+        self._http = http
+
+    def load(self, url: str) -> bytes:
+        return self._wsdl.encode()
+
+    def post(self, address: str, message: bytes, headers: Mapping[str, str]) -> Response:
+        call = _current_call.get()
+        if call.observer:
+            call.observer("request", message)
+        response = self._http.post(address, message, headers, call.deadline, call.credentials)
+        if call.observer:
+            call.observer("reply", response.body)
+        return response
 
 
-class _Fields(zeep.Plugin):
-    """Runs after zeep's WS-Addressing, which would strip a prefix that only `xsi:type` uses."""
+class _FieldWriter(zeep.Plugin):
+    """Writes the arguments into zeep's empty envelope.
+
+    It runs after zeep's WS-Addressing, which would strip a prefix that only `xsi:type` uses.
+    """
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
 
     def egress(self, envelope: Element, http_headers: dict[str, str], operation: Any, binding_options: Any) -> None:
-        binding: Binding = binding_options["binding"]
+        call, contract = _current_call.get(), self._service.contract
+        binding = self._service.bindings[call.operation]
         if binding.addressing == ns.ADDRESSING_2004:
             _to_addressing_2004(envelope[0])
-        if binding.envelope == ns.ENVELOPE_12:
+        if binding.envelope == ns.ENVELOPE_12:  # the action belongs in the content type, and only if there is one
             del http_headers["SOAPAction"]
-            if not binding.action:
+            if not operation.soapaction:
                 http_headers["Content-Type"] = "application/soap+xml; charset=utf-8"
-        binding_options["fill"](envelope)
+        write_message(contract, contract.operations[call.operation].input, binding.input, call.arguments, envelope)
+        for path, value in call.credentials.soap_headers.items():
+            _set_header(envelope, element_names(path), value)
 
 
 def _to_addressing_2004(header: Element) -> None:
     """zeep knows only the final standard; the draft has another namespace, and requires ReplyTo."""
-    for each in header:
-        each.tag = ns.qualified(ns.ADDRESSING_2004, local_name(str(each.tag)))
+    for element in header:
+        element.tag = ns.qualified(ns.ADDRESSING_2004, tag_of(element))
     reply_to = etree.SubElement(header, ns.qualified(ns.ADDRESSING_2004, "ReplyTo"))
     address = etree.SubElement(reply_to, ns.qualified(ns.ADDRESSING_2004, "Address"))
     address.text = f"{ns.ADDRESSING_2004}/role/anonymous"
+
+
+def _set_header(envelope: Element, names: list[str], value: str) -> None:
+    """Set the text of the SOAP header at this path of element names, creating what is missing."""
+    element: Element = get_or_create_header(envelope)  # type: ignore[no-untyped-call]
+    try:
+        for name in names:
+            existing = next(element.iterchildren(name), None)
+            element = etree.SubElement(element, name) if existing is None else existing
+        element.text = value
+    except ValueError:
+        raise LoginRefused("A credential holds a character that XML cannot carry. Check it under [auth].") from None

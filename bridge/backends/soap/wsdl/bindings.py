@@ -1,5 +1,6 @@
 """Which SOAP bindings of a WSDL to use, at which addresses, and whether they ask for WS-Addressing."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urljoin, urlsplit
 
@@ -19,6 +20,9 @@ class SoapBinding:
     style: str
     transport: str
     ports: dict[str, str]
+    """The address of each port that uses it."""
+    services: dict[str, Element]
+    """The service of each of those ports."""
     addressing: str
 
     @property
@@ -43,7 +47,7 @@ class Definitions:
                 self._policies |= {str(value): policy for value in policy.values()}
 
     def find(self, kind: str, referrer: Element, attribute: str) -> Element:
-        """A wrong or missing prefix is forgiven. Raises `Unresolved`."""
+        """The message, port type or binding that an attribute names, even with a wrong prefix. Raises `Unresolved`."""
         name = resolve(referrer, referrer.get(attribute, ""))
         for key in (name, local_name(name)):
             if (kind, key) in self._named:
@@ -59,24 +63,27 @@ class Definitions:
                 for soap in children(node, "binding"):
                     if envelope := _ENVELOPES.get(namespace_of(str(soap.tag))):
                         style, transport = soap.get("style", "document"), soap.get("transport", "")
+                        addresses, services = ports.get(node, ({}, {}))
                         addressing = self._addressing(node)
-                        found.append(SoapBinding(node, envelope, style, transport, ports.get(node, {}), addressing))
+                        found.append(SoapBinding(node, envelope, style, transport, addresses, services, addressing))
         return found
 
-    def _ports(self) -> dict[Element, dict[str, str]]:
-        ports: dict[Element, dict[str, str]] = {}
+    def _ports(self) -> dict[Element, tuple[dict[str, str], dict[str, Element]]]:
+        """For each binding, the address and the service of each of its ports."""
+        ports: dict[Element, tuple[dict[str, str], dict[str, Element]]] = {}
         for root, base in self._documents.definitions:
-            for port in (port for service in children(root, "service") for port in children(service, "port")):
-                try:
-                    binding = self.find("binding", port, "binding")
-                except Unresolved:
-                    continue
-                address = child(port, "address")
-                location = "" if address is None else address.get("location", "").strip()
-                ports.setdefault(binding, {})[port.get("name", "")] = _absolute(location, base)
+            for service in children(root, "service"):
+                for port in children(service, "port"):
+                    with suppress(Unresolved):
+                        addresses, services = ports.setdefault(self.find("binding", port, "binding"), ({}, {}))
+                        address = child(port, "address")
+                        location = "" if address is None else address.get("location", "").strip()
+                        addresses[port.get("name", "")] = _absolute(location, base)
+                        services[port.get("name", "")] = service
         return ports
 
     def _addressing(self, binding: Element) -> str:
+        """The namespace of the WS-Addressing version that the binding's policy asks for, if any."""
         references = [each.get("URI", "").removeprefix("#") for each in binding.iter("{*}PolicyReference")]
         for holder in (binding, *(self._policies[name] for name in references if name in self._policies)):
             for assertion in holder.iter("{*}UsingAddressing", "{*}Addressing"):
@@ -90,10 +97,8 @@ def _absolute(address: str, base: str) -> str:
     try:
         joined, home = urlsplit(urljoin(base, address)), urlsplit(base)
         # Behind a proxy that ends TLS, a service names itself with http; never step down to that.
-        if (home.scheme, joined.scheme, joined.hostname) == ("https", "http", home.hostname) and joined.port in (
-            None,
-            80,
-        ):
+        is_same_host = joined.hostname == home.hostname and joined.port in (None, 80)
+        if is_same_host and (home.scheme, joined.scheme) == ("https", "http"):
             joined = joined._replace(scheme="https", netloc=home.netloc)
     except ValueError:
         return address

@@ -7,10 +7,7 @@ import base64
 import hashlib
 import json
 import logging
-import os
-import tempfile
 import zlib
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +16,7 @@ from bridge.backends.soap.wsdl.sources import SourceFile, Sources, is_remote
 from bridge.contract import serialization
 from bridge.contract.model import ContractField
 from bridge.errors import Json
+from bridge.store.atomic_file import write_atomically
 
 _FORMAT = 1
 _log = logging.getLogger(__name__)
@@ -45,7 +43,7 @@ class ContractCache:
         bindings: serialization.LazyTable[Binding] = serialization.LazyTable(
             data["bindings"], (Binding, Body, ContractField)
         )
-        service = Service(serialization.load(data["contract"]), bindings, data["ports"])
+        service = Service(serialization.load(data["contract"]), bindings, data["ports"], data["zeep_wsdl"])
         return CachedContract(
             service, {location or self._entry: digest for location, digest in data["digests"].items()}
         )
@@ -58,16 +56,17 @@ class ContractCache:
         }
 
     def save(self, service: Service, sources: Sources) -> None:
-        digests: dict[str, str | None] = {self._masked(where): each.digest for where, each in sources.found.items()}
+        digests: dict[str, str | None] = {self._key(where): each.digest for where, each in sources.found.items()}
         model = {
             "reader": _reader_version(),
             "digests": digests | dict.fromkeys(sources.failed),
             "contract": serialization.dump(service.contract),
             "bindings": serialization.dump_table(service.bindings),
             "ports": dict(service.ports),
+            "zeep_wsdl": service.zeep_wsdl,
         }
         documents = {
-            self._masked(location): (base64.b64encode(source.data).decode(), source.base, source.content_type)
+            self._key(location): (base64.b64encode(source.data).decode(), source.base, source.content_type)
             for location, source in sources.found.items()
             if is_remote(location) and location not in sources.unusable
         }
@@ -78,8 +77,8 @@ class ContractCache:
         except OSError as error:
             _log.warning("The WSDL could not be cached, so each start will read it again: %s", error)
 
-    def _masked(self, location: str) -> str:
-        """The user's own URL may hold a password or a token."""
+    def _key(self, location: str) -> str:
+        """The key under which a document is cached. The user's own URL is left out: it may hold a password."""
         return "" if location == self._entry else location
 
 
@@ -90,26 +89,19 @@ def _reader_version() -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in files))
 
 
-def _heading(payload: bytes) -> bytes:
+def _header_line(payload: bytes) -> bytes:
     return b"legacy-bridge cache %d %08x" % (_FORMAT, zlib.crc32(payload))
 
 
 def _read(path: Path) -> Json:
     try:
-        heading, _, payload = path.read_bytes().partition(b"\n")
+        header, _, payload = path.read_bytes().partition(b"\n")
     except OSError:
         return None
-    return json.loads(payload) if heading == _heading(payload) else None
+    return json.loads(payload) if header == _header_line(payload) else None
 
 
 def _write(path: Path, data: Json) -> None:
     payload = json.dumps(data, separators=(",", ":")).encode()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, suffix=".new")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(_heading(payload) + b"\n" + payload)
-        Path(name).replace(path)
-    finally:
-        with suppress(OSError):
-            Path(name).unlink()
+    write_atomically(path, _header_line(payload) + b"\n" + payload, private=True)

@@ -18,6 +18,7 @@ from bridge.backends.soap.wsdl.documents import (
     tag_of,
 )
 from bridge.backends.soap.wsdl.sources import Sources, shown
+from bridge.backends.soap.wsdl.zeep_wsdl import ZeepWsdl
 from bridge.backends.soap.xsd.declarations import Unresolved
 from bridge.backends.soap.xsd.records import Content, record_of
 from bridge.backends.soap.xsd.type_reader import TypeReader
@@ -62,14 +63,15 @@ class _OperationReader:
         self._documents = documents
         self._definitions = Definitions(documents)
         self._types = TypeReader(documents)
+        self._zeep_wsdl = ZeepWsdl(documents.definitions[0][0], self._definitions)
         self._operations: dict[str, Operation] = {}
         self._bindings: dict[str, Binding] = {}
         self._broken: dict[str, str] = {}
         self._ports: dict[str, str] = {}
 
     def read(self) -> Service:
-        for twins in self._by_port_type():
-            self._port_type(twins)
+        for bindings in self._by_port_type():
+            self._read_port_type(bindings)
         types, elements = self._types.finish()
         root = self._documents.definitions[0][0]
         services = [each for wsdl, _ in self._documents.definitions for each in children(wsdl, "service")]
@@ -79,50 +81,54 @@ class _OperationReader:
             name=next((each.get("name", "") for each in services), root.get("name", "")),
             documentation=next(filter(None, map(documentation, (*services, root))), ""),
             broken=self._broken,
-            notes=tuple(dict.fromkeys(f"T{failure[1:]}." for _, failure in self._documents.unread)),
+            notes=tuple(dict.fromkeys(f"{failure[0].upper()}{failure[1:]}." for _, failure in self._documents.unread)),
             elements=elements,
             xml_text=True,
         )
         if any(isinstance(type_, Undefined) for type_ in types.values()):
-            self._retire_unsendable(contract)
-        return Service(contract, self._bindings, self._ports)
+            self._drop_unsendable(contract)
+        return Service(contract, self._bindings, self._ports, self._zeep_wsdl.text())
 
     def _by_port_type(self) -> list[list[SoapBinding]]:
-        """Twin bindings together, the preferred one first."""
-        twins: dict[object, list[SoapBinding]] = {}
+        """The bindings of each port type, such as one for SOAP 1.1 and one for 1.2, with the preferred one first."""
+        groups: dict[Element, list[SoapBinding]] = {}
         for binding in self._definitions.soap_bindings():
             try:
-                twins.setdefault(self._definitions.find("portType", binding.node, "type"), []).append(binding)
+                groups.setdefault(self._definitions.find("portType", binding.node, "type"), []).append(binding)
             except Unresolved as error:
                 self._broken |= {each.get("name", ""): str(error) for each in children(binding.node, "operation")}
         return [
             sorted(bindings, key=lambda each: (not each.over_http, not each.ports, each.envelope != ns.ENVELOPE_11))
-            for bindings in twins.values()
+            for bindings in groups.values()
         ]
 
-    def _port_type(self, twins: list[SoapBinding]) -> None:
-        port_type = self._definitions.find("portType", twins[0].node, "type")
+    def _read_port_type(self, bindings: list[SoapBinding]) -> None:
+        port_type = self._definitions.find("portType", bindings[0].node, "type")
         declared: dict[str, list[Element]] = {}
         for node in children(port_type, "operation"):
             declared.setdefault(node.get("name", "").strip(), []).append(node)
         done: set[tuple[str, int]] = set()
-        for binding in twins:
-            for own_name, number, node in _numbered(binding.node):
+        for binding in bindings:
+            for own_name, number, node in _numbered_operations(binding.node):
                 if (own_name, number) in done:
                     continue
                 done.add((own_name, number))
                 name = self._free_name(own_name if number == 1 else f"{own_name}_{number}", port_type)
                 try:
-                    abstract = _overload(declared.get(own_name, []), node, number)
-                    self._operation(name, binding, node, abstract, port_type)
+                    abstract = _matching_overload(declared.get(own_name, []), node, number)
+                    self._read_operation(name, binding, node, abstract, port_type)
                 except Unresolved as error:
                     self._broken[name] = str(error)
 
     def _free_name(self, name: str, port_type: Element) -> str:
-        taken = self._operations.keys() | self._broken.keys() if name in self._operations else self._broken.keys()
-        return keys.free_key(f"{port_type.get('name')}.{name}", "_", taken) if name in taken else name
+        """The name itself or, if another port type has it too, `PortType.name`."""
+        if name not in self._operations and name not in self._broken:
+            return name
+        return keys.free_key(f"{port_type.get('name')}.{name}", "_", self._operations.keys() | self._broken.keys())
 
-    def _operation(self, name: str, binding: SoapBinding, node: Element, abstract: Element, port_type: Element) -> None:
+    def _read_operation(
+        self, name: str, binding: SoapBinding, node: Element, abstract: Element, port_type: Element
+    ) -> None:
         if not binding.over_http:
             raise Unresolved(f"its transport is {binding.transport}, and only HTTP is supported")
         directions = children(abstract, "input", "output")
@@ -135,17 +141,20 @@ class _OperationReader:
         request, request_body = self._message(directions[0], child(node, "input"), own_name if rpc else "")
         reply, reply_body = None, None
         if len(directions) > 1:
-            reply, reply_body = self._message(directions[1], child(node, "output"), f"{own_name}Response" * rpc)
-        notes = documentation(abstract) or documentation(node) or self._notes_on(request_body)
-        if attached := [name for each in children(node, "input") for name in _attached(each)]:
-            notes = (
-                f"It is sent without its MIME attachment {', '.join(attached)}, which is not supported. {notes}".strip()
-            )
+            wrapper = f"{own_name}Response" if rpc else ""
+            reply, reply_body = self._message(directions[1], child(node, "output"), wrapper)
+        notes = documentation(abstract) or documentation(node) or self._documentation_of(request_body)
+        attached = ", ".join(part for each in children(node, "input") for part in _attachment_parts(each))
+        if attached:
+            notes = f"It is sent without its MIME attachment {attached}, which is not supported. {notes}".strip()
         alias = "" if name == own_name else own_name
         self._operations[name] = Operation(name, request, reply, notes, alias, port_type.get("name", ""))
         stated = next((str(v) for k, v in directions[0].items() if keys.local_name(str(k)) == "Action"), "")
         addressing = binding.addressing or (ns.ADDRESSING if stated else "")
+        addressing_action = (stated or action or _default_action(port_type, abstract)) if addressing else ""
+        zeep_names = self._zeep_wsdl.add_operation(binding, abstract, action, addressing_action)
         self._bindings[name] = Binding(
+            *zeep_names,
             binding.envelope,
             action,
             request_body,
@@ -153,11 +162,11 @@ class _OperationReader:
             address=next(iter(binding.ports.values()), ""),
             ports=tuple(binding.ports),
             addressing=addressing,
-            addressing_action=(stated or action or _default_action(port_type, abstract)) if addressing else "",
+            addressing_action=addressing_action,
         )
         self._ports |= binding.ports
 
-    def _notes_on(self, body: Body) -> str:
+    def _documentation_of(self, body: Body) -> str:
         if body.element is None:
             return ""
         return body.element.documentation or self._types.get(body.element.type).documentation
@@ -175,15 +184,18 @@ class _OperationReader:
             self._part(part, encoded, outgoing)
             for part in children(message, "part")
             if (part.get("name") not in in_headers if listed is None else part.get("name") in listed.split())
-            and part.get("name") not in _attached(concrete)
+            and part.get("name") not in _attachment_parts(concrete)
         ]
         if wrapper:
-            home = next(message.iterancestors()).get("targetNamespace")
-            element = ContractField(wrapper, self._record(parts), ns.qualified(soap.get("namespace", home), wrapper))
+            namespace = next(message.iterancestors()).get("targetNamespace")
+            element = ContractField(
+                wrapper, self._record(parts), ns.qualified(soap.get("namespace", namespace), wrapper)
+            )
             return Message(element.type, headers), Body(element, rpc=True, encoded=encoded)
         if len(parts) != 1:
             return Message(self._record(parts), headers), Body(encoded=encoded)
-        if not outgoing or isinstance(content := self._types.get(parts[0].type), RecordType):
+        content = self._types.get(parts[0].type) if outgoing else None
+        if content is None or isinstance(content, RecordType):
             return Message(parts[0].type, headers), Body(parts[0], encoded=encoded)
         if isinstance(content, Anything):
             text = ContractField(keys.VALUE, ns.qualified(ns.XS, "string"), place="text", min=0)
@@ -204,7 +216,8 @@ class _OperationReader:
                         if part.get("type"):
                             member = replace(member, name=ns.qualified(header.get("namespace"), member.name))
                         members[member.name] = member
-                        taken |= {part.get("name")} if holder is message else set()
+                        if holder is message:
+                            taken.add(part.get("name"))
         return self._record(list(members.values())) if members else None, taken
 
     def _part(self, part: Element, encoded: bool, needed: bool) -> ContractField:
@@ -212,17 +225,18 @@ class _OperationReader:
         element, type_name = part.get("element"), part.get("type")
         try:
             if element:
-                return self._types.element(name := resolve(part, element))
+                name = resolve(part, element)
+                return self._types.element(name)
             key = self._types.type_key(resolve(part, type_name)) if type_name else UNTYPED
         except Unresolved as error:
-            if (mistaken := self._mistaken_part(part)) is not None:
+            if mistaken := self._part_with_swapped_attribute(part):
                 return mistaken
             if needed:
                 raise
             key = self._types.add(Undefined(str(error)))
         return ContractField(keys.local_name(name), key, name, nillable=encoded, documentation=documentation(part))
 
-    def _mistaken_part(self, part: Element) -> ContractField | None:
+    def _part_with_swapped_attribute(self, part: Element) -> ContractField | None:
         """Hand-written WSDLs say `element` for a type, and `type` for an element."""
         name = part.get("name", "").strip()
         with suppress(Unresolved):
@@ -236,7 +250,8 @@ class _OperationReader:
         content.particles += map(content.add, members)
         return self._types.add(record_of(content))
 
-    def _retire_unsendable(self, contract: Contract) -> None:
+    def _drop_unsendable(self, contract: Contract) -> None:
+        """List as broken each operation whose request needs a type that is not defined."""
         for name, operation in list(self._operations.items()):
             try:
                 example(contract, operation.input)
@@ -246,8 +261,8 @@ class _OperationReader:
                     del self._operations[name], self._bindings[name]
 
 
-def _numbered(binding: Element) -> Iterator[tuple[str, int, Element]]:
-    """Each operation with its name and, as Java services overload names, its number among its namesakes."""
+def _numbered_operations(binding: Element) -> Iterator[tuple[str, int, Element]]:
+    """Each operation with its name and, as Java services overload names, its number among those with that name."""
     seen: dict[str, int] = {}
     for node in children(binding, "operation"):
         name = node.get("name", "").strip()
@@ -255,25 +270,27 @@ def _numbered(binding: Element) -> Iterator[tuple[str, int, Element]]:
         yield name, seen[name], node
 
 
-def _overload(namesakes: list[Element], bound: Element, number: int) -> Element:
-    if not namesakes:
+def _matching_overload(overloads: list[Element], bound: Element, number: int) -> Element:
+    """Which of the port type's operations with this name a binding's operation stands for."""
+    if not overloads:
         raise Unresolved("its binding has it, but its port type does not")
 
     def input_name(operation: Element) -> str | None:
         return next((each.get("name") for each in children(operation, "input")), None)
 
-    same = [each for each in namesakes if input_name(each) == input_name(bound)]
-    return same[0] if len(same) == 1 else namesakes[min(number, len(namesakes)) - 1]
+    same = [each for each in overloads if input_name(each) == input_name(bound)]
+    return same[0] if len(same) == 1 else overloads[min(number, len(overloads)) - 1]
 
 
-def _attached(concrete: Element) -> list[str]:
+def _attachment_parts(concrete: Element) -> list[str]:
+    """The names of the message parts that travel as MIME attachments."""
     return [name for content in concrete.iter(f"{{{ns.WSDL_MIME}}}content") if (name := content.get("part"))]
 
 
 def _default_action(port_type: Element, operation: Element) -> str:
     """The action that WS-Addressing gives to a request that states none."""
-    home = next(port_type.iterancestors()).get("targetNamespace", "")
+    namespace = next(port_type.iterancestors()).get("targetNamespace", "")
     suffix = "" if child(operation, "output") is None else "Request"
     message = children(operation, "input")[0].get("name") or f"{operation.get('name')}{suffix}"
-    joint = ":" if home.startswith("urn:") else "/"
-    return joint.join([home.removesuffix("/"), port_type.get("name", ""), message])
+    separator = ":" if namespace.startswith("urn:") else "/"
+    return separator.join([namespace.removesuffix("/"), port_type.get("name", ""), message])

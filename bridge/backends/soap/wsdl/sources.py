@@ -1,4 +1,4 @@
-"""The bytes of a WSDL and of what it imports: where they may come from, and how many there may be."""
+"""Read a WSDL and its imports from files or URLs, within the limits on their number, size and origin."""
 
 import hashlib
 import os
@@ -22,7 +22,7 @@ class Unreadable(Exception):
 class SourceFile:
     data: bytes
     base: str
-    """What its relative links start from: where the redirects ended."""
+    """The location after redirects, against which its relative links are resolved."""
     content_type: str = ""
 
     @property
@@ -33,17 +33,17 @@ class SourceFile:
 class Sources:
     """Reads each location once, and counts all of them against the limits."""
 
-    def __init__(self, http: Http, limits: SizeLimits, timeout: float, kept: Mapping[str, SourceFile] | None = None):
-        """With `kept`, remote documents come from there and the network is not used."""
+    def __init__(self, http: Http, limits: SizeLimits, timeout: float, copies: Mapping[str, SourceFile] | None = None):
+        """With `copies`, remote documents come from there and the network is not used."""
         self._http = http
         self._limits = limits
         self._timeout = timeout
-        self._kept = kept
+        self._copies = copies
         self._bytes_left = limits.wsdl_bytes
         self.found: dict[str, SourceFile] = {}
         self.failed: dict[str, str] = {}
         self.unusable: set[str] = set()
-        """What failed, or was found and is no WSDL or schema."""
+        """The locations that could not be read, or that hold no WSDL or schema."""
 
     def read(self, location: str) -> SourceFile:
         if location not in self.found and location not in self.failed:
@@ -78,10 +78,10 @@ class Sources:
             raise Unreadable(str(getattr(error, "strerror", None) or error).lower()) from None
 
     def _download(self, url: str) -> SourceFile:
-        if self._kept is not None:
-            if url not in self._kept:
+        if self._copies is not None:
+            if url not in self._copies:
                 raise Unreadable("there is no copy of it in the cache")
-            return self._kept[url]
+            return self._copies[url]
         try:
             response = self._http.get(url, self._timeout, max(self._bytes_left, 1))
         except ReplyTooLarge:
@@ -114,13 +114,16 @@ def entry_location(wsdl: str) -> str:
 
 
 def linked_location(link: str, base: str) -> str:
+    """The URL or absolute path that an import names. Raises `Unreadable` if the importer may not reach it."""
     link = link.strip().replace("\\", "/")
     try:
         if is_remote(base) or is_remote(link):
-            if not is_remote(url := urljoin(base, link) if is_remote(base) else link):
+            url = urljoin(base, link) if is_remote(base) else link
+            if not is_remote(url):
                 raise Unreadable("a remote document may import only http and https addresses, never a local file")
             return url.partition("#")[0]
-        if len(scheme := urlsplit(link).scheme) > 1 and scheme != "file":
+        scheme = urlsplit(link).scheme
+        if len(scheme) > 1 and scheme != "file":  # a single letter is a Windows drive
             raise Unreadable("only files and http or https addresses can be imported")
     except ValueError:
         raise Unreadable("it is not a valid address") from None

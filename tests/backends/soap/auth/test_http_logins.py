@@ -5,13 +5,13 @@ import hashlib
 import ssl
 import time
 
+import httpx2
 import pytest
 import trustme
 from spnego.channel_bindings import GssChannelBindings
 
 from bridge.backends.interface import CallAgain, Deadline, Fault, LoginRefused, NotSent, Reply, SentTooLate
 from bridge.backends.soap.auth.digest import Nonce, authorization
-from bridge.backends.soap.wire.http.request import prepare
 from bridge.errors import UsageError
 from tests.backends.soap.auth.doors import DigestDoor, NtlmDoor, basic, certified, for_calls_only, unauthorized
 from tests.backends.soap.auth.shop import ACCOUNT, PASSWORD, at_once, call, contract, fault
@@ -182,10 +182,10 @@ def test_each_kind_of_digest(bench, algorithm, qop):
 
 def test_digest_gives_the_answer_of_rfc_2617():
     nonce = Nonce(
-        {"realm": "testrealm@host.com", "qop": "auth,auth-int", "nonce": "dcd98b7102dd2f0e8b11d0f600bfb0c093"}
+        {"realm": "testrealm@host.com", "qop": "auth,auth-int", "nonce": "dcd98b7102dd2f0e8b11d0f600bfb0c093"}, uses=1
     )
-    request = prepare("GET", "http://127.0.0.1/dir/index.html", {}, None)
-    header = authorization(request, "Mufasa", "Circle Of Life", nonce, 1, "0a4f113b")
+    request = httpx2.Request("GET", "http://127.0.0.1/dir/index.html")
+    header = authorization(request, "Mufasa", "Circle Of Life", nonce, "0a4f113b")
     assert 'response="6629fae49393a05397450978507c4ef1"' in header
 
 

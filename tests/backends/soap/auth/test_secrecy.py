@@ -45,7 +45,7 @@ def test_each_spelling_is_masked_and_the_text_round_it_stays():
     for secret in random_secrets():
         masker = Masker([secret])
         for name, spell in SPELLINGS.items():
-            assert masker.text(f"a{spell(secret)}z") == f"a{MASK}z", name
+            assert masker.mask_text(f"a{spell(secret)}z") == f"a{MASK}z", name
 
 
 def test_base64_is_masked_wherever_the_secret_lies_in_it():
@@ -53,7 +53,7 @@ def test_base64_is_masked_wherever_the_secret_lies_in_it():
         masker = Masker([secret])
         for lead in range(50, 56):
             for encode in (base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes):
-                masked = masker.text(encode(b"x" * lead + secret.encode() + b"y" * 9).decode())
+                masked = masker.mask_text(encode(b"x" * lead + secret.encode() + b"y" * 9).decode())
                 before, after = ("".join(part.split()) for part in masked.split(MASK))
                 assert len(before) * 6 < lead * 8 + 6
                 assert len(after.rstrip("=")) * 6 < 9 * 8 + 12
@@ -61,7 +61,7 @@ def test_base64_is_masked_wherever_the_secret_lies_in_it():
 
 def test_short_secret_is_masked_only_as_a_word():
     assert (
-        Masker(["cat"]).text("cat, category, bobcat: <a>cat</a> Y2F0")
+        Masker(["cat"]).mask_text("cat, category, bobcat: <a>cat</a> Y2F0")
         == f"{MASK}, category, bobcat: <a>{MASK}</a> {MASK}"
     )
 
@@ -69,7 +69,7 @@ def test_short_secret_is_masked_only_as_a_word():
 def test_overlapping_secrets_numbers_and_keys():
     masker = Masker(["abcdefgh12", "gh12345678", "4711"])
     value = {"abcdefgh12": [4711, 47110, "abcdefgh12345678"], "gh12345678": True}
-    assert masker.value(value) == {MASK: [MASK, 47110, MASK], f"{MASK}_": True}
+    assert masker.mask_json(value) == {MASK: [MASK, 47110, MASK], f"{MASK}_": True}
 
 
 def test_result_is_masked_with_a_warning_and_a_clean_one_has_none(bench):

@@ -11,7 +11,7 @@ import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization
 
-from bridge.backends.interface import LoginRefused, NotSent
+from bridge.backends.interface import CutOff, LoginRefused, NotSent
 from bridge.errors import UsageError
 from tests.backends.soap.auth.doors import DigestDoor, basic_header, certified
 from tests.backends.soap.auth.shop import ACCOUNT, PASSWORD, call, contract
@@ -56,6 +56,14 @@ def test_refused_client_certificate_proves_the_write_was_not_applied(bench, auth
     context.maximum_version = version
     with pytest.raises(NotSent, match=r"client certificate.*\[auth.tls\]"):
         call(bench.open(bench.shop(tls=context), settings), "Put")
+
+
+def test_refused_client_certificate_is_at_worst_in_doubt_if_a_reset_overtakes_the_alert(bench, authority):
+    shop = bench.shop(tls=certified(authority, clients=trustme.CA()))
+    shop.lingers = False
+    with pytest.raises((LoginRefused, CutOff)):
+        call(bench.open(shop, CLIENT), "Put")
+    assert (shop.connections, shop.requests) == (1, [])
 
 
 def test_client_certificate_is_not_shown_to_other_origins(bench, authority):

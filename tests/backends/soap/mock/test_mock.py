@@ -16,14 +16,14 @@ from bridge.backends.interface import CutOff, Deadline, Fault, NotSent, TimedOut
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.mock import MockServer, Trouble
 from bridge.backends.soap.mock.fault_injection import FaultInjector, Handling
-from bridge.backends.soap.soap_backend import open_soap
+from bridge.backends.soap.soap_backend import SoapBackend
 from bridge.backends.soap.wire.transport import Http
 from bridge.backends.soap.wsdl.documents import resolve
 from bridge.cli import main
 from bridge.contract.examples import example
 from bridge.settings.size_limits import SizeLimits
 from tests.backends.soap.canned import call, document, element, encoded, envelope, schema, sequence, wsdl
-from tests.patience import short_deadline
+from tests.patience import once_sent, short_deadline
 
 CASES = sorted((Path(__file__).parents[3] / "cases").glob("*/service.wsdl"))
 PLAIN = document(sequence(n="int"), sequence(total="decimal"))
@@ -40,7 +40,7 @@ def serve(tmp_path):
                 (tmp_path / "service.wsdl").write_text(source, "utf-8")
                 source = tmp_path / "service.wsdl"
             mock = stack.enter_context(MockServer(str(source), **options))
-            backend = open_soap(mock.wsdl, endpoint=mock.endpoint, cache=None, limits=SizeLimits(), timeout=20)
+            backend = SoapBackend(mock.wsdl, endpoint=mock.endpoint, cache=None, limits=SizeLimits(), timeout=20)
             return mock, stack.enter_context(closing(backend))
 
         yield start
@@ -204,7 +204,7 @@ def test_every_nth_reply_is_dropped(serve):
 @short_deadline
 def test_slow_mock_times_a_caller_out(serve, seconds):
     mock, _ = serve(PLAIN, trouble=Trouble(latency=600))
-    with closing(Http(SizeLimits())) as http, pytest.raises(TimedOut):
+    with closing(Http(SizeLimits())) as http, pytest.raises(TimedOut), once_sent():
         http.post(mock.endpoint, REQUEST, {}, Deadline(seconds))
 
 

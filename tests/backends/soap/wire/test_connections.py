@@ -9,18 +9,19 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 
+import httpx2
 import pytest
 import trustme
 
-from bridge.backends.interface import CutOff, Deadline, NotSent, ReplyTooLarge, SentTooLate, TimedOut
-from bridge.backends.soap.wire.http.connector import Connector
-from bridge.backends.soap.wire.http.pool import MAX_IDLE, MAX_IDLE_SECONDS, Pool
-from bridge.backends.soap.wire.http.request import Origin
+from bridge.backends.interface import CallError, CutOff, Deadline, NotSent, ReplyTooLarge, SentTooLate, TimedOut
+from bridge.backends.soap.wire import connections
+from bridge.backends.soap.wire.connections import MAX_IDLE
+from bridge.backends.soap.wire.messages import Request
 from bridge.backends.soap.wire.transport import Http
 from bridge.settings.size_limits import MIB, SizeLimits
-from tests.patience import short_deadline, with_growing_deadline
+from tests.patience import once_sent, require_phase, short_deadline
 from tests.raw_server import Peer, RawServer, answering, closing_after, reply
 
 READ = Deadline(10)
@@ -63,26 +64,34 @@ def tls(request, trusted):
 
 @pytest.fixture
 def resolver(monkeypatch):
-    """Takes a function that gives the loopback ports for any name, so that no real lookup is made."""
+    """Takes a function that gives the loopback addresses for any name, so that no real lookup is made."""
     real = socket.getaddrinfo
 
-    def install(ports):
+    def install(addresses):
         def getaddrinfo(host, port, *args, **options):
-            if host == "127.0.0.1" or options.get("flags") == socket.AI_NUMERICHOST:
+            name = host.decode() if isinstance(host, bytes) else host
+            if name.startswith("127."):
                 return real(host, port, *args, **options)
-            return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", each)) for each in ports(host)]
+            return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (each, port)) for each in addresses(name)]
 
         monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
 
     return install
 
 
-@pytest.fixture
-def silent_port():
+@contextmanager
+def silent(host="127.0.0.1", port=0):
+    """A port that neither accepts nor refuses."""
     if sys.platform != "linux":
         pytest.skip("only Linux is known to ignore connections to a full backlog")
-    with socket.create_server(("127.0.0.1", 0), backlog=0) as full, socket.create_connection(full.getsockname()):
+    with socket.create_server((host, port), backlog=0) as full, socket.create_connection(full.getsockname()):
         yield full.getsockname()[1]
+
+
+@pytest.fixture
+def silent_port():
+    with silent() as port:
+        yield port
 
 
 def test_unknown_name_is_not_sent(http, resolver):
@@ -96,41 +105,39 @@ def test_unknown_name_is_not_sent(http, resolver):
 
 @short_deadline
 def test_deadline_covers_the_name_lookup(http, resolver, seconds):
-    released = threading.Event()
-    resolver(lambda host: released.wait() and [])
+    asked, released = threading.Event(), threading.Event()
+    resolver(lambda host: asked.set() or (released.wait() and []))
     try:
         with pytest.raises(NotSent, match="lookup timed out"):
             http.post("http://desk.invalid/", b"x", {}, Deadline(seconds))
+        require_phase(asked.is_set())
     finally:
         released.set()
 
 
-@short_deadline
-def test_deadline_covers_connecting(http, silent_port, seconds):
-    with pytest.raises(NotSent, match=f"no connection was established within {seconds} s"):
-        http.post(f"http://127.0.0.1:{silent_port}/", b"x", {}, Deadline(seconds))
+def test_deadline_covers_connecting(http, silent_port):
+    with pytest.raises(NotSent, match=r"no connection was established within 0\.3 s"):
+        http.post(f"http://127.0.0.1:{silent_port}/", b"x", {}, Deadline(0.3))
 
 
-@short_deadline
-def test_deadline_covers_all_addresses_together(http, resolver, silent_port, seconds):
-    resolver(lambda host: [silent_port] * 10_000)
+def test_deadline_covers_all_addresses_together(http, resolver, silent_port):
+    resolver(lambda host: ["127.0.0.1"] * 10_000)
     with pytest.raises(NotSent, match="no connection was established"):
-        http.post("http://desk.invalid/", b"x", {}, Deadline(seconds))
+        http.post(f"http://desk.invalid:{silent_port}/", b"x", {}, Deadline(0.6))
 
 
-@with_growing_deadline(0.5, 2, 8)
-def test_silent_address_leaves_time_for_the_next(http, resolver, silent_port, seconds):
-    with RawServer(answering(reply(b"ok"))) as server:
-        resolver({"xn--bro-hoa.invalid": [silent_port, server.port]}.get)
-        assert http.post("http://Büro.invalid/", b"x", {}, Deadline(seconds)).body == b"ok"
-    assert server.requests[0].headers["host"] == "xn--bro-hoa.invalid"
+def test_silent_address_leaves_time_for_the_next(http, resolver):
+    with RawServer(answering(reply(b"ok"))) as server, silent("127.0.0.2", server.port):
+        resolver({"xn--bro-hoa.invalid": ["127.0.0.2", "127.0.0.1"]}.get)
+        assert http.post(f"http://Büro.invalid:{server.port}/", b"x", {}, READ).body == b"ok"
+    assert server.requests[0].headers["host"] == f"xn--bro-hoa.invalid:{server.port}"
 
 
 def test_send_by_is_checked_after_connecting(http, resolver):
     with RawServer(answering(reply())) as server:
-        resolver(lambda host: time.sleep(0.06) or [server.port])
+        resolver(lambda host: time.sleep(0.06) or ["127.0.0.1"])
         with pytest.raises(SentTooLate):
-            http.post("http://desk.invalid/", b"x", {}, Deadline(10, send_by=time.time() + 0.03))
+            http.post(f"http://desk.invalid:{server.port}/", b"x", {}, Deadline(10, send_by=time.time() + 0.03))
         assert server.finished.acquire(timeout=10)
     assert server.requests == []
 
@@ -140,6 +147,7 @@ def test_deadline_covers_a_dripping_handshake(http, trusted, seconds):
     record = b"\x16\x03\x03\x3f\xff" + bytes(16_383)
     with RawServer(lambda peer: peer.drip(record, 0.02)) as server, pytest.raises(NotSent, match="within"):
         http.post(server.url.replace("http", "https"), b"x", {}, Deadline(seconds))
+    require_phase(server.connections)
 
 
 def test_untrusted_certificate_is_not_sent(http, authority):
@@ -150,10 +158,10 @@ def test_untrusted_certificate_is_not_sent(http, authority):
 
 def test_certificate_must_name_the_host(http, trusted, resolver):
     with RawServer(answering(reply(b"ok")), tls=certified(trusted, "desk.invalid")) as server:
-        resolver(lambda host: [server.port])
+        resolver(lambda host: ["127.0.0.1"])
         with pytest.raises(NotSent, match="mismatch"):
-            http.post("https://other.invalid/", b"x", {}, READ)
-        assert http.post("https://desk.invalid/", b"x", {}, READ).body == b"ok"
+            http.post(f"https://other.invalid:{server.port}/", b"x", {}, READ)
+        assert http.post(f"https://desk.invalid:{server.port}/", b"x", {}, READ).body == b"ok"
     assert len(server.requests) == 1
 
 
@@ -189,7 +197,7 @@ def test_deadline_covers_a_dripping_reply(http, tls, at_once, dripped, seconds):
 
     with RawServer(script, tls=tls) as server:
         http.post(server.url, b"connect", {}, READ)
-        with pytest.raises(TimedOut, match=f"within {seconds} s"):
+        with pytest.raises(TimedOut, match=f"within {seconds} s"), once_sent():
             http.post(server.url, b"x", {}, Deadline(seconds))
 
 
@@ -201,7 +209,7 @@ def test_deadline_covers_a_peer_that_does_not_read(http, tls, seconds):
 
     with RawServer(script, tls=tls) as server:
         http.post(server.url, b"connect", {}, READ)
-        with pytest.raises(TimedOut):
+        with pytest.raises(TimedOut), once_sent():
             http.post(server.url, bytes(UNSENDABLE), {}, Deadline(seconds))
 
 
@@ -212,8 +220,10 @@ def test_deadline_covers_all_redirects_together(http, seconds):
             time.sleep(seconds / 1.5)
             peer.send(reply(status=302, headers={"Location": "/"}))
 
-    with RawServer(script) as server, pytest.raises(TimedOut):
+    with RawServer(script) as server, pytest.raises(CallError) as caught:
         http.get(server.url, seconds, 100)
+    require_phase(len(server.requests) > 1)
+    assert caught.type is TimedOut
 
 
 @pytest.mark.parametrize("ending", [Peer.close, Peer.hang])
@@ -223,11 +233,24 @@ def test_early_refusal_is_reported(http, tls, ending, size, headers):
     def script(peer):
         peer.read_request(body=False)
         peer.send(reply(b"too big", 413, headers))
+        peer.read(size)
         ending(peer)
 
     with RawServer(script, tls=tls) as server:
         response = http.post(server.url, bytes(size), {}, write())
     assert (response.status, response.body) == (413, b"too big")
+
+
+def test_early_refusal_of_a_request_that_is_never_read_leaves_it_in_doubt(http, tls):
+    """httpx2 reads only once it has sent everything."""
+
+    def script(peer):
+        peer.read_request(body=False)
+        peer.send(reply(b"too big", 413))
+
+    with RawServer(script, tls=tls) as server, pytest.raises(CutOff):
+        http.post(server.url, bytes(UNSENDABLE), {}, write())
+    assert server.connections == 1
 
 
 def test_refusal_without_a_length_may_end_in_a_reset(http, tls):
@@ -318,15 +341,24 @@ def test_drop_on_a_kept_connection_is_reported_and_not_retried(http):
         reply(headers={"Connection": "close"}),
         reply().replace(b"1.1", b"1.0"),
         reply() + reply(b"stale"),
-        reply(status=204, headers={"Content-Length": 5}),
+        reply(status=204, headers={"Content-Length": 5}) + b"stale",
     ],
-    ids=["told to close", "HTTP/1.0", "surplus bytes", "body still to come"],
+    ids=["told to close", "HTTP/1.0", "surplus bytes", "body after 204"],
 )
 def test_doubtful_connection_is_not_kept(http, first):
     with RawServer(answering(first, reply(b"fresh"))) as server:
         http.get(server.url, 10, 100)
         assert http.get(server.url, 10, 100).body == b"fresh"
     assert server.connections == 2
+
+
+@pytest.mark.parametrize("surplus", [reply(b"stale"), b"\r\n"], ids=["a whole reply", "a line end"])
+def test_surplus_bytes_never_pass_for_the_answer_to_the_next_call(http, tls, surplus):
+    with RawServer(answering(reply(b"fresh") + surplus), tls=tls) as server:
+        assert http.post(server.url, b"x", {}, READ).body == b"fresh"
+        with pytest.raises(CutOff, match="more than its previous reply"):
+            http.post(server.url, b"x", {}, READ)
+        assert [http.post(server.url, b"x", {}, READ).body for _ in range(3)] == [b"fresh"] * 3
 
 
 def test_connection_is_not_kept_after_a_failure(http):
@@ -367,23 +399,38 @@ def test_call_under_way_outlives_close_and_then_closes_its_connection(http):
         assert server.finished.acquire(timeout=10)
 
 
-def test_long_idle_connection_is_dropped():
-    now = 0
-    pool = Pool(lambda: now)
+def test_long_idle_connection_is_dropped(http, monkeypatch):
+    monkeypatch.setattr(connections, "MAX_IDLE_SECONDS", 0.01)
     with RawServer(answering(reply())) as server:
-        origin = Origin("http", *server.address)
-        connection = Connector().connect(origin, time.monotonic() + 10)
-        pool.keep(origin, connection)
-        now += MAX_IDLE_SECONDS - 1
-        assert pool.take(origin) is connection
-        pool.keep(origin, connection)
-        now += MAX_IDLE_SECONDS
-        assert pool.take(origin) is None
+        http.get(server.url, 10, 100)
+        time.sleep(0.02)
+        http.get(server.url, 10, 100)
         assert server.finished.acquire(timeout=10)
+    assert [request.connection for request in server.requests] == [0, 1]
 
 
-def test_small_packets_are_not_held_back():
+def test_small_packets_are_not_held_back(http):
+    class Probe(httpx2.Auth):
+        def auth_flow(self, request):
+            response = yield request
+            sock = response.extensions["network_stream"].get_extra_info("socket")
+            self.no_delay = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+
     with RawServer(answering(reply())) as server:
-        origin = Origin("http", *server.address)
-        with closing(Connector().connect(origin, time.monotonic() + 10)) as connection:
-            assert connection._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+        http.send(Request("GET", server.url, READ, time.monotonic() + 10, 100), probe := Probe())
+    assert probe.no_delay
+
+
+def test_surplus_reply_in_a_tls_record_of_its_own_never_passes_for_an_answer(http, trusted):
+    if not hasattr(socket, "TCP_CORK"):
+        pytest.skip("needs TCP_CORK, to put two records into one packet")
+
+    def script(peer):
+        while peer.read_request():
+            peer.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+            peer.send(reply(b"fresh"))
+            peer.send(reply(b"stale"))
+            peer.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 0)
+
+    with RawServer(script, tls=certified(trusted)) as server:
+        assert [http.get(server.url, 10, 100).body for _ in range(3)] == [b"fresh"] * 3

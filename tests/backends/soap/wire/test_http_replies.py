@@ -2,20 +2,17 @@
 
 import gzip
 import random
-import socket
 import time
 import tracemalloc
 import zlib
-from contextlib import closing
+from contextlib import closing, nullcontext, suppress
 
 import pytest
 
 from bridge.backends.interface import BadReply, CutOff, Deadline, ReplyTooLarge
-from bridge.backends.soap.wire.http.connection import Connection
-from bridge.backends.soap.wire.http.exchange import exchange
-from bridge.backends.soap.wire.http.request import prepare
 from bridge.backends.soap.wire.transport import Http
 from bridge.settings.size_limits import MIB, SizeLimits
+from tests.backends.soap.canned import XML, call, document, envelope, sequence
 from tests.raw_server import RawServer, answering, closing_after, reply
 
 TEXT = b"<total>1234.56</total>"
@@ -48,22 +45,40 @@ SELF_DELIMITED = {
     "length": reply(TEXT),
     "length twice": OK + b"Content-Length: 22\r\nContent-Length: 22\r\n\r\n" + TEXT,
     "bare line feeds": b"HTTP/1.1 200\nContent-Length: 22\n\n" + TEXT,
-    "leading blank lines": b"\r\n\r\n" + reply(TEXT),
-    "space before colon": OK + b"Server : old\r\nContent-Length : 22\r\n\r\n" + TEXT,
-    "stray line": OK + b"Warning in line 3\r\nX: a\rb\r\nContent-Length: 22\r\n\r\n" + TEXT,
     "interim replies": b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nLink: a\r\n\r\n" + reply(TEXT),
     "chunks": CHUNKED + chunks(TEXT[:5], TEXT[5:]),
     "chunk extension and trailer": CHUNKED + b"16;a=b\r\n" + TEXT + b"\r\n0\r\nSum: 1\r\n\r\n",
     "chunks over length": OK + b"Content-Length: 3\r\nTransfer-Encoding: Chunked \r\n\r\n" + chunks(TEXT),
-    "gzip as transfer coding": OK + b"Transfer-Encoding: gzip, chunked\r\n\r\n" + chunks(gzip.compress(TEXT)),
     "gzip": reply(gzip.compress(TEXT), headers=GZIP),
     "gzip members": reply(gzip.compress(TEXT[:5]) + gzip.compress(TEXT[5:]), headers=GZIP),
-    "gzip padded": reply(gzip.compress(TEXT) + b"\0\0\r\n", headers={"Content-Encoding": "X-GZIP"}),
     "gzip twice": reply(gzip.compress(gzip.compress(TEXT)), headers={"Content-Encoding": "gzip, gzip"}),
     "zlib": reply(zlib.compress(TEXT), headers=DEFLATE),
     "raw deflate": reply(raw_deflate(TEXT), headers=DEFLATE),
+    "gzip padded with zeros": reply(gzip.compress(TEXT) + b"\0\0", headers={"Content-Encoding": "X-GZIP"}),
+    "many headers": OK + b"A: b\r\n" * 500 + b"Content-Length: 22\r\n\r\n" + TEXT,
     "charset as coding": reply(TEXT, headers={"Content-Encoding": "UTF-8"}),
 }
+
+
+NOT_VALID_HTTP = {
+    "leading blank lines": b"\r\n\r\n" + reply(TEXT),
+    "space before colon": OK + b"Server : old\r\nContent-Length : 22\r\n\r\n" + TEXT,
+    "stray line": OK + b"Warning in line 3\r\nX: a\rb\r\nContent-Length: 22\r\n\r\n" + TEXT,
+    "gzip as transfer coding": OK + b"Transfer-Encoding: gzip, chunked\r\n\r\n" + chunks(gzip.compress(TEXT)),
+    "gzip padded": reply(gzip.compress(TEXT) + b"\0\0\r\n", headers={"Content-Encoding": "X-GZIP"}),
+}
+
+
+@pytest.mark.parametrize("name", NOT_VALID_HTTP)
+def test_reply_that_is_not_valid_http_is_a_bad_reply(name):
+    with pytest.raises(BadReply, match="cannot be read"):
+        post_to(answering(NOT_VALID_HTTP[name]))
+
+
+@pytest.mark.parametrize("data", [b"220 ready", TEXT])
+def test_reply_that_closes_before_any_blank_line_is_cut_off(data):
+    with pytest.raises(CutOff):
+        post_to(closing_after(data))
 
 
 @pytest.mark.parametrize("name", SELF_DELIMITED)
@@ -77,9 +92,8 @@ def test_reply_is_read_without_waiting_for_a_close(name):
     [
         b"HTTP/1.0 200 OK\r\n\r\n" + TEXT,
         reply(gzip.compress(TEXT), headers=GZIP | UNTIL_CLOSE),
-        CHUNKED + chunks(TEXT).removesuffix(b"\r\n"),
     ],
-    ids=["HTTP/1.0", "gzip", "no blank line after the last chunk"],
+    ids=["HTTP/1.0", "gzip"],
 )
 def test_reply_may_end_with_the_connection(data):
     assert post_to(closing_after(data)).body == TEXT
@@ -104,7 +118,7 @@ def test_headers_match_in_any_case_and_are_unfolded_and_joined():
     "data",
     [
         b"HTTP/1.1 100 Continue\r\n\r\n" + reply(TEXT),
-        CHUNKED + chunks(TEXT[:5], TEXT[5:]).removesuffix(b"\r\n"),
+        CHUNKED + chunks(TEXT[:5], TEXT[5:]),
         reply(gzip.compress(TEXT), headers=GZIP),
     ],
     ids=["length", "chunks", "gzip"],
@@ -118,10 +132,20 @@ def test_reply_cut_at_any_byte_is_cut_off_and_not_asked_for_again(data):
     assert len(server.requests) == len(data) + 1
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, zlib.compress, raw_deflate])
-def test_unfinished_compression_is_cut_off_even_in_whole_framing(compress):
-    packed = compress(TEXT)
-    with RawServer(answering(*(reply(packed[:size], headers=DEFLATE) for size in range(1, len(packed))))) as server:
+@pytest.mark.parametrize("compress", [zlib.compress, raw_deflate])
+def test_unfinished_deflate_is_never_taken_for_a_shorter_value(desk, compress):
+    """It is not asked for, and httpx2 does not notice where it ends. The XML parser does."""
+    packed = compress(envelope("<t:Out><total>1234.56</total></t:Out>"))
+    backend = desk.open(document(reply=sequence(total="decimal")))
+    for size in range(1, len(packed) + 1):
+        desk.endpoint.reply = (200, XML | DEFLATE, packed[:size])
+        with suppress(BadReply, CutOff) if size < len(packed) else nullcontext():
+            assert call(backend, "Do", {}).result == {"total": "1234.56"}
+
+
+def test_unfinished_gzip_is_cut_off_even_in_whole_framing():
+    packed = gzip.compress(TEXT)
+    with RawServer(answering(*(reply(packed[:size], headers=GZIP) for size in range(1, len(packed))))) as server:
         for _ in packed[1:]:
             with pytest.raises(CutOff):
                 post(server)
@@ -147,11 +171,10 @@ def test_reset_is_cut_off(data):
 
 
 BROKEN = {
-    "banner": (b"220 ready", "not HTTP"),
-    "bare XML": (TEXT, "not HTTP"),
+    "banner": (b"220 ready\r\n\r\n", "not HTTP"),
+    "bare XML": (TEXT + b"\n\n", "not HTTP"),
     "status": (b"HTTP/1.1 fine\r\n\r\n", "status line"),
     "version": (b"HTTP/7 200 OK\r\n\r\n", "status line"),
-    "many headers": (OK + b"A: b\r\n" * 500 + b"\r\n", "headers"),
     "endless header": (OK + b"A: " + b"b" * 400_000, "headers"),
     "two lengths": (OK + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\nab", "Content-Length"),
     "negative length": (OK + b"Content-Length: -1\r\n\r\n", "Content-Length"),
@@ -207,11 +230,11 @@ def peak_memory():
 
 
 def test_compression_bomb_is_not_inflated_past_the_limit(peak_memory):
-    bomb = reply(gzip.compress(bytes(30 * MIB)), headers=GZIP)
+    bomb = reply(gzip.compress(bytes(100 * MIB)), headers=GZIP)
     tracemalloc.start()
     with pytest.raises(ReplyTooLarge):
-        post_to(answering(bomb), limit=MIB)
-    assert peak_memory() < 3 * MIB
+        post_to(answering(bomb), limit=10 * MIB)
+    assert peak_memory() < 20 * MIB
 
 
 def test_large_reply_costs_about_one_copy(peak_memory):
@@ -233,36 +256,29 @@ def test_large_request_is_not_copied(peak_memory):
     assert peak_memory() < 5 * MIB
 
 
-class Fragments(Connection):
-    """Receives `data` in pieces of random size, which a real socket would run together."""
-
-    def __init__(self, sock, data, rng):
-        super().__init__(sock)
-        self.data, self.rng = data, rng
-
-    def receive(self, until):
-        size = self.rng.choice([1, 1, 2, 7, 300])
-        piece, self.data = self.data[:size], self.data[size:]
-        self.unread += piece
-        return bool(piece)
-
-
 def read_in_fragments(data, rng):
-    near, far = socket.socketpair()
-    with near, far:
-        request = prepare("GET", "http://127.0.0.1/", {}, None)
-        return exchange(Fragments(near, data, rng), request, time.monotonic() + 20, MIB).body
+    def script(peer):
+        peer.read_request()
+        rest = data
+        while rest:
+            size = rng.choice([1, 1, 2, 7, 300])
+            peer.send(rest[:size])
+            rest = rest[size:]
+            time.sleep(0.0002)  # or the socket would run the pieces together
+
+    return post_to(script).body
 
 
 def test_body_does_not_depend_on_how_the_bytes_arrive():
     rng = random.Random(2)
-    for data in list(SELF_DELIMITED.values()) * 10:
+    framings = [data for name, data in SELF_DELIMITED.items() if name != "raw deflate"]  # told by its first piece
+    for data in framings * 10:
         assert read_in_fragments(data, rng) == TEXT
     for _ in range(40):
         body = rng.randbytes(rng.randrange(500)) + bytes(rng.choice([0, 262_144, 600_000]))
-        packed = rng.choice([gzip.compress, zlib.compress, raw_deflate])(body)
+        packed = gzip.compress(body)
         cut = rng.randrange(len(packed))
-        data = reply(chunks(packed[:cut], packed[cut:]), headers=DEFLATE | {"Transfer-Encoding": "chunked"})
+        data = reply(chunks(packed[:cut], packed[cut:]), headers=GZIP | UNTIL_CLOSE | {"Transfer-Encoding": "chunked"})
         assert read_in_fragments(data, rng) == body
 
 

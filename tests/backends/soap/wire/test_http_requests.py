@@ -50,7 +50,7 @@ def test_body_and_headers_arrive_as_given(http, server, size):
         "host": f"127.0.0.1:{server.port}",
         "user-agent": "mine",
         "accept": "*/*",
-        "accept-encoding": "gzip, deflate",
+        "accept-encoding": "gzip",
         "soapaction": '"urn:Заказ"',
         "content-length": str(size),
     }
@@ -139,7 +139,7 @@ def test_unusable_url_is_refused_before_connecting(http, server, url):
 
 
 def test_errors_name_the_origin_and_nothing_else_of_the_url(http, dead_url):
-    with RawServer(closing_after(b"hello")) as server:
+    with RawServer(closing_after(b"hello\n\n")) as server:
         for origin, error in ((dead_url, NotSent), (server.url, BadReply)):
             url = origin.replace("//", "//canary:canary@") + "/a;jsessionid=canary?key=canary"
             with pytest.raises(error, match=origin) as caught:

@@ -4,16 +4,23 @@ import ssl
 import warnings
 from pathlib import Path
 
-from bridge.backends.soap.wire.http.route import default_tls
 from bridge.errors import UsageError
 from bridge.settings.auth import TlsSettings
 
 _LEGACY_SERVER_CONNECT = 0x4  # the ssl module names it from Python 3.12
 
 
-def trusting(settings: TlsSettings) -> ssl.SSLContext:
-    """For any host. Raises `UsageError`."""
-    context = default_tls()
+def default_context() -> ssl.SSLContext:
+    """Trusts the system's CAs."""
+    context = ssl.create_default_context()
+    # Python 3.13 turns this on, and it rejects many a company's own CA that 3.12 and browsers accept.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
+
+
+def public_context(settings: TlsSettings) -> ssl.SSLContext:
+    """For any host: also trusts the private CA. Raises `UsageError`."""
+    context = default_context()
     if settings.ca:
         data = _read(settings.ca, "the CA")
         try:
@@ -27,9 +34,9 @@ def trusting(settings: TlsSettings) -> ssl.SSLContext:
     return context
 
 
-def identifying(settings: TlsSettings, key_password: str | None) -> ssl.SSLContext:
-    """For the backend alone. Raises `UsageError`."""
-    context = trusting(settings)
+def backend_context(settings: TlsSettings, key_password: str | None) -> ssl.SSLContext:
+    """For the backend alone: adds the client certificate and old protocols. Raises `UsageError`."""
+    context = public_context(settings)
     if settings.allow_old:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)
@@ -42,7 +49,8 @@ def identifying(settings: TlsSettings, key_password: str | None) -> ssl.SSLConte
 
 
 def read_pem(path: str, what: str) -> bytes:
-    if b"-----BEGIN" not in (data := _read(path, what)):
+    data = _read(path, what)
+    if b"-----BEGIN" not in data:
         raise UsageError(
             f"{what} {path} is not a PEM file: a .pfx or .p12 becomes one with `openssl pkcs12 -in FILE -out FILE.pem`"
         )
@@ -51,7 +59,8 @@ def read_pem(path: str, what: str) -> bytes:
 
 def _add_certificate(context: ssl.SSLContext, certificate: str, key: str, password: str | None) -> None:
     read_pem(certificate, "the client certificate")
-    if b"PRIVATE KEY-----" not in (data := read_pem(key, "the key")):
+    data = read_pem(key, "the key")
+    if b"PRIVATE KEY-----" not in data:
         raise UsageError(f"{key} holds no private key: set key under [auth.tls]")
     try:
         context.load_cert_chain(certificate, key, password or "")  # None would make OpenSSL ask on the terminal
