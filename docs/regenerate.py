@@ -28,7 +28,7 @@ def state_diagram() -> str:
 def pages() -> dict[Path, str]:
     guarantees = DOCS / "guarantees.md"
     return {
-        DOCS / "data-dictionary.md": render(DICTIONARY),
+        DOCS / "reference" / "data-dictionary.md": render(DICTIONARY),
         guarantees: re.sub(r"(?s)```mermaid.*?```", state_diagram(), guarantees.read_text("utf-8")),
     }
 

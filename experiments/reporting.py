@@ -1,11 +1,9 @@
-"""How the experiments report: a Markdown table to paste into the docs, and a picture drawn straight into them."""
+"""How the experiments report: a Markdown table to paste into the report, and a picture saved beside it."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
-
-PICTURES = Path(__file__).parent.parent / "docs" / "img"
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 GOOD, BAD, HELD = "#0072b2", "#d55e00", "#767676"
@@ -24,6 +22,5 @@ def new_figure(height: float) -> Figure:
 
 
 def save(figure: Figure, name: str) -> None:
-    PICTURES.mkdir(parents=True, exist_ok=True)
-    figure.savefig(PICTURES / f"{name}.png", metadata={"Software": None})
-    print(f"\nDrew docs/img/{name}.png")
+    figure.savefig(Path(__file__).parent / name / f"{name}.png", metadata={"Software": None})
+    print(f"\nDrew experiments/{name}/{name}.png")

@@ -11,8 +11,8 @@ from bridge.settings import Settings
 from bridge.settings.file import known_keys
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+PAGES = [*ROOT.glob("*.md"), *(page for top in ("docs", "experiments", "tests") for page in (ROOT / top).rglob("*.md"))]
+each_page = pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def read(path):
@@ -41,9 +41,9 @@ def test_every_test_that_a_page_names_exists():
     assert named and named - defined == set()
 
 
-@pytest.mark.parametrize("name", ["settings.md", "deployment.md", "logins.md"])
+@pytest.mark.parametrize("name", ["reference/settings", "guides/deployment", "guides/approval", "guides/logins"])
 def test_the_sample_settings_are_valid(name):
-    samples = re.findall(r"(?s)```toml\n(.*?)```", read(ROOT / "docs" / name))
+    samples = re.findall(r"(?s)```toml\n(.*?)```", read(ROOT / "docs" / f"{name}.md"))
     assert [Settings.model_validate(tomllib.loads(sample)) for sample in samples]
 
 

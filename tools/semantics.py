@@ -1,4 +1,4 @@
-"""What the order system's tables, codes, procedures and faults mean. docs/data-dictionary.md is made from this."""
+"""What the order system's tables, codes, procedures and faults mean. The manual's data dictionary is made from this."""
 
 from bridge import Codes, Dictionary, FaultCode, Field, Landmine, Money, PackedDate, Pages, Procedure, Table
 from tools import probes

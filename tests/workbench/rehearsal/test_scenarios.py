@@ -13,9 +13,9 @@ from bridge.workbench.rehearsal.scenarios.matching import differences
 from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
 from tests.backends.soap.canned import element, sequence, wsdl
 
-DOCUMENTED = re.search(r"```toml\n(.*?)```", (Path(__file__).parents[3] / "docs/rehearsal.md").read_text(), re.DOTALL)[
-    1
-]
+DOCUMENTED = re.search(
+    r"```toml\n(.*?)```", (Path(__file__).parents[3] / "docs/guides/rehearsal.md").read_text(), re.DOTALL
+)[1]
 OPERATIONS = ["GetInvoice", "GetParcelWeight", "GetParcelRoute", "DeleteInvoice", "GetSalary"]
 
 

@@ -46,7 +46,7 @@ def test_unusable_secret_stops_the_start(bench, monkeypatch, value, advice):
 
 def test_examples_in_the_docs_are_valid(tmp_path):
     examples = re.findall(
-        r"```toml\n(.*?)```", (Path(__file__).parents[4] / "docs/logins.md").read_text("utf-8"), re.DOTALL
+        r"```toml\n(.*?)```", (Path(__file__).parents[4] / "docs/guides/logins.md").read_text("utf-8"), re.DOTALL
     )
     assert len(examples) > 3
     for example in examples:
