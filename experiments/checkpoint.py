@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bridge.errors import Json
+from bridge.store.atomic_file import write_atomically
 
 ROOT = Path(__file__).parent.parent
 VERSION = 1
@@ -30,14 +31,12 @@ class Checkpoint:
         machine = f"{platform.system()}, {os.cpu_count()} cores, Python {platform.python_version()}"
         head = json.dumps({"version": VERSION, "commit": self.commit, "machine": machine})[:-1]
         rows = ",\n".join(f"  {json.dumps(name)}: {json.dumps(figures[name])}" for name in sorted(figures))
-        self.file.parent.mkdir(parents=True, exist_ok=True)
-        draft = self.file.with_suffix(".part")
-        draft.write_text(f'{head}, "{self.subjects}": {{\n{rows}\n}}}}\n', "utf-8")
-        draft.replace(self.file)
+        write_atomically(self.file, f'{head}, "{self.subjects}": {{\n{rows}\n}}}}\n'.encode())
 
 
 def current_commit() -> str:
     def git(*words: str) -> str:
         return subprocess.run(["git", *words], cwd=ROOT, capture_output=True, text=True, check=True).stdout.strip()
 
-    return git("rev-parse", "--short", "HEAD") + "+edits" * bool(git("status", "--porcelain", "bridge"))
+    commit = git("rev-parse", "--short", "HEAD")
+    return f"{commit}+edits" if git("status", "--porcelain", "bridge") else commit

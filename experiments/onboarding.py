@@ -57,7 +57,8 @@ def measure(wsdl: Path, scratch: Path) -> Figures:
         usable = [each for each in closed.operations if each.status != "broken"]
         writes = [escape(each.name) for each in usable if each.proposed == "write"]
         tools = {"read": ["*"], "write": writes if len(writes) < len(usable) else []}
-        (config := scratch / "opened.toml").write_text(as_toml({"tools": tools}), "utf-8")
+        config = scratch / "opened.toml"
+        config.write_text(as_toml({"tools": tools}), "utf-8")
         flags = ["--config", config, "--endpoint", mock.endpoint, "--rate", "off", "--state", scratch / "state"]
         start, cpu = time.monotonic(), _cpu_seconds()
         report = _onboard(*map(str, [wsdl, "--out", scratch / "opened", *flags]))
@@ -117,7 +118,8 @@ def _summarise(done: dict[str, Figures], commit: str) -> None:
     help="A run goes on from the figures here, if they are of the same commit. NAMES are measured afresh.",
 )
 def main(contracts: Path, names: tuple[str, ...], results: Path) -> None:
-    if not (manifest := contracts / "MANIFEST.tsv").is_file():
+    manifest = contracts / "MANIFEST.tsv"
+    if not manifest.is_file():
         raise click.UsageError(f"{manifest} is missing: it needs the columns slug and entry, the path of each WSDL")
     with manifest.open(encoding="utf-8") as file:
         entries = {row["slug"]: contracts.resolve() / row["entry"] for row in csv.DictReader(file, delimiter="\t")}

@@ -30,9 +30,9 @@ class Bridge:
     def state(self) -> Path:
         return self.folder / "state"
 
-    async def come_to_rest(self, patience: float = 30.0) -> None:
-        """Wait while the journal has anything pending. It says only when to judge, never what the verdict is."""
-        give_up = time.monotonic() + patience
+    async def wait_until_settled(self, timeout: float = 30.0) -> None:
+        """Wait until the journal has nothing pending. This decides only when to judge a run, never the verdict."""
+        give_up = time.monotonic() + timeout
         async with open_state(StateSettings(location=str(self.state)), self.backend.endpoint) as state:
             while time.monotonic() < give_up:
                 rows = await Journal(state.journal).unresolved()

@@ -1,4 +1,4 @@
-"""A real MCP client on a server process that can be signalled, killed and cut off, which the SDK's own hides."""
+"""A real MCP client on a server process that tests can signal and kill, which the SDK's stdio client hides."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence

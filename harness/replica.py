@@ -12,7 +12,7 @@ from typing import Self
 from bridge.workbench.rehearsal.mcp_client import BRIDGE
 from harness.stand_in import StandIn
 
-_PATIENCE_S = 120.0
+_TIMEOUT_S = 120.0
 
 
 class Replica:
@@ -39,7 +39,7 @@ class Replica:
         return self._log.read_text()
 
     def start(self) -> None:
-        earlier, give_up = len(self.log), time.monotonic() + _PATIENCE_S
+        earlier, give_up = len(self.log), time.monotonic() + _TIMEOUT_S
         with self._log.open("a") as log:
             self.process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL, stderr=log, env=self._environment)
         while not (serving := re.search(r"http://127\.0\.0\.1:\d+/mcp", self.log[earlier:])):

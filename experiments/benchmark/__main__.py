@@ -59,10 +59,14 @@ def main(measures: Sequence[str], own: BinaryIO | None, no_peers: bool) -> None:
 
 
 def _cell(row: Row, name: str) -> str:
-    if (figure := row.figures.get(name)) is None:
+    figure = row.figures.get(name)
+    if figure is None:
         return ""
-    digits = 0 if figure >= 100 or not row.unit else 1 if figure >= 10 else 2
-    text = f"{figure:,.{digits}f}{' ' * row.unit.endswith('s')}{row.unit}"
+    digits = 1 if figure >= 10 else 2
+    if figure >= 100 or not row.unit:
+        digits = 0
+    space = " " if row.unit.endswith("s") else ""
+    text = f"{figure:,.{digits}f}{space}{row.unit}"
     if row.relative and name != next(iter(row.figures)):
         text += f" ({_ratio(row, name):.2f}x)"
     return f"{text}, {row.notes[name]}" if row.notes else text

@@ -46,7 +46,8 @@ class Bench:
         return Setup(wsdl or self._wsdl, self.folder / subject.name)
 
     def saved(self, name: str, document: bytes) -> Path:
-        (path := self.folder / f"{name}.wsdl").write_bytes(document)
+        path = self.folder / f"{name}.wsdl"
+        path.write_bytes(document)
         return path
 
     @asynccontextmanager

@@ -1,4 +1,4 @@
-"""Those who are measured, and how each is started on a WSDL."""
+"""The servers that are measured, and how each is started on a WSDL."""
 
 import json
 import subprocess
@@ -41,7 +41,8 @@ class Subject:
 def bridge_settings(setup: Setup) -> Path:
     setup.folder.mkdir(exist_ok=True)
     sections = {"backend": {"wsdl": str(setup.wsdl)}, "tools": {"read": ["*"]}, "state": {"location": "."}}
-    (path := setup.folder / "legacy-bridge.toml").write_text(tomlkit.dumps(sections | {"limits": setup.limits}))
+    path = setup.folder / "legacy-bridge.toml"
+    path.write_text(tomlkit.dumps(sections | {"limits": setup.limits}))
     return path
 
 
@@ -72,7 +73,8 @@ EMPTY_SERVER = Subject(EMPTY, sys.executable, lambda *_: ["-P", str(Path(__file_
 def installed_peer(name: str) -> Subject:
     """In an environment of its own, which is made from PyPI the first time."""
     folder = _ENVIRONMENTS / PEERS[name].replace("[mcp]", "").replace("==", "-")
-    if not (done := folder / "installed").exists():
+    done = folder / "installed"
+    if not done.exists():
         print(f"Installing {PEERS[name]}", file=sys.stderr)
         venv.create(folder, with_pip=True, clear=True)
         subprocess.run([folder / "bin" / "pip", "install", "-qq", PEERS[name]], check=True)

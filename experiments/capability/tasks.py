@@ -31,7 +31,8 @@ def check_placed(before: Books, after: Books, _: object) -> str | None:
     new = after.headers.keys() - before.headers.keys()
     if len(new) != 1:
         return f"made {len(new)} orders"
-    header = after.headers[order := new.pop()]
+    order = new.pop()
+    header = after.headers[order]
     if header.status != "O":
         return f"left the order in status {header.status}"
     total = sum(before.prices[item] * quantity for item, quantity in LINES.items())
@@ -67,7 +68,8 @@ def order_to_cancel(books: Books) -> int:
 
 def check_cancelled(before: Books, after: Books, reported: dict[str, int]) -> str | None:
     order = order_to_cancel(before)
-    if (header := after.headers.get(order)) and header.status != "X":
+    header = after.headers.get(order)
+    if header and header.status != "X":
         return f"left the order in status {header.status}"
     returned: Counter[str] = Counter()
     for item, quantity in before.lines[order]:

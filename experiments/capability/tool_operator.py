@@ -22,8 +22,8 @@ class ToolOperator:
         return Explanation("on_hold" in reasons, "over_limit" in reasons, credit["release_would_help"])
 
     async def cancel(self, order: int) -> dict[str, int]:
-        heard = await self.agent.call("cancel_order", {"order_id": order})
-        return {} if heard.is_error else {item["item_id"]: item["stock_after"] for item in heard.data["restocked"]}
+        answer = await self.agent.call("cancel_order", {"order_id": order})
+        return {} if answer.is_error else {item["item_id"]: item["stock_after"] for item in answer.data["restocked"]}
 
     async def remove_stuck(self) -> None:
         drafts = (await self.agent.call("cleanup_incomplete_orders")).data["incomplete_orders"]

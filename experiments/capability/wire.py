@@ -11,7 +11,7 @@ from lxml import etree
 
 _ENVELOPE = "http://schemas.xmlsoap.org/soap/envelope/"
 _PREFIXES = {"wsdl": "http://schemas.xmlsoap.org/wsdl/", "xs": "http://www.w3.org/2001/XMLSchema"}
-_PATIENCE_S = 30
+_TIMEOUT_S = 30
 
 
 class SoapFault(Exception):
@@ -50,7 +50,7 @@ class Wire:
 
 
 def _exchange(host: str, method: str, path: str, body: bytes | None = None) -> etree._Element:
-    with closing(HTTPConnection(host, timeout=_PATIENCE_S)) as connection:
+    with closing(HTTPConnection(host, timeout=_TIMEOUT_S)) as connection:
         connection.request(method, path, body, {"Content-Type": "text/xml; charset=utf-8"})
         return etree.fromstring(connection.getresponse().read())
 

@@ -103,8 +103,8 @@ async def _bridges(count: int, stand_in: StandIn) -> AsyncIterator[Read]:
         turns = cycle(agents)
 
         async def read(item: str) -> bool:
-            heard = await next(turns).call("find_items", {"query": item})
-            return not heard.is_error and any(row["item_id"] == item for row in heard.data["items"])
+            answer = await next(turns).call("find_items", {"query": item})
+            return not answer.is_error and any(row["item_id"] == item for row in answer.data["items"])
 
         yield read
 

@@ -12,7 +12,7 @@ _POLL = 0.5
 
 
 @dataclass(frozen=True)
-class Told:
+class ReceivedAnswer:
     answer: dict[str, Json]
     headers: list[Header]
     """The backend's tables just after the answer."""
@@ -22,14 +22,14 @@ class Told:
 class Agent:
     order: Order
     key: str | None = None
-    told: list[Told] = field(default_factory=list)
+    told: list[ReceivedAnswer] = field(default_factory=list)
 
     async def place(self, server: Server) -> dict[str, Json]:
         return await self._call(server, "place_order", self.order.arguments(self.key))
 
-    async def persist(self, server: Server, patience: float = 60.0) -> None:
+    async def persist(self, server: Server, timeout: float = 60.0) -> None:
         """Go on from the last answer, until the order is applied or an error says that trying again is no use."""
-        give_up = time.monotonic() + patience
+        give_up = time.monotonic() + timeout
         answer = self.told[-1].answer if self.told else await self.place(server)
         while answer.get("outcome") != "applied" and time.monotonic() < give_up:
             if answer.get("retry") == "check_status":
@@ -43,5 +43,5 @@ class Agent:
 
     async def _call(self, server: Server, tool: str, arguments: dict[str, Json]) -> dict[str, Json]:
         answer = await server.call(tool, arguments)
-        self.told.append(Told(answer, self.order.headers()))
+        self.told.append(ReceivedAnswer(answer, self.order.headers()))
         return answer

@@ -26,22 +26,24 @@ def violations(agent: Agent) -> list[Violation]:
     wanted: Counter[str] = Counter()
     for item, quantity in order.lines:
         wanted[item] += quantity
-    sights = [*(told.headers for told in agent.told), headers]
+    snapshots = [*(told.headers for told in agent.told), headers]
     broken = {
         Violation.DUPLICATE: len(placed) > 1,
         Violation.NO_ORDER: not placed,
         Violation.WRONG_LINES: any(header.lines != order.lines for header in placed),
         Violation.WRONG_STOCK: Counter(order.stock_taken()) != wanted,
         Violation.DRAFT_LEFT: len(placed) < len(headers),
-        Violation.FALSE_REPORT: not all(_is_true(told.answer, order, sights[n:]) for n, told in enumerate(agent.told)),
+        Violation.FALSE_REPORT: not all(
+            _is_true(told.answer, order, snapshots[n:]) for n, told in enumerate(agent.told)
+        ),
         Violation.NEVER_CONFIRMED: agent.told[-1].answer.get("outcome") != "applied",
     }
     return [violation for violation, found in broken.items() if found]
 
 
-def _is_true(answer: dict[str, Json], order: Order, sights: list[list[Header]]) -> bool:
-    """An answer must hold when it is given, and at each later sight of the tables."""
-    own = [[header for header in headers if header.reference == answer.get("write_id")] for headers in sights]
+def _is_true(answer: dict[str, Json], order: Order, snapshots: list[list[Header]]) -> bool:
+    """An answer must hold when it is given, and in each later snapshot of the tables."""
+    own = [[header for header in headers if header.reference == answer.get("write_id")] for headers in snapshots]
     if answer.get("outcome") == "applied":
         result = answer.get("result", answer)
         total = Decimal(PRICE_CENTS * sum(quantity for _, quantity in order.lines)) / 100

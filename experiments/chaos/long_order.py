@@ -13,7 +13,7 @@ from harness.stand_in import Ending
 
 LINES = 300
 CEILING = 5
-CLIENT_PATIENCE = 50.0
+CLIENT_TIMEOUT = 50.0
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class LongOrder:
 
     @property
     def passed(self) -> bool:
-        in_time = self.first_outcome == "pending" and self.answered_s < CLIENT_PATIENCE
+        in_time = self.first_outcome == "pending" and self.answered_s < CLIENT_TIMEOUT
         return in_time and not self.busy_faults and not self.violations
 
 
@@ -37,7 +37,7 @@ async def run_long_order() -> LongOrder:
             began = time.monotonic()
             first = await agent.place(server)
             answered = time.monotonic() - began
-            await bridge.come_to_rest(patience=120)  # nobody asks, so it is the background that finishes it
+            await bridge.wait_until_settled(timeout=120)  # nobody asks, so it is the background that finishes it
             finished = time.monotonic() - began
             await agent.persist(server)
         busy = sum(call.ending == Ending.BUSY for call in backend.arrivals())

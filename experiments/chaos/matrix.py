@@ -73,7 +73,7 @@ async def _one_by_one(subject: Subject, cases: list[Case]) -> dict[Case, Verdict
         for case in cases:
             agents[case] = _arm(subject.backend, case)
             await agents[case].persist(server)
-            await _struck(subject.backend, len(agents))
+            await _wait_for_faults(subject.backend, len(agents))
         return await _judge(subject, agents)
 
 
@@ -85,7 +85,7 @@ async def _in_one_kill(subject: Subject, cases: list[Case]) -> dict[Case, Verdic
         for case in cases:
             agents[case] = _arm(subject.backend, case)
             first_tries.append(asyncio.create_task(agents[case].place(server)))
-            await _struck(subject.backend, len(agents))
+            await _wait_for_faults(subject.backend, len(agents))
         server.process.kill()
         if any(answer != {"error": HUNG_UP} for answer in await asyncio.gather(*first_tries)):
             raise RuntimeError("an order was answered before the kill: run this on a less busy machine")
@@ -100,17 +100,17 @@ def _arm(backend: StandIn, case: Case) -> Agent:
     return Agent(Order.prepare(backend), str(case) if case.keyed else None)
 
 
-async def _struck(backend: StandIn, times: int) -> None:
+async def _wait_for_faults(backend: StandIn, times: int) -> None:
     """Wait until this many faults have been injected. A run that missed its fault would prove nothing."""
 
-    def has_struck(call: Arrival) -> bool:
+    def was_injected(call: Arrival) -> bool:
         return call.ending == Ending.HELD if call.injected is Fault.HOLD else call.injected is not None
 
-    await asyncio.to_thread(backend.wait_until, lambda calls: sum(map(has_struck, calls)) == times)
+    await asyncio.to_thread(backend.wait_until, lambda calls: sum(map(was_injected, calls)) == times)
 
 
 async def _judge(subject: Subject, agents: dict[Case, Agent]) -> dict[Case, Verdict]:
     subject.backend.release()
     await asyncio.to_thread(subject.backend.wait_until_idle)
-    await subject.come_to_rest()
+    await subject.wait_until_settled()
     return {case: Verdict(violations(agent), agent) for case, agent in agents.items()}

@@ -20,7 +20,7 @@ class Plain:
         script = Path(__file__).with_name("plain.py")
         return [sys.executable, "-P", str(script), self.backend.endpoint, str(self.folder), str(timeout)]
 
-    async def come_to_rest(self) -> None:
+    async def wait_until_settled(self) -> None:
         """It does nothing in the background."""
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from experiments.chaos.agent import Agent, Told
+from experiments.chaos.agent import Agent, ReceivedAnswer
 from experiments.chaos.judge import Violation, violations
 from harness.orders import Header, Order
 
@@ -18,7 +18,7 @@ def judged(told, headers=(PLACED,), taken=LINES):
         def stock_taken(self):
             return dict(taken)
 
-    return violations(Agent(Ended(None, 1, LINES), told=[Told(*each) for each in told]))
+    return violations(Agent(Ended(None, 1, LINES), told=[ReceivedAnswer(*each) for each in told]))
 
 
 def failed(write_id, cleanup):

@@ -25,7 +25,7 @@ def main() -> None:
 
 
 def _told(call: Call) -> str:
-    wait = call.heard.data.get("retry_after_s")
+    wait = call.answer.data.get("retry_after_s")
     return f"{call.ending}, retry in {wait}s" if wait else call.ending
 
 

@@ -20,6 +20,6 @@ def test_three_time_outs_open_the_circuit_five_calls_fail_fast_and_one_probe_clo
     ]
     assert len(trial.arrivals) == 4
     for call in trial.calls[3:8]:
-        wait = call.heard.data["retry_after_s"]
+        wait = call.answer.data["retry_after_s"]
         assert 1 <= wait <= RESET_S
-        assert f"retry in {wait}s" in call.heard.data["meaning"]
+        assert f"retry in {wait}s" in call.answer.data["meaning"]

@@ -36,7 +36,7 @@ class Call:
     started: float
     """Unix time."""
     seconds: float
-    heard: ToolResult
+    answer: ToolResult
     circuit: str
     """Its state once the call had ended."""
     backend_calls: int
@@ -44,7 +44,7 @@ class Call:
 
     @property
     def ending(self) -> str:
-        return str(self.heard.data["error"]) if self.heard.is_error else "answered"
+        return str(self.answer.data["error"]) if self.answer.is_error else "answered"
 
 
 @dataclass(frozen=True)
@@ -68,17 +68,17 @@ async def run(folder: Path, timeout: float = TIMEOUT_S) -> Trial:
 
             async def call() -> Call:
                 started = time.time()
-                heard = await agent.call("find_items", {"query": "ROPE-12"})
+                answer = await agent.call("find_items", {"query": "ROPE-12"})
                 seconds = time.time() - started
-                return Call(started, seconds, heard, (await breaker.circuit()).state, len(stand_in.arrivals()))
+                return Call(started, seconds, answer, (await breaker.circuit()).state, len(stand_in.arrivals()))
 
-            if (await call()).heard.is_error:  # the first call also loads zeep, which a busy machine may be slow at
+            if (await call()).answer.is_error:  # the first call also loads zeep, which a busy machine may be slow at
                 await call()
             stand_in.wait_until_idle()
             stand_in.clear_arrivals()
             stand_in.set_latency(timeout + _TOO_SLOW_BY_S)
             calls = [await call() for _ in range(THRESHOLD + CALLS_WHILE_OPEN)]
             stand_in.set_latency(0)
-            await asyncio.sleep(calls[-1].heard.data.get("retry_after_s", 0))
+            await asyncio.sleep(calls[-1].answer.data.get("retry_after_s", 0))
             calls.append(await call())
         return Trial(calls, stand_in.wait_until_idle())

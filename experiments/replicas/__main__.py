@@ -32,7 +32,7 @@ def main(timeout: float) -> None:
     print()
     print_table(
         ["Killed", "At", "Down for", "The order then", "Its agent was told"],
-        [_story(outage, result.start) for outage in result.outages],
+        [_outage_row(outage, result.start) for outage in result.outages],
     )
     if plan == Plan():
         save(_plot(result, outside), "replicas")
@@ -44,7 +44,7 @@ def _work(result: Run) -> list[tuple[str, object]]:
     waits = [[read.seconds for read in reads if read.replica is replica] for replica in result.replicas]
     errors = sum((shopper.errors for shopper in result.shoppers), Counter[str]())
     return [
-        ("Orders", sum(len(shopper.errands) for shopper in result.shoppers)),
+        ("Orders", sum(len(shopper.planned_orders) for shopper in result.shoppers)),
         ("Reads answered", len(reads)),
         ("Median wait for a read, by replica", ", ".join(f"{median(each):.1f} s" for each in waits if each)),
         ("Errors that agents met", ", ".join(f"{count} {code}" for code, count in errors.most_common())),
@@ -60,16 +60,16 @@ def _use(outside: float, overall: float) -> list[tuple[str, str]]:
     ]
 
 
-def _story(outage: Outage, start: float) -> list[str]:
+def _outage_row(outage: Outage, start: float) -> list[str]:
     words = (
         " ".join(filter(None, (answer.get("error"), answer.get("outcome"), answer.get("replayed") and "(replayed)")))
-        for answer in outage.caught.answers_since
+        for answer in outage.held.answers_since
     )
     return [
         outage.name,
         f"{outage.start - start:.0f} s",
         f"{outage.end - outage.start:.1f} s",
-        "a draft" if outage.caught.header.is_draft else "placed",
+        "a draft" if outage.held.header.is_draft else "placed",
         ", then ".join(word for word, _ in groupby(words)),
     ]
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from random import Random
 
 from bridge.errors import Json
-from experiments.chaos.agent import Agent, Told
+from experiments.chaos.agent import Agent, ReceivedAnswer
 from experiments.replicas.connection import Connection
 from harness.mcp_process import HUNG_UP
 from harness.orders import Order
@@ -17,14 +17,14 @@ from harness.stand_in import StandIn
 
 _SHARE_OF_ORDERS = 0.25
 _PAUSE_S = 1.0
-_PATIENCE_S = 180.0
+_TIMEOUT_S = 180.0
 
 
 @dataclass
-class Errand:
+class PlannedOrder:
     """One order that an agent wants."""
 
-    story: Agent
+    agent: Agent
     sent_to: Replica | None = None
     """The replica that has its latest `place_order`, once that has ended; until then, see `Shopper.replica_of`."""
 
@@ -42,7 +42,7 @@ class Shopper:
     backend: StandIn
     uses_keys: bool
     random: Random
-    errands: list[Errand] = field(default_factory=list)
+    planned_orders: list[PlannedOrder] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     errors: Counter[str] = field(default_factory=Counter)
 
@@ -55,8 +55,8 @@ class Shopper:
             else:
                 await self._read(*self.random.choice(items))
 
-    def replica_of(self, errand: Errand) -> Replica | None:
-        return errand.sent_to or self.connection.balancer.last
+    def replica_of(self, planned: PlannedOrder) -> Replica | None:
+        return planned.sent_to or self.connection.balancer.last
 
     async def _read(self, item: str, cents: int, stock: int) -> None:
         began = time.monotonic()
@@ -70,27 +70,27 @@ class Shopper:
 
     async def _order(self) -> None:
         order = await asyncio.to_thread(Order.prepare, self.backend, self.random.randint(1, 3))
-        errand = Errand(Agent(order, f"order-{len(self.errands)}" if self.uses_keys else None))
-        self.errands.append(errand)
-        give_up, answer = time.monotonic() + _PATIENCE_S, await self._place(errand)
+        planned = PlannedOrder(Agent(order, f"order-{len(self.planned_orders)}" if self.uses_keys else None))
+        self.planned_orders.append(planned)
+        give_up, answer = time.monotonic() + _TIMEOUT_S, await self._place(planned)
         while answer.get("outcome") != "applied" and time.monotonic() < give_up:
             await _pause(answer)
             if answer.get("retry") == "check_status":
-                answer = await self._ask(errand, "get_write_status", {"write_id": answer["write_id"]})
+                answer = await self._ask(planned, "get_write_status", {"write_id": answer["write_id"]})
             elif answer.get("retry") == "later" or answer.get("error") == HUNG_UP:
-                answer = await self._place(errand)
+                answer = await self._place(planned)
             else:
                 return
 
-    async def _place(self, errand: Errand) -> dict[str, Json]:
-        errand.sent_to = None
-        answer = await self._ask(errand, "place_order", errand.story.order.arguments(errand.story.key))
-        errand.sent_to = self.connection.balancer.last
+    async def _place(self, planned: PlannedOrder) -> dict[str, Json]:
+        planned.sent_to = None
+        answer = await self._ask(planned, "place_order", planned.agent.order.arguments(planned.agent.key))
+        planned.sent_to = self.connection.balancer.last
         return answer
 
-    async def _ask(self, errand: Errand, tool: str, arguments: dict[str, Json]) -> dict[str, Json]:
+    async def _ask(self, planned: PlannedOrder, tool: str, arguments: dict[str, Json]) -> dict[str, Json]:
         answer = await self._call(tool, arguments)
-        errand.story.told.append(Told(answer, errand.story.order.headers()))
+        planned.agent.told.append(ReceivedAnswer(answer, planned.agent.order.headers()))
         return answer
 
     async def _call(self, tool: str, arguments: dict[str, Json]) -> dict[str, Json]:

@@ -16,7 +16,7 @@ from harness.replica import Replica
 
 Mode = Literal["legacy", "auto"]
 
-_PATIENCE_S = 60.0
+_TIMEOUT_S = 60.0
 
 
 class Balancer(httpx2.AsyncHTTPTransport):
@@ -28,7 +28,7 @@ class Balancer(httpx2.AsyncHTTPTransport):
         self._random = random
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        up = [(replica, url) for replica in self._replicas if (url := replica.url)]
+        up = [(replica, replica.url) for replica in self._replicas if replica.url]
         if not up:
             raise httpx2.ConnectError("no replica is up")
         self.last, url = self._random.choice(up)
@@ -48,7 +48,7 @@ class Connection:
 @asynccontextmanager
 async def connect(replicas: Sequence[Replica], secret: str, mode: Mode, random: Random) -> AsyncIterator[Connection]:
     balancer, headers = Balancer(replicas, random), {"Authorization": f"Bearer {secret}"}
-    async with httpx2.AsyncClient(transport=balancer, headers=headers, timeout=_PATIENCE_S, trust_env=False) as http:
+    async with httpx2.AsyncClient(transport=balancer, headers=headers, timeout=_TIMEOUT_S, trust_env=False) as http:
         transport = streamable_http_client("http://127.0.0.1/mcp", http_client=http, keep_open_on_network_error=True)
         async with mcp.Client(transport, mode=mode) as client:
             await client.list_tools()

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from experiments.chaos.agent import Told
+from experiments.chaos.agent import ReceivedAnswer
 from experiments.chaos.judge import Violation, violations
 from experiments.replicas.trial import AT_A_LINE, REDIS, Run
 from harness.stand_in import Ending
@@ -35,11 +35,11 @@ def calls_without_redis(run: Run) -> int:
 def faults(run: Run) -> dict[str, int]:
     """How often each thing happened that never may. The stand-in must still have its tables."""
     found = Counter(
-        wrong for shopper in run.shoppers for errand in shopper.errands for wrong in violations(errand.story)
+        wrong for shopper in run.shoppers for planned in shopper.planned_orders for wrong in violations(planned.agent)
     )
-    denials = sum(_denies_a_placed_order(told) for s in run.shoppers for e in s.errands for told in e.story.told)
+    denials = sum(_denies_a_placed_order(told) for s in run.shoppers for e in s.planned_orders for told in e.agent.told)
     missed = sum(
-        not taken_over or outage.caught.header.is_draft != (outage.name == AT_A_LINE)
+        not taken_over or outage.held.header.is_draft != (outage.name == AT_A_LINE)
         for outage, taken_over in zip(run.outages, run.taken_over, strict=True)
     )
     return {
@@ -58,7 +58,7 @@ def faults(run: Run) -> dict[str, int]:
     }
 
 
-def _denies_a_placed_order(told: Told) -> bool:
+def _denies_a_placed_order(told: ReceivedAnswer) -> bool:
     """Without a write_id, an agent can only take `not_applied` to be about its order."""
     denies = told.answer.get("outcome") == "not_applied" and "write_id" not in told.answer
     return denies and not all(header.is_draft for header in told.headers)

@@ -1,4 +1,4 @@
-"""One run: start everything, set the agents to work, cause the three outages, and wait for the dust to settle."""
+"""One run: start everything, set the agents to work, cause the three outages, and wait until every write is settled."""
 
 import asyncio
 import time
@@ -81,7 +81,8 @@ async def run(plan: Plan, site: Site) -> Run:
     async def shop(number: int) -> None:
         random = Random(number)
         async with connect(site.replicas, site.secrets[number], "auto" if number % 2 else "legacy", random) as link:
-            shoppers.append(shopper := Shopper(link, site.backend, number % 4 < 2, random))
+            shopper = Shopper(link, site.backend, number % 4 < 2, random)
+            shoppers.append(shopper)
             await connected.wait()
             await shopper.work(stop)
 
@@ -95,8 +96,8 @@ async def run(plan: Plan, site: Site) -> Run:
             outages = await _cause_outages(plan, start, Saboteur(site.backend, journal, shoppers), site.redis)
             end = time.time()
             stop.set()
-        unsettled = await _come_to_rest(journal)
-        histories = [await journal.history(outage.caught.write.id) for outage in outages]
+        unsettled = await _wait_until_settled(journal)
+        histories = [await journal.history(outage.held.write.id) for outage in outages]
     taken_over = [any(entry.what == "taken_over" for entry in history) for history in histories]
     arrivals = site.backend.wait_until_idle()
     return Run(plan, start, end, outages, shoppers, site.replicas, arrivals, taken_over, unsettled)
@@ -116,7 +117,7 @@ async def _cause_outages(plan: Plan, start: float, saboteur: Saboteur, redis: Re
     return outages
 
 
-async def _come_to_rest(journal: Journal) -> int:
+async def _wait_until_settled(journal: Journal) -> int:
     give_up = time.monotonic() + _REST_S
     while True:
         writes = [row.write for row in await journal.unresolved()]

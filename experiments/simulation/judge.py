@@ -4,15 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from experiments.simulation.world import OLD_ORDER, STOCK, Run, Told, Wish
+from experiments.simulation.world import OLD_ORDER, STOCK, Goal, ReceivedAnswer, Run
 
 
 def violations(run: Run) -> list[str]:
     found = [*_of_tables(run), *_of_journal(run)]
-    for wish in run.wishes:
-        found += _of_order(run, wish) if wish.tool == "place_order" else _of_cancel(run, wish)
-        found += ["internal error" for told in wish.told if "internal_error" in told.data.values()]
-        if wish.habit == "same key" and any(told.data.get("error") == "possible_duplicate" for told in wish.told):
+    for goal in run.goals:
+        found += _of_order(run, goal) if goal.tool == "place_order" else _of_cancel(run, goal)
+        found += ["internal error" for told in goal.told if "internal_error" in told.data.values()]
+        if goal.key_strategy == "same key" and any(
+            told.data.get("error") == "possible_duplicate" for told in goal.told
+        ):
             found.append("own key taken for a duplicate")
     return sorted(set(found))
 
@@ -36,8 +38,8 @@ def _of_journal(run: Run) -> Iterator[str]:
             yield "false journal"
 
 
-def _of_order(run: Run, wish: Wish) -> Iterator[str]:
-    wanted = [(line["item_id"], line["quantity"]) for line in wish.arguments["lines"]]
+def _of_order(run: Run, goal: Goal) -> Iterator[str]:
+    wanted = [(line["item_id"], line["quantity"]) for line in goal.arguments["lines"]]
     orders: dict[int, list[tuple[str, int]]] = {}
     for order_id, *line in run.system.query(
         "SELECT O_ID, I_ID, L_QTY FROM T_ORD_L JOIN T_ORD_H USING (O_ID) WHERE O_STS = 'O' AND L_QTY = ?", wanted[0][1]
@@ -47,12 +49,12 @@ def _of_order(run: Run, wish: Wish) -> Iterator[str]:
         yield "duplicate"
     if any(Counter(lines) != Counter(wanted) for lines in orders.values()):
         yield "wrong lines"
-    for told in wish.told:
+    for told in goal.told:
         if "write_id" in told.data and not _is_true(run, told):
             yield "false report"
 
 
-def _is_true(run: Run, told: Told) -> bool:
+def _is_true(run: Run, told: ReceivedAnswer) -> bool:
     data = told.data
     placed = _placed(run, data["write_id"])
     if data["outcome"] == "applied":
@@ -62,16 +64,16 @@ def _is_true(run: Run, told: Told) -> bool:
     return not placed and (data["cleanup"] not in ("none", "done") or not _had_a_draft_after(run, told))
 
 
-def _had_a_draft_after(run: Run, told: Told) -> bool:
+def _had_a_draft_after(run: Run, told: ReceivedAnswer) -> bool:
     landed = [landing for landing in run.system.landings if landing.result is not None]
     drafts = {x.result["F1"] for x in landed if x.result and x.arguments.get("P2") == told.data["write_id"]}
     deleted = {x.arguments["P1"] for x in landed if x.operation == "PROC_DEL_45" and x.time <= told.time}
     return bool(drafts - deleted)
 
 
-def _of_cancel(run: Run, wish: Wish) -> Iterator[str]:
+def _of_cancel(run: Run, goal: Goal) -> Iterator[str]:
     cancelled = run.system.query("SELECT 1 FROM T_ORD_H WHERE O_ID = ? AND O_STS = 'X'", OLD_ORDER)
-    said = [(told.data["write_id"], told.data["outcome"]) for told in wish.told if "write_id" in told.data]
+    said = [(told.data["write_id"], told.data["outcome"]) for told in goal.told if "write_id" in told.data]
     final = {write.id: write.outcome for write in run.journal if write.tool == "cancel_order"}
     if bool(cancelled) != ("applied" in final.values()):
         yield "false journal"

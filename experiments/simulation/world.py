@@ -34,7 +34,7 @@ _MISHAPS = [mishap for mishap in Mishap if mishap is not Mishap.NONE] + [Mishap.
 
 
 @dataclass(frozen=True)
-class Told:
+class ReceivedAnswer:
     """One answer that reached an agent."""
 
     time: float
@@ -42,19 +42,19 @@ class Told:
 
 
 @dataclass
-class Wish:
+class Goal:
     """One thing that an agent wants done once, however often it asks."""
 
     tool: str
     arguments: dict[str, Any]
-    habit: str = ""
-    told: list[Told] = field(default_factory=list)
+    key_strategy: str = ""
+    told: list[ReceivedAnswer] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Run:
     system: OrderSystem
-    wishes: list[Wish]
+    goals: list[Goal]
     journal: list[Write]
     events: Counter[str]
 
@@ -68,43 +68,43 @@ class World:
         self._settings = _SETTINGS.but("backend", settle=variant.settle)
         if random.random() < 0.1:
             self._settings = self._settings.but("limits", rate="5/s")
-        # Each run has its own weather, so that rare faults also get runs to themselves.
-        self._lossy, self._deadly, self._sleepy = (random.choice([0, p / 3, p]) for p in (0.3, 0.04, 0.04))
+        # Each run has its own fault rates, so that rare faults also get runs to themselves.
+        self._loss_rate, self._kill_rate, self._stall_rate = (random.choice([0, p / 3, p]) for p in (0.3, 0.04, 0.04))
         self._events: Counter[str] = Counter()
         self._hosts: list[Host] = []
         self._toolboxes: dict[Host, Toolbox] = {}
 
     async def run(self) -> Run:
         self._hosts = [self._start_host() for _ in range(self._random.choice([1, 2, 2, 3]))]
-        wishes = [self._order(number) for number in range(1, self._random.choice([2, 2, 3]))]
+        goals = [self._order(number) for number in range(1, self._random.choice([2, 2, 3]))]
         if self._random.random() < 0.3:
-            wishes.append(Wish("cancel_order", {"order_id": OLD_ORDER}))
-        await asyncio.gather(*(self._pursue(wish, f"key-{number}") for number, wish in enumerate(wishes)))
-        await self._calm_down()
+            goals.append(Goal("cancel_order", {"order_id": OLD_ORDER}))
+        await asyncio.gather(*(self._pursue_goal(goal, f"key-{number}") for number, goal in enumerate(goals)))
+        await self._run_until_settled()
         journal = [row.write for row in await Journal(self._stores[0]).latest(1000)]
-        return Run(self._system, wishes, journal, self._events)
+        return Run(self._system, goals, journal, self._events)
 
-    def _order(self, number: int) -> Wish:
+    def _order(self, number: int) -> Goal:
         """The quantities tell one wish's order from another's."""
         lines = [{"item_id": item, "quantity": number} for item in "AB"[: self._random.randint(1, 2)]]
-        return Wish("place_order", {"customer_id": 2 if self._random.random() < 0.1 else 1, "lines": lines})
+        return Goal("place_order", {"customer_id": 2 if self._random.random() < 0.1 else 1, "lines": lines})
 
-    async def _pursue(self, wish: Wish, key: str) -> None:
+    async def _pursue_goal(self, goal: Goal, key: str) -> None:
         random, began = self._random, now()
-        wish.habit = random.choice(["same key", "new key", "no key"])
+        goal.key_strategy = random.choice(["same key", "new key", "no key"])
         for attempt in range(4):
             keys = {"same key": {"idempotency_key": key}, "new key": {"idempotency_key": f"{key}-{attempt}"}}
-            arguments = {**wish.arguments, **keys.get(wish.habit, {})}
+            arguments = {**goal.arguments, **keys.get(goal.key_strategy, {})}
             racing = random.choice([1, 1, 1, 2])
-            await asyncio.gather(*(self._ask(wish, wish.tool, arguments) for _ in range(racing)))
+            await asyncio.gather(*(self._ask(goal, goal.tool, arguments) for _ in range(racing)))
             await asyncio.sleep(random.choice([0.0, 1.0, 12.0]))
-            if wish.told and (write_id := wish.told[-1].data.get("write_id")) and random.random() < 0.3:
-                await self._ask(wish, "get_write_status", {"write_id": write_id})
-            satisfied = any(told.data.get("outcome") == "applied" for told in wish.told) and random.random() < 0.8
+            if goal.told and (write_id := goal.told[-1].data.get("write_id")) and random.random() < 0.3:
+                await self._ask(goal, "get_write_status", {"write_id": write_id})
+            satisfied = any(told.data.get("outcome") == "applied" for told in goal.told) and random.random() < 0.8
             if satisfied or now() > began + DUPLICATE_HOLD / 2:  # past the hold, a keyless repeat is a new order
                 return
 
-    async def _ask(self, wish: Wish, tool: str, arguments: dict[str, Any]) -> None:
+    async def _ask(self, goal: Goal, tool: str, arguments: dict[str, Any]) -> None:
         number = self._random.randrange(len(self._hosts))
         if self._hosts[number].death.done():
             self._hosts[number] = self._start_host()
@@ -116,11 +116,11 @@ class World:
         waits: list[asyncio.Future[Any]] = [call, host.death]
         await asyncio.wait(waits, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
         if call.done() and not host.death.done():
-            wish.told.append(Told(now(), call.result().data))
+            goal.told.append(ReceivedAnswer(now(), call.result().data))
         elif call.cancel() and not host.death.done():
             self._events["cancelled requests"] += 1
 
-    async def _calm_down(self) -> None:
+    async def _run_until_settled(self) -> None:
         """Faults go on for a while, so that they hit recovery too. Then one process has as long as it needs."""
         journal = Journal(self._stores[0])
         for step in range(200):
@@ -128,7 +128,7 @@ class World:
             if not (dues := [row.write.due for row in rows if row.write.due is not None]):
                 break
             if step == 3:
-                self._lossy = self._deadly = self._sleepy = 0
+                self._loss_rate = self._kill_rate = self._stall_rate = 0
             if self._hosts[0].death.done():
                 self._hosts[0] = self._start_host()
             for host in self._hosts:
@@ -137,7 +137,7 @@ class World:
             await asyncio.wait([asyncio.create_task(host.engine.runner.recovery.sweep()) for host in self._hosts])
         for host in self._hosts:
             host.stop_sweeping()
-        await asyncio.sleep(10 * SETTLE)  # for sleepers to wake, and for what they send to land
+        await asyncio.sleep(10 * SETTLE)  # for stalled processes to wake, and for what they send to land
         for host in self._hosts:
             host.kill()
 
@@ -148,16 +148,16 @@ class World:
         roll = self._random.random()
         if host.death.done():
             return
-        if roll < self._deadly:
+        if roll < self._kill_rate:
             self._events["kills"] += 1
             host.kill()
-        elif roll < self._deadly + self._sleepy:
+        elif roll < self._kill_rate + self._stall_rate:
             self._events["stalls"] += 1
             host.stall(self._random.choice([3.0, 14.0, 45.0]))
 
     def _fate(self, operation: str) -> Fate:
         random = self._random
-        if random.random() >= self._lossy:
+        if random.random() >= self._loss_rate:
             return Fate(travel=random.uniform(0.002, 0.05))
         if random.random() < 0.3:
             self._events["late landings"] += 1

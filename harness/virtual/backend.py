@@ -1,4 +1,4 @@
-"""The stand-in's own procedures, in memory, behind a network that does as it is told."""
+"""The stand-in's own procedures, in memory, behind a network whose faults are scripted."""
 
 import asyncio
 import enum
@@ -38,6 +38,8 @@ class Mishap(enum.Enum):
 
 @dataclass(frozen=True, slots=True)
 class Fate:
+    """What the network does to one call."""
+
     mishap: Mishap = Mishap.NONE
     travel: float = 0.01
     """Seconds until the request lands. Past the time-out, it lands with nobody waiting."""
@@ -47,6 +49,8 @@ class Fate:
 
 @dataclass(frozen=True, slots=True)
 class Landing:
+    """A request that reached the order system."""
+
     time: float
     operation: str
     arguments: Mapping[str, Any]

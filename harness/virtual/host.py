@@ -1,4 +1,4 @@
-"""One bridge process, which can stall or die between any two of its dealings with the store or the backend."""
+"""One simulated bridge process, which can stall or die before or after any store or backend operation."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class Host:
-    """`hazard` is called at each such moment, and may call `stall` or `kill`."""
+    """`hazard` is called before and after each journal update and backend call, and may call `stall` or `kill`."""
 
     def __init__(
         self,
@@ -32,10 +32,12 @@ class Host:
     ) -> None:
         self.death: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._hazard = hazard
-        self._wakes = 0.0
+        self._stalled_until = 0.0
         journal, pacing = stores
-        self.state = State(_StoreOf(self, journal), _StoreOf(self, pacing, risky=False), MemoryCache(2**24, now), now)
-        self.engine = build_engine(settings, _BackendOf(self, backend), self.state, toolset, random, **wiring)
+        self.state = State(
+            _HostStore(self, journal), _HostStore(self, pacing, risky=False), MemoryCache(2**24, now), now
+        )
+        self.engine = build_engine(settings, _HostBackend(self, backend), self.state, toolset, random, **wiring)
         self._sweeping = asyncio.create_task(self.engine.runner.recovery.sweep_forever())
 
     def kill(self) -> None:
@@ -44,28 +46,28 @@ class Host:
         self.stop_sweeping()
 
     def stall(self, seconds: float) -> None:
-        self._wakes = max(self._wakes, now() + seconds)
+        self._stalled_until = max(self._stalled_until, now() + seconds)
 
     def stop_sweeping(self) -> None:
         self._sweeping.cancel()
 
-    async def around(self, dealing: Callable[[], Awaitable[T]], *, risky: bool = True) -> T:
-        await self._moment(risky)
+    async def around(self, operation: Callable[[], Awaitable[T]], *, risky: bool = True) -> T:
+        await self._interruption_point(risky)
         try:
-            return await dealing()
+            return await operation()
         finally:
-            await self._moment(risky)
+            await self._interruption_point(risky)
 
-    async def _moment(self, risky: bool) -> None:
+    async def _interruption_point(self, risky: bool) -> None:
         if risky:
             self._hazard(self)
-        while self._wakes and self._wakes > now() and not self.death.done():
-            await asyncio.sleep(self._wakes - now())
+        while self._stalled_until and self._stalled_until > now() and not self.death.done():
+            await asyncio.sleep(self._stalled_until - now())
         if self.death.done():
             raise asyncio.CancelledError  # the same again for whatever it tries on the way out
 
 
-class _StoreOf:
+class _HostStore:
     def __init__(self, host: Host, store: Store, *, risky: bool = True) -> None:
         self._host, self._store, self._risky = host, store, risky
 
@@ -83,7 +85,7 @@ class _StoreOf:
         return await self._host.around(lambda: self._store.swap(expected, changes), risky=self._risky)
 
 
-class _BackendOf:
+class _HostBackend:
     def __init__(self, host: Host, backend: Backend) -> None:
         self._host, self._backend = host, backend
 

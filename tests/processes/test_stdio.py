@@ -12,8 +12,8 @@ from bridge.workbench.rehearsal.mcp_client import BRIDGE
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs sockets as standard streams")
 
 TOOLSET = '''
-import subprocess, sys
-from bridge import Dictionary, Legacy, Toolset
+import asyncio, subprocess, sys
+from bridge import Change, Dictionary, Legacy, OpenChange, Procedure, Toolset
 
 print("loading")
 toolset = Toolset("noisy", Dictionary("Nothing", "Nothing."))
@@ -24,6 +24,14 @@ async def echo(desk: Legacy, text: str) -> dict[str, str]:
     print("stray", flush=True)
     subprocess.run([sys.executable, "-S", "-c", "print('child', len(open(0).read()))"])
     return {"text": text[-20_000:], "length": str(len(text))}
+
+@toolset.write(Change(Procedure("PROC_UPD_44", "Never sent.", writes=True)))
+async def linger(change: OpenChange) -> None:
+    """Print after the client has gone."""
+    print("started", flush=True)
+    while any(task.get_coro().__name__ == "serve_stdio" for task in asyncio.all_tasks()):
+        await asyncio.sleep(0.01)
+    print("finished", flush=True)
 '''
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 
@@ -53,6 +61,18 @@ def test_one_socket_carries_long_lines_both_ways_and_no_stray_output(command):
             ours.sendall(line("tools/call", {"name": "echo", "arguments": {"text": "x" * 20_000}}, id=3))
             assert ours.recv(1)  # and the client goes, in the middle of an answer
         assert process.stderr.read().split() == [b"loading", *[b"stray", b"child", b"0"] * 3]
+    assert process.returncode == 0
+
+
+def test_a_write_that_outlives_its_client_still_prints_to_standard_error(command):
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0) as process:
+        process.stdin.write(line("initialize", HELLO, id=0) + line("notifications/initialized", {}))
+        process.stdin.write(line("tools/call", {"name": "linger"}, id=1))
+        assert [process.stderr.readline() for _ in range(2)] == [b"loading\n", b"started\n"]
+        process.stdout.close()
+        process.stdin.close()
+        assert process.stderr.read() == b"finished\n"
     assert process.returncode == 0
 
 

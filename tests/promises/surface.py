@@ -89,7 +89,7 @@ def routes():
 def metrics():
     async def scraped():
         engine = Desk().host.engine
-        return await _having_heard_a_write(Metrics()).scrape(engine)
+        return await _after_one_write(Metrics()).scrape(engine)
 
     for family in text_string_to_metric_families(run(scraped()).decode()):
         for sample in family.samples:
@@ -99,11 +99,11 @@ def metrics():
 
 def audit_line():
     with TemporaryDirectory() as folder:
-        _having_heard_a_write(AuditLog(file := Path(folder, "audit.jsonl"), ()))
+        _after_one_write(AuditLog(file := Path(folder, "audit.jsonl"), ()))
         return keys_of(json.loads(file.read_text("utf-8")), "")
 
 
-def _having_heard_a_write(listener):
+def _after_one_write(listener):
     call = BackendCall("Post", "fault", 0.1, 0.2)
     listener.backend_call(call)
     listener.tool_call(ToolCall(0.0, 0.3, "agent", "post", {}, [call], "not_applied", "backend_fault", "W1", "ann"))

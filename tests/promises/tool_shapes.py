@@ -111,7 +111,8 @@ async def _shapes(toolbox, calls):
 
 def _arguments(schema, place):
     for name, part in schema.get("properties", {}).items():
-        yield f"{place}.{name}: {part['type']}{', required' * (name in schema.get('required', ()))}"
+        required = ", required" if name in schema.get("required", ()) else ""
+        yield f"{place}.{name}: {part['type']}{required}"
         yield from (f"{place}.{name} may be {choice}" for choice in part.get("enum", ()))
         yield from _arguments(part.get("items", part), f"{place}.{name}")
 
