@@ -29,8 +29,8 @@ def to_json_value(value: object) -> Any:
             return [to_json_value(item) for item in value]
     if dataclasses.is_dataclass(value):
         return {field.name: to_json_value(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    if dump := getattr(value, "model_dump", None):  # a pydantic model, without importing pydantic
-        return to_json_value(dump())
+    if hasattr(value, "model_dump"):  # a pydantic model, without importing pydantic
+        return to_json_value(value.model_dump())
     raise TypeError(f"a {type(value).__name__} has no form in JSON")
 
 

@@ -1,10 +1,10 @@
 """The `failure_when` setting: turns a failure that is reported inside a normal reply into a `Fault`."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bridge.backends.interface import Backend, Deadline, Fault, Reply
+from bridge.backends.interface import Fault, Reply
 from bridge.errors import Json
 from bridge.settings import Settings
 
@@ -33,21 +33,6 @@ def failure_rules(settings: Settings) -> dict[str, FailureWhen]:
     """The rules by operation."""
     rules = {name: operation.failure_when for name, operation in settings.operations.items()}
     return {name: FailureWhen(rule.path, rule.values) for name, rule in rules.items() if rule}
-
-
-class DeclaredFailures:
-    def __init__(self, backend: Backend, rules: Mapping[str, FailureWhen]) -> None:
-        self._backend = backend
-        self._rules = rules
-
-    def check(self, operation: str, arguments: Mapping[str, Json]) -> dict[str, Json]:
-        return self._backend.check(operation, arguments)
-
-    async def call(self, operation: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
-        reply = await self._backend.call(operation, arguments, deadline)
-        if (rule := self._rules.get(operation)) and (fault := rule.fault(reply)):
-            raise fault
-        return reply
 
 
 def _as_text(value: Json) -> str:

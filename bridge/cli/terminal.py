@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import click
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -20,6 +21,11 @@ def console() -> Console:
 def escape_controls(text: str) -> str:
     """`text` with terminal control codes and text-direction overrides written as escapes."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda c: ascii(c[0])[1:-1], text)
+
+
+def log_line(line: str) -> None:
+    """Print to standard error, which leaves standard output to the result."""
+    click.echo(escape_controls(line), err=True)
 
 
 def grid(rows: Iterable[Sequence[object]], heads: Sequence[str] = ()) -> Table:

@@ -41,7 +41,10 @@ def details(write: Write, backend: str, history: Sequence[HistoryEntry], now: fl
     return {**summary(write, backend, now), **{k: v for k, v in facts.items() if v is not None}, "history": lines}
 
 
-def print_summaries(writes: Sequence[dict[str, Json]]) -> None:
+def print_summaries(writes: Sequence[dict[str, Json]], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps({"writes": writes}, indent=2))
+        return
     if not writes:
         console().print("No writes.")
         return
@@ -53,7 +56,10 @@ def print_summaries(writes: Sequence[dict[str, Json]]) -> None:
         _print_next_step(write)
 
 
-def print_details(write: dict[str, Json]) -> None:
+def print_details(write: dict[str, Json], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(write, indent=2))
+        return
     facts = {key: value for key, value in write.items() if key not in ("history", "next") and value is not None}
     console().print(
         grid([[k, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)] for k, v in facts.items()])

@@ -114,9 +114,8 @@ class Bucket:
 
     async def _try_take(self, token: str, *, for_write: bool) -> float:
         """Take the token and return 0, or return the seconds to wait."""
-        travel = (
-            self._travel if self._has_completed_a_call else math.inf
-        )  # a process's first calls also load code and log in
+        # A process's first calls also load code and log in, so they may take longer to arrive.
+        travel = self._travel if self._has_completed_a_call else math.inf
 
         def change(ledger: TokenLedger) -> float:
             self._arrival_times[token] = ledger.now + travel

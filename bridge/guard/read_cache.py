@@ -80,8 +80,8 @@ class SharedReads:
     ) -> Reply:
         asked_at = self._gate.clock()
         reply = await self._gate.read(operation, arguments, requester)
-        if lifetime := self._lifetimes.get(operation):
+        if self._lifetimes.get(operation):
             with suppress(StoreError):
                 stored = pydantic_core.to_json([asked_at, reply.result, reply.warnings, reply.headers])
-                await self._cache.set(key, stored, lifetime)
+                await self._cache.set(key, stored, self._lifetimes[operation])
         return reply

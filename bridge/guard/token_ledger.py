@@ -93,7 +93,8 @@ class TokenLedger:
         rate = self.rate
         if not rate:
             return 0.0
-        if wait := self.time_to_token():
+        wait = self.time_to_token()
+        if wait:
             if for_write:
                 self.write_waits_until = self.now + wait + rate.window / 10
             return wait
@@ -109,7 +110,8 @@ class TokenLedger:
     def complete(self, token: str, arrived: float) -> None:
         """The call has ended, and reached the backend by `arrived` if at all. Its token returns one window later."""
         self.in_flight.pop(token, None)
-        if rate := self.rate:
+        rate = self.rate
+        if rate:
             insort(self.cooling_down, arrived + rate.window)
 
     def abandon(self, token: str) -> None:

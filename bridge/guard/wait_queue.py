@@ -38,8 +38,8 @@ class WaitQueue:
         self.wake()
 
     def wake(self) -> None:
-        if head := self.head:
-            head.woken.set()
+        if self.head:
+            self.head.woken.set()
 
     @property
     def head(self) -> Waiter | None:

@@ -139,7 +139,8 @@ class WriteAttempt:
     async def change(self, operation: str, arguments: Mapping[str, Json]) -> Reply | None:
         """Send one call of a `Change`. Returns None if the reply was lost but a lookup proved that it took effect."""
         done = [*self.lease.write.done, dict(arguments)]
-        if reply := await self._send_and_settle(Event.SEND, operation, arguments, sent=done[-1]):
+        reply = await self._send_and_settle(Event.SEND, operation, arguments, sent=done[-1])
+        if reply:
             await self._save_effect(Event.LATE_EFFECT, done=done)
         return reply
 

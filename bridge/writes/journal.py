@@ -83,20 +83,19 @@ class Journal:
         # In this order, a concurrent write with the same key is never mistaken for a mere duplicate.
         same_arguments = await rows_at(_duplicates_key(write)) if duplicates else []
         same_key = await rows_at(_idempotency_key(write.caller, write.key)) if write.key else []
-        return EarlierWrites(
-            next(iter(same_key), None), [row for row in same_arguments if _blocks_duplicates(row.write, now)], seen
-        )
+        blocking = [row for row in same_arguments if _blocks_duplicates(row.write, now)]
+        return EarlierWrites(same_key[0] if same_key else None, blocking, seen)
 
-    async def insert(self, write: Write, earlier_writes: EarlierWrites) -> Row | None:
-        """The new row, or None if `earlier_writes` is out of date because another write got in first."""
+    async def insert(self, write: Write, earlier: EarlierWrites) -> Row | None:
+        """The new row, or None if `earlier` is out of date because another write got in first."""
         row = Row(write, _dump(write))
         changes = {_row_key(write.id): row.stored, **_indexes(write)}
         if write.key:
             changes[_idempotency_key(write.caller, write.key)] = write.id.encode()
-        if _duplicates_key(write) in earlier_writes.seen:
-            duplicates = [duplicate.write.id for duplicate in earlier_writes.same_arguments]
+        if _duplicates_key(write) in earlier.seen:
+            duplicates = [duplicate.write.id for duplicate in earlier.same_arguments]
             changes[_duplicates_key(write)] = " ".join([*duplicates, write.id]).encode()
-        return row if await self._store.swap({**earlier_writes.seen, _row_key(write.id): None}, changes) else None
+        return row if await self._store.swap({**earlier.seen, _row_key(write.id): None}, changes) else None
 
     async def replace(self, old: Row, new: Write, history: Sequence[HistoryEntry]) -> Row | None:
         """Compare-and-swap a row, and append to its history. Returns None if the row is no longer `old`."""
@@ -117,9 +116,8 @@ class Journal:
             index_keys.append(_idempotency_key(write.caller, write.key))
         for index_key in index_keys:
             expected[index_key] = ids = await self._store.get(index_key)
-            changes[index_key] = (
-                b" ".join(other for other in (ids or b"").split() if other != write.id.encode()) or None
-            )
+            others = [other for other in (ids or b"").split() if other != write.id.encode()]
+            changes[index_key] = b" ".join(others) or None
         await self._store.swap(expected, changes)
 
     async def history(self, write_id: str) -> list[HistoryEntry]:

@@ -60,12 +60,14 @@ class Lease:
     async def reclaim(self, event: Event, **fields: Any) -> None:
         """Take a lost row back to record a reply that its new owner cannot know of, if that still matters."""
         async with self._saving:
-            while (row := await self._journal.get(self.write.id)) and row.write.allows(event):
+            while True:
+                row = await self._journal.get(self.write.id)
+                if not row or not row.write.allows(event):
+                    raise LeaseLost
                 self._row = row
                 self.write = row.write.after(event, owner=self._owner, due=self._clock() + LEASE, **fields)
                 with suppress(LeaseLost):
                     return await self._swap()
-        raise LeaseLost
 
     @contextmanager
     def renewing(self) -> Iterator[None]:
@@ -92,7 +94,8 @@ class Lease:
     async def _swap(self) -> None:
         old, history = self._row.write, list(self._unsaved)
         new = replace(self.write, revision=old.revision + 1, entries=old.entries + len(history))
-        if not (row := await self._journal.replace(self._row, new, history)):
+        row = await self._journal.replace(self._row, new, history)
+        if not row:
             raise LeaseLost
         self._row = row
         del self._unsaved[: len(history)]

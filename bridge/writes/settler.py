@@ -52,9 +52,9 @@ class Settler:
             Phase.WATCHING: self._search_for_draft,
             Phase.DISCARDING: self._discard,
         }
-        while not self._stuck and (step := steps.get(self.lease.write.phase)):
+        while not self._stuck and self.lease.write.phase in steps:
             try:
-                await step()
+                await steps[self.lease.write.phase]()
                 self.lease.update(note=None, looks=0)
             except (LeaseLost, StoreError):
                 raise

@@ -11,7 +11,7 @@ import click
 from bridge.backends.interface import CallError
 from bridge.cli.commands.call import read_arguments
 from bridge.cli.shared_flags import json_flag, with_settings
-from bridge.cli.terminal import escape_controls
+from bridge.cli.terminal import escape_controls, log_line
 from bridge.settings import Settings
 from bridge.wiring import open_backend
 from bridge.workbench.rehearsal.calibration.ceiling_search import Calibration, Ramp, RateStep, rates
@@ -48,7 +48,7 @@ def command(settings: Settings, operation: str | None, text: str, most: int, hol
     arguments = read_arguments(text)
     with closing(open_backend(settings)) as backend:
         read = choose_read(settings, backend, operation, arguments)
-        _log(f"Calling {read.operation} at {backend.endpoint}, at most {1 + hold * sum(rates(most))} times.")
+        log_line(f"Calling {read.operation} at {backend.endpoint}, at most {1 + hold * sum(rates(most))} times.")
         try:
             found = asyncio.run(Ramp(read.call, read.faults, most=most, rounds=hold).run(_log_step))
         except CallError as error:
@@ -66,13 +66,9 @@ def command(settings: Settings, operation: str | None, text: str, most: int, hol
     sys.exit(0 if found.rate else 1)
 
 
-def _log(line: str) -> None:
-    click.echo(escape_controls(line), err=True)
-
-
 def _log_step(step: RateStep) -> None:
     verdict = f"{step.distress.sign}: {step.distress.detail}" if step.distress else "ok"
-    _log(f"{step.rate:>4}/s {step.latency * 1000:>7.0f} ms  {verdict}")
+    log_line(f"{step.rate:>4}/s {step.latency * 1000:>7.0f} ms  {verdict}")
 
 
 def advice(found: Calibration) -> str:

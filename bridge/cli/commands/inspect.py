@@ -100,7 +100,8 @@ def _print_all(report: dict[str, Json]) -> None:
         for each in operations
     ]
     out.print(grid(rows, ("Operation", "Access", "Notes")))
-    if closed := sum(each["access"] == "closed" for each in operations):
+    closed = sum(each["access"] == "closed" for each in operations)
+    if closed:
         out.print(
             f"\n{closed} of {len(operations)} operations are closed to generated tools: --read and --write open them."
         )

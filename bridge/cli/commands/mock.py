@@ -26,24 +26,22 @@ def command(wsdl: str | None, config: Path | None, port: int, latency: float, ce
     from bridge.backends.soap.mock import MockServer, Trouble
     from bridge.backends.soap.open_service import open_http
     from bridge.backends.soap.wsdl.sources import is_remote
-    from bridge.cli.terminal import escape_controls
+    from bridge.cli.terminal import log_line
     from bridge.settings.file import load_settings
-
-    def tell(line: str) -> None:
-        click.echo(escape_controls(line), err=True)
 
     if math.isnan(latency):
         raise UsageError("--latency needs a number of seconds")
     settings = load_settings(config, {"--wsdl": ("backend", "wsdl", wsdl)} if wsdl is not None else {})
-    if not (wsdl := settings.backend.wsdl):
+    wsdl = settings.backend.wsdl
+    if not wsdl:
         raise UsageError("no contract is named: give --wsdl, or --config with a wsdl under [backend]")
     trouble = Trouble(latency, ceiling, drop)
     http = open_http(settings) if is_remote(wsdl) else None  # a file needs none of the backend's secrets
-    mock = MockServer(wsdl, port=port, trouble=trouble, limits=settings.limits.sizes, http=http, log=tell)
+    mock = MockServer(wsdl, port=port, trouble=trouble, limits=settings.limits.sizes, http=http, log=log_line)
     for note in mock.contract.notes:
-        tell(note)
+        log_line(note)
     for name, reason in mock.contract.broken.items():
-        tell(f"{name} is not served: {reason}.")
+        log_line(f"{name} is not served: {reason}.")
     with suppress(KeyboardInterrupt), mock:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         click.echo(f"The mock is ready at {mock.endpoint} and its WSDL is at {mock.wsdl}")

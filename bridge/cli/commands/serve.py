@@ -115,7 +115,8 @@ def _exit_now() -> None:
     """Flush the traces and exit, without waiting for blocked threads."""
     from opentelemetry import trace
 
-    if flush := getattr(trace.get_tracer_provider(), "force_flush", None):
-        flush(2000)
+    provider = trace.get_tracer_provider()
+    if hasattr(provider, "force_flush"):
+        provider.force_flush(2000)
     sys.stderr.flush()
     os._exit(0)

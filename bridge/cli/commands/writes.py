@@ -1,7 +1,6 @@
 """`legacy-bridge writes`: the journal, for the person on call."""
 
 import asyncio
-import json
 import sys
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
@@ -55,7 +54,7 @@ def list_(settings: Settings, unresolved: bool, limit: int, as_json: bool) -> No
                 found[row.write.id] = summary(row.write, backend, time.time())
         return [found[write_id] for write_id in sorted(found, reverse=True)]
 
-    _print_list(_run(collect()), as_json)
+    print_summaries(_run(collect()), as_json)
 
 
 @command.command("show")
@@ -64,7 +63,7 @@ def list_(settings: Settings, unresolved: bool, limit: int, as_json: bool) -> No
 @with_settings
 def show(settings: Settings, write_id: str, as_json: bool) -> None:
     """Show one write, call by call."""
-    _print_one(_run(_find_and_act(settings, write_id)), as_json)
+    print_details(_run(_find_and_act(settings, write_id)), as_json)
 
 
 @command.command("recover", short_help="Try now to settle each unresolved write.")
@@ -90,8 +89,8 @@ def recover(settings: Settings, as_json: bool) -> None:
 
     _require_state(settings)
     writes = _run(settle())
-    _print_list(writes, as_json)
-    sys.exit(1 if any(write["outcome"] in ("pending", "unknown") or _needs_cleanup(write) for write in writes) else 0)
+    print_summaries(writes, as_json)
+    sys.exit(1 if any(map(_is_unsettled, writes)) else 0)
 
 
 @command.command("resolve", short_help="Close a write that you have checked in the backend.")
@@ -106,7 +105,7 @@ def resolve(settings: Settings, write_id: str, outcome: str, note: str, as_json:
     def close(journal: Journal, row: Row) -> Awaitable[Write]:
         return resolve_manually(journal, row, Outcome(outcome), os_user(), note, time.time)
 
-    _print_one(_run(_find_and_act(settings, write_id, close)), as_json)
+    print_details(_run(_find_and_act(settings, write_id, close)), as_json)
 
 
 @command.command("approve")
@@ -115,7 +114,7 @@ def resolve(settings: Settings, write_id: str, outcome: str, note: str, as_json:
 @with_settings
 def approve(settings: Settings, write_id: str, as_json: bool) -> None:
     """Let a waiting write be sent, once. At a terminal it first shows the write, and asks."""
-    _print_one(_run(_find_and_act(settings, write_id, partial(_decide, approved=True))), as_json)
+    print_details(_run(_find_and_act(settings, write_id, partial(_decide, approved=True))), as_json)
 
 
 @command.command("deny", short_help="Refuse a waiting write.")
@@ -124,7 +123,7 @@ def approve(settings: Settings, write_id: str, as_json: bool) -> None:
 @with_settings
 def deny(settings: Settings, write_id: str, as_json: bool) -> None:
     """Refuse a waiting write, or withdraw an approval that has not been used."""
-    _print_one(_run(_find_and_act(settings, write_id, partial(_decide, approved=False))), as_json)
+    print_details(_run(_find_and_act(settings, write_id, partial(_decide, approved=False))), as_json)
 
 
 async def _decide(journal: Journal, row: Row, *, approved: bool) -> Write:
@@ -179,19 +178,5 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
         raise UsageError(str(error)) from error
 
 
-def _needs_cleanup(write: dict[str, Json]) -> bool:
-    return write["cleanup"] in ("pending", "needs_person")
-
-
-def _print_list(writes: list[dict[str, Json]], as_json: bool) -> None:
-    if as_json:
-        click.echo(json.dumps({"writes": writes}, indent=2))
-    else:
-        print_summaries(writes)
-
-
-def _print_one(write: dict[str, Json], as_json: bool) -> None:
-    if as_json:
-        click.echo(json.dumps(write, indent=2))
-    else:
-        print_details(write)
+def _is_unsettled(write: dict[str, Json]) -> bool:
+    return write["outcome"] in ("pending", "unknown") or write["cleanup"] in ("pending", "needs_person")

@@ -125,10 +125,8 @@ def _cache_key(cursor: _Cursor, caller: str) -> str:
 
 def _page(whole: Json, cursor: _Cursor) -> dict[str, Json]:
     """The page at the cursor, nested as in the whole result."""
-    part, splitter = (
-        _value_at(whole, cursor.path),
-        Splitter(_PAGE_BYTES - len(json.dumps([cursor.path, cursor.fields]))),
-    )
+    part = _value_at(whole, cursor.path)
+    splitter = Splitter(_PAGE_BYTES - len(json.dumps([cursor.path, cursor.fields])))
     piece, rest = splitter.cut(_select(part, cursor.fields) if cursor.fields else part, cursor.position, cursor.path)
     for step in reversed(cursor.path):
         piece = [piece] if isinstance(step, int) else {step: piece}

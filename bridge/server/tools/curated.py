@@ -63,7 +63,8 @@ def _write_tool(name: str, declared: DeclaredTool, plan: Plan, signature: Signat
         job = WriteJob(name, to_json_value(values), write, identity, declared.repeatable)
         return await engine.runner.write(job, options, request)
 
-    if clashes := WRITE_OPTIONS.keys() & signature.schema["properties"].keys():
+    clashes = WRITE_OPTIONS.keys() & signature.schema["properties"].keys()
+    if clashes:
         raise UsageError(
             f"the tool {name} cannot have a parameter named {min(clashes)}: the bridge adds that one itself"
         )

@@ -48,7 +48,8 @@ class _JwtVerifier:
         self._settings = settings
         self._key: Any = _public_key(settings.public_key) if settings.public_key else None
         self._jwks_client = None
-        if url := settings.jwks_url:
+        url = settings.jwks_url
+        if url:
             if urlsplit(url).scheme != "https" and not is_loopback(urlsplit(url).hostname or ""):
                 raise UsageError("jwks_url must be https: anyone on the way could otherwise swap the keys")
             self._jwks_client = jwt.PyJWKClient(url, timeout=5)
@@ -56,11 +57,9 @@ class _JwtVerifier:
     async def verify(self, token: str) -> AccessToken | None:
         settings = self._settings
         try:
-            key = (
-                await asyncio.to_thread(self._jwks_client.get_signing_key_from_jwt, token)
-                if self._jwks_client
-                else self._key
-            )
+            key = self._key
+            if self._jwks_client:
+                key = await asyncio.to_thread(self._jwks_client.get_signing_key_from_jwt, token)
             claims = jwt.decode(
                 token,
                 key,

@@ -66,7 +66,8 @@ def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], Caller]) -> Serv
         )
 
     async def read_resource(context: Context, wanted: types.ReadResourceRequestParams) -> types.ReadResourceResult:
-        if not (page := toolbox.documents.get(wanted.uri)):
+        page = toolbox.documents.get(wanted.uri)
+        if not page:
             raise MCPError(types.INVALID_PARAMS, f"There is no resource {wanted.uri}")
         contents = types.TextResourceContents(uri=page.uri, text=page.text(), mime_type="text/markdown")
         return types.ReadResourceResult(contents=[contents])
@@ -78,7 +79,7 @@ def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], Caller]) -> Serv
         "legacy-bridge",
         version=version("legacy-bridge"),
         instructions=toolbox.instructions or None,
-        get_tool_input_schema=lambda name: tool.input_schema if (tool := toolbox.tools.get(name)) else None,
+        get_tool_input_schema=lambda name: toolbox.tools[name].input_schema if name in toolbox.tools else None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,

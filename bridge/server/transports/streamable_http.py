@@ -110,7 +110,8 @@ class HttpServer:
         if not self._verifier:
             return Starlette(routes=[*routes, Route("/mcp", mcp), Route("/metrics", metrics)])
         metadata_url = None
-        if jwt := self._settings.jwt:
+        jwt = self._settings.jwt
+        if jwt:
             resource, scopes = self._settings.url or self.url, [jwt.read_scope, jwt.write_scope]
             metadata_url = build_resource_metadata_url(AnyHttpUrl(resource))
             metadata = {"resource": resource, "authorization_servers": [jwt.issuer], "scopes_supported": scopes}

@@ -2,9 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 
-from bridge.backends.declared_failures import DeclaredFailures, FailureWhen
 from bridge.backends.fault_rules import FaultRules
 from bridge.backends.interface import ConfiguredBackend, Deadline
 from bridge.contract.model import Contract
@@ -37,10 +35,12 @@ def choose_read(
         checked = backend.check(name, arguments)
     except InvalidArguments as error:
         raise UsageError(f"--args does not fit {name}: {error.meaning}") from error
-    rule = settings.operations[name].failure_when if name in settings.operations else None
-    checking_backend = DeclaredFailures(backend, {name: FailureWhen(rule.path, rule.values)} if rule else {})
-    call = partial(checking_backend.call, name, checked, Deadline(settings.backend.timeout))
-    return Read(name, call, FaultRules(dictionary.faults, **dict(settings.faults)))
+    faults = FaultRules.from_settings(settings, dictionary.faults)
+
+    async def call() -> None:
+        faults.check_reply(name, await backend.call(name, checked, Deadline(settings.backend.timeout)))
+
+    return Read(name, call, faults)
 
 
 def _require_read(name: str | None, access: Mapping[str, Access], contract: Contract) -> str:
