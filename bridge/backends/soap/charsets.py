@@ -5,10 +5,6 @@ import html
 import re
 from contextlib import suppress
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"),
-)  # fmt: skip
 _DECLARED = re.compile(r"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]+)""")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _TITLE = re.compile(r"<(title|h1)\b[^<>]{0,200}>(.{0,500}?)</\1", re.IGNORECASE | re.DOTALL)
@@ -17,16 +13,6 @@ _WESTERN = {"iso8859-1", "cp1252", "ascii"}
 _WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # Windows-1252 leaves five bytes unassigned; as in browsers, they stand for the control characters of that number.
 _ESCAPED_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0x100)}
-
-
-def wide_encoding(data: bytes) -> str | None:
-    """UTF-16 or UTF-32, known by the byte order mark or by the zero bytes."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 4 and data[:4].count(0) == 2 and (data[0] == data[2] == 0 or data[1] == data[3] == 0):
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return None
 
 
 def is_labelled_utf8(data: bytes, content_type: str) -> bool:
