@@ -12,7 +12,7 @@ from pydantic import Field, TypeAdapter
 
 from bridge.errors import InvalidArguments, Json, ToolError, close_matches
 from bridge.server.paging.splitter import Path, Splitter, paging_order
-from bridge.server.tools.tool import READ, Tool, function_tool
+from bridge.server.tools.tool import Tool, function_tool
 from bridge.store import Cache, StoreError, digest
 from bridge.toolset.call_context import CallContext
 
@@ -68,7 +68,7 @@ class ResultPages:
         return page
 
     def tool(self) -> Tool:
-        return function_tool("read_result", _DESCRIPTION, READ, self._read)
+        return function_tool("read_result", _DESCRIPTION, self._read)
 
     async def _read(
         self,

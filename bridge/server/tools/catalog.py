@@ -19,9 +19,9 @@ from bridge.contract.search import SearchIndex
 from bridge.errors import InvalidArguments, Json, ToolError
 from bridge.server.engine import Engine
 from bridge.server.tools.signature import Signature
-from bridge.server.tools.tool import READ, WRITE, Tool, function_tool
-from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
+from bridge.server.tools.tool import Tool, function_tool, title_of, write_tool
 from bridge.toolset.call_context import CallContext
+from bridge.writes.admission import WriteOptions
 
 DESCRIBE = "describe_operation"
 APPLIED = (
@@ -54,15 +54,16 @@ class Catalog:
         self._engine = engine
 
     def tools(self) -> list[Tool]:
+        write, description = "call_write_operation", f"{_CALL_DESCRIPTION.format('write')} {APPLIED}"
         return [
-            function_tool("search_operations", _SEARCH_DESCRIPTION, READ, self._search),
+            function_tool("search_operations", _SEARCH_DESCRIPTION, self._search),
             self.describe_tool(),
-            function_tool("call_read_operation", _CALL_DESCRIPTION.format("read"), READ, self._read),
-            self._write_tool(),
+            function_tool("call_read_operation", _CALL_DESCRIPTION.format("read"), self._read),
+            write_tool(write, title_of(write), description, Signature(self._read).schema, self._write),
         ]
 
     def describe_tool(self) -> Tool:
-        return function_tool(DESCRIBE, _DESCRIBE_DESCRIPTION, READ, self._describe)
+        return function_tool(DESCRIBE, _DESCRIBE_DESCRIPTION, self._describe)
 
     def describe(self, name: str, path: str = "", full: bool = False) -> dict[str, Json]:
         """The result of `describe_operation`: documentation, schema and an example. Raises `ToolError`."""
@@ -146,24 +147,10 @@ class Catalog:
         name = self._require_access(operation, "read")
         return (await self._engine.reads.read(name, arguments, self._engine.requester(request))).to_json()
 
-    def _write_tool(self) -> Tool:
-        signature = Signature(self._read)
-
-        async def write(given: dict[str, Json], request: CallContext) -> dict[str, Json]:
-            given, options = take_write_options(given)
-            call = signature.check(given)
-            name = self._require_access(call["operation"], "write")
-            return await self._engine.runner.write_operation(name, call["arguments"], options, request)
-
-        schema = signature.schema | {"properties": signature.schema["properties"] | WRITE_OPTIONS}
-        return Tool(
-            "call_write_operation",
-            "Call write operation",
-            f"{_CALL_DESCRIPTION.format('write')} {APPLIED}",
-            schema,
-            WRITE,
-            write,
-        )
+    async def _write(self, arguments: dict[str, Json], options: WriteOptions, request: CallContext) -> dict[str, Json]:
+        call = Signature(self._read).check(arguments)
+        name = self._require_access(call["operation"], "write")
+        return await self._engine.runner.write_operation(name, call["arguments"], options, request)
 
     def _require_access(self, name: str, wanted: Access) -> str:
         """The operation's name in the contract. Raises `ToolError` unless it is open with the wanted access."""

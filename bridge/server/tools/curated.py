@@ -8,13 +8,12 @@ from bridge.errors import Json, UsageError
 from bridge.json_values import to_json_result, to_json_value
 from bridge.server.engine import Engine
 from bridge.server.tools.signature import Signature
-from bridge.server.tools.tool import READ, Hints, Tool, title_of
-from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
+from bridge.server.tools.tool import WRITE_OPTIONS, Hints, Tool, title_of, write_tool
 from bridge.toolset.call_context import CallContext
 from bridge.toolset.declaration import DeclaredTool, Toolset, declared_tools
 from bridge.toolset.legacy import Legacy, cache_age
 from bridge.toolset.write_plans import Draft, Plan
-from bridge.writes.admission import WriteJob
+from bridge.writes.admission import WriteJob, WriteOptions
 from bridge.writes.attempt import WriteAttempt
 from bridge.writes.steps import OpenChange, OpenDraft
 
@@ -47,12 +46,11 @@ def _read_tool(name: str, declared: DeclaredTool, signature: Signature, engine: 
         age = cache_age(legacy)
         return result if age is None else result | {"cache_age_s": age}
 
-    return Tool(name, title_of(name), _description(declared), signature.schema, READ, run)
+    return Tool(name, title_of(name), _description(declared), signature.schema, run)
 
 
 def _write_tool(name: str, declared: DeclaredTool, plan: Plan, signature: Signature, engine: Engine) -> Tool:
-    async def run(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
-        arguments, options = take_write_options(arguments)
+    async def run(arguments: dict[str, Json], options: WriteOptions, request: CallContext) -> dict[str, Json]:
         values = signature.check(arguments)
 
         async def write(attempt: WriteAttempt) -> dict[str, Json]:
@@ -68,9 +66,8 @@ def _write_tool(name: str, declared: DeclaredTool, plan: Plan, signature: Signat
         raise UsageError(
             f"the tool {name} cannot have a parameter named {min(clashes)}: the bridge adds that one itself"
         )
-    schema = {**signature.schema, "properties": {**signature.schema["properties"], **WRITE_OPTIONS}}
     hints = Hints(read_only=False, destructive=declared.destructive, idempotent=declared.idempotent)
-    return Tool(name, title_of(name), _description(declared) + _WRITE_ADVICE, schema, hints, run)
+    return write_tool(name, title_of(name), _description(declared) + _WRITE_ADVICE, signature.schema, run, hints)
 
 
 def _description(declared: DeclaredTool) -> str:

@@ -4,6 +4,7 @@ import json
 import logging
 import zlib
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from bridge.contract.json_schema import MOST_BYTES, MOST_DESCRIPTION, json_schema, shortened
 from bridge.contract.model import Contract, Operation
@@ -12,8 +13,7 @@ from bridge.contract.search import words
 from bridge.errors import Json
 from bridge.server.engine import Engine
 from bridge.server.tools.catalog import APPLIED, DESCRIBE, Catalog
-from bridge.server.tools.tool import READ, WRITE, Tool
-from bridge.server.tools.write_options import WRITE_OPTIONS, take_write_options
+from bridge.server.tools.tool import WRITE_OPTIONS, Tool, write_tool
 from bridge.settings import ToolSettings
 from bridge.toolset.call_context import CallContext
 from bridge.toolset.declaration import RESERVED
@@ -66,11 +66,8 @@ def _operation_tool(
 ) -> tuple[Tool, bool]:
     """The tool for one operation, and whether its schema had to be abridged to fit the size limit."""
 
-    async def run(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
-        if not is_write:
-            return (await engine.reads.read(operation.name, arguments, engine.requester(request))).to_json()
-        arguments, options = take_write_options(arguments)
-        return await engine.runner.write_operation(operation.name, arguments, options, request)
+    async def read(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
+        return (await engine.reads.read(operation.name, arguments, engine.requester(request))).to_json()
 
     options = WRITE_OPTIONS if is_write else {}
     schema = json_schema(contract, operation.input, most_bytes=MOST_BYTES - len(json.dumps(options)))
@@ -83,9 +80,10 @@ def _operation_tool(
     if documentation[-1:].isalnum():
         documentation += "."
     description = f"{documentation} {ending}".strip()
-    input_schema = schema.json | {"properties": schema.json["properties"] | options}
-    tool = Tool(name, operation.name, description, input_schema, WRITE if is_write else READ, run)
-    return tool, not schema.complete
+    if is_write:
+        write = partial(engine.runner.write_operation, operation.name)
+        return write_tool(name, operation.name, description, schema.json, write), not schema.complete
+    return Tool(name, operation.name, description, schema.json, read), not schema.complete
 
 
 def _tool_names(operations: Iterable[str]) -> dict[str, str]:

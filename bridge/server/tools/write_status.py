@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bridge.errors import InvalidArguments, Json
-from bridge.server.tools.tool import READ, Tool, function_tool
+from bridge.server.tools.tool import Tool, function_tool
 from bridge.toolset.call_context import CallContext
 from bridge.writes.runner import WriteRunner
 
@@ -26,4 +26,4 @@ def status_tool(runner: WriteRunner) -> Tool:
             raise InvalidArguments(["write_id or idempotency_key: one of them is needed"])
         return await runner.status(request, write_id, idempotency_key)
 
-    return function_tool("get_write_status", _DESCRIPTION, READ, status)
+    return function_tool("get_write_status", _DESCRIPTION, status)

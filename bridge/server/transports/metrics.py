@@ -1,5 +1,7 @@
 """Prometheus metrics. No label holds a caller, an argument or a name that a client made up."""
 
+from functools import partial
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 
 from bridge.server.engine import Engine
@@ -7,32 +9,23 @@ from bridge.store import StoreError
 from bridge.telemetry.events import BackendCall, EventListener, ToolCall
 from bridge.writes.state_machine import Cleanup, Outcome
 
-_HISTOGRAM_BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 45)
+_BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 45)
 
 
 class Metrics(EventListener):
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-
-        def counter(name: str, description: str, *labels: str) -> Counter:
-            return Counter(f"legacy_bridge_{name}", description, labels, registry=registry)
-
-        def seconds(name: str, description: str) -> Histogram:
-            return Histogram(
-                f"legacy_bridge_{name}_seconds", description, buckets=_HISTOGRAM_BUCKETS, registry=registry
-            )
-
-        def gauge(name: str, description: str, *labels: str) -> Gauge:
-            return Gauge(f"legacy_bridge_{name}", description, labels, registry=registry)
-
-        self._tool_calls = counter("tool_calls", "Tool calls answered.", "tool", "outcome", "error")
-        self._backend_calls = counter("backend_calls", "Calls made to the backend.", "operation", "ending")
+        counter = partial(Counter, namespace="legacy_bridge", registry=registry)
+        gauge = partial(Gauge, namespace="legacy_bridge", registry=registry)
+        seconds = partial(Histogram, namespace="legacy_bridge", unit="seconds", buckets=_BUCKETS, registry=registry)
+        self._tool_calls = counter("tool_calls", "Tool calls answered.", ["tool", "outcome", "error"])
+        self._backend_calls = counter("backend_calls", "Calls made to the backend.", ["operation", "ending"])
         self._tool_seconds = seconds("tool_call", "Time to answer a tool call.")
         self._backend_seconds = seconds("backend_call", "Time that a backend call took.")
         self._waits = seconds("token_wait", "Time that a backend call waited for its token.")
-        self._breaker = gauge("breaker_state", "1 for the state that the circuit is in.", "state")
-        self._unresolved = gauge("unresolved_writes", "Writes that are not closed, on all replicas.", "state")
+        self._breaker = gauge("breaker_state", "1 for the state that the circuit is in.", ["state"])
+        self._unresolved = gauge("unresolved_writes", "Writes that are not closed, on all replicas.", ["state"])
         self._store_up = gauge("store_up", "Whether the store answered during this scrape.")
 
     def backend_call(self, call: BackendCall) -> None:

@@ -9,7 +9,7 @@ from bridge.errors import ToolError
 from bridge.server.paging.pages import PAGE_LIFETIME, ResultPages
 from bridge.server.paging.splitter import Splitter, json_size
 from bridge.server.toolbox import Toolbox
-from bridge.server.tools.tool import READ, Tool
+from bridge.server.tools.tool import Tool
 from bridge.store.memory_cache import MemoryCache
 from bridge.toolset.call_context import CallContext
 from harness.virtual.loop import now
@@ -55,7 +55,7 @@ class Reader:
             return result
 
         pages = ResultPages(MemoryCache(capacity, now))
-        self.toolbox = Toolbox([Tool("big", "", "", {}, READ, run), pages.tool()], pages, [], "", [], now)
+        self.toolbox = Toolbox([Tool("big", "", "", {}, run), pages.tool()], pages, [], "", [], now)
 
     async def call(self, tool="read_result", caller="agent", **arguments):
         answer = await self.toolbox.call(tool, arguments, CallContext(caller))

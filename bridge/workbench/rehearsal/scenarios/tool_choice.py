@@ -9,7 +9,7 @@ from bridge.contract.model import UNTYPED, Anything, Contract, ContractField, Me
 from bridge.contract.permissions import Access
 from bridge.contract.search import SearchIndex
 from bridge.errors import Json, did_you_mean
-from bridge.server.tools.write_options import WRITE_OPTIONS
+from bridge.server.tools.tool import WRITE_OPTIONS
 from bridge.toolset.declaration import RESERVED
 
 if TYPE_CHECKING:
