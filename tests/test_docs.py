@@ -41,6 +41,12 @@ def test_every_test_that_a_page_names_exists():
     assert named and named - defined == set()
 
 
+def test_every_path_on_the_architecture_page_exists():
+    paths = re.findall(r"`([\w/]+(?:/|\.py))`", read(ROOT / "docs/architecture.md"))
+    assert paths
+    assert [path for path in paths if not (ROOT / "bridge" / path).exists() and not (ROOT / path).exists()] == []
+
+
 @pytest.mark.parametrize("name", ["reference/settings", "guides/deployment", "guides/approval", "guides/logins"])
 def test_the_sample_settings_are_valid(name):
     samples = re.findall(r"(?s)```toml\n(.*?)```", read(ROOT / "docs" / f"{name}.md"))
