@@ -29,10 +29,10 @@ from bridge.contract.values.lexical import LARGEST_EXACT
 from bridge.contract.wording import join
 from bridge.errors import Json
 
-MOST_BYTES = 4500
-MOST_DESCRIPTION = 1000
+MAX_BYTES = 4500
+MAX_DESCRIPTION = 1000
 
-_NOTE_LENGTHS = (MOST_DESCRIPTION, 240, 100)
+_NOTE_LENGTHS = (MAX_DESCRIPTION, 240, 100)
 """Documentation is cut to each of these lengths in turn, until the whole schema fits."""
 _INLINE_ENUM_BYTES = 120
 _MAX_MERGED_SUBTYPE_FIELDS = 12
@@ -57,14 +57,12 @@ class _FieldAtPath:
     remark: str = ""
 
 
-def json_schema(
-    contract: Contract, message: Message, path: str = "", *, most_bytes: int = MOST_BYTES
-) -> PublishedSchema:
+def json_schema(contract: Contract, message: Message, path: str = "", *, max_bytes: int = MAX_BYTES) -> PublishedSchema:
     """The schema of a message, or of the part at `path`. Raises `InvalidArguments` for a path that leads nowhere."""
     part = locate(contract, message, path)
     at = _FieldAtPath(replace(part.field, type=part.message.type, max=1), part.path)
     for length in _NOTE_LENGTHS:
-        schema = _SchemaBuilder(contract, length, most_bytes, part.message.headers).build(at, part.page)
+        schema = _SchemaBuilder(contract, length, max_bytes, part.message.headers).build(at, part.page)
         if schema.complete:
             break
     return schema
@@ -81,10 +79,10 @@ def shortened(text: str, length: int) -> str:
 class _SchemaBuilder:
     """Expands objects and long enumerations breadth first, for as long as the schema stays within its size."""
 
-    def __init__(self, contract: Contract, note_length: int, most_bytes: int, headers: str | None) -> None:
+    def __init__(self, contract: Contract, note_length: int, max_bytes: int, headers: str | None) -> None:
         self._contract = contract
         self._note_length = note_length
-        self._bytes_left = most_bytes
+        self._bytes_left = max_bytes
         self._headers = headers
         self._collapsed: deque[tuple[dict[str, Json], _FieldAtPath]] = deque()
         self._complete = True
@@ -127,7 +125,7 @@ class _SchemaBuilder:
         shown = pages[min(page, len(pages)) - 1]
         if page < len(pages):
             more = f'Page {page} of {len(pages)}; path "{join(at.path, f"#{page + 1}")}" has more.'
-            shown["description"] = shortened(f"{more} {shown.get('description', '')}".strip(), MOST_DESCRIPTION)
+            shown["description"] = shortened(f"{more} {shown.get('description', '')}".strip(), MAX_DESCRIPTION)
         names = shown.get("properties", {})
         self._collapsed = deque(each for each in self._collapsed if each[1].path.rpartition(".")[2] in names)
         return shown
@@ -221,8 +219,8 @@ class _SchemaBuilder:
         else:
             self._complete = False
             note += f' Each has more fields: path "{join(at.path, "SUBTYPE")}".'
-        if _json_bytes(list(concrete)) > MOST_BYTES // 2:
-            note = shortened(f"{note} One of {len(concrete)}: {', '.join(concrete)}", MOST_DESCRIPTION)
+        if _json_bytes(list(concrete)) > MAX_BYTES // 2:
+            note = shortened(f"{note} One of {len(concrete)}: {', '.join(concrete)}", MAX_DESCRIPTION)
             concrete = {}
         return {"type": "string", "description": note} | ({"enum": list(concrete)} if concrete else {})
 
@@ -246,12 +244,12 @@ class _SchemaBuilder:
             facts.append(f"Always {member.fixed}.")
         elif member.default is not None:
             facts.append(f"Default: {member.default}.")
-        stated = shortened(" ".join(filter(None, facts)), MOST_DESCRIPTION if self._note_length > 100 else 400)
+        stated = shortened(" ".join(filter(None, facts)), MAX_DESCRIPTION if self._note_length > 100 else 400)
         notes = " ".join(
             dict.fromkeys(filter(None, [member.documentation, self._contract.types[member.type].documentation]))
         )
-        length = MOST_DESCRIPTION // 2 if not at.ancestors and self._note_length else self._note_length
-        notes = shortened(notes, min(max(length, self._note_length), MOST_DESCRIPTION - len(stated) - 2))
+        length = MAX_DESCRIPTION // 2 if not at.ancestors and self._note_length else self._note_length
+        notes = shortened(notes, min(max(length, self._note_length), MAX_DESCRIPTION - len(stated) - 2))
         if stated and notes[-1:].isalnum():
             notes += "."
         description = f"{notes} {stated}".strip()

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from bridge.contract.json_schema import MOST_BYTES, MOST_DESCRIPTION, json_schema, shortened
+from bridge.contract.json_schema import MAX_BYTES, MAX_DESCRIPTION, json_schema, shortened
 from bridge.contract.model import Contract, Operation
 from bridge.contract.permissions import open_operations, warn_of_mistakes
 from bridge.contract.search import words
@@ -70,13 +70,13 @@ def _operation_tool(
         return (await engine.reads.read(operation.name, arguments, engine.requester(request))).to_json()
 
     options = WRITE_OPTIONS if is_write else {}
-    schema = json_schema(contract, operation.input, most_bytes=MOST_BYTES - len(json.dumps(options)))
+    schema = json_schema(contract, operation.input, max_bytes=MAX_BYTES - len(json.dumps(options)))
     ending = f"Calls {shortened(operation.name, 200)}."
     if is_write and operation.name not in engine.gate.faults.failure_when:
         ending += f" {APPLIED}"
     if not schema.complete:
         ending += f" {_ABRIDGED}"
-    documentation = shortened(operation.documentation, MOST_DESCRIPTION - len(ending) - 2)
+    documentation = shortened(operation.documentation, MAX_DESCRIPTION - len(ending) - 2)
     if documentation[-1:].isalnum():
         documentation += "."
     description = f"{documentation} {ending}".strip()

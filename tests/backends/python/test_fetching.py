@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from bridge.backends.python.environment.processes import Failed
+from bridge.backends.python.environment.processes import CommandFailed
 from bridge.backends.python.source.fetch import fetch, without_login
 from bridge.errors import UsageError
 from tests.backends.python.repositories import write
@@ -36,7 +36,7 @@ def test_a_git_url_is_cloned_whatever_its_text(tmp_path):
         printed = subprocess.run([*git, *words], check=True, capture_output=True, text=True).stdout
     fetched = fetch(f"git+file://{origin}", tmp_path, tmp_path / "out")
     assert (list(fetched.files), fetched.commit) == (["old.py"], printed.strip())
-    with pytest.raises(Failed, match="git repository"):
+    with pytest.raises(CommandFailed, match="git repository"):
         fetch(f"file://{tmp_path}/absent.git", tmp_path / "again", tmp_path / "out")
 
 

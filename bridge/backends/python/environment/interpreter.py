@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.backends.python.environment.processes import Failed, filtered_env, run
+from bridge.backends.python.environment.processes import CommandFailed, filtered_env, run
 from bridge.errors import Json, UsageError
 
 _OLDEST_VERSION = (3, 8)
@@ -35,7 +35,7 @@ class Interpreter:
         return ".".join(map(str, self.version))
 
     def missing(self, modules: Sequence[str]) -> list[str]:
-        """Those of these top-level modules that it cannot find. Raises `Failed`."""
+        """Those of these top-level modules that it cannot find. Raises `CommandFailed`."""
         return list(_run_for_json([*self.command, "-I", "-c", _FIND_MISSING_SCRIPT, *modules])) if modules else []
 
 
@@ -53,7 +53,7 @@ def find_interpreter(name: str) -> Interpreter:
     path = str(Path(found).absolute())
     try:
         version, folders = _run_for_json([path, "-E", "-s", "-c", _DESCRIBE_SCRIPT])
-    except (Failed, ValueError, TypeError) as error:
+    except (CommandFailed, ValueError, TypeError) as error:
         raise UsageError(f"{name} does not run as Python ({str(error).splitlines()[0]}): name another") from None
     interpreter = Interpreter((path,), tuple(version), tuple(map(Path, folders)))
     if interpreter.version < _OLDEST_VERSION:

@@ -16,7 +16,7 @@ _SAFE_VARIABLES = (
 )  # fmt: skip
 
 
-class Failed(Exception):
+class CommandFailed(Exception):
     """A command could not be run, or did not succeed. The message is its error output, if it gave any."""
 
 
@@ -27,7 +27,7 @@ def filtered_env(also: Iterable[str] = ()) -> dict[str, str]:
 
 
 def run(command: Sequence[str], variables: Mapping[str, str], timeout: float, folder: Path | None = None) -> str:
-    """Run a command and return its standard output. Raises `Failed`."""
+    """Run a command and return its standard output. Raises `CommandFailed`."""
     try:
         process = subprocess.Popen(
             command,
@@ -39,17 +39,17 @@ def run(command: Sequence[str], variables: Mapping[str, str], timeout: float, fo
             start_new_session=True,
         )
     except OSError as error:
-        raise Failed(f"{command[0]} cannot be run: {error.strerror}") from None
+        raise CommandFailed(f"{command[0]} cannot be run: {error.strerror}") from None
     with process:
         try:
             printed, errors = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
-            raise Failed(f"it did not finish in {timeout:g} s") from None
+            raise CommandFailed(f"it did not finish in {timeout:g} s") from None
         finally:
             if process.returncode is None:
                 kill_process_group(process)
     if process.returncode:
-        raise Failed((errors or printed).decode(errors="replace").strip() or f"exit code {process.returncode}")
+        raise CommandFailed((errors or printed).decode(errors="replace").strip() or f"exit code {process.returncode}")
     return printed.decode(errors="replace")
 
 

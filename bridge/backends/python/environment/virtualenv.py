@@ -13,7 +13,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from bridge.backends.python.environment.interpreter import Interpreter, find_interpreter
-from bridge.backends.python.environment.processes import Failed, filtered_env, run
+from bridge.backends.python.environment.processes import CommandFailed, filtered_env, run
 from bridge.backends.python.environment.requirements import (
     distribution_for,
     has_metadata,
@@ -49,12 +49,12 @@ class Installed:
 
 
 def build_environment(index: NameIndex, python: Interpreter, folder: Path, scratch: Path) -> Installed:
-    """Create the environment in `folder`. Raises `Failed`, saying what could not be installed and why."""
+    """Create the environment in `folder`. Raises `CommandFailed`, saying what could not be installed and why."""
     variables = {name: value for name, value in filtered_env(_PIP_VARIABLES).items() if name not in _PIP_REDIRECTS}
     try:
         run([*python.command, "-I", "-m", "venv", "--clear", "--without-pip", str(folder)], variables, _TIMEOUT_SECONDS)
-    except Failed as error:
-        raise Failed(f"No virtual environment could be made: {_cause(error)}") from None
+    except CommandFailed as error:
+        raise CommandFailed(f"No virtual environment could be made: {_cause(error)}") from None
     installed = Installed(find_interpreter(str(folder / PYTHON)))
     pip, project = _Pip(installed.interpreter, variables), index.layout.project
     if has_metadata(project):
@@ -79,7 +79,7 @@ def _install_imports(modules: list[str], project: Path, pip: "_Pip", installed: 
         name = distribution_for(module)
         try:
             pip.install(name, ["--", name], project)
-        except Failed as error:
+        except CommandFailed as error:
             installed.notes.append(f"The code imports {module}, which nothing declares. {error}")
         else:
             installed.packages.append(name)
@@ -99,8 +99,8 @@ class _Pip:
             run(
                 [*self._command, "install", *options, *arguments], {**self._variables, **also}, _TIMEOUT_SECONDS, folder
             )
-        except Failed as error:
-            raise Failed(f"{what} does not install: {_cause(error)}") from None
+        except CommandFailed as error:
+            raise CommandFailed(f"{what} does not install: {_cause(error)}") from None
 
     @cached_property
     def _command(self) -> list[str]:
@@ -113,7 +113,7 @@ class _Pip:
         return [*python, "-I", "-m", "pip"]
 
 
-def _cause(error: Failed) -> str:
+def _cause(error: CommandFailed) -> str:
     """The exception that ended a build, or else the last lines that say something."""
     lines = [line.strip() for line in str(error).splitlines() if line.strip(" ^~") and not _PIP_NOISE.match(line)]
     raised = [line for line in lines if re.match(r"[\w.]*(Error|Exception)\b", line)]

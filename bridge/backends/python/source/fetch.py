@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.backends.python.environment.processes import Failed, filtered_env, run
+from bridge.backends.python.environment.processes import CommandFailed, filtered_env, run
 from bridge.backends.python.source.project_layout import PROJECT_FILES, is_ignored_folder
 from bridge.errors import UsageError
 
@@ -26,7 +26,7 @@ class Fetched:
 
 
 def fetch(source: str, scratch: Path, leave_out: Path) -> Fetched:
-    """Read every file, skipping the folder `leave_out`. Raises `UsageError`, or `Failed` if git fails."""
+    """Read every file, skipping the folder `leave_out`. Raises `UsageError`, or `CommandFailed` if git fails."""
     folder = Path(source).expanduser()
     if folder.is_dir():
         files, notes = _read(folder.resolve(), leave_out)
@@ -64,8 +64,8 @@ def _clone(url: str, folder: Path) -> str:
     try:
         run(["git", "clone", "--quiet", "--depth", "1", "--", url, str(folder)], variables, _CLONE_SECONDS)
         return run(["git", "rev-parse", "HEAD"], variables, _CLONE_SECONDS, folder).strip()
-    except Failed as error:
-        raise Failed(without_login(str(error))) from None
+    except CommandFailed as error:
+        raise CommandFailed(without_login(str(error))) from None
 
 
 def _read(root: Path, leave_out: Path) -> tuple[dict[str, bytes], list[str]]:

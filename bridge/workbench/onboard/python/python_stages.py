@@ -10,7 +10,7 @@ from bridge.backends.python.analysis import analysis_cache
 from bridge.backends.python.analysis.analyser import Analyser
 from bridge.backends.python.contract_builder import contract_of
 from bridge.backends.python.environment.interpreter import find_interpreter
-from bridge.backends.python.environment.processes import Failed
+from bridge.backends.python.environment.processes import CommandFailed
 from bridge.backends.python.environment.virtualenv import NO_VERSION, PYTHON, Installed, build_environment
 from bridge.backends.python.examples.expected_results import shown, verdict
 from bridge.backends.python.examples.sample_arguments import SAMPLE_FILE, made_examples
@@ -64,7 +64,7 @@ class PythonKind:
         job = self._job
         try:
             fetched = fetch(job.source, job.scratch, job.folder.path)
-        except Failed as error:
+        except CommandFailed as error:
             cause = " ".join(str(error).split())[:500].rstrip(".")
             raise StageFailed(f"{without_login(job.source)} could not be cloned: {cause}. Check the URL.") from None
         if not any(name.endswith(".py") for name in fetched.files):
@@ -143,7 +143,7 @@ class PythonKind:
         folder.remember(venv=True)
         try:
             return build_environment(self._analyser.index, self._python, venv, self._job.scratch)
-        except Failed as error:
+        except CommandFailed as error:
             fix = "Mend that, or give --python an interpreter that the code supports."
             raise StageFailed(f"{without_login(str(error))} {fix}") from None
 
