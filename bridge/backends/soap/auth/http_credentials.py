@@ -59,9 +59,6 @@ class HttpCredentials:
     def has_credentials(self) -> bool:
         return bool(self.schemes or self.vault.values or self._auth.refused)
 
-    def owns(self, url: str) -> bool:
-        return not self._trusted.isdisjoint(_origins([url]))
-
     def client(self) -> Http:
         """A client that sends the credentials, to the backend's own origins only."""
         return _AuthenticatedHttp(self._limits, self)

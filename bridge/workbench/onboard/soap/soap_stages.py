@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from bridge.backends.soap.auth.http_credentials import HttpCredentials
 from bridge.backends.soap.mock import MockServer
 from bridge.backends.soap.open_service import open_http, open_service
+from bridge.backends.soap.wire.messages import Unsendable, origin_of
 from bridge.backends.soap.wsdl.documents import load_documents
 from bridge.backends.soap.wsdl.sources import Sources, entry_location, is_remote, shown
 from bridge.contract.examples import Unsatisfiable, example
@@ -150,13 +151,17 @@ class SoapKind:
     def _require_same_host(self, endpoint: str) -> None:
         """Refuse a fetched WSDL that points to another host: once pinned, its address would get the credentials."""
         settings = self._job.settings
-        if is_remote(self._entry) and is_remote(endpoint) and not settings.backend.endpoint:
-            access = HttpCredentials(settings.but("backend", wsdl=self._entry))
-            if access.has_credentials and not access.owns(endpoint):
-                raise StageFailed(
-                    f"The WSDL sends calls to {endpoint}, which is not where it came from. "
-                    "If your login may go there, say so with --endpoint."
-                )
+        if settings.backend.endpoint or not (is_remote(self._entry) and is_remote(endpoint)):
+            return
+        credentials = HttpCredentials(settings.but("backend", wsdl=self._entry))
+        with suppress(Unsendable):
+            if credentials.trusts(origin_of(endpoint)):
+                return
+        if credentials.has_credentials:
+            raise StageFailed(
+                f"The WSDL sends calls to {endpoint}, which is not where it came from. "
+                "If your login may go there, say so with --endpoint."
+            )
 
     def _repair_trials(self, operation: str, results: Results) -> Iterator[Trial]:
         """Other arguments to try. Many stacks mark every field optional, and then refuse a request without them."""
