@@ -3,10 +3,8 @@
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from http.client import HTTPConnection
+from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from bridge.errors import UsageError
 from bridge.settings import Settings
@@ -27,6 +25,8 @@ def on_the_stand_in(settings: Settings) -> Iterator[Settings]:
     command = [sys.executable, "-P", "-m", "legacy_spyne_service", "--exit-with-stdin", "--port", "0", "--db", database]
     pipe = subprocess.PIPE
     with subprocess.Popen([str(word) for word in command], stdin=pipe, stdout=pipe, start_new_session=True) as process:
+        import httpx2  # slow to import, so it is done while the stand-in starts
+
         assert process.stdout
         ready = process.stdout.readline().decode().split()
         if not ready:
@@ -34,16 +34,14 @@ def on_the_stand_in(settings: Settings) -> Iterator[Settings]:
         tools = settings.tools
         toolset = tools.toolset if tools.toolset or tools.read or tools.write else "tools"
         endpoint = ready[-1].removesuffix("?wsdl")
-        wsdl = _saved_wsdl(endpoint, database.with_suffix(".wsdl"))
+        served = httpx2.get(ready[-1], timeout=30, trust_env=False, verify=False)  # plain HTTP: load no certificates
+        wsdl = _saved_wsdl(served.content, served.url.netloc, database.with_suffix(".wsdl"))
         yield settings.but("backend", wsdl=str(wsdl), endpoint=endpoint, name="demo").but("tools", toolset=toolset)
 
 
-def _saved_wsdl(endpoint: str, path: Path) -> Path:
+def _saved_wsdl(served: bytes, address: bytes, path: Path) -> Path:
     """Save the WSDL without its port, which is new at each start, so that the contract cache stays valid."""
-    address = urlsplit(endpoint).netloc
-    with closing(HTTPConnection(address, timeout=30)) as connection:
-        connection.request("GET", "/?wsdl")
-        wsdl = connection.getresponse().read().replace(address.encode(), b"127.0.0.1")
+    wsdl = served.replace(address, b"127.0.0.1")
     if not path.exists() or path.read_bytes() != wsdl:
         write_atomically(path, wsdl)
     return path

@@ -6,12 +6,10 @@ import re
 import string
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import closing
-from http.client import HTTPConnection, HTTPException
 from itertools import groupby
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
+import httpx2
 from lxml import etree
 from rich.console import RenderableType
 from rich.padding import Padding
@@ -29,6 +27,7 @@ _BURST = 3 * _CEILING
 _GOOD_CUSTOMER = 1001
 _BLOCKED_CUSTOMER = 1004
 _LINES = [{"item_id": "ROPE-12", "quantity": 4}]
+_HEADERS = {"Content-Type": "text/xml; charset=utf-8"}
 _ENVELOPE = '<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body>{}</s:Body></s:Envelope>'
 
 
@@ -236,9 +235,8 @@ def _post(endpoint: str, operation: str, values: Sequence[object]) -> etree._Ele
     """The content of the reply's body. Uses plain HTTP, to show the service without any help from the bridge."""
     envelope = _ENVELOPE.format(_request(operation, values)).encode()
     try:
-        with closing(HTTPConnection(urlsplit(endpoint).netloc, timeout=30)) as connection:
-            connection.request("POST", "/", envelope, {"Content-Type": "text/xml; charset=utf-8"})
-            (content,) = etree.fromstring(connection.getresponse().read()).iterfind("{*}Body/*")
-    except (OSError, HTTPException, etree.XMLSyntaxError) as error:
+        reply = httpx2.post(endpoint, content=envelope, headers=_HEADERS, timeout=30, trust_env=False, verify=False)
+        (content,) = etree.fromstring(reply.content).iterfind("{*}Body/*")
+    except (httpx2.HTTPError, etree.XMLSyntaxError) as error:
         raise DemoFailed(f"the stand-in did not answer {operation} ({error})") from error
     return content
