@@ -46,7 +46,9 @@ async def connect(*flags: str, mode: Literal["legacy", "auto"] = "legacy") -> As
     Raises `mcp.MCPError` if the bridge stops answering.
     """
     server = mcp.StdioServerParameters(command=BRIDGE[0], args=[*BRIDGE[1:], "serve", *flags], env=dict(os.environ))
-    async with unwrapped(), mcp.Client(server, mode=mode) as client:
+    # The default is whatever `sys.stderr` was when mcp was imported, which may be no real file.
+    transport = mcp.stdio_client(server, errlog=sys.__stderr__ or sys.stderr)
+    async with unwrapped(), mcp.Client(transport, mode=mode) as client:
         yield Agent(client)
 
 
