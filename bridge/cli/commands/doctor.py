@@ -1,10 +1,9 @@
 """`legacy-bridge doctor`"""
 
-import asyncio
 import functools
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -15,10 +14,10 @@ from bridge.cli.terminal import escape_controls
 from bridge.contract.wording import counted
 from bridge.errors import UsageError
 from bridge.settings import Settings
-from bridge.workbench.doctor.check_result import CheckResult, Status
+from bridge.workbench.doctor.check_result import CheckResult
 from bridge.workbench.doctor.checks import examine
 
-_COLOURS = {Status.OK: "green", Status.WARNING: "yellow", Status.FAILED: "red", Status.SKIPPED: None}
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": None}
 _DETAILS_SHOWN = 30
 
 
@@ -30,10 +29,7 @@ def _report_bad_settings(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(**given)
         except UsageError as error:
-            finding = CheckResult("settings", Status.FAILED, str(error))
-            if not given["as_json"]:
-                _print(finding)
-            _finish([finding], given["as_json"])
+            _report([CheckResult("settings", "failed", str(error))], given["as_json"])
 
     return run
 
@@ -47,7 +43,7 @@ def command(settings: Settings, as_json: bool) -> None:
 
     It calls no operation but the login. With live_wsdl set, it also names the changes since the WSDL was pinned.
     """
-    _finish(asyncio.run(examine(settings, (lambda _: None) if as_json else _print)), as_json)
+    _report(examine(settings), as_json)
 
 
 def _print(finding: CheckResult) -> None:
@@ -59,8 +55,13 @@ def _print(finding: CheckResult) -> None:
         click.echo(f"{'':21}- and {len(finding.details) - _DETAILS_SHOWN:,} more, which --json lists")
 
 
-def _finish(findings: list[CheckResult], as_json: bool) -> None:
-    failed = sum(finding.status is Status.FAILED for finding in findings)
+def _report(results: Iterable[CheckResult], as_json: bool) -> None:
+    findings = []
+    for finding in results:
+        findings.append(finding)
+        if not as_json:
+            _print(finding)
+    failed = sum(finding.status == "failed" for finding in findings)
     if as_json:
         click.echo(json.dumps({"ok": not failed, "checks": [asdict(finding) for finding in findings]}, indent=2))
     else:

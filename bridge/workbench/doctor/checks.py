@@ -1,123 +1,143 @@
 """Run the checks in order. One that depends on a failed check is skipped, and the others still run."""
 
-from collections.abc import Callable, Iterator
+import asyncio
+import secrets
+from collections.abc import Generator, Iterator
 from contextlib import closing
 
 from bridge.backends.soap.auth.http_credentials import HttpCredentials
 from bridge.backends.soap.auth.ws_security import WsSecurity
 from bridge.backends.soap.open_service import open_service
+from bridge.contract.model import Contract
 from bridge.contract.permissions import open_operations
 from bridge.contract.wording import counted
 from bridge.errors import UsageError
 from bridge.settings import Settings
-from bridge.store import StoreError
-from bridge.wiring import Bridge, open_bridge
-from bridge.workbench.doctor import connection_check, contract_check, login_check, risky_settings, store_check
-from bridge.workbench.doctor.check_result import CheckResult, Status
+from bridge.store import Store, StoreError
+from bridge.store.state import is_redis, open_state, state_folder
+from bridge.wiring import Bridge, backend_name, open_bridge
+from bridge.workbench.doctor.check_result import CheckResult
+from bridge.workbench.doctor.soap_checks import check_connection, check_drift, check_login, risky_settings
+from bridge.writes.journal import Journal
+from bridge.writes.state_machine import Write
 
 
-async def examine(settings: Settings, on_result: Callable[[CheckResult], None]) -> list[CheckResult]:
-    """Run every check. `on_result` gets each result as soon as it is known."""
-    checks = _Checks(settings, on_result)
-    await (checks.check_python() if settings.python else checks.check_soap())
-    return checks.results
+def examine(settings: Settings) -> Iterator[CheckResult]:
+    """Run every check, and yield each result as soon as it is known."""
+    return _examine_python(settings) if settings.python else _examine_soap(settings)
 
 
-class _Checks:
-    def __init__(self, settings: Settings, on_result: Callable[[CheckResult], None]) -> None:
-        self._settings = settings
-        self._on_result = on_result
-        self._endpoint = settings.backend.endpoint or ""
-        self.results: list[CheckResult] = []
-
-    async def check_python(self) -> None:
-        self._report(CheckResult("settings", Status.OK, "They are valid."))
-        try:
-            async with open_bridge(self._settings, recovering=False) as bridge:
-                self._endpoint = bridge.backend.endpoint
-                self._report(
-                    *contract_check.describe("backend", bridge.backend.contract),
-                    *_describe_tools(self._settings, bridge),
-                )
-        except (UsageError, StoreError) as error:
-            self._report(CheckResult("backend", Status.FAILED, str(error)))
-        self._report(*await store_check.check(self._settings, self._endpoint))
-
-    async def check_soap(self) -> None:
-        credentials = self._check_credentials()
-        can_open = credentials is not None and await self._check_service(credentials) and not credentials.rejection
-        stored = await store_check.check(self._settings, self._endpoint)
-        self._report(*stored)
-        if can_open and stored[0].status is Status.OK:
-            self._report(*await _check_tools(self._settings))
-        else:
-            self._report(
-                CheckResult("tools", Status.SKIPPED, "They are checked once the WSDL and the store can be used.")
-            )
-
-    def _check_credentials(self) -> HttpCredentials | None:
-        try:
-            if not self._settings.backend.wsdl:
-                raise UsageError("no backend is named: give --wsdl or --config, or try --demo")
-            credentials = HttpCredentials(self._settings)
-            WsSecurity(self._settings.auth, credentials.vault)  # reads the signing key
-        except UsageError as error:
-            self._report(CheckResult("settings", Status.FAILED, str(error)))
-            self._report(
-                CheckResult("wsdl", Status.SKIPPED, "The backend is left alone until the settings are mended.")
-            )
-            return None
-        self._report(
-            CheckResult("settings", Status.OK, "They are valid, and the secrets and keys in [auth] can be read.")
-        )
-        return credentials
-
-    async def _check_service(self, credentials: HttpCredentials) -> bool:
-        """Whether it could be opened. The cache is left out, since it would hide that the WSDL's host is down."""
-        settings = self._settings
-        try:
-            backend = open_service(settings, settings.backend.wsdl or "", None, credentials)
-        except UsageError as error:
-            self._report(CheckResult("wsdl", Status.FAILED, str(error)))
-            if self._endpoint:
-                self._report(*connection_check.check(settings, credentials, self._endpoint)[0])
-            self._report(CheckResult("login", Status.SKIPPED, "It is checked once the WSDL can be used."))
-            return False
-        with closing(backend):
-            self._endpoint = backend.endpoint
-            self._report(
-                *risky_settings.check(settings, credentials, backend.endpoint),
-                *contract_check.describe("wsdl", backend.contract),
-            )
-            self._report(*contract_check.drift(settings, credentials))
-            reached, answer = connection_check.check(settings, credentials, backend.endpoint)
-            self._report(*reached)
-            self._report(await login_check.check(settings, credentials, backend, answer))
-        return True
-
-    def _report(self, *results: CheckResult) -> None:
-        for result in results:
-            self.results.append(result)
-            self._on_result(result)
-
-
-async def _check_tools(settings: Settings) -> list[CheckResult]:
-    """Start as `serve` does, so that whatever would stop it is met here."""
+def _examine_python(settings: Settings) -> Iterator[CheckResult]:
+    yield CheckResult("settings", "ok", "They are valid.")
+    endpoint = settings.backend.endpoint or ""
     try:
-        async with open_bridge(settings, recovering=False) as bridge:
-            return list(_describe_tools(settings, bridge))
+        bridge = asyncio.run(_start_and_stop(settings))
+        endpoint = bridge.backend.endpoint
+        yield from _describe_contract("backend", bridge.backend.contract)
+        yield from _describe_tools(settings, bridge)
     except (UsageError, StoreError) as error:
-        return [CheckResult("tools", Status.FAILED, str(error))]
+        yield CheckResult("backend", "failed", str(error))
+    yield from asyncio.run(_check_store(settings, endpoint))
+
+
+def _examine_soap(settings: Settings) -> Iterator[CheckResult]:
+    endpoint, can_open = yield from _check_service(settings)
+    stored = asyncio.run(_check_store(settings, endpoint))
+    yield from stored
+    if not can_open or stored[0].status != "ok":
+        yield CheckResult("tools", "skipped", "They are checked once the WSDL and the store can be used.")
+        return
+    try:
+        yield from _describe_tools(settings, asyncio.run(_start_and_stop(settings)))
+    except (UsageError, StoreError) as error:
+        yield CheckResult("tools", "failed", str(error))
+
+
+def _check_service(settings: Settings) -> Generator[CheckResult, None, tuple[str, bool]]:
+    """Returns the endpoint, empty if it is not known, and whether a bridge could open the service."""
+    endpoint = settings.backend.endpoint or ""
+    try:
+        if not settings.backend.wsdl:
+            raise UsageError("no backend is named: give --wsdl or --config, or try --demo")
+        credentials = HttpCredentials(settings)
+        WsSecurity(settings.auth, credentials.vault)  # reads the signing key
+    except UsageError as error:
+        yield CheckResult("settings", "failed", str(error))
+        yield CheckResult("wsdl", "skipped", "The backend is left alone until the settings are mended.")
+        return endpoint, False
+    yield CheckResult("settings", "ok", "They are valid, and the secrets and keys in [auth] can be read.")
+    try:
+        # No cache, since it would hide that the WSDL's host is down.
+        backend = open_service(settings, settings.backend.wsdl, None, credentials)
+    except UsageError as error:
+        yield CheckResult("wsdl", "failed", str(error))
+        if endpoint:
+            yield from check_connection(settings, credentials, endpoint)
+        yield CheckResult("login", "skipped", "It is checked once the WSDL can be used.")
+        return endpoint, False
+    with closing(backend):
+        for warning in risky_settings(settings, credentials, backend.endpoint):
+            yield CheckResult("settings", "warning", warning)
+        yield from _describe_contract("wsdl", backend.contract)
+        yield from check_drift(settings, credentials)
+        answer = yield from check_connection(settings, credentials, backend.endpoint)
+        yield check_login(settings, credentials, backend, answer)
+    return backend.endpoint, not credentials.rejection
+
+
+async def _start_and_stop(settings: Settings) -> Bridge:
+    """Start as `serve` does, so that whatever would stop it is met here."""
+    async with open_bridge(settings, recovering=False) as bridge:
+        return bridge
+
+
+def _describe_contract(check: str, contract: Contract) -> Iterator[CheckResult]:
+    yield CheckResult(check, "ok", f"{contract.name or 'It'} offers {counted(len(contract.operations), 'operation')}.")
+    broken = [f"{name} cannot be called: {reason}" for name, reason in contract.broken.items()]
+    flaws = (*contract.notes, *broken)
+    if flaws:
+        yield CheckResult(check, "warning", "Parts of it cannot be used. Mend those that you need.", flaws)
 
 
 def _describe_tools(settings: Settings, bridge: Bridge) -> Iterator[CheckResult]:
     chosen, contract = settings.tools, bridge.backend.contract
-    yield CheckResult("tools", Status.OK, f"An agent is offered {counted(len(bridge.toolbox.tools), 'tool')}.")
+    yield CheckResult("tools", "ok", f"An agent is offered {counted(len(bridge.toolbox.tools), 'tool')}.")
     if chosen.toolset:
         return
     unmatched = [glob for glob in (*chosen.read, *chosen.write) if not open_operations(contract, [glob], ())]
     if unmatched:
         advice = "`legacy-bridge inspect` lists the operations."
-        yield CheckResult("tools", Status.WARNING, f"No operation matches {', '.join(unmatched)}. {advice}")
+        yield CheckResult("tools", "warning", f"No operation matches {', '.join(unmatched)}. {advice}")
     elif not chosen.read and not chosen.write:
-        yield CheckResult("tools", Status.WARNING, "Every operation is closed. Open some with --read and --write.")
+        yield CheckResult("tools", "warning", "Every operation is closed. Open some with --read and --write.")
+
+
+async def _check_store(settings: Settings, endpoint: str) -> list[CheckResult]:
+    """Check that the store is writable, and report its unresolved writes. `endpoint` is empty if it is not known."""
+    location = settings.state.location
+    try:
+        async with open_state(settings.state, backend_name(settings, endpoint)) as state:
+            await _require_writable(state.journal)
+            await _require_writable(state.pacing)
+            unresolved = [row.write for row in await Journal(state.journal).unresolved()]
+    except (StoreError, UsageError) as error:
+        return [CheckResult("store", "failed", str(error))]
+    place = "on Redis" if is_redis(location) else f"in {state_folder(location)}"
+    working = CheckResult("store", "ok", f"The journal and the pacing {place} take changes.")
+    if not (endpoint or settings.backend.name):
+        return [working, CheckResult("writes", "skipped", "They are kept by backend, and its address is not known.")]
+    return [working, _unresolved_result(unresolved)]
+
+
+async def _require_writable(store: Store) -> None:
+    key = f"doctor/{secrets.token_hex(8)}"
+    if not (await store.swap({key: None}, {key: b"1"}) and await store.swap({key: b"1"}, {key: None})):
+        raise StoreError("the store lost an entry that it had just taken: choose another with --state")
+
+
+def _unresolved_result(unresolved: list[Write]) -> CheckResult:
+    if not unresolved:
+        return CheckResult("writes", "ok", "None is unresolved.")
+    lines = tuple(f"{w.id}: {w.tool}, outcome {w.outcome.value}, cleanup {w.cleanup.value}" for w in unresolved)
+    advice = "`legacy-bridge writes list --unresolved` says what each needs."
+    return CheckResult("writes", "warning", f"{counted(len(lines), 'unresolved write')}. {advice}", lines)

@@ -15,7 +15,9 @@ def changes(tmp_path):
         (tmp_path / "service.wsdl").write_text(text)
         return ServiceLoader(str(tmp_path / "service.wsdl"), None, Http(SizeLimits()), SizeLimits(), 1).load()
 
-    return lambda old, new, **options: {str(each): each.breaks for each in compare(read(old), read(new), **options)}
+    return lambda old, new, **options: {
+        each.description: each.breaks for each in compare(read(old), read(new), **options)
+    }
 
 
 def limited(base="string", **facets):

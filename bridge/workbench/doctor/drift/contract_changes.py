@@ -2,39 +2,27 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.service import Binding, Body, Service
 from bridge.contract import keys
-from bridge.contract.model import Message
-from bridge.workbench.doctor.drift.type_changes import Difference, TypeComparison, TypePair, name_change
+from bridge.contract.model import Contract, Message
+from bridge.contract.wording import listed
+from bridge.workbench.doctor.drift.type_changes import Difference, TypePair, name_change, type_changes
 
 _NAMES_SHOWN = 3
 
 
-@dataclass(frozen=True, slots=True)
-class ContractChange:
-    operations: tuple[str, ...]
-    description: str
-    breaks: bool
-
-    def __str__(self) -> str:
-        more = len(self.operations) - _NAMES_SHOWN
-        names = ", ".join(self.operations[:_NAMES_SHOWN])
-        return f"{names} and {more} more: {self.description}" if more > 0 else f"{names}: {self.description}"
-
-
-def compare(pinned: Service, live: Service, *, uses_addresses: bool = False) -> list[ContractChange]:
-    """The changes, each listed once with all the operations that it affects."""
+def compare(pinned: Service, live: Service, *, uses_addresses: bool = False) -> list[Difference]:
+    """The changes, each listed once, after the names of the operations that it affects."""
     old, new = pinned.contract, live.contract
     affected: defaultdict[tuple[str, bool], set[str]] = defaultdict(set)
-    comparison = _ContractComparison(TypeComparison(old, new))
-    changes = [ContractChange((name,), "is new", False) for name in new.operations if name not in old.operations]
+    comparison = _ContractComparison(old, new)
+    changes = [Difference(f"{name}: is new", False) for name in new.operations if name not in old.operations]
     for name, operation in old.operations.items():
         if name not in new.operations:
             description = f"can no longer be called: {new.broken[name]}" if name in new.broken else "was removed"
-            changes.append(ContractChange((name,), description, True))
+            changes.append(Difference(f"{name}: {description}", True))
             continue
         found = list(_binding_changes(pinned.bindings[name], live.bindings[name], uses_addresses))
         found += comparison.start(name, "input", operation.input, new.operations[name].input)
@@ -43,16 +31,16 @@ def compare(pinned: Service, live: Service, *, uses_addresses: bool = False) -> 
             affected[each.description, each.breaks].add(name)
     for description, breaks, operations in comparison.finish():
         affected[description, breaks] |= operations
-    return changes + [
-        ContractChange(tuple(sorted(names)), description, breaks) for (description, breaks), names in affected.items()
-    ]
+    for (description, breaks), names in affected.items():
+        changes.append(Difference(f"{listed(sorted(names), _NAMES_SHOWN)}: {description}", breaks))
+    return changes
 
 
 class _ContractComparison:
     """Compares each pair of types once, however many operations and paths lead to it."""
 
-    def __init__(self, types: TypeComparison) -> None:
-        self._types = types
+    def __init__(self, old: Contract, new: Contract) -> None:
+        self._old, self._new = old, new
         self._paths: dict[TypePair, str] = {}
         """The shortest field path that leads to each pair."""
         self._parents: defaultdict[TypePair, set[TypePair | str]] = defaultdict(set)
@@ -76,7 +64,7 @@ class _ContractComparison:
         found = []
         while self._queue:
             pair = self._queue.popleft()
-            for step, each in self._types.compare(pair):
+            for step, each in type_changes(self._old, self._new, pair):
                 path = ".".join(filter(None, [self._paths[pair], step]))
                 if isinstance(each, TypePair):
                     self._enqueue(each, pair, path)

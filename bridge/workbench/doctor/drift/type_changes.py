@@ -64,41 +64,35 @@ Step: TypeAlias = tuple[str, Difference | TypePair]
 """A field's key (empty for the type itself), with a difference there or a pair of types to compare next."""
 
 
-@dataclass(frozen=True, slots=True)
-class TypeComparison:
-    """Compares types of the `old` contract with those of the `new` one."""
+def type_changes(pinned: Contract, live: Contract, pair: TypePair) -> Iterator[Step]:
+    old, new, is_input = pinned.types[pair.old], live.types[pair.new], pair.is_input
+    if isinstance(old, RecordType) and isinstance(new, RecordType):
+        yield from _record_changes(old, new, pair)
+    elif _kind_name(old) != _kind_name(new):
+        is_harmless = is_input and _is_wider(old, new)
+        yield "", Difference(f"changed from {_kind_name(old)} to {_kind_name(new)}", not is_harmless)
+    elif isinstance(old, Scalar | OneOf | ListOf):
+        for description, narrows in _facet_changes(old, new):
+            yield "", Difference(description, is_input and narrows)
+    if isinstance(old, ListOf | MapOf) and isinstance(new, ListOf | MapOf) and type(old) is type(new):
+        yield "", TypePair(old.item, new.item, is_input)
+    if isinstance(old, OneOf) and isinstance(new, OneOf):
+        yield from _union_changes(pinned, live, old, new, is_input)
 
-    old: Contract
-    new: Contract
 
-    def compare(self, pair: TypePair) -> Iterator[Step]:
-        old, new, is_input = self.old.types[pair.old], self.new.types[pair.new], pair.is_input
-        if isinstance(old, RecordType) and isinstance(new, RecordType):
-            yield from _record_changes(old, new, pair)
-        elif _kind_name(old) != _kind_name(new):
-            is_harmless = is_input and _is_wider(old, new)
-            yield "", Difference(f"changed from {_kind_name(old)} to {_kind_name(new)}", not is_harmless)
-        elif isinstance(old, Scalar | OneOf | ListOf):
-            for description, narrows in _facet_changes(old, new):
-                yield "", Difference(description, is_input and narrows)
-        if isinstance(old, ListOf | MapOf) and isinstance(new, ListOf | MapOf) and type(old) is type(new):
-            yield "", TypePair(old.item, new.item, is_input)
-        if isinstance(old, OneOf) and isinstance(new, OneOf):
-            yield from self._union_changes(old, new, is_input)
-
-    def _union_changes(self, old: OneOf, new: OneOf, is_input: bool) -> Iterator[Step]:
-        """Compare two unions. Their members have no names, so each is matched with the next one of its kind."""
-        unmatched = list(new.members)
-        for member in old.members:
-            kind = _kind_name(self.old.types[member])
-            counterpart = next((key for key in unmatched if _kind_name(self.new.types[key]) == kind), None)
-            if counterpart is None:
-                yield "", Difference(f"can no longer be {kind}", is_input)
-            else:
-                unmatched.remove(counterpart)
-                yield "", TypePair(member, counterpart, is_input)
-        for key in unmatched:
-            yield "", Difference(f"can now be {_kind_name(self.new.types[key])}", not is_input)
+def _union_changes(pinned: Contract, live: Contract, old: OneOf, new: OneOf, is_input: bool) -> Iterator[Step]:
+    """Compare two unions. Their members have no names, so each is matched with the next one of its kind."""
+    unmatched = list(new.members)
+    for member in old.members:
+        kind = _kind_name(pinned.types[member])
+        counterpart = next((key for key in unmatched if _kind_name(live.types[key]) == kind), None)
+        if counterpart is None:
+            yield "", Difference(f"can no longer be {kind}", is_input)
+        else:
+            unmatched.remove(counterpart)
+            yield "", TypePair(member, counterpart, is_input)
+    for key in unmatched:
+        yield "", Difference(f"can now be {_kind_name(live.types[key])}", not is_input)
 
 
 def name_change(old: str, new: str) -> Difference | None:
