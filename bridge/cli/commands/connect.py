@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import click
@@ -13,15 +14,13 @@ from bridge.cli.terminal import escape_controls
 from bridge.errors import Json, UsageError
 from bridge.settings.field_types import expanded
 from bridge.settings.file import load_settings
-from bridge.workbench.connect import Local, Remote, cursor_link, jsonc, server_name, this_installation
-from bridge.workbench.connect.config_paths import Machine
+from bridge.workbench.connect import jsonc
 from bridge.workbench.connect.known_clients import CLIENTS, Client, Syntax
 from bridge.workbench.connect.merge import merge
 from bridge.workbench.connect.preflight import probe, require_sound_url, require_validated
 from bridge.workbench.connect.safe_rewrite import rewrite
-from bridge.workbench.connect.server_entry import obstacle
-from bridge.workbench.connect.servers import LONGEST_NAME
-from bridge.workbench.connect.snippets import snippet
+from bridge.workbench.connect.servers import LONGEST_NAME, Local, Remote, server_name, this_installation
+from bridge.workbench.connect.snippets import cursor_link, obstacle, snippet
 
 
 @click.command("connect", epilog=f"CLIENT is one of: {', '.join(CLIENTS)}.")
@@ -50,7 +49,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Print the settings that CLIENT needs in order to use a bridge, or write them into its file."""
-    client, machine = CLIENTS[key], Machine.this()
+    client = CLIENTS[key]
     config = config.resolve() if config else None
     server = _server(config, demo, state, url, token_env)
     if reason := obstacle(client, server):
@@ -58,7 +57,7 @@ def command(
     if config and not allow_unvalidated:
         require_validated(config)
     server_key = _server_key(name, config, demo)
-    shown = snippet(key, server_key, server, machine)
+    shown = snippet(client, server_key, server)
     has_file = client.file is not None and (isinstance(server, Local) or client.url_key is not None)
     if (write or file) and not has_file:
         raise UsageError(f"{client.title} keeps no remote server in a file: leave out --write and --file")
@@ -118,9 +117,7 @@ def _server_key(given: str | None, config: Path | None, demo: bool) -> str:
 
 
 def _write(report: dict[str, Json], client: Client, server: Local | Remote, replacing: bool) -> None:
-    def change(text: str) -> str:
-        return merge(text, client, report["name"], server, replacing=replacing)
-
+    change = partial(merge, client=client, name=report["name"], server=server, replacing=replacing)
     written = rewrite(Path(report["file"]), change, datetime.now())
     report |= {"changed": written.changed, "backup": str(written.backup) if written.backup else None}
     if client.syntax is Syntax.JSON and jsonc.has_comments(written.text):

@@ -1,12 +1,11 @@
-"""The MCP clients that `connect` supports, and how their settings differ."""
+"""The MCP clients that `connect` supports: where each keeps its settings, and how those differ."""
 
 import enum
+import os
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-
-from bridge.workbench.connect import config_paths
-from bridge.workbench.connect.config_paths import Machine
 
 
 class Syntax(enum.Enum):
@@ -20,7 +19,7 @@ class Syntax(enum.Enum):
 @dataclass(frozen=True, slots=True)
 class Client:
     title: str
-    file: Callable[[Machine], Path] | None
+    file: Callable[[], Path] | None
     """Finds its settings file; None if it has none. A relative path starts at the user's project."""
     syntax: Syntax = Syntax.JSON
     top_key: str = "mcpServers"
@@ -38,41 +37,71 @@ class Client:
     https_only: bool = False
 
 
+def _folder(variable: str, default: str) -> Path:
+    """The folder that an environment variable names, or else `default` in the home folder."""
+    return Path(os.environ.get(variable) or Path.home() / default)
+
+
+def _config_folder() -> Path:
+    return _folder("APPDATA", "AppData/Roaming") if sys.platform == "win32" else _folder("XDG_CONFIG_HOME", ".config")
+
+
+def _desktop_app_folder() -> Path:
+    return Path.home() / "Library/Application Support" if sys.platform == "darwin" else _config_folder()
+
+
+def _claude_desktop_file() -> Path:
+    """Claude Desktop's file. Its MSIX build for Windows reads its own copy, not the one that Edit Config opens."""
+    name = "Claude/claude_desktop_config.json"
+    packages = _folder("LOCALAPPDATA", "AppData/Local") / "Packages"
+    packaged = sorted(packages.glob("Claude_*/LocalCache/Roaming")) if sys.platform == "win32" else []
+    return _first_in_use([*(folder / name for folder in packaged), _desktop_app_folder() / name])
+
+
+def _cline_file() -> Path:
+    name = "settings/cline_mcp_settings.json"
+    if chosen := os.environ.get("CLINE_MCP_SETTINGS_PATH"):
+        return Path(chosen)
+    in_editor = _desktop_app_folder() / "Code/User/globalStorage/saoudrizwan.claude-dev"
+    return _first_in_use([in_editor / name, _folder("CLINE_DIR", ".cline") / "data" / name])
+
+
+def _first_in_use(files: list[Path]) -> Path:
+    """The first of these files whose folder exists, or else the first of all."""
+    return next((file for file in files if file.parent.is_dir()), files[0])
+
+
 CLIENTS = {
-    "cursor": Client("Cursor", lambda machine: machine.home / ".cursor/mcp.json"),
+    "cursor": Client("Cursor", lambda: Path.home() / ".cursor/mcp.json"),
     "claude-desktop": Client(
         "Claude Desktop",
-        config_paths.claude_desktop,
+        _claude_desktop_file,
         url_key=None,
         variable=None,
         connector="Settings > Connectors > Add custom connector",
         https_only=True,
     ),
-    "claude-code": Client("Claude Code", lambda _: Path(".mcp.json"), remote={"type": "http"}, variable="${%s}"),
+    "claude-code": Client("Claude Code", lambda: Path(".mcp.json"), remote={"type": "http"}, variable="${%s}"),
     "vscode": Client(
         "VS Code",
-        lambda _: Path(".vscode/mcp.json"),
+        lambda: Path(".vscode/mcp.json"),
         Syntax.JSONC,
         "servers",
         local={"type": "stdio"},
         remote={"type": "http"},
         prompts=True,  # some versions send ${env:...} in a header as it stands
     ),
-    "windsurf": Client(
-        "Windsurf", lambda machine: machine.home / ".codeium/windsurf/mcp_config.json", url_key="serverUrl"
-    ),
-    "devin": Client("Devin Desktop", lambda machine: machine.configuration / "devin/mcp_config.json"),
-    "cline": Client("Cline", config_paths.cline, remote={"type": "streamableHttp"}),
+    "windsurf": Client("Windsurf", lambda: Path.home() / ".codeium/windsurf/mcp_config.json", url_key="serverUrl"),
+    "devin": Client("Devin Desktop", lambda: _config_folder() / "devin/mcp_config.json"),
+    "cline": Client("Cline", _cline_file, remote={"type": "streamableHttp"}),
     "gemini": Client(
         "Gemini CLI",
-        lambda machine: machine.home / ".gemini/settings.json",
+        lambda: Path.home() / ".gemini/settings.json",
         Syntax.COMMENTED_JSON,
         url_key="httpUrl",
         variable="${%s}",
     ),
-    "codex": Client(
-        "Codex", lambda machine: machine.folder("CODEX_HOME", ".codex") / "config.toml", Syntax.TOML, "mcp_servers"
-    ),
+    "codex": Client("Codex", lambda: _folder("CODEX_HOME", ".codex") / "config.toml", Syntax.TOML, "mcp_servers"),
     "openai": Client("OpenAI API", None, top_key="tools", url_key="server_url", https_only=True),
     "chatgpt": Client("ChatGPT", None, url_key=None, connector="a custom connector, in its settings", https_only=True),
 }

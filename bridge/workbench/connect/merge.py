@@ -5,7 +5,6 @@ import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import tomlkit
 from tomlkit.items import InlineTable
@@ -13,8 +12,8 @@ from tomlkit.items import InlineTable
 from bridge.errors import Json, UsageError
 from bridge.workbench.connect import jsonc
 from bridge.workbench.connect.known_clients import Client, Syntax
-from bridge.workbench.connect.server_entry import document
 from bridge.workbench.connect.servers import Local, Remote
+from bridge.workbench.connect.snippets import document
 
 _TRANSPORT_KEYS = ("type", "command", "args", "url", "serverUrl", "httpUrl")
 _CREDENTIAL_KEYS = (
@@ -34,24 +33,20 @@ _CREDENTIAL_KEYS = (
 class _EditedSettings:
     """A client's settings as text and as data. Each change is made to both, so that the text can be verified."""
 
-    file_format: "_Json | _Toml"
+    syntax: Syntax
     text: str
     data: Json
 
     def put(self, path: list[str], value: Json) -> None:
-        if self._parent(path).get(path[-1]) != value:
-            self.text = self.file_format.put(self.text, path, value)
-            self._parent(path)[path[-1]] = copy.deepcopy(value)
+        if _parent(self.data, path).get(path[-1]) != value:
+            edit = _put_in_toml if self.syntax is Syntax.TOML else _put_in_json
+            self.text = edit(self.text, path, value)
+            _parent(self.data, path)[path[-1]] = copy.deepcopy(value)
 
     def remove(self, path: list[str]) -> None:
-        self.text = self.file_format.remove(self.text, path)
-        del self._parent(path)[path[-1]]
-
-    def _parent(self, path: list[str]) -> Json:
-        parent = self.data
-        for key in path[:-1]:
-            parent = parent[key]
-        return parent
+        edit = _remove_from_toml if self.syntax is Syntax.TOML else jsonc.remove
+        self.text = edit(self.text, path)
+        del _parent(self.data, path)[path[-1]]
 
 
 def merge(text: str, client: Client, name: str, server: Local | Remote, *, replacing: bool) -> str:
@@ -75,7 +70,7 @@ def merge(text: str, client: Client, name: str, server: Local | Remote, *, repla
             settings.put([client.top_key, name], wanted[client.top_key][name])
         for prompt in wanted.get("inputs", ()):
             _add_prompt(settings, prompt)
-        if _comparable(settings.file_format.load(settings.text)) == _comparable(settings.data):
+        if _comparable(_parse(settings.text, client.syntax)) == _comparable(settings.data):
             return settings.text
     except (ValueError, RecursionError):
         pass
@@ -83,14 +78,13 @@ def merge(text: str, client: Client, name: str, server: Local | Remote, *, repla
 
 
 def _load(text: str, client: Client) -> _EditedSettings:
-    file_format = _Toml() if client.syntax is Syntax.TOML else _Json(trailing_commas=client.syntax is Syntax.JSONC)
     try:
-        data = file_format.load(text)
+        data = _parse(text, client.syntax)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"does not parse ({error}): mend it, and run this again") from error
     if not isinstance(data, dict) or not isinstance(data.get(client.top_key), dict | None):
         raise UsageError(f"does not hold its servers by name under {client.top_key}: mend it, or check --file")
-    return _EditedSettings(file_format, text, data)
+    return _EditedSettings(client.syntax, text, data)
 
 
 def _is_same_server(old: Json, server: Local | Remote) -> bool:
@@ -137,48 +131,38 @@ def _comparable(value: Json) -> object:
     return [_comparable(item) for item in value] if isinstance(value, list) else repr(value)
 
 
-class _Json:
-    """Edits JSON text, keeping its comments and layout. `load` raises `ValueError`."""
-
-    def __init__(self, trailing_commas: bool) -> None:
-        self._trailing_commas = trailing_commas
-
-    def load(self, text: str) -> Json:
-        return {} if jsonc.is_blank(text) else jsonc.load(text, trailing_commas=self._trailing_commas)
-
-    def put(self, text: str, path: Sequence[str], value: Json) -> str:
-        if jsonc.is_blank(text):
-            text = f"{text.rstrip()}\n{{}}\n".lstrip("\n")
-        return jsonc.put(text, path, value)
-
-    def remove(self, text: str, path: Sequence[str]) -> str:
-        return jsonc.remove(text, path)
-
-
-class _Toml:
-    """The same for TOML."""
-
-    def load(self, text: str) -> Json:
+def _parse(text: str, syntax: Syntax) -> Json:
+    """Raises `ValueError`."""
+    if syntax is Syntax.TOML:
         return tomllib.loads(text)
-
-    def put(self, text: str, path: Sequence[str], value: Json) -> str:
-        document = tomlkit.parse(text)
-        table = _parent_table(document, path)
-        if isinstance(value, dict) and not isinstance(table, InlineTable):
-            # A new table goes at the end, where it cannot come between another table and its keys or comments.
-            for key in reversed(path):
-                value = {key: value}
-            return _with_line_ends_of(text, _ending_in_blank_line(text) + tomlkit.dumps(value))
-        table[path[-1]] = value
-        return _with_line_ends_of(text, tomlkit.dumps(document))
-
-    def remove(self, text: str, path: Sequence[str]) -> str:
-        document = tomlkit.parse(text)
-        del _parent_table(document, path)[path[-1]]
-        return tomlkit.dumps(document)
+    return {} if jsonc.is_blank(text) else jsonc.load(text, trailing_commas=syntax is Syntax.JSONC)
 
 
-def _parent_table(document: Any, path: Sequence[str]) -> Any:
+def _put_in_json(text: str, path: Sequence[str], value: Json) -> str:
+    if jsonc.is_blank(text):
+        text = f"{text.rstrip()}\n{{}}\n".lstrip("\n")
+    return jsonc.put(text, path, value)
+
+
+def _put_in_toml(text: str, path: Sequence[str], value: Json) -> str:
+    document = tomlkit.parse(text)
+    table = _parent(document, path)
+    if isinstance(value, dict) and not isinstance(table, InlineTable):
+        # A new table goes at the end, where it cannot come between another table and its keys or comments.
+        for key in reversed(path):
+            value = {key: value}
+        return _with_line_ends_of(text, _ending_in_blank_line(text) + tomlkit.dumps(value))
+    table[path[-1]] = value
+    return _with_line_ends_of(text, tomlkit.dumps(document))
+
+
+def _remove_from_toml(text: str, path: Sequence[str]) -> str:
+    document = tomlkit.parse(text)
+    del _parent(document, path)[path[-1]]
+    return tomlkit.dumps(document)
+
+
+def _parent(document: Json, path: Sequence[str]) -> Json:
     for key in path[:-1]:
         document = document[key]
     return document

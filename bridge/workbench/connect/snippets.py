@@ -1,4 +1,4 @@
-"""Each client's settings as text to copy."""
+"""Each client's settings for a server: as data, and as text to copy."""
 
 import base64
 import json
@@ -9,16 +9,13 @@ from urllib.parse import urlencode
 
 import tomlkit
 
-from bridge.workbench.connect.config_paths import Machine
+from bridge.errors import Json
 from bridge.workbench.connect.known_clients import CLIENTS, Client, Syntax
-from bridge.workbench.connect.server_entry import document, entry, obstacle
 from bridge.workbench.connect.servers import Local, Remote
 
 
 @dataclass(frozen=True, slots=True)
 class Snippet:
-    client: str
-    """The client's name on the command line."""
     title: str
     file: str
     """Where the text goes: a file of this machine or, for a client that has none, a few words."""
@@ -26,22 +23,20 @@ class Snippet:
     notes: tuple[str, ...] = ()
 
 
-def snippets(name: str, server: Local | Remote) -> list[Snippet]:
-    """A snippet for each client that can use this server."""
-    machine = Machine.this()
-    return [snippet(key, name, server, machine) for key, client in CLIENTS.items() if not obstacle(client, server)]
+def snippets(name: str, server: Local | Remote) -> dict[str, Snippet]:
+    """A snippet for each of the `CLIENTS` that can use this server."""
+    return {key: snippet(client, name, server) for key, client in CLIENTS.items() if not obstacle(client, server)}
 
 
-def snippet(key: str, name: str, server: Local | Remote, machine: Machine) -> Snippet:
-    client = CLIENTS[key]
+def snippet(client: Client, name: str, server: Local | Remote) -> Snippet:
     notes = tuple(_notes(client, server))
     if isinstance(server, Remote) and client.url_key is None:
-        return Snippet(key, client.title, client.connector, server.url, notes)
+        return Snippet(client.title, client.connector, server.url, notes)
     settings = document(client, name, server)
     is_toml = client.syntax is Syntax.TOML
     text = tomlkit.dumps(settings).strip() if is_toml else json.dumps(settings, indent=2, ensure_ascii=False)
-    file = str(client.file(machine)) if client.file else "the body of a Responses API request"
-    return Snippet(key, client.title, file, text, notes)
+    file = str(client.file()) if client.file else "the body of a Responses API request"
+    return Snippet(client.title, file, text, notes)
 
 
 def cursor_link(name: str, server: Local | Remote) -> str:
@@ -71,3 +66,49 @@ def _token_note(client: Client, variable: str) -> str:
     if client.prompts:
         return f"{client.title} asks for the token when it first connects."
     return f"Set {variable} to the token where {client.title} starts."
+
+
+def obstacle(client: Client, server: Local | Remote) -> str | None:
+    """Why this client cannot use this server and what to do about it, or None if it can."""
+    if isinstance(server, Local) and client.file is None:
+        return f"{client.title} cannot start a local server: run `serve --http` behind HTTPS, and give --url"
+    if isinstance(server, Remote) and client.https_only and not server.url.lower().startswith("https://"):
+        return f"{client.title} calls a remote server from its maker's own network: give a public https:// URL"
+    return None
+
+
+def document(client: Client, name: str, server: Local | Remote) -> dict[str, Json]:
+    """A client's whole settings, with this as the only server."""
+    if client.file is None and isinstance(server, Remote):
+        token = {"authorization": f"<the value of {server.token_variable}>"} if server.token_variable else {}
+        return {client.top_key: [{"type": "mcp", "server_label": name, client.url_key: server.url, **token}]}
+    settings: dict[str, Json] = {client.top_key: {name: entry(client, server)}}
+    if client.prompts and isinstance(server, Remote) and server.token_variable:
+        prompt = {"type": "promptString", "id": server.token_variable, "description": f"The token for {name}"}
+        settings["inputs"] = [prompt | {"password": True}]
+    return settings
+
+
+def entry(client: Client, server: Local | Remote) -> dict[str, Json]:
+    if isinstance(server, Local):
+        command = {"command": server.command, "args": list(server.args)}
+        return {**client.local, **command, **_environment_keys(client, server)}
+    return {**client.remote, client.url_key or "url": server.url, **_token_keys(client, server.token_variable)}
+
+
+def _environment_keys(client: Client, server: Local) -> dict[str, Json]:
+    """The keys that make the client pass environment variables on to a local server."""
+    if not server.variables or client.variable is None:
+        return {}
+    if client.syntax is Syntax.TOML:
+        return {"env_vars": list(server.variables)}
+    return {"env": {name: client.variable % name for name in server.variables}}
+
+
+def _token_keys(client: Client, variable: str | None) -> dict[str, Json]:
+    if variable is None or client.variable is None:
+        return {}
+    if client.syntax is Syntax.TOML:
+        return {"bearer_token_env_var": variable}
+    reference = f"${{input:{variable}}}" if client.prompts else client.variable % variable
+    return {"headers": {"Authorization": f"Bearer {reference}"}}

@@ -2,20 +2,23 @@ import base64
 import json
 import os
 import stat
+import sys
 import tomllib
 from datetime import datetime
 from pathlib import Path
+from unittest import mock
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 from bridge.errors import UsageError
-from bridge.workbench.connect import Local, Remote, cursor_link, jsonc, server_name, snippets
-from bridge.workbench.connect.config_paths import Machine
+from bridge.workbench.connect import jsonc
 from bridge.workbench.connect.known_clients import CLIENTS
 from bridge.workbench.connect.merge import merge
 from bridge.workbench.connect.preflight import require_sound_url
 from bridge.workbench.connect.safe_rewrite import rewrite
+from bridge.workbench.connect.servers import Local, Remote, server_name
+from bridge.workbench.connect.snippets import cursor_link, snippets
 
 URL = "https://bridge.example/mcp"
 LOCAL = Local('C:\\Zoë\'s "apps" 🙂\\legacy-bridge.exe', ["serve", "--config", "/srv/a b/legacy-bridge.toml"])
@@ -31,11 +34,17 @@ def parsed(key, text):
 
 
 def texts(server):
-    return {each.client: each.text for each in snippets("desk", server)}
+    return {key: each.text for key, each in snippets("desk", server).items()}
 
 
 def merged(text, key="cursor", server=LOCAL, replacing=False):
     return merge(text, CLIENTS[key], "desk", server, replacing=replacing)
+
+
+def file_on(platform, home, key, **variables):
+    environment = {"HOME": str(home), "USERPROFILE": str(home), **variables}
+    with mock.patch.object(sys, "platform", platform), mock.patch.dict(os.environ, environment, clear=True):
+        return CLIENTS[key].file()
 
 
 def bearer(reference):
@@ -77,7 +86,7 @@ def test_hosted_clients_get_only_an_https_address():
 
 
 def test_variables_are_passed_on_by_name():
-    found = {each.client: each for each in snippets("desk", Local("/bin/x", ["serve"], ["PASSWORD"]))}
+    found = snippets("desk", Local("/bin/x", ["serve"], ["PASSWORD"]))
     assert json.loads(found["cursor"].text)["mcpServers"]["desk"]["env"] == {"PASSWORD": "${env:PASSWORD}"}
     assert tomllib.loads(found["codex"].text)["mcp_servers"]["desk"]["env_vars"] == ["PASSWORD"]
     assert "PASSWORD" not in found["claude-desktop"].text
@@ -117,11 +126,11 @@ def test_name_fits_every_client(text, name):
 )
 def test_file_is_where_the_client_reads_it(tmp_path, key, platform, existing, folder):
     (tmp_path / existing).mkdir(parents=True, exist_ok=True)
-    assert CLIENTS[key].file(Machine(platform, tmp_path, {})).parent == tmp_path / folder
+    assert file_on(platform, tmp_path, key).parent == tmp_path / folder
 
 
 def test_clients_own_variable_moves_its_file(tmp_path):
-    assert CLIENTS["codex"].file(Machine("linux", tmp_path, {"CODEX_HOME": "/else"})) == Path("/else/config.toml")
+    assert file_on("linux", tmp_path, "codex", CODEX_HOME="/else") == Path("/else/config.toml")
 
 
 def test_json_keeps_comments_other_servers_and_inputs():

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from bridge.settings import Settings
 from bridge.settings.file import FILE_NAME
-from bridge.workbench.connect import server_name
+from bridge.workbench.connect.servers import server_name
 from bridge.workbench.onboard.backend_kind import Image
 from bridge.workbench.onboard.output.folder import OutputFolder
 from bridge.workbench.onboard.output.settings_merge import FlatSettings, stored_values

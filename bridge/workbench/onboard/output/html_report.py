@@ -5,7 +5,8 @@ import hashlib
 from pathlib import Path
 
 from bridge.settings import Settings
-from bridge.workbench.connect import cursor_link, server_name, snippets, this_installation
+from bridge.workbench.connect.servers import server_name, this_installation
+from bridge.workbench.connect.snippets import cursor_link, snippets
 from bridge.workbench.onboard.output.report import Report
 from bridge.workbench.onboard.templates import render
 
@@ -39,7 +40,7 @@ def report_page(report: Report, config: Path, settings: Settings | None) -> str:
         findings=sorted(
             report.operations, key=lambda each: (_STATUS_ORDER.index(each.status), each.access == "closed")
         ),
-        clients=snippets(name, server) if settings else [],
+        clients=list(snippets(name, server).values()) if settings else [],
         cursor_link=cursor_link(name, server),
         script=_SCRIPT,
         script_digest=base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode(),

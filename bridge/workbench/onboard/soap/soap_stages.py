@@ -17,7 +17,7 @@ from bridge.contract.examples import Unsatisfiable, example
 from bridge.contract.model import Contract
 from bridge.contract.wording import counted
 from bridge.errors import InvalidArguments, Json
-from bridge.workbench.connect import server_name
+from bridge.workbench.connect.servers import server_name
 from bridge.workbench.onboard.backend_kind import (
     Analysis,
     Check,
