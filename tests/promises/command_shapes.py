@@ -38,7 +38,7 @@ def _on_a_backend(endpoint, folder):
     replies = iter([_REPLY, _REPLY])
     endpoint.reply = lambda _: next(replies, (503, {}, b""))
     with patch(
-        "bridge.workbench.rehearsal.calibration.ceiling_search._NOISE", 60
+        "bridge.workbench.rehearsal.calibration._NOISE", 60
     ):  # a machine that stalls would pass for a slow backend
         yield from _shape("calibrate", "calibrate", "GetInvoice", "--args", '{"Id": 1}', "--hold", 1, *flags)
 

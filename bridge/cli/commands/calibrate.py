@@ -14,8 +14,7 @@ from bridge.cli.shared_flags import json_flag, with_settings
 from bridge.cli.terminal import escape_controls, log_line
 from bridge.settings import Settings
 from bridge.wiring import open_backend
-from bridge.workbench.rehearsal.calibration.ceiling_search import Calibration, Ramp, RateStep, rates
-from bridge.workbench.rehearsal.calibration.chosen_read import choose_read
+from bridge.workbench.rehearsal.calibration import Calibration, RateStep, choose_ramp, rates
 
 
 @click.command("calibrate")
@@ -47,10 +46,10 @@ def command(settings: Settings, operation: str | None, text: str, most: int, hol
     """
     arguments = read_arguments(text)
     with closing(open_backend(settings)) as backend:
-        read = choose_read(settings, backend, operation, arguments)
-        log_line(f"Calling {read.operation} at {backend.endpoint}, at most {1 + hold * sum(rates(most))} times.")
+        ramp = choose_ramp(settings, backend, operation, arguments)
+        log_line(f"Calling {ramp.operation} at {backend.endpoint}, at most {1 + hold * sum(rates(most))} times.")
         try:
-            found = asyncio.run(Ramp(read.call, read.faults, most=most, rounds=hold).run(_log_step))
+            found = asyncio.run(ramp.run(most, hold, _log_step))
         except CallError as error:
             fix = "Check the backend, and give --args with which this read succeeds."
             raise click.ClickException(
@@ -60,7 +59,7 @@ def command(settings: Settings, operation: str | None, text: str, most: int, hol
         distress = asdict(found.distress) if found.distress else None
         steps = [{"rate": step.rate, "calls": step.calls, "latency_s": round(step.latency, 4)} for step in found.steps]
         rate = f"{found.rate}/s" if found.rate else None
-        click.echo(json.dumps({"operation": read.operation, "rate": rate, "distress": distress, "steps": steps}))
+        click.echo(json.dumps({"operation": ramp.operation, "rate": rate, "distress": distress, "steps": steps}))
     else:
         click.echo(advice(found))
     sys.exit(0 if found.rate else 1)

@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 from collections.abc import Iterator
+from contextlib import closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,9 +13,9 @@ import click
 
 from bridge.cli.shared_flags import PATH, json_flag, with_settings_and_demo
 from bridge.cli.terminal import escape_controls
-from bridge.errors import UsageError
 
 if TYPE_CHECKING:
+    from bridge.contract.model import Contract
     from bridge.settings import Settings
     from bridge.workbench.rehearsal.scenarios.run import ScenarioResult
     from bridge.workbench.rehearsal.scenarios.scenario_file import Scenario
@@ -47,30 +48,31 @@ def command(settings: "Settings", demo: bool, file: Path, as_json: bool) -> None
 async def _run(
     settings: "Settings", demo: bool, scenarios: list["Scenario"], results: list["ScenarioResult"], quiet: bool
 ) -> None:
-    from bridge.cli.demo.stand_in import on_the_stand_in
-    from bridge.workbench.onboard.backend_kind import StageFailed
-    from bridge.workbench.onboard.validation.driver import drive
-    from bridge.workbench.rehearsal.scenarios.run import generated_from, run_scenarios
+    from bridge.workbench.rehearsal.mcp_client import drive
+    from bridge.workbench.rehearsal.scenarios.run import run_scenario
     from bridge.workbench.rehearsal.scenarios.tool_choice import Picker
 
-    if not demo:
-        contract, access = generated_from(settings)
-    elif settings.tools.read or settings.tools.write:
-        with on_the_stand_in(
-            settings
-        ) as demo_settings:  # only for its contract: the server starts the one that it calls
-            contract, access = generated_from(demo_settings)
-    else:
-        contract, access = None, {}
-    try:
-        async with drive(*_flags_for_serve(click.get_current_context())) as server:
-            picker = Picker((await server.agent.client.list_tools()).tools, contract, access)
-            async for result in run_scenarios(scenarios, server.agent, picker):
-                results.append(result)
-                if not quiet:
-                    _print(result)
-    except StageFailed as error:
-        raise UsageError(str(error)) from error
+    contract = _generated_from(settings, demo)
+    async with drive(*_flags_for_serve(click.get_current_context())) as server:
+        picker = Picker(server.tools, contract, settings)
+        for scenario in scenarios:
+            results.append(await run_scenario(scenario, server.agent, picker))
+            if not quiet:
+                _print(results[-1])
+
+
+def _generated_from(settings: "Settings", demo: bool) -> "Contract | None":
+    """The contract behind the generated tools, or None if the tools are curated."""
+    from bridge.cli.demo.stand_in import on_the_stand_in
+    from bridge.wiring import open_backend
+
+    tools = settings.tools
+    if tools.toolset or (demo and not (tools.read or tools.write)):
+        return None
+    # This stand-in only gives its contract: the server starts the one that it calls.
+    backend_settings = on_the_stand_in(settings) if demo else nullcontext(settings)
+    with backend_settings as settings, closing(open_backend(settings)) as backend:
+        return backend.contract
 
 
 def _flags_for_serve(context: click.Context) -> Iterator[str]:

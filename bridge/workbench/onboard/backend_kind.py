@@ -3,24 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias
 
 from bridge.contract.model import Contract
 from bridge.contract.permissions import Access
 from bridge.errors import Json
 from bridge.settings import Settings
 from bridge.workbench.onboard.output.folder import OutputFolder
-
-if TYPE_CHECKING:
-    from bridge.workbench.onboard.validation.driver import Driver
+from bridge.workbench.rehearsal.mcp_client import Driver
 
 Opened: TypeAlias = Mapping[str, Access]
 Results: TypeAlias = Mapping[str, Json]
 """For each read that has answered, its `result`."""
-
-
-class StageFailed(Exception):
-    """Onboarding cannot go on, and ends `failed`. The message is the cause, then the fix."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +114,7 @@ class Image:
 
 
 class BackendKind(Protocol):
-    """The steps that differ by backend, in the order of their calls. Any may raise `StageFailed` or `UsageError`."""
+    """The steps that differ by backend, in the order of their calls. A `UsageError` ends the run as `failed`."""
 
     label: str
     """For `kind` in the report."""
@@ -145,7 +139,7 @@ class BackendKind(Protocol):
     def repair(self, operation: str, attempts: Sequence[TrialResult], results: Results) -> Sequence[Trial]:
         """More calls to try for a read that has failed so far. If there are none, the read is left out."""
 
-    async def checks(self, server: "Driver", opened: Opened) -> Sequence[Check]:
+    async def checks(self, server: Driver, opened: Opened) -> Sequence[Check]:
         """Further tests, while the server is running on its final settings."""
 
     def image(self) -> Image: ...

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from bridge.contract.model import Contract
 from bridge.contract.permissions import nearest, open_operations
+from bridge.errors import UsageError
 from bridge.settings import FORMAT_VERSION, Settings
-from bridge.workbench.onboard.backend_kind import Analysis, Opened, StageFailed
+from bridge.workbench.onboard.backend_kind import Analysis, Opened
 from bridge.workbench.onboard.output.deployment import http_settings
 from bridge.workbench.onboard.output.folder import OutputFolder
 from bridge.workbench.onboard.output.new_settings import exact_globs, settings_text
@@ -31,7 +32,7 @@ class OpenedOperations:
         for glob in (*asked["read"], *asked["write"]):
             if not open_operations(self.contract, [glob], []):
                 hint = spelling_hint(re.sub(r"[*?]", "", glob), self.contract)
-                raise StageFailed(f"{glob} matches no operation.{hint}")
+                raise UsageError(f"{glob} matches no operation.{hint}")
         last_run = folder.recall("asked") or asked
         asked = asked if any(asked.values()) else last_run
         reads = asked["read"] or exact_globs(self.contract, set(analysis.proven_reads))

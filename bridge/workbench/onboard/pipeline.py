@@ -19,7 +19,7 @@ from bridge.settings.field_types import expanded
 from bridge.settings.file import load_settings
 from bridge.settings.rate import parse_rate
 from bridge.store.state import state_folder
-from bridge.workbench.onboard.backend_kind import BackendKind, Check, OnboardJob, StageFailed
+from bridge.workbench.onboard.backend_kind import BackendKind, Check, OnboardJob
 from bridge.workbench.onboard.opened_operations import OpenedOperations, spelling_hint
 from bridge.workbench.onboard.options import OnboardOptions, chosen_settings, load_user_trials
 from bridge.workbench.onboard.output.deployment import write_deployment
@@ -28,9 +28,9 @@ from bridge.workbench.onboard.output.html_report import report_page
 from bridge.workbench.onboard.output.new_settings import as_toml
 from bridge.workbench.onboard.output.report import STAGES, OperationReport, Progress, Report, ReportedCall, Stage
 from bridge.workbench.onboard.output.settings_merge import READ, WRITE, SettingsFile, flatten, nest
-from bridge.workbench.onboard.validation.driver import Driver, drive
 from bridge.workbench.onboard.validation.status import ReadStatus
 from bridge.workbench.onboard.validation.trial_calls import Validation
+from bridge.workbench.rehearsal.mcp_client import Driver, drive
 
 _GIT_URL = re.compile(
     r"(git@|git://|ssh://|git\+).*|\w+://[^?]*\.git/?"
@@ -108,7 +108,7 @@ class _Run:
         self._begin_stage()
         try:
             self._validate(self._generate())
-        except (StageFailed, UsageError) as error:
+        except UsageError as error:
             report.status, report.reason = "failed", str(error)
             self._end_stage(str(error), "failed")
             while len(report.stages) < len(STAGES) - 1:
@@ -125,7 +125,7 @@ class _Run:
         for name in self._user_trials:
             if name not in analysis.contract.operations:
                 hint = spelling_hint(name, analysis.contract)
-                raise StageFailed(f"{self._examples} names {name}, which is no operation that can be called.{hint}")
+                raise UsageError(f"{self._examples} names {name}, which is no operation that can be called.{hint}")
         self._operations = operations = OpenedOperations(analysis, self._file, folder, self._globs)
         proposed = Counter(proposal.access for proposal in analysis.proposals.values())
         counts = ", ".join(f"{proposed[access]} {access}" for access in ("read", "write", "unsure"))

@@ -3,16 +3,17 @@
 import json
 import os
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Literal
 
 import mcp
 from mcp.shared.dispatcher import ProgressFnT
-from mcp.types import TextContent
+from mcp.types import TextContent, Tool
 
-from bridge.errors import Json
+from bridge.contract.permissions import Access
+from bridge.errors import Json, UsageError
 
 BRIDGE = (sys.executable, "-P", "-m", "bridge")
 """This installation's own command. -P keeps the working folder off the path."""
@@ -62,3 +63,30 @@ async def unwrapped() -> AsyncIterator[None]:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         raise error from None
+
+
+@dataclass(frozen=True, slots=True)
+class Driver:
+    """Calls the operations of a running bridge by their names, whether it offers one tool each or the catalog."""
+
+    agent: Agent
+    tools: Sequence[Tool]
+
+    async def call(self, operation: str, arguments: Mapping[str, Json], access: Access = "read") -> ToolResult:
+        if {"search_operations", f"call_{access}_operation"} <= {tool.name for tool in self.tools}:
+            return await self.agent.call(f"call_{access}_operation", {"operation": operation, "arguments": arguments})
+        name = next((tool.name for tool in self.tools if tool.title == operation), None)
+        if name is None:
+            return ToolResult({"error": "not_allowed", "meaning": f"The server has no tool for {operation}."}, True)
+        return await self.agent.call(name, dict(arguments))
+
+
+@asynccontextmanager
+async def drive(*flags: str) -> AsyncIterator[Driver]:
+    """Run `serve` with these flags. Raises `UsageError` if it does not start, or dies."""
+    try:
+        async with connect(*flags) as agent:
+            listed = await agent.client.list_tools()
+            yield Driver(agent, listed.tools)
+    except mcp.MCPError as error:
+        raise UsageError(f"The server stopped ({error}). Its own message is on standard error.") from error

@@ -58,7 +58,7 @@ def test_settings_open_exactly_what_was_asked(out):
 
 
 def test_starter_toolset_runs_and_has_no_tool_for_a_closed_operation(out, monkeypatch):
-    monkeypatch.setattr("bridge.workbench.onboard.validation.driver.connect", connect_in_process)
+    monkeypatch.setattr("bridge.workbench.rehearsal.mcp_client.connect", connect_in_process)
     report = onboard(out / "contract" / "service.wsdl", out).report
     assert report["status"] == "validated"
     assert [check["detail"] for check in report["checks"]] == ["Its 10 live tools answered on the mock."]

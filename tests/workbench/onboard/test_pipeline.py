@@ -8,7 +8,7 @@ from bridge.workbench.onboard import pipeline
 from bridge.workbench.onboard.options import OnboardOptions
 from bridge.workbench.onboard.output.report import STAGES
 from bridge.workbench.onboard.soap.soap_stages import SoapKind
-from bridge.workbench.onboard.validation import driver
+from bridge.workbench.rehearsal import mcp_client
 from tests.raw_server import RawServer, answering, reply
 from tests.workbench.onboard.running import connect_in_process, onboard
 from tests.workbench.onboard.services import SHOP, Shop, wsdl
@@ -16,7 +16,7 @@ from tests.workbench.onboard.services import SHOP, Shop, wsdl
 
 @pytest.fixture(autouse=True)
 def _in_process(monkeypatch):
-    monkeypatch.setattr(driver, "connect", connect_in_process)
+    monkeypatch.setattr(mcp_client, "connect", connect_in_process)
 
 
 @pytest.fixture

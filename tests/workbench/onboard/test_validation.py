@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from bridge.contract.model import Contract, Message, Operation, RecordType
+from bridge.errors import UsageError
 from bridge.settings.rate import Rate
-from bridge.workbench.onboard.backend_kind import Expected, StageFailed, Trial
+from bridge.workbench.onboard.backend_kind import Expected, Trial
 from bridge.workbench.onboard.validation.trial_calls import Validation
 from bridge.workbench.rehearsal.mcp_client import ToolResult
 from harness.virtual import loop
@@ -53,7 +54,7 @@ def test_busy_backend_slows_the_rest_of_the_run():
 
 @pytest.mark.parametrize("code", ["login_failed", "backend_degraded"])
 def test_run_stops_when_the_backend_as_a_whole_says_no(code):
-    with pytest.raises(StageFailed, match=code):
+    with pytest.raises(UsageError, match=code):
         validate("abcd", [result(1), error(code), result(1), result(1)], times := [])
     assert len(times) == 2
 

@@ -11,7 +11,7 @@ from bridge.backends.interface import Fault, TimedOut
 from bridge.backends.soap.mock import MockServer
 from bridge.cli import main
 from bridge.cli.commands.calibrate import advice
-from bridge.workbench.rehearsal.calibration.ceiling_search import Ramp
+from bridge.workbench.rehearsal.calibration import Ramp
 from harness.stand_in import StandIn
 from harness.virtual.loop import now, run
 from tests.backends.soap.canned import document, sequence
@@ -39,7 +39,7 @@ class Backend:
 
 
 def calibrate(backend, most=20, rounds=3):
-    return run(Ramp(backend.read, FaultRules(busy=["SYSTEM BUSY"]), most=most, rounds=rounds).run())
+    return run(Ramp("Get", backend.read, FaultRules(busy=["SYSTEM BUSY"])).run(most, rounds))
 
 
 @pytest.mark.parametrize("ceiling", [1, 2, 3, 5, 8, 13, 19])
@@ -92,7 +92,7 @@ def test_ceiling_below_one_a_second_gives_no_rate():
 
 def test_finds_five_a_second_on_the_stand_in(tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "bridge.workbench.rehearsal.calibration.ceiling_search._NOISE", 60
+        "bridge.workbench.rehearsal.calibration._NOISE", 60
     )  # a machine that stalls would pass for a slow backend
     with StandIn(tmp_path, ceiling=5) as stand_in:
         flags = ["--wsdl", stand_in.wsdl, "--toolset", "tools", "--state", str(tmp_path), "--hold", "1", "--json"]

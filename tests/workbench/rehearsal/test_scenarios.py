@@ -9,7 +9,7 @@ from bridge.backends.soap.mock import MockServer
 from bridge.cli import main
 from bridge.cli.demo import stand_in
 from bridge.errors import UsageError
-from bridge.workbench.rehearsal.scenarios.matching import differences
+from bridge.workbench.rehearsal.scenarios.run import differences
 from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
 from tests.backends.soap.canned import element, sequence, wsdl
 

@@ -10,7 +10,7 @@ from bridge.backends.python.examples.sample_arguments import SAMPLE_FILE, made_e
 from bridge.backends.python.repository import ANY, Function, Parameter
 from bridge.errors import Json
 from bridge.workbench.onboard.backend_kind import Check
-from bridge.workbench.onboard.validation.driver import Driver
+from bridge.workbench.rehearsal.mcp_client import Driver
 
 
 async def try_path_guard(server: Driver, reads: Sequence[Function], files: Path, scratch: Path) -> list[Check]:

@@ -16,7 +16,7 @@ from bridge.backends.python.examples.expected_results import shown, verdict
 from bridge.backends.python.examples.sample_arguments import SAMPLE_FILE, made_examples
 from bridge.backends.python.repository import Effect, Example, Function, Repository
 from bridge.backends.python.source.fetch import fetch, without_login
-from bridge.errors import Json
+from bridge.errors import Json, UsageError
 from bridge.workbench.onboard.backend_kind import (
     Analysis,
     Check,
@@ -27,12 +27,11 @@ from bridge.workbench.onboard.backend_kind import (
     Opened,
     Proposal,
     Results,
-    StageFailed,
     Trial,
     TrialResult,
 )
 from bridge.workbench.onboard.python.path_guard_check import try_path_guard
-from bridge.workbench.onboard.validation.driver import Driver
+from bridge.workbench.rehearsal.mcp_client import Driver
 
 _SOURCE, _VENV, _FILES, _ANALYSIS = "source", "venv", "files", "analysis.json"
 _MAX_EXAMPLES = 5
@@ -66,9 +65,9 @@ class PythonKind:
             fetched = fetch(job.source, job.scratch, job.folder.path)
         except CommandFailed as error:
             cause = " ".join(str(error).split())[:500].rstrip(".")
-            raise StageFailed(f"{without_login(job.source)} could not be cloned: {cause}. Check the URL.") from None
+            raise UsageError(f"{without_login(job.source)} could not be cloned: {cause}. Check the URL.") from None
         if not any(name.endswith(".py") for name in fetched.files):
-            raise StageFailed(f"{without_login(job.source)} holds no Python file. Name the folder that has the code.")
+            raise UsageError(f"{without_login(job.source)} holds no Python file. Name the folder that has the code.")
         job.folder.write_tree(_SOURCE, fetched.files)
         self._notes += fetched.notes
         return f"{len(fetched.files)} files" + (f" at commit {fetched.commit[:12]}" if fetched.commit else "")
@@ -137,15 +136,13 @@ class PythonKind:
         folder = self._job.folder
         venv = folder.path / _VENV
         if venv.exists() and not folder.recall("venv"):
-            raise StageFailed(
-                f"{venv} is not onboarding's own, and it needs that name. Move it, or give another --out."
-            )
+            raise UsageError(f"{venv} is not onboarding's own, and it needs that name. Move it, or give another --out.")
         folder.remember(venv=True)
         try:
             return build_environment(self._analyser.index, self._python, venv, self._job.scratch)
         except CommandFailed as error:
             fix = "Mend that, or give --python an interpreter that the code supports."
-            raise StageFailed(f"{without_login(str(error))} {fix}") from None
+            raise UsageError(f"{without_login(str(error))} {fix}") from None
 
     def _installed_summary(self) -> str:
         installed = self._installed
@@ -155,7 +152,7 @@ class PythonKind:
     def _analysis_with(self, libraries: Sequence[Path]) -> Analysis:
         self._repository = repository = self._analyser.repository(libraries)
         if not repository.functions:
-            raise StageFailed(f"The source has no usable function: {repository.why_empty}.")
+            raise UsageError(f"The source has no usable function: {repository.why_empty}.")
         self._functions = {function.name: function for function in repository.functions}
         proposals = {name: _proposal(function) for name, function in self._functions.items()}
         reads = [name for name, function in self._functions.items() if function.harmless]

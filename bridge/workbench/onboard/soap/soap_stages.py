@@ -16,7 +16,7 @@ from bridge.backends.soap.wsdl.sources import Sources, entry_location, is_remote
 from bridge.contract.examples import Unsatisfiable, example
 from bridge.contract.model import Contract
 from bridge.contract.wording import counted
-from bridge.errors import InvalidArguments, Json
+from bridge.errors import InvalidArguments, Json, UsageError
 from bridge.workbench.connect.servers import server_name
 from bridge.workbench.onboard.backend_kind import (
     Analysis,
@@ -26,7 +26,6 @@ from bridge.workbench.onboard.backend_kind import (
     OnboardJob,
     Opened,
     Results,
-    StageFailed,
     Trial,
     TrialResult,
 )
@@ -35,9 +34,9 @@ from bridge.workbench.onboard.soap.argument_repair import trials_from_replies
 from bridge.workbench.onboard.soap.read_or_write import propose
 from bridge.workbench.onboard.soap.wsdl_copy import ENTRY, pin
 from bridge.workbench.onboard.starter.generator import StarterTool, starter_files, starter_tools
-from bridge.workbench.onboard.validation.driver import Driver, drive
 from bridge.workbench.onboard.validation.replies import failure_sign
 from bridge.workbench.onboard.validation.status import error_sentence
+from bridge.workbench.rehearsal.mcp_client import Driver, drive
 
 if TYPE_CHECKING:
     from bridge.backends.interface import ConfiguredBackend
@@ -158,7 +157,7 @@ class SoapKind:
             if credentials.trusts(origin_of(endpoint)):
                 return
         if credentials.has_credentials:
-            raise StageFailed(
+            raise UsageError(
                 f"The WSDL sends calls to {endpoint}, which is not where it came from. "
                 "If your login may go there, say so with --endpoint."
             )

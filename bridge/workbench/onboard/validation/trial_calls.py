@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bridge.contract.model import Contract
-from bridge.errors import Json
+from bridge.errors import Json, UsageError
 from bridge.settings.rate import Rate
-from bridge.workbench.onboard.backend_kind import BackendKind, Results, StageFailed, Trial, TrialResult
-from bridge.workbench.onboard.validation.driver import Driver
+from bridge.workbench.onboard.backend_kind import BackendKind, Results, Trial, TrialResult
 from bridge.workbench.onboard.validation.replies import has_data
 from bridge.workbench.onboard.validation.status import ReadStatus, error_sentence, judge
-from bridge.workbench.rehearsal.mcp_client import ToolResult
+from bridge.workbench.rehearsal.mcp_client import Driver, ToolResult
 
 _REPAIR_ROUNDS = 2
 _PAUSE_WHEN_BUSY, _LONGEST_WAIT = 1.5, 60.0
@@ -52,12 +51,12 @@ class Validation:
         return [name for name in operations if not self.statuses[name].passing_call]
 
     async def run(self, server: Driver, reads: Sequence[str]) -> None:
-        """Try each read. Raises `StageFailed` if the whole backend is at fault, so that no tool is blamed."""
+        """Try each read. Raises `UsageError` if the whole backend is at fault, so that no tool is blamed."""
         for name in self._with_progress(reads):
             await self._run_trials(server, name, self._user_trials.get(name) or self._kind.trials(name))
         errors = [attempt.error or {} for name in reads for attempt in self.calls[name]]
         if errors and all(error.get("error") in _NO_ANSWER for error in errors):
-            raise StageFailed(f"No call got a proper answer. {error_sentence(errors[0])}")
+            raise UsageError(f"No call got a proper answer. {error_sentence(errors[0])}")
 
     async def repair(self, server: Driver, reads: Sequence[str]) -> None:
         """Try other arguments for failed reads, except where the user gave them or the right result is known."""
@@ -104,7 +103,7 @@ class Validation:
             earlier = [attempt.error for calls in self.calls.values() for attempt in calls if attempt.error]
             is_degraded = answer.data["error"] == "backend_degraded"
             cause = f" Before that: {error_sentence(earlier[-1])}" if earlier and is_degraded else ""
-            raise StageFailed(f"The run stopped at {name}. {error_sentence(answer.data)}{cause}")
+            raise UsageError(f"The run stopped at {name}. {error_sentence(answer.data)}{cause}")
         attempt = _trial_result(trial, answer)
         self.calls[name].append(attempt)
         return attempt

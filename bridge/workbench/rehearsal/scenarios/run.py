@@ -1,18 +1,19 @@
-"""Run scenarios, in order, through a real MCP client on a bridge process."""
+"""Run a scenario through a real MCP client, and compare the answer with what it expects."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import closing
+import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Literal
 
-from bridge.contract.model import Contract
-from bridge.contract.permissions import Access, open_operations
-from bridge.settings import Settings
-from bridge.wiring import open_backend
+from bridge.errors import Json
 from bridge.workbench.rehearsal.mcp_client import Agent, ToolResult
-from bridge.workbench.rehearsal.scenarios.matching import differences
 from bridge.workbench.rehearsal.scenarios.scenario_file import Scenario
 from bridge.workbench.rehearsal.scenarios.tool_choice import NoToolChosen, Picker
+
+_LIST_OPERATORS = {"contains", "length"}
+_NULL = {"is_null": True}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,24 +26,13 @@ class ScenarioResult:
     problems: list[str]
 
 
-def generated_from(settings: Settings) -> tuple[Contract | None, dict[str, Access]]:
-    """The contract and open operations behind the generated tools; none for a toolset. Raises `UsageError`."""
-    if settings.tools.toolset:
-        return None, {}
-    with closing(open_backend(settings)) as backend:
-        return backend.contract, open_operations(backend.contract, settings.tools.read, settings.tools.write)
-
-
-async def run_scenarios(scenarios: Sequence[Scenario], agent: Agent, picker: Picker) -> AsyncIterator[ScenarioResult]:
-    for scenario in scenarios:
-        try:
-            choice = picker.named(scenario.tool) if scenario.tool else picker.best_match(scenario.task)
-        except NoToolChosen as refusal:
-            yield ScenarioResult(scenario.task, "refused", None, [str(refusal)])
-            continue
-        problems = _problems(scenario, await agent.call(choice.tool, choice.arguments(scenario.arguments)))
-        called = choice.operation or choice.tool
-        yield ScenarioResult(scenario.task, "failed" if problems else "passed", called, problems)
+async def run_scenario(scenario: Scenario, agent: Agent, picker: Picker) -> ScenarioResult:
+    try:
+        choice = picker.named(scenario.tool) if scenario.tool else picker.best_match(scenario.task)
+    except NoToolChosen as refusal:
+        return ScenarioResult(scenario.task, "refused", None, [str(refusal)])
+    problems = _problems(scenario, await agent.call(choice.tool, choice.arguments(scenario.arguments)))
+    return ScenarioResult(scenario.task, "failed" if problems else "passed", choice.operation or choice.tool, problems)
 
 
 def _problems(scenario: Scenario, result: ToolResult) -> list[str]:
@@ -50,3 +40,64 @@ def _problems(scenario: Scenario, result: ToolResult) -> list[str]:
         outcome = f" (outcome {result.data['outcome']})" if "outcome" in result.data else ""
         return [f"{result.data['error']}{outcome}: {result.data['meaning']}"]
     return differences(scenario.expect, result.data)
+
+
+def differences(expected: dict[str, Json], answer: dict[str, Json]) -> list[str]:
+    """The mismatches, in words. Keys that `expected` omits are ignored; lists are compared whole by default."""
+    page = answer.get("page")
+    is_paged = isinstance(page, list) and any(isinstance(each, dict) and "total" in each for each in page)
+    return list(_compare(expected, answer, "", is_paged))
+
+
+def _compare(expected: Json, actual: Json, path: str, is_paged: bool) -> Iterator[str]:
+    """`is_paged` means that the answer is only the first page, so its lists may be incomplete."""
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        yield from _compare_table(expected, actual, path, is_paged)
+    elif isinstance(expected, list) and isinstance(actual, list):
+        yield from _compare_length(len(expected), actual, path, is_paged)
+        for number, pair in enumerate(zip(expected, actual, strict=False)):
+            yield from _compare(*pair, f"{path}[{number}]", is_paged)
+    elif isinstance(actual, list) and isinstance(expected, dict) and expected and expected.keys() <= _LIST_OPERATORS:
+        if "length" in expected:
+            yield from _compare_length(expected["length"], actual, path, is_paged)
+        yield from _check_contains(expected.get("contains", []), actual, path, is_paged)
+    elif not _is_equal(expected, actual):
+        yield f"{path}: expected {_shown(expected)}, got {_shown(actual)}"
+
+
+def _compare_table(expected: dict[str, Json], actual: dict[str, Json], path: str, is_paged: bool) -> Iterator[str]:
+    for key, expected_value in expected.items():
+        inner = f"{path}.{key}" if path else key
+        if key in actual:
+            yield from _compare(expected_value, actual[key], inner, is_paged)
+        else:
+            yield f"{inner}: missing; {path or 'the answer'} has {', '.join(list(actual)[:15]) or 'no keys'}"
+
+
+def _compare_length(expected_value: Json, actual: list[Json], path: str, is_paged: bool) -> Iterator[str]:
+    if is_paged:
+        yield f"{path}: the answer came in pages, so its lists may be cut short; use contains, or ask for less"
+    elif not _is_equal(expected_value, len(actual)):
+        yield f"{path}: expected {_shown(expected_value)} items, got {len(actual)}"
+
+
+def _check_contains(expected_value: Json, actual: list[Json], path: str, is_paged: bool) -> Iterator[str]:
+    for each in expected_value if isinstance(expected_value, list) else [expected_value]:
+        if all(any(_compare(each, item, path, is_paged)) for item in actual):
+            where = " on the first page" if is_paged else ""
+            yield f"{path}: none of its {len(actual)} items{where} matches {_shown(each)}"
+
+
+def _is_equal(expected: Json, actual: Json) -> bool:
+    """Text must match exactly. A number also matches the same number as text, which is how decimals come."""
+    if actual is None:
+        return bool(expected == _NULL)
+    if isinstance(expected, bool) or not isinstance(expected, int | float):
+        return type(expected) is type(actual) and expected == actual
+    is_number = re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,3})?", str(actual))
+    return is_number is not None and Decimal(str(actual)) == Decimal(str(expected))
+
+
+def _shown(value: Json) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 200 else f"{text[:200]}..."

@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+
+from mcp.types import Tool
 
 from bridge.contract.model import UNTYPED, Anything, Contract, ContractField, Message, Operation, RecordType, Type
-from bridge.contract.permissions import Access
+from bridge.contract.permissions import open_operations
 from bridge.contract.search import SearchIndex
 from bridge.errors import Json, did_you_mean
 from bridge.server.tools.tool import WRITE_OPTIONS
+from bridge.settings import Settings
 from bridge.toolset.declaration import RESERVED
-
-if TYPE_CHECKING:
-    from mcp.types import Tool
 
 _AMBIGUOUS_SHARE = 0.85
 """A tool that scores at least this share of the best score makes the choice ambiguous."""
@@ -41,10 +40,11 @@ class ToolChoice:
 class Picker:
     """Chooses among the tools of a running server, by name or by searching for a task's words."""
 
-    def __init__(self, tools: Sequence["Tool"], contract: Contract | None, access: Mapping[str, Access]) -> None:
+    def __init__(self, tools: Sequence[Tool], contract: Contract | None, settings: Settings) -> None:
         """`contract` is what the tools were generated from, and None for curated ones."""
         self._tools = {tool.name: ToolChoice(tool.name, _writes(tool)) for tool in tools}
         self._contract = contract or _as_contract([tool for tool in tools if tool.name not in RESERVED])
+        access = open_operations(self._contract, settings.tools.read, settings.tools.write)
         if contract is None:
             self._open = self._tools
         elif all(tool.title not in access for tool in tools):
@@ -83,11 +83,11 @@ class Picker:
         return SearchIndex(self._contract)
 
 
-def _writes(tool: "Tool") -> bool:
+def _writes(tool: Tool) -> bool:
     return not (tool.annotations and tool.annotations.read_only_hint)
 
 
-def _as_contract(tools: Sequence["Tool"]) -> Contract:
+def _as_contract(tools: Sequence[Tool]) -> Contract:
     """Curated tools as a contract, so that the same search index can rank them."""
     types: dict[str, Type] = {UNTYPED: Anything()}
     operations = {}

@@ -1,1 +1,0 @@
-"""Measure how many calls a second a backend accepts."""
