@@ -3,6 +3,7 @@
 import codecs
 import html
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 _DECLARED = re.compile(r"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]+)""")
@@ -21,8 +22,8 @@ def is_labelled_utf8(data: bytes, content_type: str) -> bool:
     return not _is_wide(data) and (not labels or (labels <= _WESTERN and data.isascii()))
 
 
-def decode(data: bytes, content_type: str = "") -> tuple[str, str | None]:
-    """The text, and a warning if it was read in another encoding than its labels name."""
+def decode(data: bytes, content_type: str = "", warn: Callable[[str], None] = lambda _: None) -> str:
+    """The text. `warn` is told if it was read in another encoding than its labels name."""
     from charset_normalizer import from_bytes
 
     labels = _labels(data, content_type) or ["utf-8"]
@@ -31,12 +32,12 @@ def decode(data: bytes, content_type: str = "") -> tuple[str, str | None]:
     # Other text is hardly ever valid UTF-8 by chance, so UTF-8 wins however the library ranks it.
     match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None:
-        text = data.decode("utf-8-sig", "surrogateescape").translate(_ESCAPED_BYTES)
-        return text, f"The reply is not valid {labels[0]}; it was read as UTF-8, and any other bytes as Windows-1252."
+        warn(f"The reply is not valid {labels[0]}; it was read as UTF-8, and any other bytes as Windows-1252.")
+        return data.decode("utf-8-sig", "surrogateescape").translate(_ESCAPED_BYTES)
     text, encoding = str(match), codecs.lookup(match.encoding).name
-    if encoding in _WIDE or all(_gives_same_text(label, encoding, text) for label in labels):
-        return text, None
-    return text, f"The reply is labelled {' and '.join(labels)}, but was read as {encoding}."
+    if encoding not in _WIDE and not all(_gives_same_text(label, encoding, text) for label in labels):
+        warn(f"The reply is labelled {' and '.join(labels)}, but was read as {encoding}.")
+    return text
 
 
 def is_html(text: str) -> bool:

@@ -65,7 +65,7 @@ def login_refusal(headers: Mapping[str, str], body: bytes, origin: Origin, tried
 
 def _quoted_reason(headers: Mapping[str, str], body: bytes) -> str:
     """The text of a SOAP fault or the title of an HTML page, ready to follow the status."""
-    text, _ = charsets.decode(body[:100_000], headers.get("content-type", ""))
+    text = charsets.decode(body[:100_000], headers.get("content-type", ""))
     fault = _FAULT_TEXT.search(text)
     reason = " ".join(html.unescape(fault[1]).split()) if fault else charsets.html_title(text)
     if not reason:

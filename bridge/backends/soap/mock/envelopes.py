@@ -6,6 +6,7 @@ from typing import Literal
 from urllib.parse import unquote
 
 from lxml import etree
+from lxml.builder import E, ElementMaker
 
 from bridge.backends.interface import CallError
 from bridge.backends.soap import charsets
@@ -84,7 +85,8 @@ def read_call(posted: PostedRequest) -> ReceivedCall:
 
 def empty_reply(call: ReceivedCall) -> Element:
     """An envelope with an empty Body, and WS-Addressing headers if the call had a MessageID."""
-    envelope = _envelope(call.version)
+    soap = ElementMaker(namespace=call.version, nsmap={"soap": call.version})
+    envelope = soap.Envelope(soap.Body())
     if call.message_id is not None:
         namespace = namespace_of(str(call.message_id.tag))
         header = etree.Element(ns.qualified(call.version, "Header"), nsmap={"wsa": namespace})
@@ -101,17 +103,15 @@ def to_response(envelope: Element, summary: str, status: int = 200) -> MockRespo
 
 
 def fault(version: str, error: MockFault) -> MockResponse:
-    envelope, reason = _envelope(version), _printable(str(error))
-    element = etree.SubElement(envelope[0], ns.qualified(version, "Fault"))
+    soap, reason = ElementMaker(namespace=version, nsmap={"soap": version}), _printable(str(error))
     if version == ns.ENVELOPE_11:
-        etree.SubElement(element, "faultcode").text = f"soap:{error.code}"
-        etree.SubElement(element, "faultstring").text = reason
-        return to_response(envelope, reason, 500)
-    _nested(element, "Code", "Value").text = f"soap:{_CODES_12.get(error.code, error.code)}"
-    text = _nested(element, "Reason", "Text")
-    text.set(ns.qualified(ns.XML, "lang"), "en")
-    text.text = reason
-    return to_response(envelope, reason, 400 if error.code == "Client" else 500)
+        content = soap.Fault(E.faultcode(f"soap:{error.code}"), E.faultstring(reason))
+    else:
+        code = soap.Value(f"soap:{_CODES_12.get(error.code, error.code)}")
+        text = soap.Text(reason, {ns.qualified(ns.XML, "lang"): "en"})
+        content = soap.Fault(soap.Code(code), soap.Reason(text))
+    status = 400 if version == ns.ENVELOPE_12 and error.code == "Client" else 500
+    return to_response(soap.Envelope(soap.Body(content)), reason, status)
 
 
 def _parse(posted: PostedRequest) -> Element:
@@ -119,7 +119,7 @@ def _parse(posted: PostedRequest) -> Element:
         root, _ = attachments.split(posted.body, posted.content_type)
     except CallError:
         raise MockFault("The request is not a whole MIME message.") from None
-    text, _ = charsets.decode(root.data, root.content_type)
+    text = charsets.decode(root.data, root.content_type)
     parser = etree.XMLParser(
         encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True, huge_tree=True
     )
@@ -129,18 +129,6 @@ def _parse(posted: PostedRequest) -> Element:
         return etree.fromstring(text.encode(errors="replace"), parser)
     except etree.XMLSyntaxError as error:
         raise MockFault(f"The request is not well-formed XML: {error.msg}.") from None
-
-
-def _envelope(version: str) -> Element:
-    envelope = etree.Element(ns.qualified(version, "Envelope"), nsmap={"soap": version})
-    etree.SubElement(envelope, ns.qualified(version, "Body"))
-    return envelope
-
-
-def _nested(parent: Element, *names: str) -> Element:
-    for name in names:
-        parent = etree.SubElement(parent, ns.qualified(ns.ENVELOPE_12, name))
-    return parent
 
 
 def _printable(text: str) -> str:

@@ -1,6 +1,6 @@
 """Split an MTOM or SOAP-with-attachments reply into its envelope and its attachments, byte for byte.
 
-The `email` package parses only the headers. Given the bodies too, it takes over ten times their size in memory, and
+The `email` package parses only the headers. Given the bodies too, it takes 5 to 12 times their size in memory, and
 treats a lone carriage return as a line end, which cuts binary data.
 """
 
@@ -18,7 +18,7 @@ _END_OF_HEADERS = re.compile(rb"\r?\n\r?\n")
 _FIRST_BOUNDARY = re.compile(rb"\s{0,100}--([!-~]{1,200})[ \t]*\r?\n(?i:content-)")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class MimePart:
     data: bytes
     content_type: str
@@ -34,11 +34,10 @@ class Attachments:
     """The attachments of one reply. Each use of one counts against `max_bytes`, since it is copied into the result."""
 
     def __init__(self, parts: list[MimePart], max_bytes: int) -> None:
-        self._parts = parts
+        self.unused = dict.fromkeys(parts)
         self._by_reference = {
             name: part for part in parts for name in (f"cid:{part.content_id}", part.location) if name
         }
-        self._used: set[int] = set()
         self._bytes_left = max_bytes
 
     def take(self, reference: str) -> str | None:
@@ -46,7 +45,7 @@ class Attachments:
         part = self._by_reference.get(reference) or self._by_reference.get(unquote(reference))
         if part is None:
             return None
-        self._used.add(id(part))
+        self.unused.pop(part, None)
         self._bytes_left -= len(part.data)
         if self._bytes_left < 0:
             raise ReplyTooLarge("The reply refers to its attachments so often that it passes limits.reply_bytes.")
@@ -59,28 +58,21 @@ class Attachments:
             raise BadReply(f"The reply refers to the attachment {reference[:100]}, which it does not contain.")
         return data
 
-    def unused(self) -> list[MimePart]:
-        return [part for part in self._parts if id(part) not in self._used]
-
 
 def split(body: bytes, content_type: str) -> tuple[MimePart, list[MimePart]]:
     """The part that holds the envelope, and the others. A reply that is not multipart is its own first part."""
-    boundary = _parameter(content_type, "boundary").encode("latin-1", "replace")
+    headers = Message()
+    headers["Content-Type"] = content_type
+    boundary = headers.get_boundary("").encode("latin-1", "replace")
     if not boundary or b"--" + boundary not in body:
         opening = _FIRST_BOUNDARY.match(body)  # the header may lack the boundary, or name a wrong one
         if opening is None:
             return MimePart(body, content_type), []
         boundary = opening[1]
     parts = _parts(body, boundary)
-    start = _parameter(content_type, "start").strip("<>")
+    start = collapse_rfc2231_value(headers.get_param("start", "")).strip("<>")
     root = next((part for part in parts if start and part.content_id == start), parts[0])
     return root, [part for part in parts if part is not root]
-
-
-def _parameter(content_type: str, name: str) -> str:
-    headers = Message()
-    headers["Content-Type"] = content_type
-    return collapse_rfc2231_value(headers.get_param(name, ""))
 
 
 def _parts(body: bytes, boundary: bytes) -> list[MimePart]:

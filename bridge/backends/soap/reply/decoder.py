@@ -10,11 +10,11 @@ from lxml import etree
 from bridge.backends.interface import ReplyTooLarge
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply import encoded_arrays
-from bridge.backends.soap.reply.attachments import Attachments
+from bridge.backends.soap.reply.attachments import Attachments, MimePart
 from bridge.backends.soap.reply.references import IDS, References, reference_of
 from bridge.backends.soap.reply.type_lookup import FieldLookup, TypeLookup, TypeLookups, dataset_lookup
 from bridge.backends.soap.reply.warning_log import WarningLog, excerpt
-from bridge.backends.soap.reply.xsi_types import actual_type, item_type, only_repeats_type
+from bridge.backends.soap.reply.xsi_types import actual_type, only_repeats_type
 from bridge.backends.soap.wsdl.documents import Element, tag_of
 from bridge.contract import keys
 from bridge.contract.model import UNTYPED, MapOf, Scalar, Undefined
@@ -56,12 +56,12 @@ class Decoder:
     """Decodes one reply. A large one is decoded while it is parsed (`drain`), so its tree never exists in full."""
 
     def __init__(
-        self, envelope: Element, lookups: TypeLookups, attachments: Attachments, limits: SizeLimits, encoded: bool
+        self, envelope: Element, lookups: TypeLookups, parts: list[MimePart], limits: SizeLimits, encoded: bool
     ) -> None:
         self.log = WarningLog()
         self.references = References(envelope, limits.reference_expansion)
-        self._lookups = lookups
-        self._attachments = attachments
+        self.attachments = Attachments(parts, limits.reply_bytes)
+        self.lookups = lookups
         self._max_nesting = limits.nesting
         self._encoded = encoded
         self._partial: dict[Element, Any] = {}
@@ -93,7 +93,7 @@ class Decoder:
                 break
             freed += len(element) - 1
             if lookup.item:
-                declared = item_type(element, lookup)
+                declared = encoded_arrays.item_type(element, lookup)
                 items = [self.value(each, declared, depth + 1) for each in element[:-1]]
                 self._partial.setdefault(element, []).extend(items)
             else:
@@ -104,18 +104,20 @@ class Decoder:
             element, depth = element[-1], depth + 1
         return freed
 
-    def is_protocol_element(self, element: Element) -> bool:
+    def match_return_value(self, wrapper: Element, lookup: TypeLookup) -> None:
+        """Accept an rpc return value under any name, since many servers use another than their WSDL gives."""
+        if len(lookup.elements) != 1 or self._partial.get(wrapper):
+            return
+        (entry,) = lookup.elements.values()
+        values = [each for each in wrapper if not self._is_protocol_element(each)]
+        if len(values) == 1 and tag_of(values[0]) != entry.key:
+            warning = f"is called {entry.key} in the contract, and is given so"
+            self._undeclared_fields[lookup, str(values[0].tag)] = entry, warning
+
+    def _is_protocol_element(self, element: Element) -> bool:
         """Whether an element is no field: SOAP 1.2's pointer to the return value, or a reference target from Delphi."""
         tag = str(element.tag)
         return tag == _RPC_RESULT or (self._encoded and tag.startswith("{") and self.references.is_target(element))
-
-    def is_partly_decoded(self, element: Element) -> bool:
-        return bool(self._partial.get(element))
-
-    def read_as(self, lookup: TypeLookup, element: Element, entry: FieldLookup) -> None:
-        """Decode an undeclared child of this type as the declared field `entry`."""
-        warning = f"is called {entry.key} in the contract, and is given so"
-        self._undeclared_fields[lookup, str(element.tag)] = entry, warning
 
     def _check_depth(self, depth: int) -> None:
         self.references.max_depth = max(self.references.max_depth, depth)
@@ -125,7 +127,7 @@ class Decoder:
     def _with_attributes(self, element: Element, declared: TypeLookup, attributes: dict[str, str], depth: int) -> Json:
         """Decode an element that has attributes: it may be a reference, be nil, or state another type."""
         if not ((element.text or "").strip() or len(element) or "href" in declared.attributes):
-            attached = self._attachments.take(attributes.get("href", ""))
+            attached = self.attachments.take(attributes.get("href", ""))
             if attached is not None:
                 return attached
             target = self.references.target(element)
@@ -192,7 +194,7 @@ class Decoder:
             if lookup.is_open and members and not value:
                 return members
         elif element[0].tag == _INCLUDE:
-            value = self._attachments.require(element[0].get("href", ""))
+            value = self.attachments.require(element[0].get("href", ""))
         elif lookup.is_open:
             return self._object(element, lookup, members, depth)
         else:
@@ -206,7 +208,7 @@ class Decoder:
         return found
 
     def _simple(self, element: Element, lookup: TypeLookup, text: str, name: object) -> Json:
-        attached = self._attachments.take(text.strip()) if lookup.is_attachment_reference else None
+        attached = self.attachments.take(text.strip()) if lookup.is_attachment_reference else None
         if attached is not None:
             return attached
         try:
@@ -217,7 +219,7 @@ class Decoder:
     def _invalid_value(self, element: Element, lookup: TypeLookup, text: str, name: object) -> Json:
         """Keep text that does not fit its type, with a warning. Empty text becomes null."""
         kind = lookup.type.kind if isinstance(lookup.type, Scalar) else None
-        attached = self._attachments.take(text.strip()) if kind == "base64Binary" else None
+        attached = self.attachments.take(text.strip()) if kind == "base64Binary" else None
         if attached is not None:
             return attached
         is_null = kind != "string" and not text.strip()
@@ -235,13 +237,13 @@ class Decoder:
         """Keep the elements found in a simple value: as an object or, if mixed with text, as markup."""
         self.log.at(element, (lookup, str(element.tag)), lambda: "should be a simple value, but holds elements; kept")
         if not any(text and text.strip() for text in (element.text, *(each.tail for each in element))):
-            return self._object(element, self._lookups[UNTYPED], None, depth)
+            return self._object(element, self.lookups[UNTYPED], None, depth)
         markup = etree.tostring(element, encoding="unicode", with_tail=False)
         return markup[markup.index(">") + 1 : markup.rindex("<")]
 
     def _collection(self, element: Element, lookup: TypeLookup, depth: int) -> Json:
         items: list[Json] = self._partial.pop(element, [])
-        item = item_type(element, lookup)
+        item = encoded_arrays.item_type(element, lookup)
         items += [self.value(each, item, depth + 1) for each in element]
         text = element.text
         if text and not text.isspace():
@@ -315,7 +317,7 @@ class Decoder:
         if tables:
             self._dataset = tables
             return None
-        if self.is_protocol_element(child):
+        if self._is_protocol_element(child):
             return None
         entry, problem = self._undeclared_field(lookup, child)
         if problem:

@@ -4,24 +4,35 @@ import math
 import re
 
 from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.reply.type_lookup import TypeLookup
 from bridge.backends.soap.wsdl.documents import Element
+from bridge.contract.model import UNTYPED, ListOf
 from bridge.contract.values.lexical import to_text
 from bridge.errors import Json
 
-ARRAY_TYPE = ns.qualified(ns.ENCODING_11, "arrayType")
-ITEM_TYPE = ns.qualified(ns.ENCODING_12, "itemType")
-ARRAY_SIZE = ns.qualified(ns.ENCODING_12, "arraySize")
+_ARRAY_TYPE = ns.qualified(ns.ENCODING_11, "arrayType")
+_ITEM_TYPE = ns.qualified(ns.ENCODING_12, "itemType")
+_ARRAY_SIZE = ns.qualified(ns.ENCODING_12, "arraySize")
+ARRAY_ATTRIBUTES = frozenset({_ARRAY_TYPE, _ITEM_TYPE, _ARRAY_SIZE})
 
 
-def stated_item_type(array: Element) -> str:
-    """The item type that the array announces. Empty if it announces none, or if the items are arrays themselves."""
-    stated = array.get(ARRAY_TYPE) or array.get(ITEM_TYPE) or ""
-    return stated.partition("[")[0] if stated.count("[") <= 1 else ""
+def item_type(element: Element, collection: TypeLookup) -> TypeLookup:
+    """The type of the items of a list or map. Where the contract leaves it open, the array may announce it."""
+    lookups = collection.lookups
+    if not isinstance(collection.type, ListOf):
+        return lookups[UNTYPED]
+    item = lookups[collection.type.item]
+    for _ in range(collection.type.rank - 1):
+        item = lookups[item.item or UNTYPED]
+    stated = element.get(_ARRAY_TYPE) or element.get(_ITEM_TYPE) or ""
+    if not item.is_open or stated.count("[") > 1:  # with more brackets, the items are arrays themselves
+        return item
+    return lookups.named_type(element, stated.partition("[")[0]) or item
 
 
 def stated_sizes(array: Element) -> list[int]:
     """The length that the array announces for each dimension. Empty if any is missing."""
-    stated = array.get(ARRAY_SIZE) or array.get(ARRAY_TYPE, "").rpartition("[")[2].rstrip("] ")
+    stated = array.get(_ARRAY_SIZE) or array.get(_ARRAY_TYPE, "").rpartition("[")[2].rstrip("] ")
     sizes = re.split(r"[ ,]+", stated.strip())
     return [int(size) for size in sizes] if all(size.isdecimal() and len(size) < 10 for size in sizes) else []
 

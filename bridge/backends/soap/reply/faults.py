@@ -3,7 +3,6 @@
 from bridge.backends.interface import Fault
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply.decoder import Decoder
-from bridge.backends.soap.reply.type_lookup import TypeLookups
 from bridge.backends.soap.wsdl.documents import Element, child, children, tag_of
 from bridge.contract import keys
 from bridge.contract.model import UNTYPED
@@ -28,14 +27,14 @@ def find_fault(body: Element) -> "Element | None":
     return None
 
 
-def read_fault(fault: Element, decoder: Decoder, lookups: TypeLookups) -> Fault:
+def read_fault(fault: Element, decoder: Decoder) -> Fault:
     """The fault as an exception. Children that SOAP does not define are kept in its detail."""
     parts = {tag_of(each).lower(): each for each in fault}
     code, *subcodes = _codes(parts.get("faultcode", parts.get("code"))) or ["Server"]
-    detail = decoder.value(parts["detail"], lookups[UNTYPED], 1) if "detail" in parts else None
+    detail = decoder.value(parts["detail"], decoder.lookups[UNTYPED], 1) if "detail" in parts else None
     detail = None if isinstance(detail, str) and not detail.strip() else detail
     others = {
-        tag_of(each): decoder.value(each, lookups[UNTYPED], 1)
+        tag_of(each): decoder.value(each, decoder.lookups[UNTYPED], 1)
         for name, each in parts.items()
         if name not in _STANDARD_CHILDREN
     }

@@ -1,5 +1,7 @@
 """Turn an HTTP response into a result, a fault, or an error that says why it is neither."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -68,64 +70,50 @@ def _empty_reply(status: int, message: Message | None, lookups: TypeLookups) -> 
     raise BadReply(f"The backend answered HTTP {status} with an empty body.", status=status)
 
 
+@dataclass
 class _ReplyReader:
     """Parses and decodes the envelope of one response."""
 
-    def __init__(
-        self,
-        status: int,
-        message: Message,
-        body: Body,
-        lookups: TypeLookups,
-        limits: SizeLimits,
-        parts: list[attachments.MimePart],
-    ) -> None:
-        self._status = status
-        self._message = message
-        self._body = body
-        self._lookups = lookups
-        self._lookup = lookups[message.type]
-        self._limits = limits
-        self._parts = parts
-        self._attachments = attachments.Attachments(parts, limits.reply_bytes)
+    status: int
+    message: Message
+    body: Body
+    lookups: TypeLookups
+    limits: SizeLimits
+    parts: list[attachments.MimePart]
+
+    def __post_init__(self) -> None:
+        self._lookup = self.lookups[self.message.type]
 
     def read(self, root: attachments.MimePart) -> Reply:
         """Parse the reply without copying it if it is well-formed UTF-8, as most are. Otherwise, repair it first."""
         data, warnings = root.data, list[str]()
         if not charsets.is_labelled_utf8(data, root.content_type):
-            data = self._decode_text(root, warnings).encode(errors="replace")
-        try:
+            data = charsets.decode(root.data, root.content_type, warnings.append).encode(errors="replace")
+        with suppress(etree.XMLSyntaxError):
             return self._read_envelope(data, warnings)
-        except etree.XMLSyntaxError:
-            warnings = []
-        data = repairs.repair_xml(self._decode_text(root, warnings), warnings).encode(errors="replace")
+        warnings = []
+        text = charsets.decode(root.data, root.content_type, warnings.append)
+        data = repairs.repair_xml(text, warnings).encode(errors="replace")
         try:
             return self._read_envelope(data, warnings)
         except etree.XMLSyntaxError as error:
             if "depth" in str(error.msg):
                 raise RecursionError from None
-            raise BadReply(f"The reply is not well-formed XML: {str(error.msg)[:200]}.", status=self._status) from None
-
-    def _decode_text(self, root: attachments.MimePart, warnings: list[str]) -> str:
-        text, warning = charsets.decode(root.data, root.content_type)
-        if warning:
-            warnings.append(warning)
-        return text
+            raise BadReply(f"The reply is not well-formed XML: {str(error.msg)[:200]}.", status=self.status) from None
 
     def _read_envelope(self, data: bytes, warnings: list[str]) -> Reply:
-        self._attachments = attachments.Attachments(self._parts, self._limits.reply_bytes)
-        envelope, decoder = self._parse(data, *repairs.find_envelope(data, self._status, warnings))
+        envelope, decoder = self._parse(data, *repairs.find_envelope(data, self.status, warnings))
         body = child(envelope, "Body")
         if body is None:
-            raise BadReply("The reply is an envelope without a Body.", status=self._status)
+            raise BadReply("The reply is an envelope without a Body.", status=self.status)
         fault = find_fault(body)
         if fault is not None:
-            raise read_fault(fault, decoder, self._lookups)
-        if not 200 <= self._status < 300:
+            raise read_fault(fault, decoder)
+        if not 200 <= self.status < 300:
             raise BadReply(
-                f"The backend answered HTTP {self._status} with an envelope that holds no fault: "
+                f"The backend answered HTTP {self.status} with an envelope that holds no fault: "
                 f"{excerpt(' '.join(map(str, body.itertext())), 200)}.",
-                status=self._status,
+                status=self.status,
             )
         result = self._add_unused_attachments(self._result(body, decoder), decoder)
         headers = self._headers(child(envelope, "Header"), decoder)
@@ -154,34 +142,36 @@ class _ReplyReader:
         content = self._result_element(child(envelope, "Body"))
         if content is None:
             return 0
-        if not self._body.rpc and self._body.element and tag_of(content) != keys.local_name(self._body.element.name):
+        if self.body.rpc:
+            decoder.match_return_value(content, self._lookup)
+        elif self.body.element and tag_of(content) != keys.local_name(self.body.element.name):
             return 0  # the element that the contract names may yet come
-        self._match_return_value(content, decoder)
         return decoder.drain(content, self._lookup, 1)
 
     def _new_decoder(self, envelope: Element) -> Decoder:
-        return Decoder(envelope, self._lookups, self._attachments, self._limits, self._body.encoded)
+        return Decoder(envelope, self.lookups, self.parts, self.limits, self.body.encoded)
 
     def _result_element(self, body: "Element | None") -> "Element | None":
         """The element whose content is the result."""
         if body is None or not len(body) or find_fault(body) is not None:
             return None
-        if self._body.element is None:
+        if self.body.element is None:
             return body
-        wanted = keys.local_name(self._body.element.name)
-        named = () if self._body.rpc else (each for each in body if tag_of(each) == wanted)
+        wanted = keys.local_name(self.body.element.name)
+        named = () if self.body.rpc else (each for each in body if tag_of(each) == wanted)
         return next(chain(named, (each for each in body if not _is_reference_target(each))), body[0])
 
     def _result(self, body: Element, decoder: Decoder) -> Json:
-        expected, content = self._body.element, self._result_element(body)
+        expected, content = self.body.element, self._result_element(body)
         if content is None:
-            if self._lookup.required or (expected and not self._body.rpc):
+            if self._lookup.required or (expected and not self.body.rpc):
                 decoder.log.note("The Body of the reply is empty.")
             return {}
         if expected is None:
             return decoder.value(body, self._lookup, 1)
-        self._match_return_value(content, decoder)
-        if not self._body.rpc and content.tag != expected.name:
+        if self.body.rpc:
+            decoder.match_return_value(content, self._lookup)
+        elif content.tag != expected.name:
             decoder.log.note(f"The reply holds {content.tag!s}, where the contract says {expected.name}.")
         result = decoder.value(content, self._lookup, 1)
         others = [each for each in body if each is not content and each not in decoder.references.used]
@@ -191,22 +181,13 @@ class _ReplyReader:
         result = dict(result) if isinstance(result, dict) else {keys.VALUE: result}
         extras: dict[str, list[Json]] = {}
         for other in others:
-            extras.setdefault(tag_of(other), []).append(decoder.value(other, self._lookups[UNTYPED], 1))
+            extras.setdefault(tag_of(other), []).append(decoder.value(other, self.lookups[UNTYPED], 1))
         for name, values in extras.items():
             result[keys.free_key(name, "_field", result)] = values[0] if len(values) == 1 else values
         return result
 
-    def _match_return_value(self, wrapper: Element, decoder: Decoder) -> None:
-        """Accept an rpc return value under any name, since many servers use another than their WSDL gives."""
-        if not self._body.rpc or len(self._lookup.elements) != 1 or decoder.is_partly_decoded(wrapper):
-            return
-        (entry,) = self._lookup.elements.values()
-        values = [each for each in wrapper if not decoder.is_protocol_element(each)]
-        if len(values) == 1 and tag_of(values[0]) != entry.key:
-            decoder.read_as(self._lookup, values[0], entry)
-
     def _add_unused_attachments(self, result: Json, decoder: Decoder) -> Json:
-        parts = self._attachments.unused()
+        parts = decoder.attachments.unused
         if not parts:
             return result
         decoder.log.note(f"The envelope does not refer to some attachments; they are under {keys.ATTACHMENTS}.")
@@ -217,7 +198,7 @@ class _ReplyReader:
 
     def _headers(self, header: "Element | None", decoder: Decoder) -> dict[str, Json]:
         """The reply's SOAP headers. Those of WS-Addressing and WS-Security are left out unless declared."""
-        declared = self._lookups[self._message.headers or UNTYPED].elements
+        declared = self.lookups[self.message.headers or UNTYPED].elements
         found: dict[str, Json] = {}
         for each in () if header is None else header:
             if entry := declared.get(each.tag):
@@ -225,7 +206,7 @@ class _ReplyReader:
             elif keys.namespace_of(str(each.tag)) in _PROTOCOL_HEADERS:
                 continue
             else:
-                lookup = self._lookups[getattr(self._lookups.contract.elements.get(str(each.tag)), "type", UNTYPED)]
+                lookup = self.lookups[getattr(self.lookups.contract.elements.get(str(each.tag)), "type", UNTYPED)]
             found[keys.free_key(tag_of(each), "_field", found)] = decoder.value(each, lookup, 1)
         return found
 

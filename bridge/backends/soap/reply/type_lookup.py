@@ -36,15 +36,16 @@ class TypeLookup:
         self.item = type_.item if isinstance(type_, ListOf | MapOf) and not self.read else None
         self.is_open = not (self.read or self.record or self.item)
         """Whether the contract leaves the content open, as `anyType` does."""
-        self.is_object = bool(self.record and not (self.record.text and self.record.text.min))
-        """Whether it is a record of elements, as opposed to a value with attributes."""
         self.is_attachment_reference = key == _SWA_REF
         self._fields = self.record.fields if self.record else ()
-
-    @cached_property
-    def row_class(self) -> type:
-        """A class whose instances' `__dict__`s serve as rows. They share their keys, which halves their memory."""
-        return type("Row", (), {})
+        self.required = frozenset(each.key for each in self._fields if each.min)
+        text = self.record.text if self.record else None
+        self.text: TypeLookup | None = lookups[text.type] if text and text.min else None
+        """The type of the text, for a simple value with attributes. None otherwise, and for mixed content."""
+        self.is_object = bool(self.record and not self.text)
+        """Whether it is a record of elements, as opposed to a value with attributes."""
+        self.row_class = type("Row", (), {})
+        """Its instances' `__dict__`s serve as rows. They share their keys, which halves their memory."""
 
     @cached_property
     def elements(self) -> dict[object, FieldLookup]:
@@ -55,16 +56,6 @@ class TypeLookup:
         """By full name and, for a backend that qualifies them wrongly, by local name."""
         named = {each.name: self.lookups.field_lookup(each) for each in self._fields if each.place == "attribute"}
         return {keys.local_name(name): field_lookup for name, field_lookup in named.items()} | named
-
-    @cached_property
-    def text(self) -> "TypeLookup | None":
-        """The type of the text, for a simple value with attributes. None otherwise, and for mixed content."""
-        text = self.record and self.record.text
-        return self.lookups[text.type] if text and text.min else None
-
-    @cached_property
-    def required(self) -> frozenset[str]:
-        return frozenset(each.key for each in self._fields if each.min)
 
     @cached_property
     def groups(self) -> list[tuple[Group, list[str]]]:

@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.reply import encoded_arrays
+from bridge.backends.soap.reply.encoded_arrays import ARRAY_ATTRIBUTES
 from bridge.backends.soap.reply.type_lookup import TypeLookup
 from bridge.backends.soap.wsdl.documents import Element
-from bridge.contract.model import UNTYPED, ListOf
+from bridge.contract.model import ListOf
 
 _XSI_TYPES = frozenset(ns.qualified(space, "type") for space in ns.INSTANCES)
-_ARRAY_ATTRIBUTES = frozenset({encoded_arrays.ARRAY_TYPE, encoded_arrays.ITEM_TYPE, encoded_arrays.ARRAY_SIZE})
 _ARRAY = ns.qualified(ns.ENCODING_11, "Array")
 _GENERIC_TYPES = ("Struct", "SOAPStruct", "anyType", "ur-type")
 
@@ -27,7 +26,7 @@ def actual_type(element: Element, declared: TypeLookup) -> ActualType:
     attributes = element.attrib
     stated = next((text for name, text in attributes.items() if name in _XSI_TYPES), "")
     label = stated.rpartition(":")[2].strip()
-    array = None if _ARRAY_ATTRIBUTES.isdisjoint(attributes.keys()) else declared.lookups[_ARRAY]
+    array = None if ARRAY_ATTRIBUTES.isdisjoint(attributes.keys()) else declared.lookups[_ARRAY]
     if isinstance(declared.type, ListOf) and label != "Map":
         return ActualType(declared)
     # A subtype from another namespace may have the local name of its base.
@@ -40,17 +39,6 @@ def actual_type(element: Element, declared: TypeLookup) -> ActualType:
     if declared.is_open:
         return ActualType(declared, label if len(element) else "")
     return ActualType(declared) if declared.read else ActualType(declared, label, "which the contract does not define")
-
-
-def item_type(element: Element, collection: TypeLookup) -> TypeLookup:
-    """The type of the items of a list or map."""
-    lookups = collection.lookups
-    if not isinstance(collection.type, ListOf):
-        return lookups[UNTYPED]
-    item = lookups[collection.type.item]
-    for _ in range(collection.type.rank - 1):
-        item = lookups[item.item or UNTYPED]
-    return (item.is_open and lookups.named_type(element, encoded_arrays.stated_item_type(element))) or item
 
 
 def only_repeats_type(attributes: list[tuple[str, str]], lookup: TypeLookup) -> bool:

@@ -146,7 +146,7 @@ class _ImportWalker:
 
 def parse_document(source: SourceFile) -> Element:
     """Parse a WSDL or schema, refusing HTML pages and DTDs. Raises `Unreadable`."""
-    text, _ = charsets.decode(source.data, source.content_type)
+    text = charsets.decode(source.data, source.content_type)
     prolog = _PROLOG.match(text)
     start = prolog.end() if prolog else 0
     opening = text[start : start + 4000]

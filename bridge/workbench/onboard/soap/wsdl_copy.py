@@ -61,8 +61,8 @@ def _relinked(source: SourceFile, names: Mapping[str, str]) -> bytes:
                 return f'{found["before"]}"{name}"'
         return found[0]
 
-    text = charsets.decode(source.data, source.content_type)[0]
+    text = charsets.decode(source.data, source.content_type)
     relinked = _LINK.sub(relink, text)
-    if relinked == charsets.decode(source.data)[0]:  # a file has no HTTP header to name its encoding
+    if relinked == charsets.decode(source.data):  # a file has no HTTP header to name its encoding
         return source.data
     return _ENCODING.sub(r"\1UTF-8", relinked).encode()
