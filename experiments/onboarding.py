@@ -17,7 +17,7 @@ from pathlib import Path
 
 import click
 
-from bridge.backends.soap.mock import MockServer
+from bridge.backends.soap.mock.server import MockServer
 from bridge.errors import Json
 from bridge.workbench.onboard.options import OnboardOptions
 from bridge.workbench.onboard.output.new_settings import as_toml

@@ -7,15 +7,9 @@ from bridge.backends.soap.auth.http_credentials import HttpCredentials
 from bridge.backends.soap.auth.login import AuthenticatedBackend
 from bridge.backends.soap.auth.ws_security import WsSecurity
 from bridge.backends.soap.soap_backend import SoapBackend
-from bridge.backends.soap.wire.transport import Http
 from bridge.backends.soap.wsdl.sources import is_remote
 from bridge.clock import Clock
 from bridge.settings import Settings
-
-
-def open_http(settings: Settings) -> Http:
-    """A client with the login, TLS and proxy of the settings, for fetching a WSDL. Raises `UsageError`."""
-    return HttpCredentials(settings).client()
 
 
 def open_service(

@@ -23,8 +23,9 @@ from bridge.errors import UsageError
 @click.option("--drop", default=0, type=click.IntRange(0), metavar="N", help="Lose the reply to every Nth call.")
 def command(wsdl: str | None, config: Path | None, port: int, latency: float, ceiling: int, drop: int) -> None:
     """Serve any WSDL on 127.0.0.1 with made-up replies, until Ctrl-C. It never calls the real service."""
-    from bridge.backends.soap.mock import MockServer, Trouble
-    from bridge.backends.soap.open_service import open_http
+    from bridge.backends.soap.auth.http_credentials import HttpCredentials
+    from bridge.backends.soap.mock.fault_injection import FaultInjector
+    from bridge.backends.soap.mock.server import MockServer
     from bridge.backends.soap.wsdl.sources import is_remote
     from bridge.cli.terminal import log_line
     from bridge.settings.file import load_settings
@@ -35,9 +36,9 @@ def command(wsdl: str | None, config: Path | None, port: int, latency: float, ce
     wsdl = settings.backend.wsdl
     if not wsdl:
         raise UsageError("no contract is named: give --wsdl, or --config with a wsdl under [backend]")
-    trouble = Trouble(latency, ceiling, drop)
-    http = open_http(settings) if is_remote(wsdl) else None  # a file needs none of the backend's secrets
-    mock = MockServer(wsdl, port=port, trouble=trouble, limits=settings.limits.sizes, http=http, log=log_line)
+    injector = FaultInjector(latency, ceiling, drop)
+    http = HttpCredentials(settings).client() if is_remote(wsdl) else None  # a file needs no secrets
+    mock = MockServer(wsdl, port=port, injector=injector, limits=settings.limits.sizes, http=http, log=log_line)
     for note in mock.contract.notes:
         log_line(note)
     for name, reason in mock.contract.broken.items():

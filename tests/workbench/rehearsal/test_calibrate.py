@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from bridge.backends.fault_rules import FaultRules
 from bridge.backends.interface import Fault, TimedOut
-from bridge.backends.soap.mock import MockServer
+from bridge.backends.soap.mock.server import MockServer
 from bridge.cli import main
 from bridge.cli.commands.calibrate import advice
 from bridge.workbench.rehearsal.calibration import Ramp

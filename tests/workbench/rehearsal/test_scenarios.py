@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from bridge.backends.soap.mock import MockServer
+from bridge.backends.soap.mock.server import MockServer
 from bridge.cli import main
 from bridge.cli.demo import stand_in
 from bridge.errors import UsageError

@@ -35,11 +35,10 @@ def _rewrite_links(root: Element, source: SourceFile, links: dict[str, str]) -> 
 
 
 def _rewrite_addresses(root: Element, endpoint: str) -> None:
-    for port in root.iterfind("{*}service/{*}port"):
-        for address in port.iterfind("{*}address"):
-            address.set("location", endpoint)
-        for address in port.iterfind("{*}EndpointReference/{*}Address"):
-            address.text = endpoint
+    for address in root.iterfind("{*}service/{*}port/{*}address"):
+        address.set("location", endpoint)
+    for address in root.iterfind("{*}service/{*}port/{*}EndpointReference/{*}Address"):
+        address.text = endpoint
 
 
 def _without_ports(bindings: list[SoapBinding]) -> list[SoapBinding]:

@@ -1,7 +1,7 @@
 """Find the operation that a request calls, and generate a reply that fits the contract."""
 
 from collections.abc import Collection
-from functools import lru_cache
+from functools import cache
 from urllib.parse import unquote
 
 from bridge.backends.interface import CallError
@@ -41,7 +41,7 @@ class Responder:
         self._limits = limits
         self._lookups = TypeLookups(service.contract)
         self._checker = Checker(service.contract, limits.nesting)
-        self._reply_value = lru_cache(maxsize=None)(self._generate)
+        self._reply_value = cache(self._generate)
         self._by_first_element: dict[str | None, list[str]] = {}
         for name in service.bindings:
             for first_element in self._first_elements(name):

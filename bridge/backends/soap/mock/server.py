@@ -13,7 +13,7 @@ from typing import Any, Self
 from cheroot.server import Gateway, HTTPServer
 
 from bridge.backends.soap.mock.envelopes import MockFault, MockResponse, PostedRequest, fault
-from bridge.backends.soap.mock.fault_injection import FaultInjector, Handling, Trouble
+from bridge.backends.soap.mock.fault_injection import FaultInjector, Handling
 from bridge.backends.soap.mock.published_wsdl import publish
 from bridge.backends.soap.mock.responder import Responder
 from bridge.backends.soap.wire.transport import Http
@@ -29,7 +29,6 @@ BUSY = "SYSTEM BUSY"
 
 _FETCH_SECONDS = 20.0
 _DEFAULT_LIMITS = SizeLimits()
-_NO_FAULTS = Trouble()
 _THREADS = 96
 
 
@@ -41,7 +40,7 @@ class MockServer:
         wsdl: str,
         *,
         port: int = 0,
-        trouble: Trouble = _NO_FAULTS,
+        injector: FaultInjector | None = None,
         limits: SizeLimits = _DEFAULT_LIMITS,
         http: Http | None = None,
         log: Callable[[str], None] = lambda _: None,
@@ -56,8 +55,7 @@ class MockServer:
         self.limits = limits
         self._responder = Responder(service, {binding.envelope for binding in self._bindings}, limits)
         self._port = port
-        self._latency = trouble.latency
-        self._injector = FaultInjector(trouble)
+        self._injector = injector or FaultInjector()
         self._log = log
         self._stopping = threading.Event()
 
@@ -92,7 +90,7 @@ class MockServer:
         handling = self._injector.handling(time.monotonic())
         if handling is Handling.BUSY:
             answer = fault(posted.version, MockFault(BUSY, "Server"))
-        elif self._stopping.wait(self._latency):
+        elif self._stopping.wait(self._injector.latency):
             return None
         else:
             answer = self._responder.answer(posted)

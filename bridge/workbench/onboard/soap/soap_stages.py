@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bridge.backends.soap.auth.http_credentials import HttpCredentials
-from bridge.backends.soap.mock import MockServer
-from bridge.backends.soap.open_service import open_http, open_service
+from bridge.backends.soap.mock.server import MockServer
+from bridge.backends.soap.open_service import open_service
 from bridge.backends.soap.wire.messages import Unsendable, origin_of
 from bridge.backends.soap.wsdl.documents import load_documents
 from bridge.backends.soap.wsdl.sources import Sources, entry_location, is_remote, shown
@@ -61,7 +61,7 @@ class SoapKind:
     def fetch(self) -> str:
         settings = self._job.settings
         fetching = settings.but("backend", wsdl=self._entry)
-        with closing(open_http(fetching)) as http:
+        with closing(HttpCredentials(fetching).client()) as http:
             sources = Sources(http, settings.limits.sizes, settings.backend.timeout)
             load_documents(self._entry, sources)
         files = pin(self._entry, sources)

@@ -14,8 +14,8 @@ from lxml import etree
 
 from bridge.backends.interface import CutOff, Deadline, Fault, NotSent, TimedOut
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.mock import MockServer, Trouble
 from bridge.backends.soap.mock.fault_injection import FaultInjector, Handling
+from bridge.backends.soap.mock.server import MockServer
 from bridge.backends.soap.soap_backend import SoapBackend
 from bridge.backends.soap.wire.transport import Http
 from bridge.backends.soap.wsdl.documents import resolve
@@ -179,13 +179,13 @@ def test_contract_without_ports_is_given_one(serve):
 
 
 def test_ceiling_slides_and_counts_refused_calls():
-    injector = FaultInjector(Trouble(ceiling=2))
+    injector = FaultInjector(ceiling=2)
     answered = [injector.handling(now) is Handling.ANSWERED for now in (0, 0.5, 0.9, 1.1, 1.95)]
     assert answered == [True, True, False, False, True]
 
 
 def test_call_above_the_ceiling_gets_a_busy_fault(serve):
-    _, backend = serve(PLAIN, trouble=Trouble(ceiling=1))
+    _, backend = serve(PLAIN, injector=FaultInjector(ceiling=1))
     with pytest.raises(Fault, match="Server: SYSTEM BUSY"):
         for _ in range(50):
             call(backend, "Do", {"n": 1})
@@ -193,7 +193,7 @@ def test_call_above_the_ceiling_gets_a_busy_fault(serve):
 
 def test_every_nth_reply_is_dropped(serve):
     log = []
-    _, backend = serve(PLAIN, trouble=Trouble(drop=2), log=log.append)
+    _, backend = serve(PLAIN, injector=FaultInjector(drop=2), log=log.append)
     call(backend, "Do", {"n": 1})
     with pytest.raises(CutOff):
         call(backend, "Do", {"n": 1})
@@ -203,7 +203,7 @@ def test_every_nth_reply_is_dropped(serve):
 
 @short_deadline
 def test_slow_mock_times_a_caller_out(serve, seconds):
-    mock, _ = serve(PLAIN, trouble=Trouble(latency=600))
+    mock, _ = serve(PLAIN, injector=FaultInjector(latency=600))
     with closing(Http(SizeLimits())) as http, pytest.raises(TimedOut), once_sent():
         http.post(mock.endpoint, REQUEST, {}, Deadline(seconds))
 
