@@ -147,8 +147,8 @@ def test_only_imports_that_the_code_cannot_do_without_are_installed(tmp_path):
     index = NameIndex(
         find_layout(write(tmp_path / "s", {"pkg/__init__.py": front, "pkg/inner.py": "", "pkg/x.py": "import extra"}))
     )
-    assert imported_packages(index, at_the_front=True) == ["needed"]
-    assert imported_packages(index, at_the_front=False) == ["extra", "lazy", "needed"]
+    assert imported_packages(index, top_level_only=True) == ["needed"]
+    assert imported_packages(index, top_level_only=False) == ["extra", "lazy", "needed"]
 
 
 def test_the_check_of_the_path_guard_fails_a_server_without_one(tmp_path):

@@ -177,7 +177,8 @@ def _example_rank(call: ExampleCall) -> int:
 def _function_rank(parsed: _ParsedFunction) -> tuple[bool, bool, int, bool, bool]:
     """Sort key: functions before methods, then clear argument types, outer modules, examples, documentation."""
     unclear = any(each.required and each.shape == ANY and each.hint == ANY for each in parsed.parameters)
-    return "." in parsed.public.attribute, unclear, parsed.public.depth, not parsed.examples, not parsed.summary
+    depth = parsed.public.home.name.count(".")
+    return "." in parsed.public.attribute, unclear, depth, not parsed.examples, not parsed.summary
 
 
 @contextmanager

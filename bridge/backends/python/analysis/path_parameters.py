@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from bridge.backends.python.effects.name_uses import local_names
@@ -17,7 +18,7 @@ from bridge.backends.python.source.modules import (
     statements,
     targets,
 )
-from bridge.backends.python.source.name_index import External, NameIndex, Symbol
+from bridge.backends.python.source.name_index import External, NameIndex, Symbol, reachable
 
 _PATH_NAME = re.compile(
     r"(^|_)(path|file|dir|directory|folder|fn|fname)s?(_?(name|path)s?)?\d*$|^(in|out|log)(file|dir)$"
@@ -34,6 +35,7 @@ _TAKE_SEVERAL_PATHS = (
     "os.symlink",
     "pkgutil.",
 )
+_OPEN_OPTIONS = ("mode", "encoding", "errors", "newline")
 _MAX_DEPTH = 6
 
 
@@ -62,9 +64,7 @@ class PathFlow:
         external = [symbol.name for symbol in symbols if isinstance(symbol, External)]
         if any(behaviour_of(name) in ("reads", "opens", Effect.WRITES) for name in external):
             yield from call.args if any(name.startswith(_TAKE_SEVERAL_PATHS) for name in external) else call.args[:1]
-            yield from (
-                each.value for each in call.keywords if each.arg not in ("mode", "encoding", "errors", "newline")
-            )
+            yield from (each.value for each in call.keywords if each.arg not in _OPEN_OPTIONS)
         elif isinstance(call.func, ast.Attribute) and call.func.attr in {*_PATH_METHODS, *_METHODS_TAKING_PATHS}:
             yield call.func.value
             yield from call.args if call.func.attr in _METHODS_TAKING_PATHS else ()
@@ -74,10 +74,10 @@ class PathFlow:
     def _callee(self, module: Module, function: FuncDef, names: list[str]) -> list[Symbol]:
         if not names:
             return []
-        if names[0] not in module.imports and names[0] not in module.definitions:
+        if not module.binds(names[0]):
             imports = self._local_names(module, function).get(names[0], [])
             if imports:
-                return self._index.descend([each for one in imports for each in self._index.imported(one)], names[1:])
+                return self._index.resolve_local(imports, names)
         return self._index.resolve_exactly(module, names)
 
     def _paths_passed_to(
@@ -98,22 +98,16 @@ class PathFlow:
 
 def _source_variables(function: FuncDef, paths: list[ast.expr]) -> set[str]:
     """The variables that the expressions are computed from, directly or not."""
-    names = {name for path in paths for name in _names(path)}
-    if not names:
-        return names
-    assignments = []
-    for statement, _ in statements(function.body):
-        if targets(statement):
-            bound = {name for target in targets(statement) for name in _names(target)}
-            assignments.append((bound, {name for part in header_nodes(statement) for name in _names(part)}))
-    loops = [node for node in ast.walk(function) if isinstance(node, ast.comprehension)]
-    assignments += [(set(_names(loop.target)), set(_names(loop.iter))) for loop in loops]
-    while True:
-        more = {name for bound, used in assignments if bound & names for name in used} - names
-        if not more:
-            return names
-        names |= more
+    if not paths:
+        return set()
+    assignments = [(targets(each), header_nodes(each)) for each, _ in statements(function.body) if targets(each)]
+    assignments += [([node.target], [node.iter]) for node in ast.walk(function) if isinstance(node, ast.comprehension)]
+    sources: dict[str, set[str]] = defaultdict(set)
+    for bound, used in assignments:
+        for name in _names(bound):
+            sources[name] |= _names(used)
+    return set(reachable(_names(paths), lambda name: sources[name]))
 
 
-def _names(node: ast.AST) -> Iterator[str]:
-    return (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+def _names(nodes: Sequence[ast.AST]) -> set[str]:
+    return {each.id for node in nodes for each in ast.walk(node) if isinstance(each, ast.Name)}

@@ -5,11 +5,12 @@ methods, and any other method whose name is used as an attribute in reached code
 """
 
 import ast
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TypeAlias
 
-from bridge.backends.python.effects.name_uses import ANY_ATTRIBUTE, PATH_MUTATION, NameUse, name_uses, only_reads
+from bridge.backends.python.effects.name_uses import ANY_ATTRIBUTE, PATH_MUTATION, NameUse, NameUses, only_reads
 from bridge.backends.python.effects.stdlib_table import FILE_METHODS, INTROSPECTION_ATTRIBUTES, behaviour_of
 from bridge.backends.python.repository import Effect
 from bridge.backends.python.source.modules import (
@@ -44,9 +45,6 @@ class CodeBlock:
     """False for a statement such as `for`, taken without the statements inside it."""
     class_names: frozenset[str] = frozenset()
     """For a method: the names that its class defines, which its decorators and defaults may use."""
-
-    def __str__(self) -> str:
-        return getattr(self.node, "name", "") or self.module.place(self.node.lineno)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,17 +86,17 @@ class CallGraph:
         self._mutations = Mutations(index)
         self.links = cache(self._links)
 
-    def _resolve(self, module: Module, use: NameUse) -> list[Symbol]:
-        if not use.imports:
-            return self._index.resolve(module, use.names)
-        found = [symbol for imported in use.imports for symbol in self._index.imported(imported)]
-        return self._index.descend(found, use.names[1:])
-
-    def links_of_code(self, module: Module, nodes: list[ast.AST], class_names: frozenset[str] = frozenset()) -> Links:
-        found = name_uses(module, nodes)
+    def links_of_code(
+        self, module: Module, nodes: Sequence[ast.AST], class_names: frozenset[str] = frozenset()
+    ) -> Links:
+        found = NameUses(module, nodes)
         links = Links(attributes=set(found.attributes))
         for use in found.names:
-            for symbol in self._resolve(module, use):
+            if use.imports:
+                symbols = self._index.resolve_local(use.imports, use.names)
+            else:
+                symbols = self._index.resolve(module, use.names)
+            for symbol in symbols:
                 if use.names[0] in class_names and symbol == External(".".join(use.names)):
                     continue
                 if not (use.probed and isinstance(symbol, External)):
@@ -114,30 +112,20 @@ class CallGraph:
 
     def _links(self, vertex: Vertex) -> Links:
         match vertex:
-            case Defined():
-                own = [
-                    CodeBlock(vertex.module, each, isinstance(each, FuncDef | ast.ClassDef))
-                    for each in vertex.statements
-                ]
-                return Links([*own, *(CodeBlock(module, node) for module, node in self._mutations.of(vertex))])
+            case Defined(module):
+                own = [CodeBlock(module, each, isinstance(each, FuncDef | ast.ClassDef)) for each in vertex.statements]
+                return Links([*own, *(CodeBlock(*mutation) for mutation in self._mutations.of(vertex))])
             case ModuleValue():
                 return self._module_links(vertex.name)
             case CodeBlock(node=ast.ClassDef() as node):
                 return self._class_links(vertex.module, node)
             case CodeBlock():
-                return self.links_of_code(
-                    vertex.module, [vertex.node] if vertex.whole else header_nodes(vertex.node), vertex.class_names
-                )
+                nodes = [vertex.node] if vertex.whole else header_nodes(vertex.node)
+                return self.links_of_code(vertex.module, nodes, vertex.class_names)
             case PathObjects():
                 moved = EffectFinding(Effect.WRITES, "a method that may write to a path, or move it")
                 return Links(members={PATH_MUTATION: [moved]}, reads_files=True)
         return Links()
-
-    def _add_edge(self, links: Links, symbol: Symbol, module: Module, use: NameUse) -> None:
-        if isinstance(symbol, External):
-            self._add_external(links, symbol.name, module, use)
-        else:
-            links.edges.append(symbol)
 
     def _module_links(self, name: str) -> Links:
         module = self._index.module(name)
@@ -162,16 +150,14 @@ class CallGraph:
         links = self.links_of_code(module, rest, names)
         imports = [each for each in body if isinstance(each, ast.Import | ast.ImportFrom)]
         if imports:
-            links.edges.append(
-                EffectFinding(Effect.UNKNOWN, "an import in a class's body", module.place(imports[0].lineno))
-            )
+            place = module.place(imports[0].lineno)
+            links.edges.append(EffectFinding(Effect.UNKNOWN, "an import in a class's body", place))
         called_from_outside = any(self._is_framework_base(module, base) for base in node.bases)
         for method in methods:
             code = CodeBlock(module, method, class_names=names)
             if method.name == "__init_subclass__" and _registers_something(method):
-                links.edges.append(
-                    EffectFinding(Effect.UNKNOWN, "a register of subclasses", module.place(method.lineno))
-                )
+                place = module.place(method.lineno)
+                links.edges.append(EffectFinding(Effect.UNKNOWN, "a register of subclasses", place))
             elif called_from_outside or _is_called_implicitly(method):
                 links.edges.append(code)
             else:
@@ -186,21 +172,23 @@ class CallGraph:
             isinstance(each, External) and each.name.partition(".")[0] not in _PASSIVE_BASE_MODULES for each in found
         )
 
-    def _add_external(self, links: Links, name: str, module: Module, use: NameUse) -> None:
-        """Record the effect of using a name whose source is not available."""
+    def _add_edge(self, links: Links, symbol: Symbol, module: Module, use: NameUse) -> None:
+        """Link to a symbol or, if its source is not available, to the effect of using it."""
+        if not isinstance(symbol, External):
+            links.edges.append(symbol)
+            return
+        name = symbol.name
         shown, place = name.removeprefix("builtins."), module.place(use.line)
         behaviour = behaviour_of(name)
         imported = self._dynamic_import_targets(use.call) if name in _IMPORTERS else []
         if imported:
-            for symbol in imported:
-                self._add_edge(links, symbol, module, replace(use, call=None))
+            for target in imported:
+                self._add_edge(links, target, module, replace(use, call=None))
         elif name == "builtins.globals":
             links.edges.append(ModuleValue(module.name))
             links.attributes.add(ANY_ATTRIBUTE)
-        elif (
-            name in _DYNAMIC_GETTERS and last_name(use.call) != name.rpartition(".")[2]
-        ):  # passed as a value, or renamed
-            links.attributes.add(ANY_ATTRIBUTE)
+        elif name in _DYNAMIC_GETTERS and last_name(use.call) != name.rpartition(".")[2]:
+            links.attributes.add(ANY_ATTRIBUTE)  # the getter is passed as a value, or renamed
         elif name == "logging.basicConfig" and use.call:
             if any(each.arg in ("filename", None) for each in use.call.keywords):
                 links.edges.append(EffectFinding(Effect.WRITES, shown, place))

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from bridge.backends.python.effects.call_graph import CallGraph, CodeBlock, EffectFinding, Links, Vertex
-from bridge.backends.python.effects.name_uses import ANY_ATTRIBUTE, name_uses
+from bridge.backends.python.effects.name_uses import ANY_ATTRIBUTE, NameUses
 from bridge.backends.python.repository import Effect, EffectEvidence
 from bridge.backends.python.source.modules import FuncDef, Module, arguments_of, dotted_name, header_nodes, statements
 from bridge.backends.python.source.mutations import Mutation, mutations_in
-from bridge.backends.python.source.name_index import Defined, External, ModuleValue, NameIndex
+from bridge.backends.python.source.name_index import Defined, External, ModuleValue, NameIndex, reachable
 
 _IMPLICITLY_USED_METHODS = ("close", "flush", "get", "items", "keys", "read", "readline", "tolist", "write", "_asdict")
 _DEFINITE_EFFECTS = (Effect.WRITES, Effect.PROCESS, Effect.NETWORK)
@@ -49,16 +49,9 @@ class EffectClassifier:
         account = f"nothing in {scope} writes a file, starts a process, evaluates code or uses the network"
         return EffectEvidence(None, account, search.reads_files)
 
-    def _called_functions(self, start: CodeBlock) -> list[CodeBlock]:
+    def _called_functions(self, start: CodeBlock) -> Iterator[CodeBlock]:
         """The function and all of the repository's functions that it names, directly or not. No methods."""
-        found = {start}
-        pending = [start]
-        for code in pending:
-            for inner in self._functions_in(self._graph.links(code)):
-                if inner not in found:
-                    found.add(inner)
-                    pending.append(inner)
-        return pending
+        return reachable([start], lambda code: self._functions_in(self._graph.links(code)))
 
     def _functions_in(self, links: Links) -> Iterator[CodeBlock]:
         for vertex in links.edges:
@@ -80,14 +73,8 @@ class EffectClassifier:
 
     def _import_effect(self, start: Module) -> EffectFinding | None:
         """The first definite effect of importing a module, or the modules that it imports."""
-        pending, seen = [start], {start}
-        for module in pending:
-            if finding := self._cached_top_level_effect(module):
-                return finding
-            imported = [each for each in self._index.imported_with(module) if each not in seen]
-            seen.update(imported)
-            pending += imported
-        return None
+        modules = reachable([start], self._index.imported_with)
+        return next(filter(None, map(self._cached_top_level_effect, modules)), None)
 
     def _top_level_effect(self, module: Module) -> EffectFinding | None:
         """The first definite effect of a module's top-level calls. Old scripts often lack a `__main__` guard."""
@@ -106,7 +93,7 @@ def _fills_a_cache(module: Module, function: FuncDef, mutation: Mutation) -> boo
     if (mutation.accumulates and parameters) or dotted_name(getattr(mutation.statement, "value", None)) in parameters:
         return False
     earlier = [each for each, _ in statements(function.body) if each.lineno < mutation.statement.lineno]
-    looked_up = name_uses(module, [part for each in earlier for part in header_nodes(each)]).names
+    looked_up = NameUses(module, [part for each in earlier for part in header_nodes(each)]).names
     return any(use.names[0] == mutation.names[0] for use in looked_up) and any(
         node is mutation.statement or isinstance(node, ast.Return)
         for guard in earlier
@@ -115,13 +102,10 @@ def _fills_a_cache(module: Module, function: FuncDef, mutation: Mutation) -> boo
     )
 
 
-def _calls(root: ast.AST) -> Iterator[ast.Call]:
-    pending = [root]
-    for node in pending:
-        if isinstance(node, ast.Call):
-            yield node
-        if not isinstance(node, ast.Lambda | ast.Constant):
-            pending += ast.iter_child_nodes(node)
+def _calls(root: ast.AST) -> list[ast.Call]:
+    """The calls that evaluating the node makes, so none inside a lambda."""
+    nodes = reachable([root], lambda node: () if isinstance(node, ast.Lambda) else ast.iter_child_nodes(node))
+    return [node for node in nodes if isinstance(node, ast.Call)]
 
 
 def _without_arguments(call: ast.Call) -> ast.AST:
@@ -165,7 +149,7 @@ class _EffectSearch:
         vertex = self.seen[finding]
         while vertex is not None:
             if isinstance(vertex, CodeBlock) and hasattr(vertex.node, "name"):
-                names.append(str(vertex))
+                names.append(vertex.node.name)
             vertex = self.seen[vertex]
         names = names[-2::-1]  # outermost first, and without the function itself
         if len(names) > _MAX_CHAIN_SHOWN:

@@ -1,8 +1,8 @@
 """Collect the non-local names and the attributes that a piece of code uses. Naming a function counts as calling it."""
 
 import ast
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from bridge.backends.python.source.modules import (
     FuncDef,
@@ -38,20 +38,6 @@ class NameUse:
     """Whether it is only tested with `hasattr`."""
 
 
-@dataclass(slots=True)
-class NameUses:
-    names: list[NameUse] = field(default_factory=list)
-    attributes: dict[str, int] = field(default_factory=dict)
-    """Each attribute name, with the first line that uses it."""
-
-
-def name_uses(module: Module, nodes: Iterable[ast.AST]) -> NameUses:
-    reader = _NameUseVisitor(module)
-    for node in nodes:
-        reader.read(node)
-    return reader.found
-
-
 def local_names(module: Module, function: FuncDef | ast.Lambda) -> _Scope:
     scope: _Scope = {argument.arg: [] for argument in arguments_of(function)}
     global_names: list[str] = []
@@ -80,15 +66,15 @@ def _is_reading_mode(mode: ast.expr) -> bool:
     return isinstance(mode, ast.Constant) and isinstance(mode.value, str) and set(mode.value) <= set("rbtU")
 
 
-class _NameUseVisitor:
-    """Walks a syntax tree with its own stack, because generated code nests deeper than Python can recurse."""
+class NameUses:
+    """The `names` that some syntax trees use, and their `attributes`, each with the first line that uses it."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, roots: Sequence[ast.AST]) -> None:
         self._module = module
-        self.found = NameUses()
-
-    def read(self, root: ast.AST) -> None:
-        pending: list[tuple[ast.AST, _Scope]] = [(root, {})]
+        self.names: list[NameUse] = []
+        self.attributes: dict[str, int] = {}
+        # A stack of our own, because generated code nests deeper than Python can recurse.
+        pending: list[tuple[ast.AST, _Scope]] = [(root, {}) for root in reversed(roots)]
         while pending:
             node, scope = pending.pop()
             if not isinstance(node, ast.Constant):
@@ -137,14 +123,14 @@ class _NameUseVisitor:
         names = dotted_name(node)
         if isinstance(node, ast.Attribute):
             for name in names[1:] or [node.attr]:
-                self._record_attribute(name, node)
+                self.attributes.setdefault(name, node.lineno)
             if node.attr == "__dict__":
-                self._record_attribute(ANY_ATTRIBUTE, node)
+                self.attributes.setdefault(ANY_ATTRIBUTE, node.lineno)
             if call is None and node.attr == "open":
-                self._record_attribute(PATH_MUTATION, node)
+                self.attributes.setdefault(PATH_MUTATION, node.lineno)
         is_binding = isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)
         if names and not is_binding and scope.get(names[0], True):
-            self.found.names.append(NameUse(tuple(names), node.lineno, call, tuple(scope.get(names[0], ())), probed))
+            self.names.append(NameUse(tuple(names), node.lineno, call, tuple(scope.get(names[0], ())), probed))
         return bool(names)
 
     def _record_call(self, call: ast.Call) -> None:
@@ -153,14 +139,11 @@ class _NameUseVisitor:
             for given in call.args if name == "attrgetter" else call.args[_NAME_ARGUMENT_POSITIONS[name] :][:1]:
                 text = given.value if isinstance(given, ast.Constant) else None
                 for part in text.split(".") if isinstance(text, str) else [ANY_ATTRIBUTE]:
-                    self._record_attribute(part, call)
+                    self.attributes.setdefault(part, call.lineno)
         elif name in ("vars", "getmembers"):
-            self._record_attribute(ANY_ATTRIBUTE, call)
+            self.attributes.setdefault(ANY_ATTRIBUTE, call.lineno)
         elif isinstance(call.func, ast.Attribute) and _would_change_a_path(name, call):
-            self._record_attribute(PATH_MUTATION, call)
-
-    def _record_attribute(self, name: str, node: ast.expr) -> None:
-        self.found.attributes.setdefault(name, node.lineno)
+            self.attributes.setdefault(PATH_MUTATION, call.lineno)
 
 
 def _would_change_a_path(method: str, call: ast.Call) -> bool:

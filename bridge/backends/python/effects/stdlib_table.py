@@ -85,6 +85,7 @@ _NAMES_BY_BEHAVIOUR: dict[Behaviour, str] = {
         contextlib.chdir time.clock_settime time.clock_settime_ns uuid.getnode uuid.uuid1
     """,
 }
+_BEHAVIOUR_BY_NAME = {name: behaviour for behaviour, names in _NAMES_BY_BEHAVIOUR.items() for name in names.split()}
 _UNSAFE_MODULE_ATTRIBUTES = frozenset(
     {"bltns", "builtins", "codecs", "inspect", "io", "os", "posix", "socket", "subprocess", "sys"}
 )
@@ -124,15 +125,10 @@ def behaviour_of(name: str) -> Behaviour:
     """Look a dotted name up by its longest listed prefix. A whole module is unknown if its members differ."""
     parts = name.split(".")
     for length in range(len(parts), 0, -1):
-        found = _behaviour_by_name().get(".".join(parts[:length]))
+        found = _BEHAVIOUR_BY_NAME.get(".".join(parts[:length]))
         if found:
             inner = parts[length] if length < len(parts) else ""
             leaks = inner in _UNSAFE_MODULE_ATTRIBUTES or (inner.startswith("_") and not inner.startswith("__"))
-            is_mixed = not inner and any(each.startswith(f"{name}.") for each in _behaviour_by_name()) and length == 1
+            is_mixed = not inner and any(each.startswith(f"{name}.") for each in _BEHAVIOUR_BY_NAME) and length == 1
             return Effect.UNKNOWN if not isinstance(found, Effect) and (leaks or is_mixed) else found
     return Effect.UNKNOWN
-
-
-@cache
-def _behaviour_by_name() -> dict[str, Behaviour]:
-    return {name: behaviour for behaviour, names in _NAMES_BY_BEHAVIOUR.items() for name in names.split()}

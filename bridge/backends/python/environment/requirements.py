@@ -11,7 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from bridge.backends.python.source.modules import FuncDef, Module, statements
-from bridge.backends.python.source.name_index import NameIndex
+from bridge.backends.python.source.name_index import NameIndex, reachable
 from bridge.backends.python.source.project_layout import read_text
 
 _METADATA_MARKERS = {
@@ -45,18 +45,17 @@ def has_metadata(project: Path) -> bool:
     )
 
 
-def imported_packages(index: NameIndex, *, at_the_front: bool) -> list[str]:
+def imported_packages(index: NameIndex, *, top_level_only: bool) -> list[str]:
     """The third-party top-level modules that the repository imports with no fallback.
 
-    With `at_the_front`, only those needed to import the repository's top-level modules.
+    With `top_level_only`, only those needed to import the repository's top-level modules.
     """
-    modules = [each for each in index.own_modules() if not (at_the_front and "." in each.name)]
-    for module in modules:
-        modules += [each for each in index.imported_with(module) if at_the_front and each not in modules]
-    names = {name.partition(".")[0] for module in modules for name in _imports(module, not at_the_front)}
-    own = {name.partition(".")[0] for name in index.layout.modules} | {
-        file.stem for file in (*index.layout.modules.values(), *index.layout.tests)
-    }
+    modules = index.own_modules()
+    if top_level_only:
+        modules = list(reachable([each for each in modules if "." not in each.name], index.imported_with))
+    names = {name.partition(".")[0] for module in modules for name in _imports(module, not top_level_only)}
+    own = {name.partition(".")[0] for name in index.layout.modules}
+    own |= {file.stem for file in (*index.layout.modules.values(), *index.layout.tests)}
     own |= {each.name for root in index.layout.roots for each in root.iterdir() if each.is_dir()}
     return sorted(name for name in names - own - sys.stdlib_module_names - _FORMER_STDLIB_MODULES if name[:1].isalpha())
 

@@ -62,7 +62,7 @@ def build_environment(index: NameIndex, python: Interpreter, folder: Path, scrat
         copy = shutil.copytree(index.layout.source, scratch / "build") / project.relative_to(index.layout.source)
         pip.install("The project", ["."], copy, {} if (project / "PKG-INFO").is_file() else NO_VERSION)
         installed.project = True
-    _install_imports(imported_packages(index, at_the_front=installed.project), project, pip, installed)
+    _install_imports(imported_packages(index, top_level_only=installed.project), project, pip, installed)
     return installed
 
 

@@ -10,18 +10,6 @@ from typing import TypeAlias
 
 FuncDef: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 
-_COMPOUND_STATEMENTS = (
-    ast.If,
-    ast.For,
-    ast.AsyncFor,
-    ast.While,
-    ast.With,
-    ast.AsyncWith,
-    ast.Try,
-    ast.TryStar,
-    ast.Match,
-)
-_ADDS_TO_ALL = (["__all__", "append"], ["__all__", "extend"])
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
 
@@ -77,12 +65,7 @@ class Module:
     @cached_property
     def exported(self) -> list[str] | None:
         """The names in `__all__`, or None if it is missing or computed."""
-        changes = [
-            statement
-            for statement, _ in self.statements
-            if "__all__" in bound_by(statement)
-            or (isinstance(statement, ast.Expr) and _callee_name(statement.value) in _ADDS_TO_ALL)
-        ]
+        changes = [statement for statement, _ in self.statements if _changes_all(statement)]
         nodes = [node for statement in changes for node in ast.walk(statement)]
         if not changes or any(isinstance(node, ast.comprehension) or _is_other_variable(node) for node in nodes):
             return None
@@ -103,6 +86,9 @@ class Module:
         above = package[: max(len(package) - statement.level + 1, 0)] if statement.level else []
         return ".".join([*above, *filter(None, [statement.module])])
 
+    def binds(self, name: str) -> bool:
+        return name in self.definitions or name in self.imports
+
     def place(self, line: int) -> str:
         return f"{self.shown}:{line}"
 
@@ -121,7 +107,7 @@ def statements(body: list[ast.stmt], optional: bool = False) -> Iterator[tuple[a
     """The statements of one scope, however nested, each with whether an `ImportError` there is caught."""
     for statement in body:
         yield statement, optional
-        if not isinstance(statement, _COMPOUND_STATEMENTS):
+        if not _is_compound(statement) or isinstance(statement, FuncDef | ast.ClassDef):
             continue
         caught = isinstance(statement, ast.Try) and any(map(_catches_import_errors, statement.handlers))
         if not _is_main_guard(statement):
@@ -139,18 +125,20 @@ def deep_statements(holder: FuncDef | ast.ClassDef) -> Iterator[ast.stmt]:
             yield from deep_statements(statement)
 
 
+def _is_compound(statement: ast.stmt) -> bool:
+    return hasattr(statement, "body") or isinstance(statement, ast.Match)
+
+
 def _is_main_guard(statement: ast.stmt) -> bool:
     match statement:
-        case ast.If(test=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])):
-            return ["__name__"] in (dotted_name(left), dotted_name(right)) and "'__main__'" in ast.unparse(
-                statement.test
-            )
+        case ast.If(test=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right]) as test):
+            return ["__name__"] in (dotted_name(left), dotted_name(right)) and "'__main__'" in ast.unparse(test)
     return False
 
 
 def header_nodes(statement: ast.stmt) -> list[ast.AST]:
     """The parts of a statement other than the statements inside it, such as the test of an `if`."""
-    if not hasattr(statement, "body") and not isinstance(statement, ast.Match):
+    if not _is_compound(statement):
         return [statement]
     inner = ast.stmt | ast.excepthandler | ast.match_case
     return [child for child in ast.iter_child_nodes(statement) if not isinstance(child, inner)]
@@ -204,8 +192,11 @@ def arguments_of(function: FuncDef | ast.Lambda) -> list[ast.arg]:
     return list(filter(None, [*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg]))
 
 
-def _callee_name(node: ast.expr) -> list[str]:
-    return dotted_name(node.func) if isinstance(node, ast.Call) else []
+def _changes_all(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name("__all__"), "append" | "extend"))):
+            return True
+    return "__all__" in bound_by(statement)
 
 
 def _is_other_variable(node: ast.AST) -> bool:

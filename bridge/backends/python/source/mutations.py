@@ -1,7 +1,8 @@
 """Find the code that changes a module's variable, class or function after its definition, as registries do."""
 
 import ast
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bridge.backends.python.effects.name_uses import local_names
@@ -16,6 +17,8 @@ from bridge.backends.python.source.modules import (
     unpacked,
 )
 from bridge.backends.python.source.name_index import Defined, NameIndex, Symbol
+
+_StatementsBySymbol = dict[Symbol, list[tuple[Module, ast.stmt]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +37,8 @@ class Mutations:
     def __init__(self, index: NameIndex) -> None:
         self._index = index
         self._scanned: set[Module] = set()
-        self._mutated_by: dict[Defined, list[tuple[Module, ast.stmt]]] = {}
-        self._called_by: dict[Defined, list[tuple[Module, ast.stmt]]] = {}
+        self._mutated_by: _StatementsBySymbol = defaultdict(list)
+        self._called_by: _StatementsBySymbol = defaultdict(list)
         for module in index.own_modules():
             self._scan(module)
 
@@ -55,53 +58,32 @@ class Mutations:
             return
         self._scanned.add(module)
         for statement, _ in module.statements:
-            for names in _mutated_at_import(statement):
-                self._add(self._mutated_by, module, self._index.resolve(module, names), statement)
-            self._record_calls(module, statement, statement)
+            self._record(self._mutated_by, module, _mutated_at_import(statement), statement)
+            self._record(self._called_by, module, _called_with_arguments(statement), statement)
             for function in _functions(statement):
-                for mutation in mutations_in(module, function):
-                    self._add(self._mutated_by, module, self._index.resolve(module, mutation.names), function)
+                mutated = [mutation.names for mutation in mutations_in(module, function)]
+                self._record(self._mutated_by, module, mutated, function)
                 for inner in deep_statements(function):
-                    self._record_calls(module, inner, function)
+                    self._record(self._called_by, module, _called_with_arguments(inner), function)
 
-    def _record_calls(self, module: Module, statement: ast.stmt, holder: ast.stmt) -> None:
-        callees = list(getattr(statement, "decorator_list", ()))
-        call = statement.value if isinstance(statement, ast.Expr) else None
-        if isinstance(call, ast.Call) and (call.args or call.keywords):
-            callees.append(call)
-        for names in filter(None, map(_leading_name, callees)):
-            self._add(self._called_by, module, self._index.resolve(module, names), holder)
-
-    def _add(
-        self, table: dict[Defined, list[tuple[Module, ast.stmt]]], module: Module, found: list[Symbol], node: ast.stmt
+    def _record(
+        self, table: _StatementsBySymbol, module: Module, dotted_names: Iterable[Sequence[str]], statement: ast.stmt
     ) -> None:
-        for symbol in found:
-            if isinstance(symbol, Defined):
-                table.setdefault(symbol, []).append((module, node))
+        for names in filter(None, dotted_names):
+            for symbol in self._index.resolve(module, names):
+                table[symbol].append((module, statement))
 
 
 def mutations_in(module: Module, function: FuncDef) -> list[Mutation]:
     """The changes that a function makes to objects outside itself."""
     inner = list(deep_statements(function))
     global_names = {name for statement in inner if isinstance(statement, ast.Global) for name in statement.names}
-    found = [mutation for statement in inner for mutation in _statement_mutations(statement, global_names)]
-    found = [
-        mutation
-        for mutation in found
-        if mutation.names and (mutation.names[0] in global_names or _is_bound(module, mutation.names))
-    ]
-    if not found:
-        return []
-    scopes = [local_names(module, each) for each in (function, *inner) if isinstance(each, FuncDef)]
-    return [
-        mutation
-        for mutation in found
-        if mutation.names[0] in global_names or not any(mutation.names[0] in each for each in scopes)
-    ]
-
-
-def _is_bound(module: Module, names: tuple[str, ...]) -> bool:
-    return names[0] in module.definitions or names[0] in module.imports
+    found = [each for statement in inner for each in _statement_mutations(statement, global_names) if each.names]
+    module_names = {mutation.names[0] for mutation in found if module.binds(mutation.names[0])}
+    for scope in (function, *inner):
+        if module_names and isinstance(scope, FuncDef):
+            module_names.difference_update(local_names(module, scope))
+    return [mutation for mutation in found if mutation.names[0] in global_names or mutation.names[0] in module_names]
 
 
 def _statement_mutations(statement: ast.stmt, global_names: set[str]) -> Iterator[Mutation]:
@@ -117,16 +99,21 @@ def _statement_mutations(statement: ast.stmt, global_names: set[str]) -> Iterato
         yield Mutation(tuple(_leading_name(call.args[0])), statement, False)
 
 
-def _mutated_at_import(statement: ast.stmt) -> Iterator[list[str]]:
+def _mutated_at_import(statement: ast.stmt) -> Iterator[Sequence[str]]:
     """The dotted names that a top-level statement may change: targets, receivers and a first argument."""
-    yield from (list(mutation.names) for mutation in _statement_mutations(statement, set()) if mutation.names)
-    callees = list(getattr(statement, "decorator_list", ()))
+    yield from (mutation.names for mutation in _statement_mutations(statement, set()))
+    yield from (_leading_name(each)[:-1] for each in getattr(statement, "decorator_list", ()))
+    if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
+        yield _leading_name(statement.value)[:-1]
+        yield from map(dotted_name, statement.value.args[:1])
+
+
+def _called_with_arguments(statement: ast.stmt) -> list[list[str]]:
+    """The dotted names of a statement's decorators, or of its callee if it is only a call with arguments."""
     call = statement.value if isinstance(statement, ast.Expr) else None
-    if isinstance(call, ast.Call):
-        callees.append(call)
-    yield from (names[:-1] for names in map(_leading_name, callees) if len(names) > 1)
-    if isinstance(call, ast.Call):
-        yield from filter(None, map(dotted_name, call.args[:1]))
+    if isinstance(call, ast.Call) and (call.args or call.keywords):
+        return [_leading_name(call)]
+    return [_leading_name(each) for each in getattr(statement, "decorator_list", ())]
 
 
 def _leading_name(node: ast.expr) -> list[str]:

@@ -3,14 +3,17 @@
 import ast
 import builtins
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from bridge.backends.python.source.modules import FuncDef, Imported, Module, dotted_name, parse
 from bridge.backends.python.source.project_layout import ProjectLayout
+
+T = TypeVar("T")
 
 _IMPLICIT_NAMES = frozenset(
     {"basestring", "cmp", "long", "unichr", "unicode", "xrange", "WindowsError", "__file__", "__path__", "__class__"}
@@ -28,9 +31,6 @@ class Defined:
     @property
     def statements(self) -> list[ast.stmt]:
         return self.module.definitions.get(self.name, [])
-
-    def __str__(self) -> str:
-        return f"{self.module.name}.{self.name}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,12 +76,10 @@ class NameIndex:
         missed = [name.split(".") for name, file in self._files.items() if file is None]
         missed = [parts for parts in missed if all(map(str.isidentifier, parts))]
         places = [folder.joinpath(*parts) for parts in missed for folder in libraries]
-        extensions = {
-            file.name.partition(".")[0] for folder in libraries for file in folder.glob("*.*") if file.is_file()
-        }
-        return any(place.is_dir() or place.with_suffix(".py").is_file() for place in places) or any(
-            parts[0] in extensions for parts in missed if not parts[1:]
-        )
+        if any(place.is_dir() or place.with_suffix(".py").is_file() for place in places):
+            return True
+        extensions = (file for folder in libraries for file in folder.glob("*.*") if file.is_file())
+        return any([file.name.partition(".")[0]] in missed for file in extensions)
 
     def own_modules(self) -> list[Module]:
         return list(filter(None, map(self.module, self.layout.modules)))
@@ -135,7 +133,7 @@ class NameIndex:
             found += self._from_external_stars(module, "open") if names[0] == "open" else []
         elif not found:
             found = self._from_external_stars(module, names[0]) or [External(names[0])]
-        return self.descend(found, names[1:])
+        return self._descend(found, names[1:])
 
     def imported(self, imported: Imported) -> list[Symbol]:
         top = imported.module.partition(".")[0]
@@ -145,7 +143,11 @@ class NameIndex:
             return []
         return [External(".".join(filter(None, (imported.module, imported.name))))]
 
-    def descend(self, found: list[Symbol], names: Sequence[str]) -> list[Symbol]:
+    def resolve_local(self, imports: Iterable[Imported], names: Sequence[str]) -> list[Symbol]:
+        """Everything that `a.b.c` may refer to, where `imports` inside a function bind `a`."""
+        return self._descend([symbol for each in imports for symbol in self.imported(each)], names[1:])
+
+    def _descend(self, found: list[Symbol], names: Sequence[str]) -> list[Symbol]:
         """Follow attribute names from each symbol."""
         for name in names:
             found = [inner for symbol in found for inner in self._attribute(symbol, name)]
@@ -156,13 +158,12 @@ class NameIndex:
         key = module_name, name
         if key not in self._members:
             inner = f"{module_name}.{name}"
-            submodule: list[Symbol] = (
-                [ModuleValue(inner)] if self._is_package(module_name) and self.is_module(inner) else []
-            )
+            is_submodule = self._is_package(module_name) and self.is_module(inner)
+            submodule: list[Symbol] = [ModuleValue(inner)] if is_submodule else []
             self._members[key] = submodule  # the answer that a circular import gets meanwhile
             module = self.module(module_name)
             found = self._bindings(module, name) if module else []
-            if not found and not submodule and module and not self._binds(module, name):
+            if not found and not submodule and module and not module.binds(name):
                 found = self._from_external_stars(module, name) or [External(inner)]
             self._members[key] = found or submodule or ([] if module else [External(inner)])
         return self._members[key]
@@ -199,7 +200,7 @@ class NameIndex:
         if len(names) == 1:
             return self.resolve(module, names)
         holders: list[Symbol] = [each for each in self.resolve(module, names[:-1]) if not isinstance(each, Defined)]
-        return self.descend(holders, names[-1:])
+        return self._descend(holders, names[-1:])
 
     def _attribute(self, symbol: Symbol, name: str) -> list[Symbol]:
         if isinstance(symbol, ModuleValue):
@@ -219,18 +220,13 @@ class NameIndex:
         file = self._file(name)
         return file is not None and (file.stem == "__init__" or file.suffix != ".py")
 
-    def _binds(self, module: Module, name: str) -> bool:
-        return name in module.definitions or name in module.imports
-
     def _star_exports(self, module: Module, name: str, seen: set[str]) -> bool:
         if module.exported is not None:
             return name in module.exported
         if name.startswith("_") or module.name in seen:
             return False
         seen.add(module.name)
-        return self._binds(module, name) or any(
-            self._star_exports(each, name, seen) for each in self._star_origins(module)
-        )
+        return module.binds(name) or any(self._star_exports(each, name, seen) for each in self._star_origins(module))
 
     def _star_origins(self, module: Module) -> Iterator[Module]:
         return filter(None, (self.module(star.module) for star in module.star_imports))
@@ -252,11 +248,20 @@ class NameIndex:
                 folders = []
             places = [folder.joinpath(*parts) for folder in folders]
             files = [file for place in places for file in (place / "__init__.py", place.with_suffix(".py"))]
-            found = [file for file in files if _exists_with_exact_case(file)] or [
-                place for place in places if place.is_dir()
-            ]
-            self._files[name] = self.layout.modules.get(name) or next(iter(found), None)
+            found = chain(filter(_exists_with_exact_case, files), filter(Path.is_dir, places))
+            self._files[name] = self.layout.modules.get(name) or next(found, None)
         return self._files[name]
+
+
+def reachable(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> Iterator[T]:
+    """Walk a graph breadth first. A node's neighbours are asked for only once it has been yielded."""
+    found = list(starts)
+    seen = set(found)
+    for node in found:
+        yield node
+        fresh = [each for each in dict.fromkeys(neighbours(node)) if each not in seen]
+        seen.update(fresh)
+        found += fresh
 
 
 def _exists_with_exact_case(file: Path) -> bool:

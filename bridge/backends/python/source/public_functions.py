@@ -24,38 +24,28 @@ class PublicFunction:
     needs_instance: bool = False
     name: str = ""
 
-    @property
-    def depth(self) -> int:
-        return self.home.name.count(".")
-
 
 def public_functions(index: NameIndex, methods: bool) -> list[PublicFunction]:
     """All public functions. One that several modules export is listed once, under the outermost."""
     found: dict[tuple[FuncDef, str], PublicFunction] = {}
-    modules = [module for module in index.own_modules() if not any(map(_is_private, module.name.split(".")[1:]))]
-    modules = [module for module in modules if not _is_private(module.name)] or modules
+    modules = [module for module in index.own_modules() if "._" not in module.name]
+    modules = [module for module in modules if not module.name.startswith("_")] or modules
     for home in sorted(modules, key=lambda module: module.name.count(".")):
         for public in _exported_by(index, home, methods):
             found.setdefault((public.node, public.attribute), public)
     counts = Counter(public.attribute for public in found.values())
     # Functions that share a name are all qualified, since a glob on the bare name would open more than one.
     return [
-        replace(
-            public, name=public.attribute if counts[public.attribute] == 1 else f"{public.home.name}.{public.attribute}"
-        )
-        for public in found.values()
+        replace(each, name=each.attribute if counts[each.attribute] == 1 else f"{each.home.name}.{each.attribute}")
+        for each in found.values()
     ]
-
-
-def _is_private(name: str) -> bool:
-    return name.startswith("_")
 
 
 def _exported_by(index: NameIndex, home: Module, methods: bool) -> Iterator[PublicFunction]:
     re_exports = home.exported is not None or home.file.stem == "__init__"
     for name in index.public_names(home):
         found = index.find_definition(index.member(home.name, name)) if name.isidentifier() else None
-        if not found or _is_private(name) or not found[0].own or not (re_exports or name in home.definitions):
+        if not found or name.startswith("_") or not found[0].own or not (re_exports or name in home.definitions):
             continue
         module, node = found
         if isinstance(node, FuncDef):
@@ -73,7 +63,7 @@ def _methods(
     for method, (where, node) in members.items():
         decorators = {last_name(each) for each in node.decorator_list}
         on_class = bool(decorators & {"staticmethod", "classmethod"})
-        if not _is_private(method) and not decorators & _NOT_METHODS and (on_class or is_constructible):
+        if not method.startswith("_") and not decorators & _NOT_METHODS and (on_class or is_constructible):
             yield PublicFunction(home, f"{name}.{method}", where, node, "staticmethod" not in decorators, not on_class)
 
 
