@@ -3,7 +3,7 @@
 import json
 
 from bridge.backends.python.calls.binder import COLLECTIONS, form
-from bridge.backends.python.calls.conversions import SCALAR_TYPES
+from bridge.backends.python.calls.conversions import CONVERSIONS
 from bridge.backends.python.repository import ANY, NONE, Function, Parameter, Repository, ValueShape
 from bridge.contract.model import (
     UNTYPED,
@@ -19,6 +19,7 @@ from bridge.contract.model import (
     Type,
 )
 
+_FLOAT = ValueShape("float")
 _JSON_KINDS = ("any", "str", "int", "float", "bool", "dict", *COLLECTIONS)
 
 
@@ -37,9 +38,8 @@ class _TypeTable:
 
     def operation(self, function: Function) -> Operation:
         key = f"arguments of {function.name}"
-        self.table[key] = RecordType(
-            tuple(self._parameter(each, each.shape) for each in function.parameters if each.shape)
-        )
+        fields = [self._parameter(each, each.shape) for each in function.parameters if each.shape]
+        self.table[key] = RecordType(tuple(fields))
         output = Message(self._key(function.returns))
         alias = "" if function.name == function.attribute and "." not in function.name else function.attribute
         return Operation(function.name, Message(key), output, function.documentation, alias, function.module)
@@ -66,7 +66,9 @@ class _TypeTable:
 
     def _key(self, shape: ValueShape) -> str:
         if shape.kind == "union":
-            return self._key(_widest(_members(shape)))
+            # Some clients reject unions, so only the first member is published. A float takes in an int.
+            first = _members(shape)[0]
+            return self._key(_FLOAT if first.kind == "int" and _FLOAT in shape.parts else first)
         if shape not in self._keys:
             self._keys[shape] = key = f"{shape.kind} {len(self._keys)}"
             self.table[key] = self._type(shape)
@@ -90,18 +92,11 @@ class _TypeTable:
                 fields = zip(shape.names, shape.parts, strict=True)
                 name = shape.target.partition(":")[2]
                 return RecordType(tuple(self._field(key, part, key in shape.required) for key, part in fields), name)
-        return ListOf(self._key(shape.parts[0])) if shape.kind in COLLECTIONS else SCALAR_TYPES[shape.kind]
+        return ListOf(self._key(shape.parts[0])) if shape.kind in COLLECTIONS else CONVERSIONS[shape.kind][0]
 
 
 def _members(shape: ValueShape) -> list[ValueShape]:
     return [member for member in shape.parts if member != NONE] if shape.kind == "union" else [shape]
-
-
-def _widest(members: list[ValueShape]) -> ValueShape:
-    """The one member to publish for a union, since some clients reject unions."""
-    if members[0].kind == "int" and ValueShape("float") in members:
-        return ValueShape("float")
-    return members[0]
 
 
 def _guessed_type(hint: ValueShape) -> tuple[ValueShape, str]:

@@ -18,7 +18,7 @@ from bridge.errors import InvalidArguments, Json
 
 COLLECTIONS: dict[Kind, Callable[[Any], object]] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 SHAPES_BY_TYPE_NAME: dict[str, ValueShape] = {
-    **{kind: ValueShape(kind) for kind in conversions.SCALAR_TYPES if kind != "path"},
+    **{kind: ValueShape(kind) for kind in conversions.CONVERSIONS if kind != "path"},
     **{kind: ValueShape(kind, (ANY,)) for kind in COLLECTIONS},
     "dict": ValueShape("dict", (ValueShape("str"), ANY)),
 }
@@ -55,11 +55,6 @@ class BoundCall:
     named: dict[str, object]
 
 
-class _BindError(Exception):
-    def __init__(self, *problems: str) -> None:
-        self.problems = problems
-
-
 class Binder:
     """Checks and converts arguments. Paths must lie inside `folder`, and values nest at most `nesting` deep."""
 
@@ -78,7 +73,7 @@ class Binder:
                     bound[key] = self._argument(parameter, given[key])
                 elif parameter.required:
                     problems.append(f"{key}: is required: {form(parameter.shape or ANY)}")
-            except _BindError as error:
+            except InvalidArguments as error:
                 problems += error.problems
             except RecursionError:
                 problems.append(f"{key}: nested too deeply")
@@ -96,17 +91,17 @@ class Binder:
 
     def _check_path(self, text: str, path: str) -> None:
         if problem := path_problem(text, self._folder):
-            raise _BindError(f"{path}: {problem}")
+            raise InvalidArguments([f"{path}: {problem}"])
 
     def _value(self, shape: ValueShape, given: Json, path: str, depth: int) -> _Bound:
         if depth > self._nesting:
-            raise _BindError(f"{path[:100]}: nested more than {self._nesting} levels deep")
+            raise InvalidArguments([f"{path[:100]}: nested more than {self._nesting} levels deep"])
         try:
             return self._convert(shape, given, path, depth + 1)
         except InexactNumber as error:
-            raise _BindError(f"{path}: {error}") from None
+            raise InvalidArguments([f"{path}: {error}"]) from None
         except InvalidValue:
-            raise _BindError(f"{path}: must be {form(shape)}; got {quoted(given)}") from None
+            raise InvalidArguments([f"{path}: must be {form(shape)}; got {quoted(given)}"]) from None
 
     def _convert(self, shape: ValueShape, given: Json, path: str, depth: int) -> _Bound:
         match shape.kind:
@@ -136,11 +131,12 @@ class Binder:
         if named := _explicit_shape(given):
             return self._value(named, given[keys.VALUE], f"{path}.{keys.VALUE}", depth)[1]
         if isinstance(given, list | dict):
-            return self._convert(
-                SHAPES_BY_TYPE_NAME["list" if isinstance(given, list) else "dict"], given, path, depth
-            )[1]
+            shape = SHAPES_BY_TYPE_NAME["list" if isinstance(given, list) else "dict"]
+            return self._convert(shape, given, path, depth)[1]
         if is_non_finite(given):
-            raise _BindError(f'{path}: is not a JSON number; write it like {{"_type": "float", "value": "NaN"}}')
+            raise InvalidArguments(
+                [f'{path}: is not a JSON number; write it like {{"_type": "float", "value": "NaN"}}']
+            )
         return given
 
     def _union(self, shape: ValueShape, given: Json, path: str, depth: int) -> _Bound:
@@ -152,12 +148,11 @@ class Binder:
         if named and any(member.kind == named.kind for member in members):
             return given, self._untyped(given, path, depth)
         natural = _NATURAL_KINDS.get(type(given), ())
-        for member in sorted(
-            members, key=lambda each: natural.index(each.kind) if each.kind in natural else len(natural)
-        ):
+        members.sort(key=lambda each: natural.index(each.kind) if each.kind in natural else len(natural))
+        for member in members:
             if member.kind == "path" and isinstance(given, str):
                 return self._value(member, given, path, depth)
-            with suppress(_BindError):
+            with suppress(InvalidArguments):
                 return given, self._value(member, given, path, depth)[1]
         raise InvalidValue
 
@@ -169,7 +164,7 @@ class Binder:
         try:
             return [normal for normal, _ in bound], COLLECTIONS.get(shape.kind, tuple)(value for _, value in bound)
         except TypeError:
-            raise _BindError(f"{path}: is a set, which cannot hold lists or objects") from None
+            raise InvalidArguments([f"{path}: is a set, which cannot hold lists or objects"]) from None
 
     def _dict(self, shape: ValueShape, given: dict[str, Json], path: str, depth: int) -> _Bound:
         normal, value = {}, {}
@@ -177,7 +172,7 @@ class Binder:
             here = f"{path}.{name[:100]}"
             key = self._value(shape.parts[0], name, here, depth)[1]
             if key in value:
-                raise _BindError(f"{here}: is the same key as another")
+                raise InvalidArguments([f"{here}: is the same key as another"])
             normal[name], value[key] = self._value(shape.parts[1], item, here, depth)
         return normal, value
 
@@ -189,7 +184,7 @@ class Binder:
             f"{path}.{name}: is required: {form(fields[name])}" for name in shape.required if name not in given
         ]
         if problems:
-            raise _BindError(*problems)
+            raise InvalidArguments(problems)
         bound = {name: self._value(fields[name], item, f"{path}.{name}", depth) for name, item in given.items()}
         members = {name: value for name, (_, value) in bound.items()}
         return {name: normal for name, (normal, _) in bound.items()}, DeferredObject(shape.target, (), members)

@@ -17,27 +17,24 @@ from bridge.contract.values.coercion import is_non_finite, parse_scalar
 from bridge.contract.values.lexical import InvalidValue, lexical_matcher
 from bridge.errors import Json
 
-SCALAR_TYPES: dict[Kind, Scalar] = {
-    "str": Scalar("string"),
-    "path": Scalar("string"),
-    "int": Scalar("integer"),
-    "float": Scalar("float"),
-    "bool": Scalar("boolean"),
-    "bytes": Scalar("base64Binary"),
-    "Decimal": Scalar("decimal"),
-    "Fraction": Scalar("string", documentation="A fraction, like 1/3."),
-    "complex": Scalar("string", documentation="A complex number, like 1+2j."),
-    "UUID": Scalar("string", documentation="A UUID."),
-    "date": Scalar("date"),
-    "time": Scalar("time"),
-    "datetime": Scalar("dateTime"),
-    "timedelta": Scalar("duration", documentation="In days, hours, minutes and seconds."),
+_TOO_PRECISE = re.compile(r"\.\d{6}0*[1-9]")
+"""A fraction of a second that is finer than Python's microseconds."""
+_FORMS: dict[Kind, str] = {
+    "Fraction": "a fraction, like 1/3",
+    "complex": "a complex number, like 1+2j",
+    "UUID": "a UUID",
+    "float": "a number that a float holds exactly, or NaN, INF or -INF",
+    "time": "a time, hh:mm:ss, to the microsecond at most",
+    "datetime": "a date and time, like 2024-01-31T09:30:00Z, to the microsecond at most",
+    "timedelta": "a duration, like P1DT2H, without years or months",
 }
+"""For the kinds that take less than their published type does."""
 
 
 def form(kind: Kind) -> str:
     """What a value must look like, as words that follow "must be"."""
-    return _OWN_FORMS.get(kind) or scalars.form(SCALAR_TYPES[kind], {}) + _FORM_SUFFIXES.get(kind, "")
+    scalar, _ = CONVERSIONS[kind]
+    return _FORMS.get(kind) or scalars.form(scalar, {})
 
 
 def read(kind: Kind, value: Json) -> tuple[Json, object]:
@@ -46,9 +43,12 @@ def read(kind: Kind, value: Json) -> tuple[Json, object]:
         return value, value  # Python takes an int for a float, and some functions tell them apart
     if kind == "float" and is_non_finite(value):
         value = NON_FINITE[repr(value)]
-    normal = parse_scalar(SCALAR_TYPES[kind].kind, value)
+    scalar, build = CONVERSIONS[kind]
+    normal = parse_scalar(scalar.kind, value)
+    if kind in ("time", "datetime", "timedelta") and _TOO_PRECISE.search(normal):
+        raise InvalidValue
     try:
-        return normal, _BUILDERS[kind](normal)
+        return normal, build(normal)
     except (ValueError, ArithmeticError):
         raise InvalidValue from None
 
@@ -59,14 +59,8 @@ def _float(normal: float | str) -> float:
     return float(normal)
 
 
-def _check_microseconds(text: str) -> str:
-    if re.search(r"\.\d{6}0*[1-9]", text):
-        raise InvalidValue
-    return text
-
-
 def _timedelta(text: str) -> timedelta:
-    parts = lexical_matcher("duration")(_check_microseconds(text))
+    parts = lexical_matcher("duration")(text)
     if not parts or int(parts[2] or 0) or int(parts[3] or 0):
         raise InvalidValue
     days, hours, minutes = (int(part or 0) for part in parts.group(4, 5, 6))
@@ -80,26 +74,20 @@ def _fraction(text: str) -> Fraction:
     return Fraction(text)
 
 
-_OWN_FORMS = {"Fraction": "a fraction, like 1/3", "complex": "a complex number, like 1+2j", "UUID": "a UUID"}
-_FORM_SUFFIXES: dict[Kind, str] = {
-    "float": " that a float holds exactly, or NaN, INF or -INF",
-    "time": ", to the microsecond at most",
-    "datetime": ", to the microsecond at most",
-    "timedelta": ", without years or months",
+CONVERSIONS: dict[Kind, tuple[Scalar, Callable[[Any], object]]] = {
+    "str": (Scalar("string"), str),
+    "path": (Scalar("string"), str),
+    "int": (Scalar("integer"), int),
+    "float": (Scalar("float"), _float),
+    "bool": (Scalar("boolean"), bool),
+    "bytes": (Scalar("base64Binary"), base64.b64decode),
+    "Decimal": (Scalar("decimal"), Decimal),
+    "Fraction": (Scalar("string", documentation="A fraction, like 1/3."), _fraction),
+    "complex": (Scalar("string", documentation="A complex number, like 1+2j."), complex),
+    "UUID": (Scalar("string", documentation="A UUID."), UUID),
+    "date": (Scalar("date"), date.fromisoformat),
+    "time": (Scalar("time"), time.fromisoformat),
+    "datetime": (Scalar("dateTime"), datetime.fromisoformat),
+    "timedelta": (Scalar("duration", documentation="In days, hours, minutes and seconds."), _timedelta),
 }
-_BUILDERS: dict[Kind, Callable[[Any], object]] = {
-    "str": str,
-    "path": str,
-    "int": int,
-    "float": _float,
-    "bool": bool,
-    "bytes": base64.b64decode,
-    "Decimal": Decimal,
-    "Fraction": _fraction,
-    "complex": complex,
-    "UUID": UUID,
-    "date": date.fromisoformat,
-    "time": lambda text: time.fromisoformat(_check_microseconds(text)),
-    "datetime": lambda text: datetime.fromisoformat(_check_microseconds(text)),
-    "timedelta": _timedelta,
-}
+"""For each scalar kind: the type to publish, and the function that builds the Python value from its normal form."""
