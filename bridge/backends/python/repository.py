@@ -1,6 +1,7 @@
 """The result of analysing a repository, as plain data. The field names are stored in the analysis cache."""
 
 import enum
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -26,6 +27,12 @@ class ValueShape:
     values: tuple[str | int | bool, ...] = ()
     target: str = ""
     """The class to build, as `module:name`."""
+
+    def walk(self) -> Iterator["ValueShape"]:
+        """The shape and its parts, at any depth."""
+        yield self
+        for part in self.parts:
+            yield from part.walk()
 
 
 ANY = ValueShape("any")

@@ -196,3 +196,7 @@ def test_the_kept_analysis_gives_way_to_an_edit(tmp_path, monkeypatch):
 def test_a_mistake_in_the_settings_is_named(tmp_path, code, python, complaint):
     with pytest.raises(UsageError, match=complaint), serving(tmp_path, code, **python):
         pass
+
+
+def test_a_generated_expression_too_deep_to_print_is_still_analysed(tmp_path):
+    assert functions_of(tmp_path, "def f(x): return " + " + ".join(["x"] * 900))["f"].harmless

@@ -7,37 +7,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridge.backends.python.analysis.annotations import Annotations, shapes_within
+from bridge.backends.python.analysis.annotations import Annotations
 from bridge.backends.python.analysis.docstrings import read_docstring
-from bridge.backends.python.analysis.path_parameters import PathFlow, is_named_like_a_path
-from bridge.backends.python.analysis.signatures import (
-    UnsupportedSignature,
-    declared_parameters,
-    parameters_of,
-    returns_something,
-)
-from bridge.backends.python.analysis.type_guesses import guess_type, type_clues
-from bridge.backends.python.effects.call_graph import CodeBlock, EffectFinding, PathObjects, Vertex
+from bridge.backends.python.analysis.path_parameters import PathFlow
+from bridge.backends.python.analysis.signatures import UnsupportedSignature, parameters_of, returns_something
 from bridge.backends.python.effects.classifier import EffectClassifier
-from bridge.backends.python.effects.stdlib_table import behaviour_of
 from bridge.backends.python.examples.from_tests import ExampleCall, example_calls
-from bridge.backends.python.examples.sample_arguments import example_of, values_given
-from bridge.backends.python.repository import (
-    ANY,
-    Effect,
-    EffectEvidence,
-    Example,
-    Function,
-    Parameter,
-    Repository,
-    ValueShape,
-)
-from bridge.backends.python.source.name_index import Defined, External, NameIndex
+from bridge.backends.python.examples.sample_arguments import example_of
+from bridge.backends.python.repository import ANY, Effect, Example, Function, Parameter, Repository, ValueShape
+from bridge.backends.python.source.name_index import NameIndex
 from bridge.backends.python.source.project_layout import find_layout
 from bridge.backends.python.source.public_functions import PublicFunction, public_functions
 
 _MAX_EXAMPLES = 40
 _MAX_NOTES = 10
+_RETURNS_NOTHING = "it returns nothing, so it is called for an effect"
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,10 +48,9 @@ class Analyser:
             for call in example_calls(self.index):
                 examples.setdefault(call.function, []).append(call)
             for public in public_functions(self.index, methods):
+                best = sorted(examples.get(public.node, []), key=_example_rank)[:_MAX_EXAMPLES]
                 try:
-                    self._parsed[public.name] = self._parse(
-                        public, sorted(examples.get(public.node, []), key=_example_rank)[:_MAX_EXAMPLES]
-                    )
+                    self._parsed[public.name] = self._parse(public, best)
                 except UnsupportedSignature as error:
                     self._unusable[public.name] = str(error)
                 except RecursionError:
@@ -94,40 +77,19 @@ class Analyser:
         return list(distinct.values())
 
     def _parse(self, public: PublicFunction, examples: list[ExampleCall]) -> _ParsedFunction:
-        defaults = {argument.arg: default for argument, _, default in declared_parameters(public)}
         docstring = read_docstring(ast.get_docstring(public.node) or "")
-        parameters = parameters_of(public, self._annotations, docstring)
-        calls = list(filter(None, (values_given(each, parameters) for each in examples)))
-        clues = type_clues(public.node) if any(each.shape == ANY for each in parameters) else []
-
-        def with_hint(parameter: Parameter) -> Parameter:
-            if parameter.shape != ANY:
-                return parameter
-            values = [call[parameter.key] for call in calls if parameter.key in call]
-            documented = docstring.types.get(parameter.name, "")
-            hint = guess_type(clues, parameter.name, values, documented, defaults[parameter.name])
-            return replace(parameter, hint=hint)
-
+        parameters = parameters_of(public, self._annotations, docstring, examples)
         returns = self._annotations.shape(public.module, public.node.returns) or ANY
-        return _ParsedFunction(public, tuple(map(with_hint, parameters)), returns, docstring.summary, examples)
+        return _ParsedFunction(public, parameters, returns, docstring.summary, examples)
 
     def _function(self, parsed: _ParsedFunction, classifier: EffectClassifier, flow: PathFlow) -> Function:
         public = parsed.public
-        code = CodeBlock(public.module, public.node)
-        evidence = classifier.evidence(
-            code, public.home, list(self._search_roots(parsed)), public.attribute.split(".")[1:]
-        )
+        evidence = classifier.evidence(public, parsed.parameters)
         if evidence.effect is None and not returns_something(public.node):
-            evidence = EffectEvidence(
-                Effect.UNKNOWN, "it returns nothing, so it is called for an effect", evidence.reads_files
-            )
-        path_names = flow.parameters(public.module, public.node) if evidence.reads_files else set()
-        parameters = tuple(
-            replace(each, is_path=each.name in path_names or (evidence.reads_files and is_named_like_a_path(each.name)))
-            if _may_be_text(each)
-            else each
-            for each in parsed.parameters
-        )
+            evidence = replace(evidence, effect=Effect.UNKNOWN, account=_RETURNS_NOTHING)
+        parameters = parsed.parameters
+        if evidence.reads_files:
+            parameters = flow.marked(public.module, public.node, parameters)
         return Function(
             public.name,
             public.home.name,
@@ -141,33 +103,12 @@ class Analyser:
             isinstance(public.node, ast.AsyncFunctionDef),
         )
 
-    def _search_roots(self, parsed: _ParsedFunction) -> Iterator[Vertex]:
-        """Where the search for effects starts: whatever its name may be bound to, and its arguments' classes."""
-        public = parsed.public
-        for symbol in self.index.member(public.home.name, public.attribute.partition(".")[0]):
-            if not isinstance(symbol, External):
-                yield symbol
-                continue
-            behaviour = behaviour_of(symbol.name)
-            if isinstance(behaviour, Effect):
-                yield EffectFinding(behaviour, f"its name may also stand for {symbol.name}")
-        for shape in (inner for each in parsed.parameters if each.shape for inner in shapes_within(each.shape)):
-            module, _, name = shape.target.partition(":")
-            if shape.kind == "path":
-                yield PathObjects()
-            elif owner := self.index.module(module):
-                yield Defined(owner, name)
-
     def _notes(self) -> tuple[str, ...]:
         tests = {file.relative_to(self.index.layout.source).as_posix() for file in self.index.layout.tests}
         unread = [f"{name} cannot be read: {why}." for name, why in self.index.unreadable.items() if name not in tests]
         notes = [*unread, *self.index.layout.notes]
         more = len(notes) - _MAX_NOTES
         return (*notes[:_MAX_NOTES], f"{more} more files are left out.") if more > 0 else tuple(notes)
-
-
-def _may_be_text(parameter: Parameter) -> bool:
-    return any(shape.kind in ("any", "str", "bytes") for shape in shapes_within(parameter.shape or ValueShape("none")))
 
 
 def _example_rank(call: ExampleCall) -> int:

@@ -128,12 +128,6 @@ def union(shapes: list[ValueShape | None]) -> ValueShape | None:
     return members[0] if len(members) == 1 else ValueShape("union", tuple(members))
 
 
-def shapes_within(shape: ValueShape) -> Iterator[ValueShape]:
-    yield shape
-    for part in shape.parts:
-        yield from shapes_within(part)
-
-
 def _generic(name: str, shapes: tuple[ValueShape, ...], open_ended: bool) -> ValueShape | None:
     item = shapes[0] if shapes else ANY
     if name in _COLLECTIONS:

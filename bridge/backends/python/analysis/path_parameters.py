@@ -4,11 +4,12 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
 from bridge.backends.python.effects.name_uses import local_names
 from bridge.backends.python.effects.stdlib_table import FILE_METHODS, behaviour_of
-from bridge.backends.python.repository import Effect
+from bridge.backends.python.repository import NONE, Effect, Parameter
 from bridge.backends.python.source.modules import (
     FuncDef,
     Module,
@@ -39,7 +40,7 @@ _OPEN_OPTIONS = ("mode", "encoding", "errors", "newline")
 _MAX_DEPTH = 6
 
 
-def is_named_like_a_path(name: str) -> bool:
+def _is_named_like_a_path(name: str) -> bool:
     return bool(_PATH_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()))
 
 
@@ -51,7 +52,13 @@ class PathFlow:
         self._results: dict[FuncDef, set[str]] = {}
         self._local_names = cache(local_names)
 
-    def parameters(self, module: Module, function: FuncDef, depth: int = 0) -> set[str]:
+    def marked(self, module: Module, function: FuncDef, parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
+        """The parameters, with `is_path` set on those that may be text and are used or named as a path."""
+        names = [each.name for each in parameters]
+        paths = self._path_parameters(module, function, 0) | set(filter(_is_named_like_a_path, names))
+        return tuple(replace(each, is_path=each.name in paths and _may_be_text(each)) for each in parameters)
+
+    def _path_parameters(self, module: Module, function: FuncDef, depth: int) -> set[str]:
         if function not in self._results and depth < _MAX_DEPTH:
             self._results[function] = set()
             calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
@@ -90,10 +97,14 @@ class PathFlow:
                 return
             callee, skipped = constructors[0], 1
         names = [each.arg for each in arguments_of(callee)][skipped:]
-        paths = self.parameters(module, callee, depth + 1)
-        paths = paths | set(filter(is_named_like_a_path, names)) if skipped else paths
+        paths = self._path_parameters(module, callee, depth + 1)
+        paths = paths | set(filter(_is_named_like_a_path, names)) if skipped else paths
         yield from (given for name, given in zip(names, call.args, strict=False) if name in paths)
         yield from (each.value for each in call.keywords if each.arg in paths)
+
+
+def _may_be_text(parameter: Parameter) -> bool:
+    return any(shape.kind in ("any", "str", "bytes") for shape in (parameter.shape or NONE).walk())
 
 
 def _source_variables(function: FuncDef, paths: list[ast.expr]) -> set[str]:

@@ -2,22 +2,27 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bridge.backends.python.analysis.annotations import Annotations, union
 from bridge.backends.python.analysis.docstrings import Docstring
+from bridge.backends.python.analysis.type_guesses import guess_type
+from bridge.backends.python.examples.from_tests import ExampleCall
+from bridge.backends.python.examples.sample_arguments import values_given
 from bridge.backends.python.repository import ANY, NONE, Parameter, Passing, ValueShape
 from bridge.backends.python.source.modules import FuncDef, dotted_name, last_name, statements
 from bridge.backends.python.source.public_functions import PublicFunction
 from bridge.contract import keys
 
 _MAX_DEFAULT_LENGTH = 60
+_JSON_SPELLINGS = {"None": "null", "True": "true", "False": "false"}
 
 
 class UnsupportedSignature(Exception):
     """The function cannot be called with JSON values. The message is a clause that says why."""
 
 
-def declared_parameters(public: PublicFunction) -> Iterator[tuple[ast.arg, Passing, ast.expr | None]]:
+def _declared_parameters(public: PublicFunction) -> Iterator[tuple[ast.arg, Passing, ast.expr | None]]:
     """Each parameter but `self`, with how it is passed and its default."""
     given = public.node.args
     positional = [*given.posonlyargs, *given.args]
@@ -32,37 +37,41 @@ def declared_parameters(public: PublicFunction) -> Iterator[tuple[ast.arg, Passi
         yield given.kwarg, "extra", None
 
 
-def parameters_of(public: PublicFunction, annotations: Annotations, docstring: Docstring) -> tuple[Parameter, ...]:
+def parameters_of(
+    public: PublicFunction, annotations: Annotations, docstring: Docstring, examples: list[ExampleCall]
+) -> tuple[Parameter, ...]:
     """The function's parameters, with their types and documentation. Raises `UnsupportedSignature`."""
     found: list[Parameter] = []
-    names = [argument.arg for argument, _, _ in declared_parameters(public)]
+    declared = list(_declared_parameters(public))
+    constants = {argument.arg: default.value for argument, _, default in declared if isinstance(default, ast.Constant)}
     called = _always_called(public.node)
-    for argument, passing, default in declared_parameters(public):
+    for argument, passing, default in declared:
         name, required = argument.arg, default is None and passing not in ("rest", "extra")
         shape = None if required and name in called else annotations.shape(public.module, argument.annotation)
         if required and not shape:
             wanted = ast.unparse(argument.annotation) if argument.annotation else "a function"
             raise UnsupportedSignature(f"its parameter {name} takes {wanted}, which JSON cannot give")
-        key = keys.free_key(name, "_field", [each for each in names if each != name])
-        note = docstring.notes.get(name, "")
-        found.append(
-            Parameter(
-                name, key, passing, _effective_shape(shape, passing, default), required, _default_text(default), note
-            )
-        )
-    return tuple(found)
+        key = keys.free_key(name, "_field", [other.arg for other, _, _ in declared if other.arg != name])
+        shape, note = _effective_shape(shape, passing, default), docstring.notes.get(name, "")
+        found.append(Parameter(name, key, passing, shape, required, _default_text(default), note))
+    calls = [values_given(each, found) or {} for each in examples]
+
+    def with_guess(parameter: Parameter) -> Parameter:
+        name, values = parameter.name, [call.get(parameter.key) for call in calls]
+        hint = guess_type(public.node, name, values, docstring.types.get(name, ""), constants.get(name))
+        return replace(parameter, hint=hint)
+
+    return tuple(with_guess(each) if each.shape == ANY else each for each in found)
 
 
 def returns_something(function: FuncDef) -> bool:
     """Whether the function may return a value. One that ends by raising counts too: a trial call will tell."""
-    own = [each for each, _ in statements(function.body) if not isinstance(each, FuncDef | ast.ClassDef)]
-    if isinstance(function.body[-1], ast.Raise) or any(
-        isinstance(each, ast.Return) and each.value and ast.unparse(each.value) != "None" for each in own
-    ):
+    own = [each for each, _ in statements(function.body)]
+    returns = any(isinstance(each, ast.Return) and each.value and not _is_none(each.value) for each in own)
+    is_decorated = any(last_name(each) not in ("staticmethod", "classmethod") for each in function.decorator_list)
+    if returns or is_decorated or isinstance(function.body[-1], ast.Raise):
         return True
-    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(function)) or any(
-        last_name(each) not in ("staticmethod", "classmethod") for each in function.decorator_list
-    )
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(function))
 
 
 def _always_called(function: FuncDef) -> set[str]:
@@ -82,14 +91,13 @@ def _effective_shape(shape: ValueShape | None, passing: Passing, default: ast.ex
         return ValueShape("list", (shape,))
     if shape and passing == "extra":
         return ValueShape("dict", (ValueShape("str"), shape))
-    implicitly_optional = shape and shape != ANY and isinstance(default, ast.Constant) and default.value is None
-    return union([shape, NONE]) if implicitly_optional else shape
+    return union([shape, NONE]) if shape and _is_none(default) else shape
+
+
+def _is_none(node: ast.expr | None) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
 
 
 def _default_text(default: ast.expr | None) -> str:
-    if default is None:
-        return ""
-    text = ast.unparse(default)
-    return {"None": "null", "True": "true", "False": "false"}.get(
-        text, text if len(text) <= _MAX_DEFAULT_LENGTH else ""
-    )
+    text = ast.unparse(default) if default else ""
+    return _JSON_SPELLINGS.get(text, text) if len(text) <= _MAX_DEFAULT_LENGTH else ""

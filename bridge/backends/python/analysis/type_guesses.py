@@ -36,20 +36,12 @@ _TYPE_BY_ATTRIBUTE = (
 _TYPE_BY_CALL = {"range": _INTEGER, "chr": _INTEGER, "abs": _NUMBER, "round": _NUMBER, "sum": _NUMBERS, "sorted": _LIST}
 
 
-def guess_type(
-    nodes: Sequence[ast.AST], name: str, example_values: Sequence[object], documented: str, default: ast.expr | None
-) -> ValueShape:
-    """The first guess that any source gives, or `ANY`. `nodes` come from `type_clues`."""
-    defaults = [default.value] if isinstance(default, ast.Constant) else []
-    for found in (_from_values(example_values), _from_words(documented), _from_values(defaults)):
+def guess_type(function: FuncDef, name: str, examples: list[object], documented: str, default: object) -> ValueShape:
+    """The first guess that any source gives, or `ANY`. `default` is None unless it is a constant."""
+    for found in (_from_values(examples), _from_words(documented), _from_values([default])):
         if found != ANY:
             return found
-    return next(_from_usage(nodes, name), None) or _from_words(name.replace("_", " "))
-
-
-def type_clues(function: FuncDef) -> list[ast.AST]:
-    kinds = (ast.Attribute, ast.Call, ast.BinOp, ast.Compare, ast.For, ast.comprehension)
-    return [node for node in ast.walk(function) if isinstance(node, kinds)]
+    return next(_from_usage(function, name), None) or _from_words(name.replace("_", " "))
 
 
 def _from_values(values: Sequence[object]) -> ValueShape:
@@ -78,10 +70,10 @@ def _from_words(text: str) -> ValueShape:
     return ANY
 
 
-def _from_usage(nodes: Sequence[ast.AST], name: str) -> Iterator[ValueShape]:
+def _from_usage(function: FuncDef, name: str) -> Iterator[ValueShape]:
     """The types that the parameter's uses suggest, strong signs first. `+` is a weak one, as it joins text too."""
     weak = []
-    for node in nodes:
+    for node in ast.walk(function):
         match node:
             case ast.Attribute(value=ast.Name(id=used), attr=method) if used == name and method in _TYPE_BY_ATTRIBUTE:
                 yield _TYPE_BY_ATTRIBUTE[method]

@@ -6,12 +6,14 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from bridge.backends.python.effects.call_graph import CallGraph, CodeBlock, EffectFinding, Links, Vertex
+from bridge.backends.python.effects.call_graph import CallGraph, CodeBlock, EffectFinding, Links, PathObjects, Vertex
 from bridge.backends.python.effects.name_uses import ANY_ATTRIBUTE, NameUses
-from bridge.backends.python.repository import Effect, EffectEvidence
+from bridge.backends.python.effects.stdlib_table import behaviour_of
+from bridge.backends.python.repository import Effect, EffectEvidence, Parameter
 from bridge.backends.python.source.modules import FuncDef, Module, arguments_of, dotted_name, header_nodes, statements
 from bridge.backends.python.source.mutations import Mutation, mutations_in
 from bridge.backends.python.source.name_index import Defined, External, ModuleValue, NameIndex, reachable
+from bridge.backends.python.source.public_functions import PublicFunction
 
 _IMPLICITLY_USED_METHODS = ("close", "flush", "get", "items", "keys", "read", "readline", "tolist", "write", "_asdict")
 _DEFINITE_EFFECTS = (Effect.WRITES, Effect.PROCESS, Effect.NETWORK)
@@ -30,24 +32,40 @@ class EffectClassifier:
         self._state_change = cache(lambda code: next(self._state_changes(code), None))
         self._cached_top_level_effect = cache(self._top_level_effect)
 
-    def evidence(
-        self, code: CodeBlock, home: Module, roots: Sequence[Vertex], attributes: Sequence[str] = ()
-    ) -> EffectEvidence:
-        """What calling `code` may do. `home` is the module that it is called through; the search starts at `roots`."""
-        search = _EffectSearch(self._graph, roots, attributes)
+    def evidence(self, public: PublicFunction, parameters: Sequence[Parameter]) -> EffectEvidence:
+        """What importing and calling the function may do."""
+        name, *method = public.attribute.split(".")
+        search = _EffectSearch(self._graph, list(self._search_roots(public.home, name, parameters)), method)
         if finding := search.run():
             chain = search.call_chain(finding)
             return EffectEvidence(finding.effect, f"it {finding.effect}: {finding}{chain}", True)
-        finding = self._import_effect(home) or self._import_effect(code.module)
+        finding = self._import_effect(public.home) or self._import_effect(public.module)
         if finding:
             return EffectEvidence(finding.effect, f"importing its module {finding.effect}: {finding}", True)
-        finding = next(filter(None, map(self._state_change, self._called_functions(code))), None)
+        called = self._called_functions(CodeBlock(public.module, public.node))
+        finding = next(filter(None, map(self._state_change, called)), None)
         if finding:
             return EffectEvidence(finding.effect, f"it {finding.effect}: {finding}", search.reads_files)
         count = sum(isinstance(each, CodeBlock) and isinstance(each.node, FuncDef) for each in search.seen)
         scope = "it" if count <= 1 else f"it or the {count - 1} other functions in its reach"
         account = f"nothing in {scope} writes a file, starts a process, evaluates code or uses the network"
         return EffectEvidence(None, account, search.reads_files)
+
+    def _search_roots(self, home: Module, name: str, parameters: Sequence[Parameter]) -> Iterator[Vertex]:
+        """Where the search starts: whatever the function's name may be bound to, and its arguments' classes."""
+        for symbol in self._index.member(home.name, name):
+            if not isinstance(symbol, External):
+                yield symbol
+                continue
+            behaviour = behaviour_of(symbol.name)
+            if isinstance(behaviour, Effect):
+                yield EffectFinding(behaviour, f"its name may also stand for {symbol.name}")
+        for shape in (shape for each in parameters if each.shape for shape in each.shape.walk()):
+            module, _, class_name = shape.target.partition(":")
+            if shape.kind == "path":
+                yield PathObjects()
+            elif owner := self._index.module(module):
+                yield Defined(owner, class_name)
 
     def _called_functions(self, start: CodeBlock) -> Iterator[CodeBlock]:
         """The function and all of the repository's functions that it names, directly or not. No methods."""

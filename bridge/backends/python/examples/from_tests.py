@@ -59,7 +59,7 @@ def example_calls(index: NameIndex) -> Iterator[ExampleCall]:
             yield from _doctests(index, None, read_text(file), shown, 1)
     for file in index.layout.tests:
         if tests := index.parse_module(_test_name(index, file), file):
-            yield from _TestReader(index, [tests], tests.shown, is_doctest=False).block(tests.tree.body, {})
+            yield from _TestReader(index, [tests], is_doctest=False).block(tests.tree.body, {})
 
 
 def _test_name(index: NameIndex, file: Path) -> str:
@@ -82,7 +82,7 @@ def _doctests(index: NameIndex, home: Module | None, text: str, shown: str, firs
         return
     imports = [node for _, node in steps if isinstance(node, ast.Import | ast.ImportFrom)]
     scope = Module("", Path(), shown, True, ast.Module(list(imports), []))
-    reader = _TestReader(index, [scope, *filter(None, [home])], shown, is_doctest=True)
+    reader = _TestReader(index, [scope, *filter(None, [home])], is_doctest=True)
     variables: dict[str, object] = {}
     for example, node in steps:
         if isinstance(node, ast.Expr) and example.want.strip():
@@ -111,33 +111,24 @@ class _TestReader:
     `variables` holds the plain data that names are bound to, and under `=name` a call or table assigned to the name.
     """
 
-    def __init__(self, index: NameIndex, scopes: list[Module], file: str, *, is_doctest: bool) -> None:
+    def __init__(self, index: NameIndex, scopes: list[Module], *, is_doctest: bool) -> None:
         self._index = index
         self._scopes = scopes
-        self._origin = f"the doctest at {file}" if is_doctest else f"the test at {file}"
         self._is_doctest = is_doctest
         self._literals = LiteralEvaluator(self._standard_name)
 
     def doctest_output(self, node: ast.expr, want: str, variables: Variables, line: int) -> Iterator[ExampleCall]:
         text = want.removesuffix("\n")
-        if (
-            isinstance(node, ast.Call)
-            and dotted_name(node.func) == ["print"]
-            and len(node.args) == 1
-            and not node.keywords
-        ):
-            yield from self.call(node.args[0], variables, line, "printed", text.replace("<BLANKLINE>", ""))
-            return
-        try:
+        match node:
+            case ast.Call(ast.Name("print"), [printed], []):
+                return self.call(printed, variables, line, "printed", text.replace("<BLANKLINE>", ""))
+        with suppress(SyntaxError, ValueError, NotData):
             (shown,) = parse(text.strip()).body
-            expected = LiteralEvaluator(_printed_name).value(getattr(shown, "value", ast.Starred(node)), {})
-        except (SyntaxError, ValueError, NotData):
-            yield from self.call(node, variables, line, "shown", text)
-        else:
-            if isinstance(expected, str | int | float) and "..." in text:  # abridged, so compared as text
-                yield from self.call(node, variables, line, "shown", text)
-            else:
-                yield from self.call(node, variables, line, "value", expected)
+            expected = LiteralEvaluator(_printed_name).value(getattr(shown, "value", None), {})
+            is_abridged = isinstance(expected, str | int | float) and "..." in text
+            if not is_abridged:
+                return self.call(node, variables, line, "value", expected)
+        return self.call(node, variables, line, "shown", text)
 
     def track(self, node: ast.stmt, variables: dict[str, object]) -> bool:
         """Update `variables` for a statement.
@@ -211,13 +202,10 @@ class _TestReader:
     def _cells(self, target: ast.expr, row: ast.expr, variables: Variables) -> dict[str, object]:
         with suppress(NotData):
             return _bindings(target, self._literals.value(row, variables))
-        if (
-            isinstance(target, ast.Tuple)
-            and isinstance(row, ast.Tuple | ast.List)
-            and len(target.elts) == len(row.elts)
-        ):
-            cells = [self._cells(*pair, variables) for pair in zip(target.elts, row.elts, strict=True)]
-            return {name: value for cell in cells for name, value in cell.items()}
+        match target, row:
+            case ast.Tuple(names), ast.Tuple(items) | ast.List(items) if len(names) == len(items):
+                cells = [self._cells(*pair, variables) for pair in zip(names, items, strict=True)]
+                return {name: value for cell in cells for name, value in cell.items()}
         return {each.id: NOT_DATA for each in unpacked(target) if isinstance(each, ast.Name)}
 
     def _asserted_calls(
@@ -248,11 +236,9 @@ class _TestReader:
                     yield from self.call(inner, data, line)
             return
         with suppress(NotData):
-            positional = [self._literals.value(each, variables) for each in node.args]
-            named = self._literals.keywords(node, variables)
-            yield ExampleCall(
-                function, positional, named, f"{self._origin}:{line}", compare, expected, self._is_doctest
-            )
+            positional, named = self._literals.arguments(node, variables)
+            origin = f"the {'doctest' if self._is_doctest else 'test'} at {self._scopes[0].place(line)}"
+            yield ExampleCall(function, positional, named, origin, compare, expected, self._is_doctest)
 
     def _function(self, callee: ast.expr, variables: Variables) -> ast.AST | None:
         if isinstance(callee, ast.Attribute):

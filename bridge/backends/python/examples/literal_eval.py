@@ -41,22 +41,22 @@ class LiteralEvaluator:
     def __init__(self, resolve_name: Callable[[list[str]], str]) -> None:
         self._resolve_name = resolve_name
 
-    def value(self, node: ast.expr, variables: Variables) -> Any:
+    def value(self, node: ast.expr | None, variables: Variables) -> Any:
         """Raises `NotData`."""
         try:
             return self._value(node, variables)
         except (TypeError, ValueError, ArithmeticError, RecursionError):
             raise NotData from None
 
-    def keywords(self, call: ast.Call, variables: Variables) -> dict[str, Any]:
-        """Raises `NotData`."""
+    def arguments(self, call: ast.Call, variables: Variables) -> tuple[list[Any], dict[str, Any]]:
+        """The positional and the named arguments of a call. Raises `NotData`."""
         named: dict[str, Any] = {}
         for each in call.keywords:
             value = self.value(each.value, variables)
             if not (each.arg or isinstance(value, dict)):
                 raise NotData
             named |= {each.arg: value} if each.arg else value
-        return named
+        return [self.value(each, variables) for each in call.args], named
 
     def _value(self, node: ast.expr | None, variables: Variables) -> Any:
         match node:
@@ -78,9 +78,8 @@ class LiteralEvaluator:
                 return UTC
             case ast.Call() if self._resolve_name(dotted_name(node.func)) in _CONSTRUCTORS:
                 constructor = _CONSTRUCTORS[self._resolve_name(dotted_name(node.func))]
-                made = constructor(
-                    *(self._value(each, variables) for each in node.args), **self.keywords(node, variables)
-                )
+                positional, named = self.arguments(node, variables)
+                made = constructor(*positional, **named)
                 if not isinstance(made, range) or len(made) <= _MAX_SIZE:
                     return made
         raise NotData

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from bridge.backends.python.analysis.annotations import shapes_within
 from bridge.backends.python.examples.sample_arguments import SAMPLE_FILE, made_examples
 from bridge.backends.python.repository import ANY, Function, Parameter
 from bridge.errors import Json
@@ -34,7 +33,7 @@ def _is_path(parameter: Parameter) -> bool:
     shape = parameter.shape
     if not shape or shape.kind in ("record", "row"):
         return False
-    return parameter.is_path or any(each.kind == "path" for each in shapes_within(shape))
+    return parameter.is_path or any(each.kind == "path" for each in shape.walk())
 
 
 def _forbidden_paths(files: Path, scratch: Path, stack: ExitStack) -> Iterator[tuple[str, str]]:
