@@ -45,9 +45,7 @@ class PythonBackend:
         """
         function = self._functions[operation]
         try:
-            return await asyncio.get_running_loop().run_in_executor(
-                self._threads, self._call, function, arguments, deadline
-            )
+            return await asyncio.wrap_future(self._threads.submit(self._call, function, arguments, deadline))
         except WorkerTimeout:
             meaning = f"{operation} did not return in {deadline.timeout:g} s, and was stopped. {_RESTART_NOTE}"
             raise ToolError(
@@ -76,7 +74,7 @@ class PythonBackend:
             self._notify_observer(
                 "request", {"function": f"{function.module}.{function.attribute}", "arguments": call.normal}
             )
-            reply = worker.exchange(_request(function, call, harmless, deadline.timeout), deadline.timeout)
+            reply = worker.exchange(_request(function, call, harmless), deadline.timeout)
         self._notify_observer("reply", reply)
         if "failed" in reply:
             raise _failure(function, reply, is_write)
@@ -91,9 +89,7 @@ class PythonBackend:
         """
         seconds = timeout if function.module in self._hung_at_import else max(timeout, _IMPORT_SECONDS)
         try:
-            reply = worker.exchange(
-                {"target": _target(function), "awaits": function.awaits, "timeout": seconds}, seconds
-            )
+            reply = worker.exchange({"target": _target(function), "awaits": function.awaits}, seconds)
         except WorkerTimeout:
             self._hung_at_import.add(function.module)
             reply = {"class": "TimeoutError", "text": f"it took more than {seconds:g} s"}
@@ -119,7 +115,7 @@ def _target(function: Function) -> str:
     return f"{function.module}:{function.attribute}"
 
 
-def _request(function: Function, call: BoundCall, harmless: bool, timeout: float) -> Json:
+def _request(function: Function, call: BoundCall, harmless: bool) -> Json:
     pickled = io.BytesIO()
     _ArgumentPickler(pickled, protocol=4).dump((call.positional, call.named))
     return {
@@ -128,7 +124,6 @@ def _request(function: Function, call: BoundCall, harmless: bool, timeout: float
         "arguments": base64.b64encode(pickled.getvalue()).decode(),
         "harmless": harmless,
         "texts": list(strings_in([call.positional, call.named])) if harmless else [],
-        "timeout": timeout,
     }
 
 

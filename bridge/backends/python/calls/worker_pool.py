@@ -85,7 +85,7 @@ class Worker:
             raise NotSent(f"The Python worker did not start: {str(error) or 'it hung'}.") from None
 
     def exchange(self, request: Json, timeout: float) -> dict[str, Json]:
-        """Send a request and return the reply.
+        """Send a request, with its time-out, and return the reply.
 
         After `WorkerTimeout`, `WorkerDied` or `ReplyTooLarge`, the process is gone.
         """
@@ -93,7 +93,7 @@ class Worker:
         if not (process and process.stdin):
             raise WorkerDied("the bridge is stopping")
         with suppress(OSError, ValueError):  # if it has died, the missing reply shows that below
-            process.stdin.write(json.dumps(request).encode() + b"\n")
+            process.stdin.write(json.dumps(request | {"timeout": timeout}).encode() + b"\n")
             process.stdin.flush()
         try:
             line = self._lines.get(timeout=timeout)

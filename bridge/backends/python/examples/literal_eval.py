@@ -3,6 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -22,6 +23,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], object]] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
     ast.Pow: operator.pow,
 }  # fmt: skip
+_UTC_NAMES = ("datetime.timezone.utc", "datetime.UTC")
 _MAX_SIZE = 1000
 
 NOT_DATA = object()
@@ -43,10 +45,31 @@ class LiteralEvaluator:
 
     def value(self, node: ast.expr | None, variables: Variables) -> Any:
         """Raises `NotData`."""
-        try:
-            return self._value(node, variables)
-        except (TypeError, ValueError, ArithmeticError, RecursionError):
-            raise NotData from None
+        with suppress(TypeError, ValueError, ArithmeticError, RecursionError):
+            match node:
+                case ast.Constant() if node.value is not Ellipsis:
+                    return node.value
+                case ast.Name() if variables.get(node.id, NOT_DATA) is not NOT_DATA:
+                    return variables[node.id]
+                case ast.List() | ast.Tuple() | ast.Set():
+                    kind = {ast.List: list, ast.Tuple: tuple, ast.Set: set}[type(node)]
+                    return kind(self.value(each, variables) for each in node.elts)
+                case ast.Dict():
+                    pairs = zip(node.keys, node.values, strict=True)
+                    return {self.value(key, variables): self.value(item, variables) for key, item in pairs}
+                case ast.UnaryOp(op=ast.USub()):
+                    return -self.value(node.operand, variables)
+                case ast.BinOp() if type(node.op) in _OPERATORS:
+                    return _apply_operator(node.op, self.value(node.left, variables), self.value(node.right, variables))
+                case ast.Attribute() if self._resolve_name(dotted_name(node)) in _UTC_NAMES:
+                    return UTC
+                case ast.Call() if self._resolve_name(dotted_name(node.func)) in _CONSTRUCTORS:
+                    constructor = _CONSTRUCTORS[self._resolve_name(dotted_name(node.func))]
+                    positional, named = self.arguments(node, variables)
+                    made = constructor(*positional, **named)
+                    if not isinstance(made, range) or len(made) <= _MAX_SIZE:
+                        return made
+        raise NotData
 
     def arguments(self, call: ast.Call, variables: Variables) -> tuple[list[Any], dict[str, Any]]:
         """The positional and the named arguments of a call. Raises `NotData`."""
@@ -57,32 +80,6 @@ class LiteralEvaluator:
                 raise NotData
             named |= {each.arg: value} if each.arg else value
         return [self.value(each, variables) for each in call.args], named
-
-    def _value(self, node: ast.expr | None, variables: Variables) -> Any:
-        match node:
-            case ast.Constant() if node.value is not Ellipsis:
-                return node.value
-            case ast.Name() if variables.get(node.id, NOT_DATA) is not NOT_DATA:
-                return variables[node.id]
-            case ast.List() | ast.Tuple() | ast.Set():
-                kind = {ast.List: list, ast.Tuple: tuple, ast.Set: set}[type(node)]
-                return kind(self._value(each, variables) for each in node.elts)
-            case ast.Dict():
-                pairs = zip(node.keys, node.values, strict=True)
-                return {self._value(key, variables): self._value(item, variables) for key, item in pairs}
-            case ast.UnaryOp(op=ast.USub()):
-                return -self._value(node.operand, variables)
-            case ast.BinOp() if type(node.op) in _OPERATORS:
-                return _apply_operator(node.op, self._value(node.left, variables), self._value(node.right, variables))
-            case ast.Attribute() if self._resolve_name(dotted_name(node)) in ("datetime.timezone.utc", "datetime.UTC"):
-                return UTC
-            case ast.Call() if self._resolve_name(dotted_name(node.func)) in _CONSTRUCTORS:
-                constructor = _CONSTRUCTORS[self._resolve_name(dotted_name(node.func))]
-                positional, named = self.arguments(node, variables)
-                made = constructor(*positional, **named)
-                if not isinstance(made, range) or len(made) <= _MAX_SIZE:
-                    return made
-        raise NotData
 
 
 def _apply_operator(op: ast.operator, left: Any, right: Any) -> object:

@@ -66,16 +66,20 @@ class _FunctionRunner:
         del sys.argv[1:]
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
-        return self._run(request) if "arguments" in request else self._load(request)
-
-    def _load(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
             os.chdir(self._folder)
-            _import_target(request["target"])
-            if request["awaits"]:
-                self._event_loop()  # on Windows it opens a socket, which the tripwire would stop
+            return self._run(request) if "arguments" in request else self._load(request)
+        except ForbiddenEffect as error:
+            return _failure("stopped", error)
+        except TooLarge as error:
+            return _failure("size", error)
         except BaseException as error:
-            return _failure("import", error)
+            return _failure("arguments" if isinstance(error, _ARGUMENT_ERRORS) else "call", error)
+
+    def _load(self, request: dict[str, Any]) -> dict[str, Any]:
+        _import_target(request["target"])
+        if request["awaits"]:
+            self._event_loop()  # on Windows it opens a socket, which the tripwire would stop
         return {}
 
     def _event_loop(self) -> Any:
@@ -83,21 +87,13 @@ class _FunctionRunner:
         return self._loop
 
     def _run(self, request: dict[str, Any]) -> dict[str, Any]:
-        try:
-            os.chdir(self._folder)
-            with self._tripwire.armed(request["texts"]) if request["harmless"] else nullcontext():
-                encoder = Encoder(self._items)
-                result = encoder.encode(self._call(request))
-                reply = {"result": result, "warnings": encoder.warnings}
-                if encoder.met_unrepresentable and isinstance(result, dict) and list(result) == ["_type"]:
-                    reply["unrepresentable"] = True
-                return reply
-        except ForbiddenEffect as error:
-            return _failure("stopped", error)
-        except TooLarge as error:
-            return _failure("size", error)
-        except BaseException as error:
-            return _failure("arguments" if isinstance(error, _ARGUMENT_ERRORS) else "call", error)
+        encoder = Encoder(self._items)
+        with self._tripwire.armed(request["texts"]) if request["harmless"] else nullcontext():
+            result = encoder.encode(self._call(request))
+        reply = {"result": result, "warnings": encoder.warnings}
+        if encoder.met_unrepresentable and isinstance(result, dict) and list(result) == ["_type"]:
+            reply["unrepresentable"] = True
+        return reply
 
     def _call(self, request: dict[str, Any]) -> Any:
         positional, named = _ArgumentUnpickler(io.BytesIO(base64.b64decode(request["arguments"]))).load()

@@ -86,7 +86,7 @@ class AuthenticatedBackend:
         finally:
             if self._login:
                 session.take_cookies(credentials.set_cookies)
-                self._mask_from_now_on(session)
+                self._vault.remember(*session.secrets)
         if failure := self._failures.failure_in(operation, reply):
             self._raise_if_about_login(failure, session)
         session.has_worked = True
@@ -120,12 +120,8 @@ class AuthenticatedBackend:
         except CallError as error:
             raise self._failures.for_login_call(error, operation) from None
         session = session_from(reply, credentials.set_cookies, self._login)
-        self._mask_from_now_on(session)
+        self._vault.remember(*session.secrets)
         return session
-
-    def _mask_from_now_on(self, session: Session) -> None:
-        for secret in session.secrets:
-            self._vault.remember(secret)
 
     def _masking_observer(self, credentials: CallCredentials, *, is_login: bool = False) -> Observer:
         """Passes one call's messages on to `observer`, without their secrets."""
@@ -136,7 +132,7 @@ class AuthenticatedBackend:
             if direction == "reply" and self._login:
                 renewed = Session()
                 renewed.take_cookies(credentials.set_cookies)
-                self._mask_from_now_on(renewed)
+                self._vault.remember(*renewed.secrets)
                 body = _LOGIN_REPLY_PLACEHOLDER if is_login else body
             self.observer(direction, self._vault.masker.mask_bytes(body))
 

@@ -2,13 +2,12 @@
 
 import enum
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
 from bridge.backends.interface import LoginRefused
 from bridge.backends.soap.secrets.masking import MASK
-from bridge.backends.soap.secrets.undeclared_headers import element_names, is_undeclared
+from bridge.backends.soap.secrets.undeclared_headers import UNDECLARED, element_names
 from bridge.backends.soap.secrets.vault import Vault
 from bridge.backends.soap.secrets.visible_contract import KeyPath, NoSuchField, find_field, without_fields
 from bridge.contract import keys
@@ -32,6 +31,7 @@ _HiddenValue: TypeAlias = str | Secret | _Placeholder
 class HiddenFields:
     def __init__(self, contract: Contract, settings: Settings, vault: Vault) -> None:
         """Raises `UsageError`."""
+        self._full_contract = contract
         self._full_checker = Checker(contract, settings.limits.nesting)
         self._vault = vault
         self._declared: dict[str, dict[KeyPath, _HiddenValue]] = {}
@@ -48,8 +48,9 @@ class HiddenFields:
         if login:
             self._add_login_fields(login)
         self.contract = without_fields(contract, self._declared) if self._declared else contract
-        if login:
-            self.contract = _without_login(self.contract, login.operation)
+        if login:  # its reply is a credential, so no glob may open that operation
+            others = {name: each for name, each in self.contract.operations.items() if name != login.operation}
+            self.contract = replace(self.contract, operations=others)
         self._visible_checker = Checker(self.contract, settings.limits.nesting)
 
     def check(self, operation: str, arguments: Mapping[str, Json]) -> dict[str, Json]:
@@ -62,7 +63,7 @@ class HiddenFields:
                 raise InvalidArguments(problems)
         return checked
 
-    def fill(self, operation: str, arguments: Mapping[str, Json], token: str) -> Mapping[str, Json]:
+    def fill(self, operation: str, arguments: Mapping[str, Json], token: str) -> Json:
         """The arguments with the hidden fields added. Raises `LoginRefused` if one does not fit its type."""
         if operation not in self._declared:
             return arguments
@@ -77,28 +78,24 @@ class HiddenFields:
         for path, hidden_value in self._declared.get(operation, {}).items():
             member = self._members[operation, path]
             text = hidden_value if isinstance(hidden_value, str) else MASK
-            record = self._full_checker.contract.types[member.type]
+            record = self._full_contract.types[member.type]
             value = {record.text.key: text} if isinstance(record, RecordType) and record.text else text
             arguments = _with_value(arguments, path, [value] if member.repeats else value)
         return arguments
 
     def soap_headers(self, operation: str, token: str) -> dict[str, str]:
-        return {
-            path: self._value(hidden_value, token) for path, hidden_value in self._undeclared.get(operation, {}).items()
-        }
+        undeclared = self._undeclared.get(operation, {})
+        return {path: self._value(hidden_value, token) for path, hidden_value in undeclared.items()}
 
     def _value(self, hidden_value: _HiddenValue, token: str) -> str:
         return token if hidden_value is _Placeholder.TOKEN else self._vault.reveal(hidden_value)
 
     def _fill_and_check(
         self, operation: str, arguments: Mapping[str, Json], value: Callable[[_HiddenValue], Json]
-    ) -> dict[str, Json]:
+    ) -> Json:
         for path, hidden_value in self._declared.get(operation, {}).items():
             arguments = _with_value(arguments, path, value(hidden_value))
-        whole: dict[str, Json] = self._full_checker.check(
-            self._full_checker.contract.operations[operation].input, arguments
-        )
-        return whole
+        return self._full_checker.check(self._full_contract.operations[operation].input, arguments)
 
     def _problems_once_filled(self, operation: str, arguments: Mapping[str, Json]) -> list[str]:
         """What is wrong once the hidden fields are there, such as a missing sibling of one."""
@@ -110,7 +107,7 @@ class HiddenFields:
         return []
 
     def _add_login_fields(self, login: LoginSettings) -> None:
-        others = [name for name in self._full_checker.contract.operations if name != login.operation]
+        others = [name for name in self._full_contract.operations if name != login.operation]
         for path in login.into_field:
             self._add_field(others, path, _Placeholder.TOKEN, "into_field under [auth.login]")
         for path, value in login.arguments.items():
@@ -119,37 +116,33 @@ class HiddenFields:
             raise UsageError(f"{login.operation} needs more in arguments under [auth.login]: {'; '.join(problems)}")
 
     def _add_field(self, operations: Iterable[str], path: str, hidden_value: _HiddenValue, setting: str) -> None:
-        if is_undeclared(path):
+        if path.startswith(UNDECLARED):
             element_names(path)  # raises if the path is malformed
             for name in operations:
                 self._undeclared.setdefault(name, {})[path] = hidden_value
             return
-        contract = self._full_checker.contract
-        found: list[ContractField] = []
-        hint, hint_has_suggestion = "", False
+        types: set[str] = set()
+        misses: dict[str, NoSuchField] = {}
         for name in operations:
             try:
-                where, member = find_field(contract, contract.operations[name], path)
+                where, member = find_field(self._full_contract, name, path)
             except NoSuchField as miss:
-                if not hint or (miss.has_suggestion and not hint_has_suggestion):
-                    hint, hint_has_suggestion = f"in {name}, {miss}", miss.has_suggestion
+                misses[name] = miss
             else:
                 self._declared.setdefault(name, {})[where] = hidden_value
                 self._members[name, where] = member
-                found.append(member)
-        if not found:
-            hint = hint or "there is no other operation"
+                types.add(member.type)
+        if not types:
+            best = max(misses, key=lambda name: misses[name].has_suggestion, default=None)
+            hint = "there is no other operation" if best is None else f"in {best}, {misses[best]}"
             raise UsageError(f"{setting} names {path}, which the WSDL does not have: {hint}")
-        if hidden_value is not _Placeholder.TOKEN and not all(
-            self._fits(key, hidden_value) for key in {each.type for each in found}
-        ):
-            raise UsageError(f"the value for {path} does not fit its type in the WSDL: check {setting}")
-
-    def _fits(self, key: str, value: str | Secret) -> bool:
-        with suppress(InvalidArguments):
-            self._full_checker.check(Message(key), self._vault.reveal(value))
-            return True
-        return False
+        if hidden_value is _Placeholder.TOKEN:
+            return
+        try:
+            for key in types:
+                self._full_checker.check(Message(key), self._vault.reveal(hidden_value))
+        except InvalidArguments:  # its text quotes the value
+            raise UsageError(f"the value for {path} does not fit its type in the WSDL: check {setting}") from None
 
 
 def _require_operation(name: str, contract: Contract) -> None:
@@ -158,12 +151,6 @@ def _require_operation(name: str, contract: Contract) -> None:
     if name not in contract.operations:
         hint = did_you_mean(name, contract.operations)
         raise UsageError(f"[auth.login] names the operation {name}, which the WSDL does not offer{hint}")
-
-
-def _without_login(contract: Contract, login: str) -> Contract:
-    """The reply of the login operation is a credential, so no glob may open that operation."""
-    operations = {name: operation for name, operation in contract.operations.items() if name != login}
-    return replace(contract, operations=operations)
 
 
 def _refuse_hidden(hidden: Iterable[KeyPath], arguments: Json) -> None:

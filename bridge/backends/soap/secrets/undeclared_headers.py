@@ -5,12 +5,9 @@ import re
 from bridge.contract import keys
 from bridge.errors import UsageError
 
-_START = f"{keys.HEADERS}.{{"
+UNDECLARED = f"{keys.HEADERS}.{{"
+"""How every such path starts."""
 _STEP = r"(?:\{([^{}\s]*)\})?([^\W\d][\w-]*)"
-
-
-def is_undeclared(path: str) -> bool:
-    return path.startswith(_START)
 
 
 def element_names(path: str) -> list[str]:

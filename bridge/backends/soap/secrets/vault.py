@@ -2,9 +2,11 @@
 
 import re
 import threading
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
+
+from cachetools import LRUCache
 
 from bridge.backends.soap.secrets.masking import Masker
 from bridge.errors import UsageError
@@ -18,9 +20,9 @@ class Vault:
     def __init__(self, *settings: object) -> None:
         """Raises `UsageError` if a secret that the settings name cannot be read."""
         self.values = {secret: secret.reveal() for each in settings for secret in _secrets_in(each)}
-        self._remembered: deque[str] = deque(maxlen=_MAX_REMEMBERED)
+        self._remembered: LRUCache[str, None] = LRUCache(_MAX_REMEMBERED)
         self._lock = threading.Lock()
-        self._masker: Masker | None = None
+        self._masker_for = lru_cache(maxsize=1)(Masker)
 
     def reveal(self, value: str | Secret) -> str:
         return value if isinstance(value, str) else self.values[value]
@@ -32,28 +34,20 @@ class Vault:
             with suppress(UsageError):  # the file is being replaced
                 new = secret.reveal() if secret.file else old
                 if new != old:
+                    self.remember(old)
                     self.values[secret] = new
-                    self.remember(old, rebuild=True)
                     changed = True
         return changed
 
-    def remember(self, secret: str, *, rebuild: bool = False) -> None:
-        """Mask this value too. Only the most recently used are kept, so call this at each use."""
+    def remember(self, *secrets: str) -> None:
+        """Mask these values too. Only the most recently used are kept, so call this at each use."""
         with self._lock:
-            if secret in self._remembered:
-                self._remembered.remove(secret)
-            else:
-                rebuild = True
-            self._remembered.append(secret)
-            if rebuild:
-                self._masker = None
+            self._remembered.update(dict.fromkeys(secrets))
 
     @property
     def masker(self) -> Masker:
         with self._lock:
-            if self._masker is None:
-                self._masker = Masker([*_with_bare_tokens(self.values.values()), *self._remembered])
-            return self._masker
+            return self._masker_for(frozenset([*_with_bare_tokens(self.values.values()), *self._remembered]))
 
 
 def _with_bare_tokens(values: Iterable[str]) -> Iterator[str]:

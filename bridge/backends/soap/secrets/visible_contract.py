@@ -1,13 +1,12 @@
 """A contract without the fields that the bridge fills in by itself."""
 
-import itertools
 from collections import ChainMap
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
 from bridge.contract import keys
-from bridge.contract.model import Contract, ContractField, Group, Message, Operation, RecordType, Slot, Type, slots
+from bridge.contract.model import Contract, ContractField, Group, Message, RecordType, Slot, slots
 from bridge.errors import UsageError, close_matches
 
 KeyPath: TypeAlias = tuple[str, ...]
@@ -23,9 +22,9 @@ class NoSuchField(Exception):
         self.has_suggestion = bool(close)
 
 
-def find_field(contract: Contract, operation: Operation, path: str) -> tuple[KeyPath, ContractField]:
+def find_field(contract: Contract, operation: str, path: str) -> tuple[KeyPath, ContractField]:
     """Raises `NoSuchField`, or `UsageError` for a field that cannot be filled."""
-    message, walked, rest = operation.input, list[str](), path
+    message, walked, rest = contract.operations[operation].input, list[str](), path
     fields = _fields(contract, message.type)
     if message.headers:
         fields[keys.HEADERS] = ContractField(keys.HEADERS, message.headers)
@@ -39,7 +38,7 @@ def find_field(contract: Contract, operation: Operation, path: str) -> tuple[Key
         if not rest:
             return tuple(walked), member
         if member.repeats:
-            raise UsageError(f"{path} cannot be filled in {operation.name}, because {step} is a list: name another")
+            raise UsageError(f"{path} cannot be filled in {operation}, because {step} is a list: name another")
         fields = _fields(contract, member.type)
 
 
@@ -59,8 +58,7 @@ class _Pruner:
 
     def __init__(self, contract: Contract) -> None:
         self._contract = contract
-        self._numbers = itertools.count()
-        self.copies: dict[str, Type] = {}
+        self.copies: dict[str, RecordType] = {}
 
     def message(self, message: Message, paths: Collection[KeyPath]) -> Message:
         in_body = [path for path in paths if path[0] != keys.HEADERS]
@@ -73,7 +71,7 @@ class _Pruner:
         if () in paths:
             return None
         copy = self._copy(key, paths)
-        return copy if self._record(copy).fields or self._record(copy).abstract else None
+        return copy if self.copies[copy].fields or self.copies[copy].abstract else None
 
     def _copy(self, key: str, paths: Collection[KeyPath], *, with_subtypes: bool = True) -> str:
         record = self._contract.record(key)
@@ -86,7 +84,7 @@ class _Pruner:
             members = {name: left for name, left in members.items() if name not in ruled_out}
         subtypes = [self._copy(each, paths, with_subtypes=False) for each in record.subtypes if with_subtypes]
         # The local name stays, since it is a subtype's `_type`.
-        copy = f"{{hidden/{next(self._numbers)}}}{keys.local_name(key)}"
+        copy = f"{{hidden/{len(self.copies)}}}{keys.local_name(key)}"
         fields = tuple(filter(None, members.values()))
         self.copies[copy] = replace(record, fields=fields, content=content, subtypes=tuple(subtypes))
         return copy
@@ -102,13 +100,8 @@ class _Pruner:
         if rest is None:
             return None
         # It is always sent now, so a caller must give it exactly when it has a required field left.
-        needed = any(each.min or each.place == "text" for each in self._record(rest).fields)
+        needed = any(each.min or each.place == "text" for each in self.copies[rest].fields)
         return replace(member, type=rest, nillable=False, min=member.min if owner.content else int(needed))
-
-    def _record(self, copy: str) -> RecordType:
-        record = self.copies[copy]
-        assert isinstance(record, RecordType)
-        return record
 
 
 def _narrow_group(group: Group, filled: set[str], gone: set[str]) -> Group:

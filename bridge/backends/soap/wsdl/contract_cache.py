@@ -8,8 +8,8 @@ import hashlib
 import json
 import logging
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from bridge.backends.soap.service import Binding, Body, Service
 from bridge.backends.soap.wsdl.sources import SourceFile, Sources, is_remote
@@ -21,12 +21,8 @@ from bridge.store.atomic_file import write_atomically
 _FORMAT = 1
 _log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class CachedContract:
-    service: Service
-    digests: dict[str, str | None]
-    """Of each document by its location; None for one that could not be read."""
+Digests: TypeAlias = dict[str, str | None]
+"""The digest of each document by its location; None for one that could not be read."""
 
 
 class ContractCache:
@@ -36,17 +32,13 @@ class ContractCache:
         self._model = folder / f"{name}.model"
         self._documents = folder / f"{name}.documents"
 
-    def model(self) -> CachedContract | None:
+    def model(self) -> tuple[Service, Digests] | None:
         data = _read(self._model)
         if data is None or data["reader"] != _reader_version():
             return None
-        bindings: serialization.LazyTable[Binding] = serialization.LazyTable(
-            data["bindings"], (Binding, Body, ContractField)
-        )
+        bindings = serialization.LazyTable[Binding](data["bindings"], (Binding, Body, ContractField))
         service = Service(serialization.load(data["contract"]), bindings, data["ports"], data["zeep_wsdl"])
-        return CachedContract(
-            service, {location or self._entry: digest for location, digest in data["digests"].items()}
-        )
+        return service, {location or self._entry: digest for location, digest in data["digests"].items()}
 
     def documents(self) -> dict[str, SourceFile]:
         """The remote documents as they were last read."""
@@ -56,7 +48,7 @@ class ContractCache:
         }
 
     def save(self, service: Service, sources: Sources) -> None:
-        digests: dict[str, str | None] = {self._key(where): each.digest for where, each in sources.found.items()}
+        digests: Digests = {self._key(where): each.digest for where, each in sources.found.items()}
         model = {
             "reader": _reader_version(),
             "digests": digests | dict.fromkeys(sources.failed),

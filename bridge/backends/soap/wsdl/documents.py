@@ -80,11 +80,6 @@ def documentation(element: Element) -> str:
     return " ".join(re.sub(markup, " ", text, flags=re.IGNORECASE).split())[:_MAX_DOCUMENTATION_LENGTH] if text else ""
 
 
-def standard_schema(namespace: str) -> XsdSchema:
-    """The built-in schema of a standard namespace, such as XOP."""
-    return XsdSchema(etree.fromstring(built_in.declarations(namespace)), namespace)
-
-
 class _ImportWalker:
     """Follows imports and includes breadth first, reading each document once for each namespace that includes it."""
 
@@ -118,7 +113,7 @@ class _ImportWalker:
         is_import = tag_of(link) == "import"
         namespace = link.get("namespace", "") if is_import else including_namespace
         target = (link.get("schemaLocation") or link.get("location") or "").strip()
-        is_standard = is_import and namespace in built_in.DECLARED
+        is_standard = is_import and namespace in built_in.DECLARATIONS
         if not target or target.startswith("#") or (is_import and namespace in built_in.BUILT_IN):
             return
         if is_standard and is_remote(target):

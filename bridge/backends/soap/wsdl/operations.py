@@ -1,6 +1,6 @@
 """From the documents of a WSDL 1.1 to its operations. One that cannot be read is listed as broken."""
 
-from collections.abc import Iterator
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
@@ -70,8 +70,8 @@ class _OperationReader:
         self._ports: dict[str, str] = {}
 
     def read(self) -> Service:
-        for bindings in self._by_port_type():
-            self._read_port_type(bindings)
+        for port_type, bindings in self._by_port_type().items():
+            self._read_port_type(port_type, bindings)
         types, elements = self._types.finish()
         root = self._documents.definitions[0][0]
         services = [each for wsdl, _ in self._documents.definitions for each in children(wsdl, "service")]
@@ -89,7 +89,7 @@ class _OperationReader:
             self._drop_unsendable(contract)
         return Service(contract, self._bindings, self._ports, self._zeep_wsdl.text())
 
-    def _by_port_type(self) -> list[list[SoapBinding]]:
+    def _by_port_type(self) -> dict[Element, list[SoapBinding]]:
         """The bindings of each port type, such as one for SOAP 1.1 and one for 1.2, with the preferred one first."""
         groups: dict[Element, list[SoapBinding]] = {}
         for binding in self._definitions.soap_bindings():
@@ -97,22 +97,24 @@ class _OperationReader:
                 groups.setdefault(self._definitions.find("portType", binding.node, "type"), []).append(binding)
             except Unresolved as error:
                 self._broken |= {each.get("name", ""): str(error) for each in children(binding.node, "operation")}
-        return [
-            sorted(bindings, key=lambda each: (not each.over_http, not each.ports, each.envelope != ns.ENVELOPE_11))
-            for bindings in groups.values()
-        ]
+        for bindings in groups.values():
+            bindings.sort(key=lambda each: (not each.over_http, not each.ports, each.envelope != ns.ENVELOPE_11))
+        return groups
 
-    def _read_port_type(self, bindings: list[SoapBinding]) -> None:
-        port_type = self._definitions.find("portType", bindings[0].node, "type")
+    def _read_port_type(self, port_type: Element, bindings: list[SoapBinding]) -> None:
         declared: dict[str, list[Element]] = {}
         for node in children(port_type, "operation"):
             declared.setdefault(node.get("name", "").strip(), []).append(node)
-        done: set[tuple[str, int]] = set()
+        done: Counter[str] = Counter()
         for binding in bindings:
-            for own_name, number, node in _numbered_operations(binding.node):
-                if (own_name, number) in done:
+            seen: Counter[str] = Counter()  # Java services overload names
+            for node in children(binding.node, "operation"):
+                own_name = node.get("name", "").strip()
+                seen[own_name] += 1
+                number = seen[own_name]
+                if number <= done[own_name]:
                     continue
-                done.add((own_name, number))
+                done[own_name] = number
                 name = self._free_name(own_name if number == 1 else f"{own_name}_{number}", port_type)
                 try:
                     abstract = _matching_overload(declared.get(own_name, []), node, number)
@@ -143,13 +145,15 @@ class _OperationReader:
         if len(directions) > 1:
             wrapper = f"{own_name}Response" if rpc else ""
             reply, reply_body = self._message(directions[1], child(node, "output"), wrapper)
-        notes = documentation(abstract) or documentation(node) or self._documentation_of(request_body)
+        notes = documentation(abstract) or documentation(node)
+        if not notes and request_body.element:
+            notes = request_body.element.documentation or self._types.get(request_body.element.type).documentation
         attached = ", ".join(part for each in children(node, "input") for part in _attachment_parts(each))
         if attached:
             notes = f"It is sent without its MIME attachment {attached}, which is not supported. {notes}".strip()
         alias = "" if name == own_name else own_name
         self._operations[name] = Operation(name, request, reply, notes, alias, port_type.get("name", ""))
-        stated = next((str(v) for k, v in directions[0].items() if keys.local_name(str(k)) == "Action"), "")
+        stated = next((text for key, text in directions[0].items() if keys.local_name(key) == "Action"), "")
         addressing = binding.addressing or (ns.ADDRESSING if stated else "")
         addressing_action = (stated or action or _default_action(port_type, abstract)) if addressing else ""
         zeep_names = self._zeep_wsdl.add_operation(binding, abstract, action, addressing_action)
@@ -165,11 +169,6 @@ class _OperationReader:
             addressing_action=addressing_action,
         )
         self._ports |= binding.ports
-
-    def _documentation_of(self, body: Body) -> str:
-        if body.element is None:
-            return ""
-        return body.element.documentation or self._types.get(body.element.type).documentation
 
     def _message(self, abstract: Element, concrete: "Element | None", wrapper: str) -> tuple[Message, Body]:
         """`wrapper` names the element round the parts of an rpc message, and is empty for a document."""
@@ -259,15 +258,6 @@ class _OperationReader:
                 if error.undefined:
                     self._broken[name] = str(error)
                     del self._operations[name], self._bindings[name]
-
-
-def _numbered_operations(binding: Element) -> Iterator[tuple[str, int, Element]]:
-    """Each operation with its name and, as Java services overload names, its number among those with that name."""
-    seen: dict[str, int] = {}
-    for node in children(binding, "operation"):
-        name = node.get("name", "").strip()
-        seen[name] = seen.get(name, 0) + 1
-        yield name, seen[name], node
 
 
 def _matching_overload(overloads: list[Element], bound: Element, number: int) -> Element:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bridge.backends.soap.service import Service
 from bridge.backends.soap.wire.transport import Http
-from bridge.backends.soap.wsdl.contract_cache import CachedContract, ContractCache
-from bridge.backends.soap.wsdl.sources import SourceFile, Sources, Unreadable, entry_location, is_remote, shown
+from bridge.backends.soap.wsdl.contract_cache import ContractCache, Digests
+from bridge.backends.soap.wsdl.sources import Sources, Unreadable, entry_location, is_remote, shown
 from bridge.errors import UsageError
 from bridge.settings.size_limits import SizeLimits
 
@@ -32,63 +32,62 @@ class ServiceLoader:
 
     def load(self) -> Service:
         """Raises `UsageError`."""
-        cached = self._cache.model() if self._cache else None
-        if cached is None or _has_changed(cached, self._new_sources(), remote=False):
-            return self._parse()
-        if not any(map(is_remote, cached.digests)):
-            return cached.service
-        self._refresh_thread = threading.Thread(target=self._refresh, args=(cached,), name="wsdl-check", daemon=True)
+        if self._cache is None:
+            return _read(self.entry, self._new_sources())
+        service, digests = self._cache.model() or (None, {})
+        if service is None or _has_changed(digests, self._new_sources(), remote=False):
+            return self._parse(self._cache)
+        if not any(map(is_remote, digests)):
+            return service
+        refresh = partial(self._refresh, self._cache, digests)
+        self._refresh_thread = threading.Thread(target=refresh, name="wsdl-check", daemon=True)
         self._refresh_thread.start()
         if self._compared.wait(_GRACE):
             self._refresh_thread.join()
         self._started.set()
-        return self._newer or cached.service
+        return self._newer or service
 
     def close(self) -> None:
         if self._refresh_thread:
             self._refresh_thread.join(_CLOSE_WAIT)
 
-    def _parse(self) -> Service:
+    def _parse(self, cache: ContractCache) -> Service:
         """Parse the documents. If a remote one cannot be had just now, its cached copy is used."""
-        copies = self._cached_documents()
+        copies = cache.documents()
         sources = self._new_sources()
         try:
             service = _read(self.entry, sources)
             if copies.keys().isdisjoint(sources.unusable):
-                return self._save(service, sources)
+                cache.save(service, sources)
+                return service
         except UsageError:
             if copies.keys().isdisjoint(sources.unusable) and self.entry not in copies:
                 raise
         _log.warning("The WSDL %s cannot be read in full just now, so its cached copy is used.", shown(self.entry))
         sources = self._new_sources(sources.found | copies)
-        return self._save(_read(self.entry, sources), sources)
+        service = _read(self.entry, sources)
+        cache.save(service, sources)
+        return service
 
-    def _refresh(self, cached: CachedContract) -> None:
+    def _refresh(self, cache: ContractCache, digests: Digests) -> None:
         """Runs in the background: fetch the remote documents, and update the cache if they have changed."""
         sources = self._new_sources()
         try:
-            if not _has_changed(cached, sources, remote=True):
+            if not _has_changed(digests, sources, remote=True):
                 return
             if not sources.failed:
                 self._compared.set()
             service = _read(self.entry, sources)
             # A host that is half down must not replace a whole contract with a part of one.
-            if not sources.unusable or sources.unusable.isdisjoint(self._cached_documents()):
-                self._newer = self._save(service, sources)
+            if not sources.unusable or sources.unusable.isdisjoint(cache.documents()):
+                cache.save(service, sources)
+                self._newer = service
                 if self._started.is_set():
                     _log.warning("The WSDL %s has changed. Restart to use the new one.", shown(self.entry))
         except UsageError as error:
             _log.warning("The cached WSDL is used. %s", error)
         finally:
             self._compared.set()
-
-    def _cached_documents(self) -> dict[str, SourceFile]:
-        return self._cache.documents() if self._cache else {}
-
-    def _save(self, service: Service, sources: Sources) -> Service:
-        if self._cache:
-            self._cache.save(service, sources)
-        return service
 
 
 def _read(entry: str, sources: Sources) -> Service:
@@ -97,10 +96,10 @@ def _read(entry: str, sources: Sources) -> Service:
     return read_service(entry, sources)
 
 
-def _has_changed(cached: CachedContract, sources: Sources, remote: bool) -> bool:
+def _has_changed(digests: Digests, sources: Sources, remote: bool) -> bool:
     """Whether a local, or a remote, document has changed. A host that does not answer has shown no change."""
     changed = False
-    for location, digest in cached.digests.items():
+    for location, digest in digests.items():
         if is_remote(location) == remote:
             try:
                 changed |= sources.read(location).digest != digest

@@ -61,7 +61,7 @@ def _addressing(uri: str, *parts: str) -> str:
     )
 
 
-_DECLARATIONS = {
+DECLARATIONS = {
     ns.XML: """<attribute name="lang" type="language"/><attribute name="space" type="NCName"/>
         <attribute name="base" type="anyURI"/><attribute name="id" type="ID"/>
         <attributeGroup name="specialAttrs"><attribute ref="xml:base"/><attribute ref="xml:lang"/>
@@ -77,15 +77,12 @@ _DECLARATIONS = {
     ns.ADDRESSING_2004: _addressing("AttributedURI", "ReferenceProperties", "ReferenceParameters"),
 }
 
-DECLARED = frozenset(_DECLARATIONS)
-"""Namespaces for which `declarations` has a schema."""
 
-
-def declarations(namespace: str) -> str:
+def schema_text(namespace: str) -> str:
     """The text of the built-in schema for a standard namespace."""
     prefix = "" if namespace == ns.XML else f'xmlns:t="{namespace}"'
     opening = f'<schema xmlns="{ns.XS}" {prefix} targetNamespace="{namespace}" elementFormDefault="qualified">'
-    return f"{opening}{_DECLARATIONS[namespace]}</schema>"
+    return f"{opening}{DECLARATIONS[namespace]}</schema>"
 
 
 def built_in_types() -> dict[str, Type]:

@@ -1,18 +1,11 @@
 """Find the global declarations of a set of schemas by name, as leniently as real contracts need."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
+from lxml import etree
+
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.wsdl.documents import (
-    Documents,
-    Element,
-    XsdSchema,
-    children,
-    resolve,
-    standard_schema,
-    tag_of,
-)
+from bridge.backends.soap.wsdl.documents import Documents, Element, XsdSchema, children, resolve, tag_of
 from bridge.backends.soap.xsd import built_in
 from bridge.contract.keys import local_name, namespace_of
 
@@ -63,14 +56,15 @@ class DeclarationIndex:
                 for node in children(redefinition, *_KINDS):
                     self._redefine(Declaration(node, schema))
 
-    def all(self, kind: str) -> Iterator[tuple[str, Declaration]]:
-        yield from list(self._declared[kind].items())
+    def all(self, kind: str) -> list[tuple[str, Declaration]]:
+        """A copy, since reading a declaration may add the schema of a standard namespace."""
+        return list(self._declared[kind].items())
 
     def exact(self, kind: str, name: str) -> Declaration | None:
         namespace = namespace_of(name)
-        if namespace in built_in.DECLARED and namespace not in self._namespaces:
+        if namespace in built_in.DECLARATIONS and namespace not in self._namespaces:
             self._namespaces.add(namespace)
-            self._add(standard_schema(namespace))
+            self._add(XsdSchema(etree.fromstring(built_in.schema_text(namespace)), namespace))
         return self._declared[kind].get(name)
 
     def find(self, kind: str, name: str) -> Declaration:

@@ -66,17 +66,16 @@ class TypeReader:
             name = ns.qualified(ns.XS, local)
         if name in self._built_in:
             return name
-        found = self._index.exact("type", name)
-        if not found:
-            if namespace in (*ns.ENCODINGS, ns.APACHE) or (namespace in ns.SCHEMAS and local == "anyType"):
-                return UNTYPED
-            try:
-                found = self._index.find("type", name)
-            except Unresolved:
-                guess = self._misspelt_built_in(namespace, local)
-                if guess is None:
-                    raise
-                return guess
+        is_open = namespace in (*ns.ENCODINGS, ns.APACHE) or (namespace in ns.SCHEMAS and local == "anyType")
+        if is_open and not self._index.exact("type", name):
+            return UNTYPED
+        try:
+            found = self._index.find("type", name)
+        except Unresolved:
+            guess = self._misspelt_built_in(namespace, local)
+            if guess is None:
+                raise
+            return guess
         return self._schedule(found.global_name, found)
 
     def element(self, name: str) -> ContractField:
@@ -105,7 +104,9 @@ class TypeReader:
     def finish(self) -> tuple[dict[str, Type], dict[str, ContractField]]:
         """Every type by its key, and every global element by its name."""
         elements = {
-            name: self._global_element(each) for name, each in self._index.all("element") if not _is_abstract(each)
+            name: self._global_element(each)
+            for name, each in self._index.all("element")
+            if not _is_true(each.node, "abstract")
         }
         for name, declaration in self._index.all("type"):
             if name not in self._built_in:
@@ -225,7 +226,7 @@ class TypeReader:
         content.particles += [self._particle(body.at(node), content) for node in children(body.node, *_PARTICLES)]
         self._attributes(body, content)
         self._contents[key] = content
-        return replace(record_of(content), abstract=_is_abstract(declaration))
+        return replace(record_of(content), abstract=_is_true(declaration.node, "abstract"))
 
     def _inherited(self, base_key: str, derivation: Declaration) -> Content:
         """The content that an extension or restriction takes over from its base type."""
@@ -259,7 +260,6 @@ class TypeReader:
         return array
 
     def _array_of_rank(self, item: str, rank: int) -> ListOf:
-        """An array of `rank` dimensions."""
         for _ in range(rank - 1):
             item = self.add(ListOf(item))
         return ListOf(item, rank=rank)
@@ -291,7 +291,9 @@ class TypeReader:
             with suppress(Unresolved):
                 members = self._substitutes(self._index.find("element", name))
                 if len(members) > 1:
-                    usable = [self._global_element(member) for member in members if not _is_abstract(member)]
+                    usable = [
+                        self._global_element(member) for member in members if not _is_true(member.node, "abstract")
+                    ]
                     return Group("choice", tuple(map(content.add, usable)), min_occurs, max_occurs)
         return content.add(replace(self._element(declaration), min=min_occurs, max=max_occurs))
 
@@ -378,10 +380,6 @@ class TypeReader:
 
 def _is_true(node: Element, attribute: str) -> bool:
     return node.get(attribute, "").strip() in ("true", "1")
-
-
-def _is_abstract(declaration: Declaration) -> bool:
-    return _is_true(declaration.node, "abstract")
 
 
 def _name_by_form(declaration: Declaration, default_form: str) -> str:
