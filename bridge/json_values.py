@@ -1,10 +1,12 @@
-"""Python values as plain JSON, with nothing rounded."""
+"""Python values as plain JSON, with nothing rounded, and paths into JSON."""
 
 import dataclasses
 import enum
-from collections.abc import Mapping
+import operator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, time
 from decimal import Decimal
+from functools import reduce
 from typing import Any
 
 _MAX_SAFE_INTEGER = 2**53
@@ -53,3 +55,24 @@ def to_json_result(value: object, warnings: list[str]) -> dict[str, Any]:
     if unique:
         result["warnings"] = list(unique.values())
     return dict(result)
+
+
+def leaves(value: Any, path: str = "", *, max_items: int = 50) -> Iterator[tuple[str, Any]]:
+    """Each non-empty scalar with its path, such as `orders[].id`. Only the first `max_items` of a list count."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, f"{path}.{key}" if path else key, max_items=max_items)
+    elif isinstance(value, list):
+        for item in value[:max_items]:
+            yield from leaves(item, f"{path}[]", max_items=max_items)
+    elif value is not None and value != "":
+        yield path, value
+
+
+def value_at(value: Any, path: Iterable[str | int]) -> Any:
+    return reduce(operator.getitem, path, value)
+
+
+def format_path(path: Iterable[str | int]) -> str:
+    """Keys and indexes as text, such as `rows[3].id`."""
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")

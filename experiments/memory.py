@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from bridge.errors import Json
-from bridge.settings.size_limits import MIB
+from bridge.settings import MIB
 from bridge.workbench.rehearsal.mcp_client import BRIDGE
 from experiments.replicas.connection import connect
 from experiments.reporting import print_table

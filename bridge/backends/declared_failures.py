@@ -1,38 +1,27 @@
 """The `failure_when` setting: turns a failure that is reported inside a normal reply into a `Fault`."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from bridge.backends.interface import Fault, Reply
 from bridge.errors import Json
-from bridge.settings import Settings
+from bridge.settings import FailureSettings
 
 
-@dataclass(frozen=True, slots=True)
-class FailureWhen:
-    path: str
-    """Keys of the result with dots between them. A list on the way stands for each of its items."""
-    values: Sequence[str | int | bool]
-
-    def fault(self, reply: Reply) -> Fault | None:
-        """The fault that the reply reports, if any."""
-        failing = set(map(_as_text, self.values))
-        found = list(_values_at(reply.result, self.path))
-        failed = [_as_text(value) for value in found if value is not None and _as_text(value) in failing]
-        if not failed:
-            return None
-        text = f"{self.path} is {failed[0]}"
-        if len(failed) == len(found):
-            return Fault(failed[0], text, blame="client", detail=reply.result)
-        # Only some items of a batch failed, so the rest may have been applied: this is not a clean refusal.
-        return Fault(failed[0], f"{text} in {len(failed)} of {len(found)} places", blame="server", detail=reply.result)
-
-
-def failure_rules(settings: Settings) -> dict[str, FailureWhen]:
-    """The rules by operation."""
-    rules = {name: operation.failure_when for name, operation in settings.operations.items()}
-    return {name: FailureWhen(rule.path, rule.values) for name, rule in rules.items() if rule}
+def declared_failure(rule: FailureSettings | None, reply: Reply) -> Fault | None:
+    """The fault that the reply reports, if any. A list on the rule's path stands for each of its items."""
+    if rule is None:
+        return None
+    failing = set(map(_as_text, rule.values))
+    found = list(_values_at(reply.result, rule.path))
+    failed = [_as_text(value) for value in found if value is not None and _as_text(value) in failing]
+    if not failed:
+        return None
+    text = f"{rule.path} is {failed[0]}"
+    if len(failed) == len(found):
+        return Fault(failed[0], text, blame="client", detail=reply.result)
+    # Only some items of a batch failed, so the rest may have been applied: this is not a clean refusal.
+    return Fault(failed[0], f"{text} in {len(failed)} of {len(found)} places", blame="server", detail=reply.result)
 
 
 def _as_text(value: Json) -> str:

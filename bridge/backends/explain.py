@@ -19,6 +19,7 @@ from bridge.backends.interface import (
     TimedOut,
     WriteChallenged,
 )
+from bridge.contract.wording import clipped
 from bridge.errors import Json, ToolError
 
 log = logging.getLogger(__name__)
@@ -80,7 +81,7 @@ def _explain_fault(fault: Fault, rules: FaultRules) -> ToolError:
         if fault.text.startswith(f"{entry.code} "):  # the backend's real code is in its text
             raw = {**(raw or {}), "code": entry.code, "text": fault.text.removeprefix(entry.code).strip()}
         return ToolError(entry.error, entry.meaning, entry.remediation, entry.retry, raw=raw, retry_after_s=wait)
-    quoted = fault.text if len(fault.text) <= _MAX_QUOTED_CHARACTERS else fault.text[:_MAX_QUOTED_CHARACTERS] + "..."
+    quoted = clipped(fault.text, _MAX_QUOTED_CHARACTERS)
     if wait:
         advice = "Others are using the backend too. Wait a little, then call again."
         return ToolError("backend_busy", f"The backend is busy: {quoted}", advice, "later", raw=raw, retry_after_s=wait)

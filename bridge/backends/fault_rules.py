@@ -4,10 +4,10 @@ import enum
 import re
 from collections.abc import Mapping, Sequence
 
-from bridge.backends.declared_failures import FailureWhen, failure_rules
+from bridge.backends.declared_failures import declared_failure
 from bridge.backends.interface import BadReply, CallAgain, CallError, Fault, LoginRefused, NotSent, Reply, ReplyTooLarge
 from bridge.dictionary.entries import FaultCode
-from bridge.settings import Settings
+from bridge.settings import FailureSettings, Settings
 
 
 class SendResult(enum.StrEnum):
@@ -32,9 +32,9 @@ class FaultRules:
         busy: Sequence[str] = (),
         refused: Sequence[str] = (),
         infrastructure: Sequence[str] = (),
-        failure_when: Mapping[str, FailureWhen] | None = None,
+        failure_when: Mapping[str, FailureSettings] = {},
     ) -> None:
-        self.failure_when = failure_when or {}
+        self.failure_when = failure_when
         # Infrastructure goes first: where patterns overlap, doubt is the safe answer.
         effects = {"infrastructure": infrastructure, "busy": busy, "refused": refused}
         self._patterns = [(_compile(pattern), effect) for effect, patterns in effects.items() for pattern in patterns]
@@ -42,13 +42,12 @@ class FaultRules:
 
     @classmethod
     def from_settings(cls, settings: Settings, known: Sequence[FaultCode]) -> "FaultRules":
-        return cls(known, **dict(settings.faults), failure_when=failure_rules(settings))
+        rules = {name: each.failure_when for name, each in settings.operations.items() if each.failure_when}
+        return cls(known, **dict(settings.faults), failure_when=rules)
 
     def check_reply(self, operation: str, reply: Reply) -> None:
         """Raise the `Fault` that a normal reply reports, if the operation has a `failure_when` rule."""
-        rule = self.failure_when.get(operation)
-        fault = rule.fault(reply) if rule else None
-        if fault:
+        if fault := declared_failure(self.failure_when.get(operation), reply):
             raise fault
 
     def dictionary_entry(self, fault: Fault) -> FaultCode | None:

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from bridge.errors import Json
 
 if TYPE_CHECKING:
     from bridge.contract.model import Contract
+
+
+Observer: TypeAlias = Callable[[Literal["request", "reply"], bytes], None]
+"""Is shown the body of each request and reply, with secrets masked, from a worker thread."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,15 +55,10 @@ class Backend(Protocol):
 class ConfiguredBackend(Backend, Protocol):
     """A backend that was opened from the settings, with its contract."""
 
-    @property
-    def contract(self) -> "Contract": ...
-
-    @property
-    def endpoint(self) -> str:
-        """Where calls go, and its identity in the store unless the settings name it."""
-
-    observer: Callable[[Literal["request", "reply"], bytes], None] | None
-    """If set, it is called with each request and reply, with secrets masked."""
+    contract: "Contract"
+    endpoint: str
+    """Where calls go, and its identity in the store unless the settings name it."""
+    observer: Observer | None
 
     def close(self) -> None: ...
 
@@ -72,12 +71,20 @@ class NotSent(CallError):
     """The request never reached the backend's logic; unless a subclass says otherwise, no byte of it left."""
 
 
+class Misconfigured(NotSent):
+    """The backend could not be reached, and the message names the setting that would help."""
+
+
 class SentTooLate(NotSent):
     """The send-by time had passed once the connection was up, so the request was held back."""
 
 
 class LoginRefused(NotSent):
     """The backend rejected the credentials, and so did nothing. A retry could lock the account."""
+
+
+class CredentialsRejected(LoginRefused):
+    """Credentials were sent and turned down, which may have counted towards locking the account."""
 
 
 class WriteChallenged(LoginRefused):
@@ -120,6 +127,10 @@ class CutOff(CallError):
     """The request may have arrived, and the connection ended before the whole reply did."""
 
 
+class StaleConnection(CutOff):
+    """A reused connection still held bytes that the server had sent after its previous reply."""
+
+
 class BadReply(CallError):
     """Something answered, but not with a reply that can be read: an HTML page, a redirect, broken XML."""
 
@@ -153,3 +164,10 @@ class Fault(CallError):
         """Whose mistake the backend says it was; `server` where it does not say."""
         self.subcodes = subcodes
         self.detail = detail
+
+
+def during_login(error: CallError) -> NotSent:
+    """Whatever went wrong while logging in, the call itself has not left."""
+    if isinstance(error, NotSent):
+        return error
+    return NotSent(f"The call was not sent, because logging in failed. {error}")

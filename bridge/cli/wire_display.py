@@ -1,5 +1,7 @@
 """Show a person what travels on the wire."""
 
+from contextlib import suppress
+
 import click
 from lxml import etree
 
@@ -9,15 +11,11 @@ from bridge.cli.terminal import escape_controls
 
 def readable(body: bytes) -> str:
     """Indented if it is sound XML, and as it came otherwise."""
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_blank_text=True)
-    try:
-        if b"<!DOCTYPE" not in body:
-            return escape_controls(
-                etree.tostring(etree.fromstring(body, parser), encoding="unicode", pretty_print=True)
-            )
-    except etree.XMLSyntaxError:
-        pass
-    return escape_controls(decode(body)[0].replace("\r\n", "\n"))
+    if b"<!DOCTYPE" not in body:
+        with suppress(etree.XMLSyntaxError):
+            root = etree.fromstring(body, etree.XMLParser(resolve_entities=False, remove_blank_text=True))
+            return escape_controls(etree.tostring(root, encoding="unicode", pretty_print=True))
+    return escape_controls(decode(body).replace("\r\n", "\n"))
 
 
 def print_envelope(direction: str, body: bytes) -> None:

@@ -26,7 +26,7 @@ from bridge.contract.model import (
 )
 from bridge.contract.values import content_model, scalars
 from bridge.contract.values.lexical import LARGEST_EXACT
-from bridge.contract.wording import join
+from bridge.contract.wording import join, shortened
 from bridge.errors import Json
 
 MAX_BYTES = 4500
@@ -66,14 +66,6 @@ def json_schema(contract: Contract, message: Message, path: str = "", *, max_byt
         if schema.complete:
             break
     return schema
-
-
-def shortened(text: str, length: int) -> str:
-    """The text cut at a word to at most `length` characters, ending in three dots if it was cut."""
-    if len(text) <= length:
-        return text
-    cut = text[: max(length - 3, 0)]
-    return f"{cut.rpartition(' ')[0] or cut}..." if cut else ""
 
 
 class _SchemaBuilder:

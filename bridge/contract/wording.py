@@ -1,14 +1,14 @@
 """Small pieces of the messages about contracts and arguments."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bridge.errors import Json
 
 
-def listed(names: list[str], limit: int = 30) -> str:
+def listed(names: Sequence[str], limit: int = 30, conjunction: str = "and") -> str:
     shown = ", ".join(names[:limit])
-    return f"{shown} and {len(names) - limit} more" if len(names) > limit else shown
+    return f"{shown} {conjunction} {len(names) - limit} more" if len(names) > limit else shown
 
 
 def join(path: str, key: str) -> str:
@@ -32,3 +32,16 @@ def quoted(value: Json) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def shortened(text: str, length: int) -> str:
+    """The text cut at a word to at most `length` characters, ending in three dots if it was cut."""
+    if len(text) <= length:
+        return text
+    cut = text[: max(length - 3, 0)]
+    return f"{cut.rpartition(' ')[0] or cut}..." if cut else ""
+
+
+def clipped(text: str, length: int) -> str:
+    """The first `length` characters, and three dots if there are more."""
+    return text if len(text) <= length else f"{text[:length]}..."

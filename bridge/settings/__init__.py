@@ -10,11 +10,10 @@ from bridge.settings.field_types import Count, Location, Seconds, Secret, Sectio
 from bridge.settings.http import HttpSettings
 from bridge.settings.python import PythonSettings
 from bridge.settings.rate import parse_rate
-from bridge.settings.size_limits import SizeLimits
 
 FORMAT_VERSION = 1
 
-_DEFAULT_SIZES = SizeLimits()
+MIB = 1024 * 1024
 
 
 def _resolve_toolset(place: str, info: ValidationInfo) -> str:
@@ -69,15 +68,11 @@ class LimitSettings(Section):
     travel: Seconds | None = None
     breaker_failures: Count = 3
     breaker_reset: Seconds = 15.0
-    reply_bytes: Count = _DEFAULT_SIZES.reply_bytes
-    wsdl_bytes: Count = _DEFAULT_SIZES.wsdl_bytes
-    imports: Count = _DEFAULT_SIZES.imports
-    nesting: Annotated[int, Field(ge=1, le=_DEFAULT_SIZES.nesting)] = _DEFAULT_SIZES.nesting
-    reference_expansion: Count = _DEFAULT_SIZES.reference_expansion
-
-    @property
-    def sizes(self) -> SizeLimits:
-        return SizeLimits(**{name: getattr(self, name) for name in SizeLimits.__slots__})
+    reply_bytes: Count = 128 * MIB
+    wsdl_bytes: Count = 64 * MIB
+    imports: Count = 1000
+    nesting: Annotated[int, Field(ge=1, le=200)] = 200
+    reference_expansion: Count = 1_000_000
 
 
 class FaultSettings(Section):

@@ -1,6 +1,7 @@
 """The field types that the sections of the settings share."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -77,3 +78,12 @@ class Secret(Section):
             where = f"the environment variable {self.env}" if self.env else f"the file {self.file}"
             raise UsageError(f"{where} should hold a secret, and holds none: set it")
         return value
+
+
+def secrets_in(value: object) -> Iterator[Secret]:
+    """The secrets that a section or a table of the settings names, at any depth."""
+    if isinstance(value, Secret):
+        yield value
+    elif isinstance(value, Section | dict):
+        for inner in dict(value).values():
+            yield from secrets_in(inner)

@@ -12,8 +12,7 @@ import platformdirs
 
 from bridge.clock import Clock
 from bridge.errors import UsageError
-from bridge.settings import StateSettings
-from bridge.settings.size_limits import MIB
+from bridge.settings import MIB, StateSettings
 from bridge.store import Cache, Store, StoreError
 from bridge.store.memory_cache import MemoryCache
 from bridge.store.sqlite import SqliteStore

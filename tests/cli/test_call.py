@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from bridge.cli import main
+from bridge.cli.wire_display import readable
 from bridge.server.toolbox import Toolbox
 
 TOOLSET = '''
@@ -141,3 +142,16 @@ def test_help_and_importing_the_package_load_nothing_heavy():
         "assert not {'mcp', 'zeep', 'pybreaker', 'redis'} & sys.modules.keys()\n"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        (b"<a><b>1</b></a>", "<a>\n  <b>1</b>\n</a>\n"),
+        (b"Bad Gateway\r\n<br>\x1b[2J", "Bad Gateway\n<br>\\x1b[2J"),
+        (b"<!DOCTYPE html><p>Caf\xe9</p>", "<!DOCTYPE html><p>Café</p>"),
+        (b"", ""),
+    ],
+)
+def test_an_envelope_is_shown_indented_and_anything_else_as_it_came(body, shown):
+    assert readable(body) == shown

@@ -6,11 +6,11 @@ import io
 import json
 import pickle
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
-from bridge.backends.interface import Deadline, Fault, Reply, ReplyTooLarge, SentTooLate
+from bridge.backends.interface import Deadline, Fault, Observer, Reply, ReplyTooLarge, SentTooLate
 from bridge.backends.python.calls.binder import Binder, BoundCall, DeferredObject, strings_in
 from bridge.backends.python.calls.worker_pool import Worker, WorkerDied, WorkerPool, WorkerTimeout
 from bridge.backends.python.contract_builder import contract_of
@@ -28,7 +28,7 @@ class PythonBackend:
     def __init__(self, repository: Repository, endpoint: str, binder: Binder, workers: WorkerPool) -> None:
         self.contract = contract_of(repository)
         self.endpoint = endpoint
-        self.observer: Callable[[Literal["request", "reply"], bytes], None] | None = None
+        self.observer: Observer | None = None
         self._functions = {function.name: function for function in repository.functions}
         self._binder = binder
         self._workers = workers

@@ -27,7 +27,7 @@ def open_service(
         endpoint=backend.endpoint,
         endpoints=backend.endpoints,
         cache=cache,
-        limits=settings.limits.sizes,
+        limits=settings.limits,
         timeout=backend.timeout,
         http=credentials.client(),
         wsse=WsSecurity(auth, credentials.vault) if auth.username_token or auth.signing else None,

@@ -1,13 +1,9 @@
 """A contract together with the SOAP binding of each of its operations, as plain data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 from bridge.contract.model import Contract, ContractField
-
-Observer: TypeAlias = Callable[[Literal["request", "reply"], bytes], None]
-"""Is shown the body of each request and reply as it is on the wire, from a worker thread."""
 
 
 @dataclass(frozen=True)

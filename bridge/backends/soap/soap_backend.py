@@ -8,15 +8,15 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bridge.backends.interface import Deadline, NotSent, Reply
-from bridge.backends.soap.service import Binding, Observer
+from bridge.backends.interface import Deadline, NotSent, Observer, Reply
+from bridge.backends.soap.service import Binding
 from bridge.backends.soap.wire.messages import CallCredentials, Request, Response
 from bridge.backends.soap.wire.transport import Http
 from bridge.backends.soap.wsdl.service_loader import ServiceLoader
 from bridge.backends.soap.wsdl.sources import is_remote, shown
 from bridge.contract.values.checker import Checker
 from bridge.errors import Json, UsageError
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 
 # zeep and lxml take a third of a second to import, so they are imported at the first call.
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class SoapBackend:
         endpoint: str | None = None,
         endpoints: Mapping[str, str] = {},
         cache: Path | None,
-        limits: SizeLimits,
+        limits: LimitSettings,
         timeout: float,
         http: Http | None = None,
         wsse: object = None,

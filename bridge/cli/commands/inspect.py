@@ -9,8 +9,8 @@ import click
 from bridge.cli.shared_flags import json_flag, with_settings
 from bridge.cli.terminal import console, escape_controls, grid
 from bridge.cli.wire_display import readable
-from bridge.contract.json_schema import shortened
 from bridge.contract.permissions import open_operations
+from bridge.contract.wording import shortened
 from bridge.errors import Json, ToolError, UsageError
 from bridge.server.tools.catalog import Catalog
 from bridge.server.tools.tool import Tool

@@ -38,7 +38,7 @@ def command(wsdl: str | None, config: Path | None, port: int, latency: float, ce
         raise UsageError("no contract is named: give --wsdl, or --config with a wsdl under [backend]")
     injector = FaultInjector(latency, ceiling, drop)
     http = HttpCredentials(settings).client() if is_remote(wsdl) else None  # a file needs no secrets
-    mock = MockServer(wsdl, port=port, injector=injector, limits=settings.limits.sizes, http=http, log=log_line)
+    mock = MockServer(wsdl, port=port, injector=injector, limits=settings.limits, http=http, log=log_line)
     for note in mock.contract.notes:
         log_line(note)
     for name, reason in mock.contract.broken.items():

@@ -11,6 +11,7 @@ import pydantic_core
 from pydantic import Field, TypeAdapter
 
 from bridge.errors import InvalidArguments, Json, ToolError, close_matches
+from bridge.json_values import format_path, value_at
 from bridge.server.paging.splitter import Path, Splitter, paging_order
 from bridge.server.tools.tool import Tool, function_tool
 from bridge.store import Cache, StoreError, digest
@@ -92,9 +93,9 @@ class ResultPages:
                 target = _narrow_to_sequence(whole, target)
             if fields is not None:
                 target = replace(target, fields=tuple(fields))
-                _check_fields(_value_at(whole, target.path), fields)
+                _check_fields(value_at(whole, target.path), fields)
             if offset is not None:
-                target = replace(target, position=(_checked_offset(_value_at(whole, target.path), offset),))
+                target = replace(target, position=(_checked_offset(value_at(whole, target.path), offset),))
             return _page(whole, target)
         except (LookupError, TypeError) as error:
             raise InvalidArguments(["cursor: does not point into this result"]) from error
@@ -125,13 +126,13 @@ def _cache_key(cursor: _Cursor, caller: str) -> str:
 
 def _page(whole: Json, cursor: _Cursor) -> dict[str, Json]:
     """The page at the cursor, nested as in the whole result."""
-    part = _value_at(whole, cursor.path)
+    part = value_at(whole, cursor.path)
     splitter = Splitter(_PAGE_BYTES - len(json.dumps([cursor.path, cursor.fields])))
     piece, rest = splitter.cut(_select(part, cursor.fields) if cursor.fields else part, cursor.position, cursor.path)
     for step in reversed(cursor.path):
         piece = [piece] if isinstance(step, int) else {step: piece}
     spans = [
-        {"path": _format_path(span.path)[-300:], "from": span.start, "count": span.count, "total": span.total}
+        {"path": format_path(span.path)[-300:], "from": span.start, "count": span.count, "total": span.total}
         for span in reversed(splitter.spans[:3])
     ]
     more = {"next_cursor": str(replace(cursor, position=tuple(rest)))} if rest else {}
@@ -140,23 +141,13 @@ def _page(whole: Json, cursor: _Cursor) -> dict[str, Json]:
     return {**piece, **tool_cursor, "page": spans, **more}
 
 
-def _value_at(whole: Json, path: Path) -> Json:
-    for step in path:
-        whole = whole[step]
-    return whole
-
-
-def _format_path(path: Path) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).lstrip(".")
-
-
 def _parse_path(whole: Json, text: str) -> Path:
     words = re.findall(r"[^.\[\]/]+", text)
     if not words or (words[0] not in whole and "result" in whole):
         words.insert(0, "result")
     path: list[str | int] = []
     while words:
-        part = _value_at(whole, tuple(path))
+        part = value_at(whole, path)
         if isinstance(part, list) and re.fullmatch(r"[0-9]{1,9}", words[0]) and int(words[0]) < len(part):
             path.append(int(words.pop(0)))
             continue
@@ -164,7 +155,7 @@ def _parse_path(whole: Json, text: str) -> Path:
         lengths = [n for n in range(1, len(words) + 1) if isinstance(part, dict) and ".".join(words[:n]) in part]
         if not lengths:
             raise InvalidArguments(
-                [f"path: {_format_path(tuple(path)) or 'the result'} has no {words[0]}; {_describe_contents(part)}"]
+                [f"path: {format_path(path) or 'the result'} has no {words[0]}; {_describe_contents(part)}"]
             )
         path.append(".".join(words[: lengths[0]]))
         del words[: lengths[0]]
@@ -180,8 +171,8 @@ def _describe_contents(part: Json) -> str:
 def _narrow_to_sequence(whole: Json, cursor: _Cursor) -> _Cursor:
     """The cursor narrowed to the outermost list or text that it is in the middle of."""
     path, position = cursor.path, cursor.position
-    while position and isinstance(_value_at(whole, path), dict):
-        path, position = (*path, paging_order(_value_at(whole, path))[position[0]]), position[1:]
+    while position and isinstance(value_at(whole, path), dict):
+        path, position = (*path, paging_order(value_at(whole, path))[position[0]]), position[1:]
     return replace(cursor, path=path, position=position[:1])
 
 

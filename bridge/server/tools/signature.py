@@ -13,6 +13,7 @@ import pydantic
 from bridge.contract.values import coercion
 from bridge.contract.values.lexical import InvalidValue
 from bridge.errors import InvalidArguments, Json
+from bridge.json_values import format_path
 
 _KEPT_KEYWORDS = ("description", "minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength", "format")
 _FORMAT_NOTES = {
@@ -42,7 +43,7 @@ class Signature:
             problems["arguments"] = "nested too deeply"
         except pydantic.ValidationError as error:
             for detail in error.errors():
-                problems.setdefault(_path(detail["loc"]), detail["msg"][0].lower() + detail["msg"][1:])
+                problems.setdefault(format_path(detail["loc"]), detail["msg"][0].lower() + detail["msg"][1:])
         if problems:
             raise InvalidArguments([f"{path}: {problem}" for path, problem in problems.items()])
         return {name: value for name, (_, value) in zip(self._names, checked, strict=True)}
@@ -163,7 +164,3 @@ def _has_untyped_part(schema: dict[str, Json]) -> bool:
     if "properties" in schema:
         return any(map(_has_untyped_part, schema["properties"].values()))
     return _has_untyped_part(schema["items"]) if "items" in schema else schema["type"] == "object"
-
-
-def _path(steps: tuple[int | str, ...]) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")

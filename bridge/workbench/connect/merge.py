@@ -10,6 +10,7 @@ import tomlkit
 from tomlkit.items import InlineTable
 
 from bridge.errors import Json, UsageError
+from bridge.json_values import value_at
 from bridge.workbench.connect import jsonc
 from bridge.workbench.connect.known_clients import Client, Syntax
 from bridge.workbench.connect.servers import Local, Remote
@@ -38,15 +39,15 @@ class _EditedSettings:
     data: Json
 
     def put(self, path: list[str], value: Json) -> None:
-        if _parent(self.data, path).get(path[-1]) != value:
+        if value_at(self.data, path[:-1]).get(path[-1]) != value:
             edit = _put_in_toml if self.syntax is Syntax.TOML else _put_in_json
             self.text = edit(self.text, path, value)
-            _parent(self.data, path)[path[-1]] = copy.deepcopy(value)
+            value_at(self.data, path[:-1])[path[-1]] = copy.deepcopy(value)
 
     def remove(self, path: list[str]) -> None:
         edit = _remove_from_toml if self.syntax is Syntax.TOML else jsonc.remove
         self.text = edit(self.text, path)
-        del _parent(self.data, path)[path[-1]]
+        del value_at(self.data, path[:-1])[path[-1]]
 
 
 def merge(text: str, client: Client, name: str, server: Local | Remote, *, replacing: bool) -> str:
@@ -146,7 +147,7 @@ def _put_in_json(text: str, path: Sequence[str], value: Json) -> str:
 
 def _put_in_toml(text: str, path: Sequence[str], value: Json) -> str:
     document = tomlkit.parse(text)
-    table = _parent(document, path)
+    table = value_at(document, path[:-1])
     if isinstance(value, dict) and not isinstance(table, InlineTable):
         # A new table goes at the end, where it cannot come between another table and its keys or comments.
         for key in reversed(path):
@@ -158,14 +159,8 @@ def _put_in_toml(text: str, path: Sequence[str], value: Json) -> str:
 
 def _remove_from_toml(text: str, path: Sequence[str]) -> str:
     document = tomlkit.parse(text)
-    del _parent(document, path)[path[-1]]
+    del value_at(document, path[:-1])[path[-1]]
     return tomlkit.dumps(document)
-
-
-def _parent(document: Json, path: Sequence[str]) -> Json:
-    for key in path[:-1]:
-        document = document[key]
-    return document
 
 
 def _ending_in_blank_line(text: str) -> str:

@@ -4,13 +4,13 @@ import re
 import shutil
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
 from bridge.contract.keys import without_accents
-from bridge.settings.field_types import Secret
+from bridge.settings.field_types import secrets_in
 
 LONGEST_NAME = 12
 """Clients put the server's name before each tool's, and limit the length of the two together."""
@@ -37,8 +37,8 @@ class Remote:
 
 def this_installation(*flags: str, settings: BaseModel | None = None) -> Local:
     """The command that runs `serve` with these flags from any folder. Paths among the flags must be absolute."""
-    sections = [section for name, section in settings or () if name != "http"]  # stdio needs no HTTP tokens
-    variables = tuple(dict.fromkeys(_secret_variables(sections)))
+    sections = {name: section for name, section in settings or () if name != "http"}  # stdio needs no HTTP tokens
+    variables = tuple(dict.fromkeys(secret.env for secret in secrets_in(sections) if secret.env))
     scripts = sysconfig.get_path("scripts")
     # On Windows, `which` looks in the working folder first.
     script = shutil.which("legacy-bridge", path=scripts)
@@ -51,15 +51,3 @@ def server_name(text: str) -> str:
     """The text as a server name that every client accepts."""
     words = re.findall(r"[a-z0-9]+", without_accents(text).lower())
     return "-".join(words).lstrip("0123456789-")[:LONGEST_NAME].rstrip("-") or "legacy"
-
-
-def _secret_variables(value: object) -> Iterator[str]:
-    """The environment variables that the secrets in these settings are read from."""
-    if isinstance(value, Secret):
-        if value.env:
-            yield value.env
-    elif isinstance(value, BaseModel | dict):
-        yield from _secret_variables(list(dict(value).values()))
-    elif isinstance(value, list | tuple):
-        for item in value:
-            yield from _secret_variables(item)

@@ -5,14 +5,13 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 
-from bridge.backends.interface import CallAgain, CallError, ConfiguredBackend, LoginRefused
+from bridge.backends.interface import CallAgain, CallError, ConfiguredBackend, LoginRefused, Misconfigured
 from bridge.backends.soap.auth.challenges import login_refusal
 from bridge.backends.soap.auth.http_credentials import HTTP_SCHEMES, HttpCredentials, untrusted_origin
 from bridge.backends.soap.auth.login import AuthenticatedBackend
 from bridge.backends.soap.secrets.masking import SHORT_SECRET
 from bridge.backends.soap.service import Service
 from bridge.backends.soap.wire.messages import Origin, Response, Unsendable, origin_of
-from bridge.backends.soap.wire.wire_errors import Misconfigured
 from bridge.backends.soap.wsdl.service_loader import ServiceLoader
 from bridge.backends.soap.wsdl.sources import is_remote, shown
 from bridge.contract.wording import counted
@@ -82,7 +81,7 @@ def check_drift(settings: Settings, credentials: HttpCredentials) -> Iterator[Ch
 
 def _load_service(wsdl: str, settings: Settings, credentials: HttpCredentials) -> Service:
     with closing(credentials.client()) as http:
-        return ServiceLoader(wsdl, None, http, settings.limits.sizes, settings.backend.timeout).load()
+        return ServiceLoader(wsdl, None, http, settings.limits, settings.backend.timeout).load()
 
 
 def check_connection(

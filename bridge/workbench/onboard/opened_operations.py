@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from bridge.contract.model import Contract
 from bridge.contract.permissions import nearest, open_operations
+from bridge.contract.wording import listed
 from bridge.errors import UsageError
 from bridge.settings import FORMAT_VERSION, Settings
 from bridge.workbench.onboard.backend_kind import Analysis, Opened
@@ -99,13 +100,15 @@ class OpenedOperations:
     def notes(self) -> list[str]:
         notes = []
         if self.suspected_writes:
-            notes.append(f"Opened as reads, though they look like writes: {_abridged(self.suspected_writes)}.")
+            notes.append(
+                f"Opened as reads, though they look like writes: {listed(self.suspected_writes, _NAMES_SHOWN)}."
+            )
         closed = [name for name in self._requested if name not in self.opened and name not in self.left_out]
         if closed and self.is_saved:
-            notes.append(f"Closed by your edit of the settings: {_abridged(closed)}.")
+            notes.append(f"Closed by your edit of the settings: {listed(closed, _NAMES_SHOWN)}.")
         kept = [".".join(keys) for keys, value in self._chosen.items() if self._file.edits.get(keys, value) != value]
         if kept:
-            notes.append(f"Your edit of the settings holds, in place of what was given: {_abridged(kept)}.")
+            notes.append(f"Your edit of the settings holds, in place of what was given: {listed(kept, _NAMES_SHOWN)}.")
         return notes
 
     def _wanted_settings(self) -> FlatSettings:
@@ -123,8 +126,3 @@ def spelling_hint(name: str, contract: Contract) -> str:
     """A sentence that suggests the operation nearest to an unknown name, or nothing."""
     matches = nearest(name, contract)
     return f" Did you mean {matches[0]}?" if matches else ""
-
-
-def _abridged(names: Sequence[str]) -> str:
-    shown, more = ", ".join(names[:_NAMES_SHOWN]), len(names) - _NAMES_SHOWN
-    return f"{shown} and {more} more" if more > 0 else shown

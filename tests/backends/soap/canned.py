@@ -9,7 +9,7 @@ from lxml import etree
 
 from bridge.backends.interface import Deadline
 from bridge.backends.soap.soap_backend import SoapBackend
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 
 XML = {"Content-Type": "text/xml; charset=utf-8"}
 NAMESPACES = (
@@ -144,7 +144,7 @@ class Desk:
             path.write_bytes(source if isinstance(source, bytes) else source.encode())
             source = path
         options = {"endpoint": self.endpoint.url, "cache": None, "timeout": 20, **options}
-        self.opened.append(SoapBackend(str(source), limits=limits or SizeLimits(), **options))
+        self.opened.append(SoapBackend(str(source), limits=limits or LimitSettings(), **options))
         return self.opened[-1]
 
     def send(self, source, arguments):

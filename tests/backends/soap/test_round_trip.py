@@ -21,7 +21,7 @@ from bridge.contract.examples import example
 from bridge.contract.json_schema import json_schema
 from bridge.contract.values.checker import Checker
 from bridge.errors import InvalidArguments
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 from tests.backends.soap.canned import XML, element, envelope, schema, sequence, wsdl
 from tests.contract.profile import assert_fits_profile
 
@@ -141,10 +141,10 @@ class Echo:
 
     def __init__(self, declarations):
         url, text = "http://127.0.0.1:1/", wsdl(declarations, reply='<part name="body" element="t:In"/>')
-        service = read_service(url, Sources(None, SizeLimits(), 1, {url: SourceFile(text.encode(), url)}))
+        service = read_service(url, Sources(None, LimitSettings(), 1, {url: SourceFile(text.encode(), url)}))
         self.contract, self.binding = service.contract, service.bindings["Do"]
         self.operation = self.contract.operations["Do"]
-        self.zeep = ZeepClient(service, EchoHttp(SizeLimits()))
+        self.zeep = ZeepClient(service, EchoHttp(LimitSettings()))
         self.judge = etree.XMLSchema(etree.fromstring(schema(declarations)))
 
     def check(self, value):
@@ -157,7 +157,7 @@ class Echo:
 
     def receive(self, body):
         response, lookups = Response(200, XML, body, ""), TypeLookups(self.contract)
-        return read_reply(response, self.operation.output, self.binding.output, lookups, SizeLimits())
+        return read_reply(response, self.operation.output, self.binding.output, lookups, LimitSettings())
 
 
 def invent(data):

@@ -3,15 +3,15 @@ from contextlib import closing
 from bridge.backends.soap.wire.transport import Http
 from bridge.backends.soap.wsdl.operations import read_service
 from bridge.backends.soap.wsdl.sources import Sources
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 from bridge.workbench.onboard.soap.wsdl_copy import pin
 from tests.raw_server import RawServer, reply
 from tests.workbench.onboard.services import SHOP, element, wsdl
 
 
 def read(entry):
-    with closing(Http(SizeLimits())) as http:
-        sources = Sources(http, SizeLimits(), 5)
+    with closing(Http(LimitSettings())) as http:
+        sources = Sources(http, LimitSettings(), 5)
         return read_service(str(entry), sources).contract, pin(str(entry), sources)
 
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bridge.backends.interface import LoginRefused, NotSent
+from bridge.backends.interface import CredentialsRejected, LoginRefused, NotSent
 from bridge.backends.soap import charsets
 from bridge.backends.soap.wire.messages import Origin
-from bridge.backends.soap.wire.wire_errors import CredentialsRejected
+from bridge.contract.wording import clipped
 
 _ITEM = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^,"])+')
 _SCHEME = re.compile(r"([\w-]+)(?:\s+(?![\s=])(.*))?", re.DOTALL)
@@ -68,9 +68,7 @@ def _quoted_reason(headers: Mapping[str, str], body: bytes) -> str:
     text = charsets.decode(body[:100_000], headers.get("content-type", ""))
     fault = _FAULT_TEXT.search(text)
     reason = " ".join(html.unescape(fault[1]).split()) if fault else charsets.html_title(text)
-    if not reason:
-        return ""
-    return f': "{reason}"' if len(reason) < 200 else f': "{reason[:200]}..."'
+    return f': "{clipped(reason, 200)}"' if reason else ""
 
 
 def _split_list(header: str) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from bridge.backends.interface import CallAgain, LoginRefused
+from bridge.backends.interface import CallAgain, CredentialsRejected, LoginRefused
 from bridge.backends.soap.auth.challenges import login_refusal
 from bridge.backends.soap.secrets.vault import Vault
 from bridge.backends.soap.wire.messages import (
@@ -21,11 +21,9 @@ from bridge.backends.soap.wire.messages import (
     origin_of,
 )
 from bridge.backends.soap.wire.transport import Http
-from bridge.backends.soap.wire.wire_errors import CredentialsRejected
 from bridge.errors import UsageError
-from bridge.settings import Settings
+from bridge.settings import LimitSettings, Settings
 from bridge.settings.auth import Account
-from bridge.settings.size_limits import SizeLimits
 
 if TYPE_CHECKING:
     import ssl
@@ -42,7 +40,7 @@ class HttpCredentials:
     def __init__(self, settings: Settings) -> None:
         """Raises `UsageError`, and sends nothing."""
         self._auth = auth = settings.auth
-        self._limits = settings.limits.sizes
+        self._limits = settings.limits
         self.vault = Vault(auth, settings.operations)
         self.schemes = [name for name in (*HTTP_SCHEMES, *_ENVELOPE_SCHEMES) if getattr(auth, name)]
         """The names of the settings that hold credentials."""
@@ -152,7 +150,7 @@ class HttpCredentials:
 class _AuthenticatedHttp(Http):
     """Adds the credentials to each request, and turns a 401 into `LoginRefused`. Each redirect is judged anew."""
 
-    def __init__(self, limits: SizeLimits, credentials: HttpCredentials) -> None:
+    def __init__(self, limits: LimitSettings, credentials: HttpCredentials) -> None:
         super().__init__(limits, credentials)
         self._credentials = credentials
 

@@ -6,8 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
-from bridge.backends.interface import Fault, LoginRefused
-from bridge.backends.soap.wire.wire_errors import CredentialsRejected
+from bridge.backends.interface import CredentialsRejected, Fault, LoginRefused
 from bridge.clock import Clock
 
 PAUSES = (60.0, 600.0, 3600.0)

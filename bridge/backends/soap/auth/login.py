@@ -7,17 +7,24 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
-from bridge.backends.interface import BadReply, CallAgain, CallError, Deadline, Fault, Reply
+from bridge.backends.interface import (
+    BadReply,
+    CallAgain,
+    CallError,
+    CredentialsRejected,
+    Deadline,
+    Fault,
+    Observer,
+    Reply,
+)
 from bridge.backends.soap.auth.lockout import Lockout
 from bridge.backends.soap.auth.refusals import LoginFailures
 from bridge.backends.soap.auth.session import Session, SessionCache, session_from
 from bridge.backends.soap.secrets.hidden_fields import HiddenFields
 from bridge.backends.soap.secrets.masking import MASK, Masker
 from bridge.backends.soap.secrets.vault import Vault
-from bridge.backends.soap.service import Observer
 from bridge.backends.soap.soap_backend import SoapBackend
 from bridge.backends.soap.wire.messages import CallCredentials
-from bridge.backends.soap.wire.wire_errors import CredentialsRejected
 from bridge.clock import Clock
 from bridge.errors import Json
 from bridge.settings import Settings

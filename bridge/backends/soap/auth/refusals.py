@@ -1,9 +1,9 @@
 """Tell from a failed call whether the credentials were refused or the session has expired."""
 
-from bridge.backends.declared_failures import failure_rules
+from bridge.backends.declared_failures import declared_failure
 from bridge.backends.fault_rules import matches
-from bridge.backends.interface import BadReply, CallError, Fault, NotSent, Reply
-from bridge.backends.soap.wire.wire_errors import CredentialsRejected, during_login
+from bridge.backends.interface import BadReply, CallError, CredentialsRejected, Fault, NotSent, Reply, during_login
+from bridge.contract.wording import clipped
 from bridge.settings import Settings
 
 _SECURITY_FAULTS = frozenset(
@@ -16,11 +16,11 @@ class LoginFailures:
     def __init__(self, settings: Settings) -> None:
         self._auth = settings.auth
         self._faults = settings.faults
-        self._failures = failure_rules(settings)
+        self._rules = {name: operation.failure_when for name, operation in settings.operations.items()}
 
     def failure_in(self, operation: str, reply: Reply) -> Fault | None:
         """The failure that a normal reply declares for the whole call. If only a part failed, the login worked."""
-        fault = self._failures[operation].fault(reply) if operation in self._failures else None
+        fault = declared_failure(self._rules.get(operation), reply)
         return fault if fault and fault.blame == "client" else None
 
     def is_expiry(self, error: CallError) -> bool:
@@ -70,5 +70,4 @@ def _is_ws_security_fault(fault: Fault) -> bool:
 
 
 def _summary(error: CallError) -> str:
-    text = str(error).rstrip(".")
-    return text if len(text) <= 300 else f"{text[:300]}..."
+    return clipped(str(error).rstrip("."), 300)

@@ -3,16 +3,15 @@
 import asyncio
 import math
 import re
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 
-from bridge.backends.interface import Reply
+from bridge.backends.interface import CredentialsRejected, Reply
 from bridge.backends.soap.secrets.masking import SHORT_SECRET
 from bridge.backends.soap.wire.messages import CallCredentials
-from bridge.backends.soap.wire.wire_errors import CredentialsRejected
 from bridge.clock import Clock
 from bridge.contract import keys
-from bridge.errors import Json
+from bridge.json_values import leaves
 from bridge.settings.auth import LoginSettings
 
 _COOKIE_DELETED = re.compile(r";\s*max-age\s*=\s*(?:0|-\d+)\s*(?:;|$)", re.IGNORECASE)
@@ -41,7 +40,7 @@ class Session:
             else:
                 self.cookies.pop(name, None)
 
-    def credentials(self, settings: LoginSettings | None, soap_headers: dict[str, str]) -> CallCredentials:
+    def credentials(self, settings: LoginSettings | None, soap_headers: dict[tuple[str, ...], str]) -> CallCredentials:
         """The token and cookies for one call, in the places that the settings name."""
         if settings is None:
             return CallCredentials(soap_headers=soap_headers)
@@ -97,23 +96,12 @@ def session_from(reply: Reply, set_cookies: Iterable[str], settings: LoginSettin
                 f"{settings.operation} set no cookie. Check arguments and token under [auth.login]."
             )
         return session
-    leaves = dict(_leaves(reply.result, "")) | dict(_leaves(reply.headers, keys.HEADERS))
-    session.token = leaves.get(settings.token, "")
+    found = [*leaves(reply.result, max_items=1), *leaves(reply.headers, keys.HEADERS, max_items=1)]
+    texts = {path.replace("[]", "") or keys.VALUE: str(value).strip() for path, value in found if str(value).strip()}
+    session.token = texts.get(settings.token, "")
     if not session.token:
         raise CredentialsRejected(
             f"The reply to {settings.operation} has no token at {settings.token}; it has values at: "
-            f"{', '.join(list(leaves)[:20]) or 'none'}. Check arguments and token under [auth.login]."
+            f"{', '.join(list(texts)[:20]) or 'none'}. Check arguments and token under [auth.login]."
         )
     return session
-
-
-def _leaves(value: Json, path: str) -> Iterator[tuple[str, str]]:
-    """Each non-empty scalar with its dotted path. Of a list, only the first item counts."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _leaves(item, f"{path}.{key}" if path else key)
-    elif isinstance(value, list):
-        for item in value[:1]:
-            yield from _leaves(item, path)
-    elif value is not None and str(value).strip():
-        yield path or keys.VALUE, str(value).strip()

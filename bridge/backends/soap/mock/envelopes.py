@@ -9,10 +9,10 @@ from lxml import etree
 from lxml.builder import E, ElementMaker
 
 from bridge.backends.interface import CallError
-from bridge.backends.soap import charsets
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply import attachments
-from bridge.backends.soap.wsdl.documents import Element, tag_of
+from bridge.backends.soap.wsdl.documents import Element, parse_document, tag_of
+from bridge.backends.soap.wsdl.sources import SourceFile, Unreadable
 from bridge.contract.keys import namespace_of
 
 _MEDIA_TYPES = {ns.ENVELOPE_11: "text/xml; charset=utf-8", ns.ENVELOPE_12: "application/soap+xml; charset=utf-8"}
@@ -117,18 +117,11 @@ def fault(version: str, error: MockFault) -> MockResponse:
 def _parse(posted: PostedRequest) -> Element:
     try:
         root, _ = attachments.split(posted.body, posted.content_type)
+        return parse_document(SourceFile(root.data, "", root.content_type), huge=True)
     except CallError:
         raise MockFault("The request is not a whole MIME message.") from None
-    text = charsets.decode(root.data, root.content_type)
-    parser = etree.XMLParser(
-        encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True, huge_tree=True
-    )
-    if re.match(r"[^<]*(?:<[?!].*?)?<!DOCTYPE", text[: text.find("Envelope")], re.DOTALL):
-        raise MockFault("The request has a DTD, which SOAP forbids.")
-    try:
-        return etree.fromstring(text.encode(errors="replace"), parser)
-    except etree.XMLSyntaxError as error:
-        raise MockFault(f"The request is not well-formed XML: {error.msg}.") from None
+    except Unreadable as error:
+        raise MockFault(f"The request is not well-formed SOAP: {error}.") from None
 
 
 def _printable(text: str) -> str:

@@ -20,20 +20,20 @@ from bridge.backends.soap.reply.reader import read_reply
 from bridge.backends.soap.reply.type_lookup import TypeLookups
 from bridge.backends.soap.request_writer import write_message
 from bridge.backends.soap.service import Service
-from bridge.backends.soap.wire.transport import Response
+from bridge.backends.soap.wire.messages import Response
 from bridge.contract import keys
 from bridge.contract.examples import Unsatisfiable, example
 from bridge.contract.model import Message
 from bridge.contract.values.checker import Checker
 from bridge.errors import InvalidArguments, Json
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 
 _REPLY_SIZES = (4_000, 20_000, 200_000)
 """Size limits for a reply, in characters of JSON. The smallest that leaves room for any data is used."""
 
 
 class Responder:
-    def __init__(self, service: Service, versions: Collection[str], limits: SizeLimits) -> None:
+    def __init__(self, service: Service, versions: Collection[str], limits: LimitSettings) -> None:
         """`versions` are the envelope namespaces for which the WSDL has a binding."""
         self._contract = service.contract
         self._bindings = service.bindings

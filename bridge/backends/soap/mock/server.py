@@ -22,13 +22,12 @@ from bridge.backends.soap.wsdl.documents import load_documents
 from bridge.backends.soap.wsdl.operations import read_service
 from bridge.backends.soap.wsdl.sources import Sources, entry_location
 from bridge.errors import UsageError
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 
 HOST = "127.0.0.1"
 BUSY = "SYSTEM BUSY"
 
 _FETCH_SECONDS = 20.0
-_DEFAULT_LIMITS = SizeLimits()
 _THREADS = 96
 
 
@@ -41,18 +40,18 @@ class MockServer:
         *,
         port: int = 0,
         injector: FaultInjector | None = None,
-        limits: SizeLimits = _DEFAULT_LIMITS,
+        limits: LimitSettings | None = None,
         http: Http | None = None,
         log: Callable[[str], None] = lambda _: None,
     ) -> None:
         """`http` fetches the WSDL, and is then closed. `log` is given a line for each call, in its thread."""
+        self.limits = limits = limits or LimitSettings()
         self._entry = entry_location(wsdl)
         with closing(http or Http(limits)) as client:
             self._sources = Sources(client, limits, _FETCH_SECONDS)
             service = read_service(self._entry, self._sources)
             self._bindings = Definitions(load_documents(self._entry, self._sources)).soap_bindings()
         self.contract = service.contract
-        self.limits = limits
         self._responder = Responder(service, {binding.envelope for binding in self._bindings}, limits)
         self._port = port
         self._injector = injector or FaultInjector()

@@ -21,7 +21,7 @@ from bridge.contract.model import UNTYPED, MapOf, Scalar, Undefined
 from bridge.contract.values import scalars
 from bridge.contract.values.lexical import InvalidValue
 from bridge.errors import Json
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 
 _NILS = frozenset(ns.qualified(space, name) for space in ns.INSTANCES for name in ("nil", "null"))
 _PROTOCOL_ATTRIBUTES = (
@@ -56,7 +56,7 @@ class Decoder:
     """Decodes one reply. A large one is decoded while it is parsed (`drain`), so its tree never exists in full."""
 
     def __init__(
-        self, envelope: Element, lookups: TypeLookups, parts: list[MimePart], limits: SizeLimits, encoded: bool
+        self, envelope: Element, lookups: TypeLookups, parts: list[MimePart], limits: LimitSettings, encoded: bool
     ) -> None:
         self.log = WarningLog()
         self.references = References(envelope, limits.reference_expansion)

@@ -17,13 +17,13 @@ from bridge.backends.soap.reply.references import id_of, may_have_references
 from bridge.backends.soap.reply.type_lookup import TypeLookups
 from bridge.backends.soap.reply.warning_log import excerpt
 from bridge.backends.soap.service import Body
-from bridge.backends.soap.wire.transport import Response
+from bridge.backends.soap.wire.messages import Response
 from bridge.backends.soap.wsdl.documents import Element, child, tag_of
 from bridge.backends.soap.wsdl.sources import shown
 from bridge.contract import keys
 from bridge.contract.model import UNTYPED, Message
 from bridge.errors import Json
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 
 _CHUNK = 64 * 1024
 _PROTOCOL_HEADERS = (ns.ADDRESSING, ns.ADDRESSING_2004, ns.SECURITY)
@@ -35,7 +35,7 @@ _ONE_WAY = Message(UNTYPED), Body()
 
 
 def read_reply(
-    response: Response, message: Message | None, body: Body | None, lookups: TypeLookups, limits: SizeLimits
+    response: Response, message: Message | None, body: Body | None, lookups: TypeLookups, limits: LimitSettings
 ) -> Reply:
     """Decode a response. `message` and `body` are None for a one-way operation. Raises `CallError`."""
     status = response.status
@@ -78,7 +78,7 @@ class _ReplyReader:
     message: Message
     body: Body
     lookups: TypeLookups
-    limits: SizeLimits
+    limits: LimitSettings
     parts: list[attachments.MimePart]
 
     def __post_init__(self) -> None:

@@ -1,13 +1,13 @@
 """Request fields that the bridge fills in from its settings. Callers and the journal never see them."""
 
 import enum
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
 from bridge.backends.interface import LoginRefused
 from bridge.backends.soap.secrets.masking import MASK
-from bridge.backends.soap.secrets.undeclared_headers import UNDECLARED, element_names
 from bridge.backends.soap.secrets.vault import Vault
 from bridge.backends.soap.secrets.visible_contract import KeyPath, NoSuchField, find_field, without_fields
 from bridge.contract import keys
@@ -17,6 +17,8 @@ from bridge.errors import InvalidArguments, Json, UsageError, did_you_mean
 from bridge.settings import Settings
 from bridge.settings.auth import LoginSettings
 from bridge.settings.field_types import Secret
+
+_STEP = r"(?:\{([^{}\s]*)\})?([^\W\d][\w-]*)"
 
 
 class _Placeholder(enum.Enum):
@@ -35,7 +37,7 @@ class HiddenFields:
         self._full_checker = Checker(contract, settings.limits.nesting)
         self._vault = vault
         self._declared: dict[str, dict[KeyPath, _HiddenValue]] = {}
-        self._undeclared: dict[str, dict[str, _HiddenValue]] = {}
+        self._undeclared: dict[str, dict[KeyPath, _HiddenValue]] = {}
         self._members: dict[tuple[str, KeyPath], ContractField] = {}
         auth, login = settings.auth, settings.auth.login
         if login:
@@ -83,7 +85,7 @@ class HiddenFields:
             arguments = _with_value(arguments, path, [value] if member.repeats else value)
         return arguments
 
-    def soap_headers(self, operation: str, token: str) -> dict[str, str]:
+    def soap_headers(self, operation: str, token: str) -> dict[KeyPath, str]:
         undeclared = self._undeclared.get(operation, {})
         return {path: self._value(hidden_value, token) for path, hidden_value in undeclared.items()}
 
@@ -116,10 +118,9 @@ class HiddenFields:
             raise UsageError(f"{login.operation} needs more in arguments under [auth.login]: {'; '.join(problems)}")
 
     def _add_field(self, operations: Iterable[str], path: str, hidden_value: _HiddenValue, setting: str) -> None:
-        if path.startswith(UNDECLARED):
-            element_names(path)  # raises if the path is malformed
+        if path.startswith(f"{keys.HEADERS}.{{"):  # a SOAP header that the WSDL does not declare
             for name in operations:
-                self._undeclared.setdefault(name, {})[path] = hidden_value
+                self._undeclared.setdefault(name, {})[_element_names(path)] = hidden_value
             return
         types: set[str] = set()
         misses: dict[str, NoSuchField] = {}
@@ -171,3 +172,15 @@ def _with_value(record: Json, path: KeyPath, value: Json) -> Json:
         return value
     record = record if isinstance(record, Mapping) else {}
     return {**record, path[0]: _with_value(record.get(path[0]), path[1:], value)}
+
+
+def _element_names(path: str) -> tuple[str, ...]:
+    """The elements of a path such as `_headers.{urn:shop}Session.Id`. A step inherits the namespace before it."""
+    steps = path.removeprefix(f"{keys.HEADERS}.")
+    if not re.fullmatch(rf"{_STEP}(?:\.{_STEP})*", steps):
+        raise UsageError(f"{path} is not a path of XML names: write it like _headers.{{urn:shop}}Session.Id")
+    names, namespace = [], ""
+    for step in re.finditer(_STEP, steps):
+        namespace = namespace if step[1] is None else step[1]
+        names.append(f"{{{namespace}}}{step[2]}" if namespace else step[2])
+    return tuple(names)

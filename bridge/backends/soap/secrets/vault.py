@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from bridge.backends.soap.secrets.masking import Masker
 from bridge.errors import UsageError
-from bridge.settings.field_types import Secret, Section
+from bridge.settings.field_types import Secret, secrets_in
 
 _MAX_REMEMBERED = 32
 _SCHEME = re.compile(r"[\w.-]+[ =](\S{8,})$")
@@ -19,7 +19,7 @@ _SCHEME = re.compile(r"[\w.-]+[ =](\S{8,})$")
 class Vault:
     def __init__(self, *settings: object) -> None:
         """Raises `UsageError` if a secret that the settings name cannot be read."""
-        self.values = {secret: secret.reveal() for each in settings for secret in _secrets_in(each)}
+        self.values = {secret: secret.reveal() for each in settings for secret in secrets_in(each)}
         self._remembered: LRUCache[str, None] = LRUCache(_MAX_REMEMBERED)
         self._lock = threading.Lock()
         self._masker_for = lru_cache(maxsize=1)(Masker)
@@ -56,11 +56,3 @@ def _with_bare_tokens(values: Iterable[str]) -> Iterator[str]:
         yield value
         if found := _SCHEME.match(value):
             yield found[1]
-
-
-def _secrets_in(value: object) -> Iterator[Secret]:
-    if isinstance(value, Secret):
-        yield value
-    elif isinstance(value, Section | dict):
-        for inner in dict(value).values():
-            yield from _secrets_in(inner)

@@ -15,10 +15,10 @@ from contextlib import asynccontextmanager
 
 import httpx2
 
+from bridge.backends.interface import StaleConnection
 from bridge.backends.soap.wire.exchange import CERTIFICATE, REQUEST, USER_AGENT, GuardedTransport
 from bridge.backends.soap.wire.messages import Origin, Request, Response, Route, Unsendable, check_headers, split_url
 from bridge.backends.soap.wire.tls import default_context
-from bridge.backends.soap.wire.wire_errors import StaleConnection
 
 MAX_IDLE = 32
 MAX_IDLE_SECONDS = 30.0

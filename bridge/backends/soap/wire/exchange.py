@@ -15,10 +15,9 @@ from typing import Any
 
 import httpx2
 
-from bridge.backends.interface import BadReply, CallError, ReplyTooLarge, SentTooLate
+from bridge.backends.interface import BadReply, CallError, ReplyTooLarge, SentTooLate, StaleConnection, during_login
 from bridge.backends.soap.wire import failures
 from bridge.backends.soap.wire.messages import Request
-from bridge.backends.soap.wire.wire_errors import StaleConnection, during_login
 
 # Keys in the `extensions` of an httpx2 request or response.
 REQUEST = "bridge.request"

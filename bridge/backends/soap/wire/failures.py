@@ -10,9 +10,17 @@ import zlib
 
 import httpx2
 
-from bridge.backends.interface import BadReply, CallError, CutOff, LoginRefused, NotSent, TimedOut
+from bridge.backends.interface import (
+    BadReply,
+    CallError,
+    CredentialsRejected,
+    CutOff,
+    LoginRefused,
+    Misconfigured,
+    NotSent,
+    TimedOut,
+)
 from bridge.backends.soap.wire.messages import Origin, Request, origin_of
-from bridge.backends.soap.wire.wire_errors import CredentialsRejected, Misconfigured
 
 # A server sends these alerts only from within a TLS handshake, so it has not acted on the request.
 _CERTIFICATE_ALERTS = (

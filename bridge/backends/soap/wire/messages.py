@@ -46,8 +46,8 @@ class CallCredentials:
 
     headers: Mapping[str, str] = field(default_factory=dict)
     cookies: Mapping[str, str] = field(default_factory=dict)
-    soap_headers: Mapping[str, str] = field(default_factory=dict)
-    """Values for SOAP headers that the WSDL does not declare, by path."""
+    soap_headers: Mapping[tuple[str, ...], str] = field(default_factory=dict)
+    """Values for SOAP headers that the WSDL does not declare, by the names of their elements."""
     set_cookies: list[str] = field(default_factory=list)
     """Receives the Set-Cookie headers of the reply."""
 

@@ -11,14 +11,12 @@ from typing import TYPE_CHECKING
 
 from bridge.backends.interface import BadReply, Deadline, LoginRefused, NotSent
 from bridge.backends.soap.wire.messages import CallCredentials, Request, Response, Route, Unsendable, redirect_target
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 
 if TYPE_CHECKING:
     import httpx2
 
     from bridge.backends.soap.wire.connections import Connections
-
-__all__ = ["Http", "Response"]
 
 MAX_REDIRECTS = 10
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
@@ -27,7 +25,7 @@ _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 class Http:
     """Every method raises `CallError`: `NotSent` if the request provably did not leave, another kind if it may have."""
 
-    def __init__(self, limits: SizeLimits, route: Route | None = None) -> None:
+    def __init__(self, limits: LimitSettings, route: Route | None = None) -> None:
         self._limits = limits
         self._route = route
         self._lock = threading.Lock()

@@ -15,11 +15,10 @@ from lxml import etree
 from zeep.plugins import apply_ingress
 from zeep.wsdl.utils import get_or_create_header
 
-from bridge.backends.interface import Deadline, LoginRefused
+from bridge.backends.interface import Deadline, LoginRefused, Observer
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.request_writer import write_message
-from bridge.backends.soap.secrets.undeclared_headers import element_names
-from bridge.backends.soap.service import Observer, Service
+from bridge.backends.soap.service import Service
 from bridge.backends.soap.wire.messages import CallCredentials, Response
 from bridge.backends.soap.wire.transport import Http
 from bridge.backends.soap.wsdl.documents import Element, parse_document, tag_of
@@ -70,7 +69,9 @@ class ZeepClient:
     def _show_to_plugins(self, response: Response, operation: object) -> Response:
         """Run the plugins' `ingress`, which zeep leaves out for a raw response. They see only well-formed XML."""
         try:
-            envelope = parse_document(SourceFile(response.body, "", response.headers.get("content-type", "")))
+            envelope = parse_document(
+                SourceFile(response.body, "", response.headers.get("content-type", "")), huge=True
+            )
         except Unreadable:
             return response
         received = etree.tostring(envelope)
@@ -121,8 +122,8 @@ class _FieldWriter(zeep.Plugin):
             if not operation.soapaction:
                 http_headers["Content-Type"] = "application/soap+xml; charset=utf-8"
         write_message(contract, contract.operations[call.operation].input, binding.input, call.arguments, envelope)
-        for path, value in call.credentials.soap_headers.items():
-            _set_header(envelope, element_names(path), value)
+        for names, value in call.credentials.soap_headers.items():
+            _set_header(envelope, names, value)
 
 
 def _to_addressing_2004(header: Element) -> None:
@@ -134,7 +135,7 @@ def _to_addressing_2004(header: Element) -> None:
     address.text = f"{ns.ADDRESSING_2004}/role/anonymous"
 
 
-def _set_header(envelope: Element, names: list[str], value: str) -> None:
+def _set_header(envelope: Element, names: Sequence[str], value: str) -> None:
     """Set the text of the SOAP header at this path of element names, creating what is missing."""
     element: Element = get_or_create_header(envelope)  # type: ignore[no-untyped-call]
     try:

@@ -139,8 +139,8 @@ class _ImportWalker:
         self._add(root, source.base, including_namespace)
 
 
-def parse_document(source: SourceFile) -> Element:
-    """Parse a WSDL or schema, refusing HTML pages and DTDs. Raises `Unreadable`."""
+def parse_document(source: SourceFile, *, huge: bool = False) -> Element:
+    """Parse XML, refusing HTML pages and DTDs. `huge` lifts libxml2's limits on size. Raises `Unreadable`."""
     text = charsets.decode(source.data, source.content_type)
     prolog = _PROLOG.match(text)
     start = prolog.end() if prolog else 0
@@ -153,7 +153,7 @@ def parse_document(source: SourceFile) -> Element:
         raise Unreadable(f"it is an HTML page{titled}, perhaps a login page or an address that lacks ?wsdl")
     if opening.startswith("<!DOCTYPE"):
         raise Unreadable("it has a DTD (<!DOCTYPE>), and DTDs and entities are never read; remove it")
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=huge)
     try:
         # The blank lines stand in for the prolog, so that syntax errors have the right line number.
         return etree.fromstring(("\n" * text.count("\n", 0, start) + text[start:]).encode(), parser)

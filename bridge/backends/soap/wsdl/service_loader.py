@@ -10,7 +10,7 @@ from bridge.backends.soap.wire.transport import Http
 from bridge.backends.soap.wsdl.contract_cache import ContractCache, Digests
 from bridge.backends.soap.wsdl.sources import Sources, Unreadable, entry_location, is_remote, shown
 from bridge.errors import UsageError
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 
 _GRACE = 0.15
 """Seconds that a warm start gives a remote host to show that its WSDL has changed."""
@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 class ServiceLoader:
-    def __init__(self, wsdl: str, cache: Path | None, http: Http, limits: SizeLimits, timeout: float) -> None:
+    def __init__(self, wsdl: str, cache: Path | None, http: Http, limits: LimitSettings, timeout: float) -> None:
         self.entry = entry_location(wsdl)
         self._cache = ContractCache(cache, self.entry) if cache else None
         self._new_sources = partial(Sources, http, limits, timeout)

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urljoin, urlsplit, urlunsplit
 from bridge.backends.interface import CallError, ReplyTooLarge
 from bridge.backends.soap.wire.transport import Http
 from bridge.errors import UsageError
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 
 
 class Unreadable(Exception):
@@ -33,7 +33,9 @@ class SourceFile:
 class Sources:
     """Reads each location once, and counts all of them against the limits."""
 
-    def __init__(self, http: Http, limits: SizeLimits, timeout: float, copies: Mapping[str, SourceFile] | None = None):
+    def __init__(
+        self, http: Http, limits: LimitSettings, timeout: float, copies: Mapping[str, SourceFile] | None = None
+    ):
         """With `copies`, remote documents come from there and the network is not used."""
         self._http = http
         self._limits = limits

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from functools import partial
 from typing import TypeAlias
 
 from bridge.contract import keys
@@ -27,6 +28,7 @@ from bridge.contract.model import (
     subtype_labels,
 )
 from bridge.contract.values import content_model
+from bridge.contract.wording import listed
 
 _WIDER = {("integer", "decimal"), ("integer", "float"), ("decimal", "float")}
 _NOUNS = {RecordType: "an object", ListOf: "a list", MapOf: "a map", OneOf: "a union", Anything: "anything"}
@@ -38,7 +40,6 @@ _UPPER_BOUNDS = {
     "total_digits": "number of digits",
     "fraction_digits": "number of decimals",
 }
-_CHOICES_SHOWN = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -243,19 +244,14 @@ def _facet_changes(old: Type, new: Type) -> Iterator[tuple[str, bool]]:
 
 
 def _choice_changes(old: tuple[str, ...], new: tuple[str, ...]) -> Iterator[tuple[str, bool]]:
+    shown = partial(listed, limit=10, conjunction="or")
     if bool(old) != bool(new):
-        yield (f"must now be one of {_listed(new)}", True) if new else ("is no longer limited to a list", False)
+        yield (f"must now be one of {shown(new)}", True) if new else ("is no longer limited to a list", False)
         return
-    if removed := tuple(sorted(set(old) - set(new))):
-        yield f"can no longer be {_listed(removed)}", True
-    if added := tuple(sorted(set(new) - set(old))):
-        yield f"can now be {_listed(added)}", False
-
-
-def _listed(choices: tuple[str, ...]) -> str:
-    more = len(choices) - _CHOICES_SHOWN
-    shown = ", ".join(choices[:_CHOICES_SHOWN])
-    return f"{shown} or {more} more" if more > 0 else shown
+    if removed := sorted(set(old) - set(new)):
+        yield f"can no longer be {shown(removed)}", True
+    if added := sorted(set(new) - set(old)):
+        yield f"can now be {shown(added)}", False
 
 
 def _direction(before: str, after: str) -> int:

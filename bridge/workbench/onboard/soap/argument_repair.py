@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from bridge.contract.search import words
 from bridge.errors import Json
+from bridge.json_values import leaves
 from bridge.workbench.onboard.backend_kind import Results, Trial
-from bridge.workbench.onboard.validation.replies import leaves
 
 _MEANINGLESS_NAME = re.compile(r"(?:p|f|in|arg|param|parameter)_?\d+", re.IGNORECASE)
 

@@ -62,7 +62,7 @@ class SoapKind:
         settings = self._job.settings
         fetching = settings.but("backend", wsdl=self._entry)
         with closing(HttpCredentials(fetching).client()) as http:
-            sources = Sources(http, settings.limits.sizes, settings.backend.timeout)
+            sources = Sources(http, settings.limits, settings.backend.timeout)
             load_documents(self._entry, sources)
         files = pin(self._entry, sources)
         self._job.folder.write_tree(CONTRACT, files)
@@ -183,7 +183,7 @@ class SoapKind:
     async def _on_the_mock(self, tools: Mapping[str, Json]) -> AsyncIterator[tuple[Driver, Contract]]:
         """A server on the mock, with its own settings so that it cannot reach the real backend or journal."""
         scratch, limits = self._job.scratch, self._job.settings.limits
-        with await asyncio.to_thread(MockServer, self._pinned, limits=limits.sizes) as mock:
+        with await asyncio.to_thread(MockServer, self._pinned, limits=limits) as mock:
             settings = {
                 "backend": {"wsdl": self._pinned, "endpoint": mock.endpoint},
                 "tools": tools,

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from bridge.contract.examples import Unsatisfiable
-from bridge.contract.json_schema import shortened
 from bridge.contract.permissions import Access
+from bridge.contract.wording import shortened
 from bridge.errors import Json
 from bridge.toolset.declaration import RESERVED
 from bridge.workbench.onboard.backend_kind import Analysis, Opened, Proposal, Results

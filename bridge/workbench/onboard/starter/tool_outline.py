@@ -8,14 +8,14 @@ from itertools import islice
 
 from bridge.contract import keys
 from bridge.contract.examples import Unsatisfiable, example
-from bridge.contract.json_schema import shortened
 from bridge.contract.model import Contract, ContractField, ListOf, MapOf, Message, Operation, RecordType, Scalar
 from bridge.contract.outline import outline
 from bridge.contract.search import words
+from bridge.contract.wording import shortened
 from bridge.errors import Json
+from bridge.json_values import leaves
 from bridge.workbench.onboard.starter.field_hints import field_hint
 from bridge.workbench.onboard.starter.python_source import quoted
-from bridge.workbench.onboard.validation.replies import leaves
 
 _MAX_PARAMETERS, _MAX_FIELDS, _MAX_WRAPPERS, _MAX_HINTS = 20, 60, 3, 8
 _LONGEST_NAME = 40

@@ -1,26 +1,13 @@
 """Inspect the replies of trial calls: their values, whether they hold data, and whether they report a failure."""
 
 import re
-from collections.abc import Iterator
 
 from bridge.contract.model import Contract, Operation
 from bridge.contract.outline import outline
 from bridge.errors import Json
+from bridge.json_values import leaves
 
-_MAX_ROWS = 50
 _FAILURE = re.compile(r"error|fail(ed|ure)?|denied|unauthori[sz]ed", re.IGNORECASE)
-
-
-def leaves(value: Json, path: str = "") -> Iterator[tuple[str, Json]]:
-    """Each non-empty scalar with its path, such as `orders[].id`."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from leaves(item, f"{path}.{key}" if path else key)
-    elif isinstance(value, list):
-        for item in value[:_MAX_ROWS]:
-            yield from leaves(item, f"{path}[]")
-    elif value is not None and value != "":
-        yield path, value
 
 
 def failure_sign(result: Json) -> str | None:

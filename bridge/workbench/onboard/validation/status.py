@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from bridge.contract.json_schema import shortened
+from bridge.contract.wording import shortened
 from bridge.errors import Json
 from bridge.workbench.onboard.backend_kind import TrialResult
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
+from bridge.contract.wording import clipped
 from bridge.errors import Json
 from bridge.workbench.rehearsal.mcp_client import Agent, ToolResult
 from bridge.workbench.rehearsal.scenarios.scenario_file import Scenario
@@ -99,5 +100,4 @@ def _is_equal(expected: Json, actual: Json) -> bool:
 
 
 def _shown(value: Json) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 200 else f"{text[:200]}..."
+    return clipped(json.dumps(value, ensure_ascii=False), 200)

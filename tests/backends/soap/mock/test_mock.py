@@ -21,7 +21,7 @@ from bridge.backends.soap.wire.transport import Http
 from bridge.backends.soap.wsdl.documents import resolve
 from bridge.cli import main
 from bridge.contract.examples import example
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 from tests.backends.soap.canned import call, document, element, encoded, envelope, schema, sequence, wsdl
 from tests.patience import once_sent, short_deadline
 
@@ -40,7 +40,7 @@ def serve(tmp_path):
                 (tmp_path / "service.wsdl").write_text(source, "utf-8")
                 source = tmp_path / "service.wsdl"
             mock = stack.enter_context(MockServer(str(source), **options))
-            backend = SoapBackend(mock.wsdl, endpoint=mock.endpoint, cache=None, limits=SizeLimits(), timeout=20)
+            backend = SoapBackend(mock.wsdl, endpoint=mock.endpoint, cache=None, limits=LimitSettings(), timeout=20)
             return mock, stack.enter_context(closing(backend))
 
         yield start
@@ -168,7 +168,7 @@ def test_published_wsdl_leads_only_to_the_mock(serve, tmp_path):
     assert published.xpath("//@location") == [mock.endpoint]
     assert fetch(published.xpath("//@schemaLocation")[0]).xpath("//@schemaLocation")[0].startswith(mock.endpoint)
     assert call(backend, "Do", {}).result == {"n": 1}
-    with closing(Http(SizeLimits())) as http:
+    with closing(Http(LimitSettings())) as http:
         assert http.get(f"{mock.endpoint}?import=9", 20, 1000).status == 404
 
 
@@ -204,13 +204,13 @@ def test_every_nth_reply_is_dropped(serve):
 @short_deadline
 def test_slow_mock_times_a_caller_out(serve, seconds):
     mock, _ = serve(PLAIN, injector=FaultInjector(latency=600))
-    with closing(Http(SizeLimits())) as http, pytest.raises(TimedOut), once_sent():
+    with closing(Http(LimitSettings())) as http, pytest.raises(TimedOut), once_sent():
         http.post(mock.endpoint, REQUEST, {}, Deadline(seconds))
 
 
 def test_stopped_mock_ends_connections_that_were_kept_alive(tmp_path):
     (path := tmp_path / "service.wsdl").write_text(PLAIN)
-    with closing(Http(SizeLimits())) as http:
+    with closing(Http(LimitSettings())) as http:
         with MockServer(str(path)) as mock:
             assert http.post(mock.endpoint, REQUEST, {}, Deadline(20)).status == 200
         with pytest.raises((NotSent, CutOff)):

@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from bridge.backends.interface import BadReply, CutOff, Fault, ReplyTooLarge
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 from tests.backends.soap.canned import XML, document, encoded, envelope, sequence
 from tests.backends.soap.test_requests import SHAPES, array
 
@@ -402,4 +402,4 @@ def test_shared_values_count_towards_nesting(desk):
 
 def test_a_reply_past_its_size_limit_is_refused(desk):
     with pytest.raises(ReplyTooLarge):
-        desk.receive(TEXT, out("x" * 2000), limits=SizeLimits(reply_bytes=1000))
+        desk.receive(TEXT, out("x" * 2000), limits=LimitSettings(reply_bytes=1000))

@@ -20,7 +20,7 @@ from bridge.backends.soap.wire import connections
 from bridge.backends.soap.wire.connections import MAX_IDLE
 from bridge.backends.soap.wire.messages import Request
 from bridge.backends.soap.wire.transport import Http
-from bridge.settings.size_limits import MIB, SizeLimits
+from bridge.settings import MIB, LimitSettings
 from tests.patience import once_sent, require_phase, short_deadline
 from tests.raw_server import Peer, RawServer, answering, closing_after, reply
 
@@ -35,7 +35,7 @@ def write():
 
 @pytest.fixture
 def http():
-    with closing(Http(SizeLimits())) as client:
+    with closing(Http(LimitSettings())) as client:
         yield client
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from bridge.backends.interface import BadReply, CutOff, Deadline, ReplyTooLarge
 from bridge.backends.soap.wire.transport import Http
-from bridge.settings.size_limits import MIB, SizeLimits
+from bridge.settings import MIB, LimitSettings
 from tests.backends.soap.canned import XML, call, document, envelope, sequence
 from tests.raw_server import RawServer, answering, closing_after, reply
 
@@ -24,7 +24,7 @@ UNTIL_CLOSE = {"Content-Length": None}
 
 
 def post(server, limit=128 * MIB, body=b"x"):
-    with closing(Http(SizeLimits(reply_bytes=limit))) as http:
+    with closing(Http(LimitSettings(reply_bytes=limit))) as http:
         return http.post(server.url, body, {}, Deadline(20))
 
 

@@ -5,7 +5,7 @@ import pytest
 from bridge.backends.interface import NotSent
 from bridge.contract.examples import example
 from bridge.errors import InvalidArguments, UsageError
-from bridge.settings.size_limits import SizeLimits
+from bridge.settings import LimitSettings
 from tests.backends.soap.canned import XML, call, document, element, encoded, schema, sequence, wsdl
 
 PLAIN = document(sequence(größe="int"))
@@ -222,7 +222,7 @@ def test_a_missing_import_spoils_only_what_needs_it(desk):
 def test_the_number_of_imports_is_limited(desk):
     desk.endpoint.pages = {f"/{n}": schema(f'<xs:include schemaLocation="{n + 1}"/>') for n in range(50)}
     with pytest.raises(UsageError, match="more than 5 documents"):
-        desk.open(importing(f"{desk.endpoint.url}/0"), SizeLimits(imports=5))
+        desk.open(importing(f"{desk.endpoint.url}/0"), LimitSettings(imports=5))
     assert len(desk.endpoint.fetched) == 5
 
 
@@ -231,7 +231,7 @@ def test_the_size_of_all_documents_together_is_limited(desk):
     source = importing(f"{desk.endpoint.url}/t")
     for limit in (100, len(source) + 1000):
         with pytest.raises(UsageError, match="wsdl_bytes"):
-            desk.open(source, SizeLimits(wsdl_bytes=limit))
+            desk.open(source, LimitSettings(wsdl_bytes=limit))
 
 
 @pytest.mark.parametrize(("path", "hinted"), [("/service", True), ("/service?wsdl", False)])
