@@ -9,7 +9,8 @@ from decimal import Decimal
 from functools import reduce
 from typing import Any
 
-_MAX_SAFE_INTEGER = 2**53
+LARGEST_EXACT = 2**53
+"""Past this, most JSON readers round an integer."""
 
 
 def to_json_value(value: object) -> Any:
@@ -20,7 +21,7 @@ def to_json_value(value: object) -> Any:
         case None | bool() | str() | float():
             return value
         case int():
-            return value if abs(value) <= _MAX_SAFE_INTEGER else str(value)
+            return value if abs(value) <= LARGEST_EXACT else str(value)
         case Decimal():
             return f"{value:f}"
         case date() | time():

@@ -7,35 +7,24 @@ import os
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-if TYPE_CHECKING:
-    from bridge.settings import Settings
+from bridge.cli.demo.stand_in import on_the_stand_in
+from bridge.settings import Settings
+from bridge.settings.field_types import expanded
+from bridge.settings.file import FLAGS, load_settings
 
 
 class _ExpandedPath(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
-        from bridge.settings.field_types import expanded
-
         return expanded(value)
 
 
 PATH = _ExpandedPath()
 
-_SETTING_FOR_FLAG = {
-    "wsdl": ("backend", "wsdl"),
-    "endpoint": ("backend", "endpoint"),
-    "timeout": ("backend", "timeout"),
-    "toolset": ("tools", "toolset"),
-    "read": ("tools", "read"),
-    "write": ("tools", "write"),
-    "surface": ("tools", "surface"),
-    "rate": ("limits", "rate"),
-    "state": ("state", "location"),
-}
-_FLAGS = [
+_OPTIONS = [
     click.option("--config", type=PATH, metavar="FILE", help="Settings; flags override them."),
     click.option("--demo", is_flag=True, help="Use the built-in order desk, on a stand-in backend of its own."),
     click.option("--wsdl", metavar="PATH_OR_URL", help="The backend's contract."),
@@ -56,9 +45,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Add the shared flags, and hand the command their `Settings` as its first argument."""
 
     @functools.wraps(command)
-    def run(settings: "Settings", demo: bool, **given: Any) -> None:
-        from bridge.cli.demo.stand_in import on_the_stand_in
-
+    def run(settings: Settings, demo: bool, **given: Any) -> None:
         with on_the_stand_in(settings) if demo else nullcontext(settings) as settings:
             command(settings, **given)
 
@@ -70,18 +57,11 @@ def with_settings_and_demo(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(config: Path | None, **given: Any) -> None:
-        from bridge.settings.file import load_settings
-
         log_warnings()
-        values = {name: given.pop(name) for name in _SETTING_FOR_FLAG}
-        flags = {
-            f"--{name}": (*_SETTING_FOR_FLAG[name], list(value) if isinstance(value, tuple) else value)
-            for name, value in values.items()
-            if value not in (None, ())
-        }
-        command(load_settings(config, flags), **given)
+        flags = {name: given.pop(name) for name in FLAGS}
+        command(load_settings(config, **flags), **given)
 
-    for flag in reversed(_FLAGS):
+    for flag in reversed(_OPTIONS):
         run = flag(run)
     return run
 

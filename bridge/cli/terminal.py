@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import click
+from lxml import etree
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from bridge.backends.soap.charsets import decode
 
 _PIPED_WIDTH = 200
 
@@ -37,3 +41,17 @@ def grid(rows: Iterable[Sequence[object]], heads: Sequence[str] = ()) -> Table:
     for row in cells:
         table.add_row(*row)
     return table
+
+
+def readable(body: bytes) -> str:
+    """A request or reply: indented if it is sound XML, and as it came otherwise."""
+    if b"<!DOCTYPE" not in body:
+        with suppress(etree.XMLSyntaxError):
+            root = etree.fromstring(body, etree.XMLParser(resolve_entities=False, remove_blank_text=True))
+            return escape_controls(etree.tostring(root, encoding="unicode", pretty_print=True))
+    return escape_controls(decode(body).replace("\r\n", "\n"))
+
+
+def print_envelope(direction: str, body: bytes) -> None:
+    """To standard error, which leaves standard output to the answer."""
+    click.echo(f"--- {direction} ---\n{readable(body).rstrip()}", err=True)

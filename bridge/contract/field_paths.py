@@ -1,6 +1,8 @@
-"""Find the part of a message that a `path` names: keys and subtypes joined by dots, then `#2` for a second page."""
+"""Paths into a message: list them, or follow one. A path is keys and subtypes joined by dots, then `#2` for a page."""
 
 import re
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bridge.contract import keys
@@ -70,3 +72,23 @@ def _item_type(contract: Contract, key: str) -> str:
         seen.add(key)
         key, type_ = type_.item, contract.types[type_.item]
     return key
+
+
+def outline(contract: Contract, message: Message | None) -> Iterator[tuple[str, ContractField]]:
+    """Each field with its path, such as `Orders[].Total`, the shallow ones first. A type is opened only once."""
+    waiting = deque([("", message.type)] if message else [])
+    seen = set()
+    while waiting:
+        path, key = waiting.popleft()
+        type_ = contract.types[key]
+        if key in seen or not isinstance(type_, RecordType | ListOf):
+            continue
+        seen.add(key)
+        if isinstance(type_, ListOf):
+            waiting.append((f"{path}[]", type_.item))
+            continue
+        for member in type_.fields:
+            step = f"{member.key}[]" if member.repeats else member.key
+            inner = f"{path}.{step}" if path else step
+            waiting.append((inner, member.type))
+            yield inner, member

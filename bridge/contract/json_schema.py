@@ -25,9 +25,9 @@ from bridge.contract.model import (
     subtype_labels,
 )
 from bridge.contract.values import content_model, scalars
-from bridge.contract.values.lexical import LARGEST_EXACT
 from bridge.contract.wording import join, shortened
 from bridge.errors import Json
+from bridge.json_values import LARGEST_EXACT
 
 MAX_BYTES = 4500
 MAX_DESCRIPTION = 1000

@@ -28,8 +28,7 @@ def warn_of_mistakes(contract: Contract, read: Sequence[str], write: Sequence[st
     """Log a warning for each glob that matches nothing."""
     for glob, names in _matches(contract, [*read, *write]).items():
         if not names:
-            near = nearest(re.sub(r"[*?]", "", glob), contract)
-            hint = f" Did you mean {near[0]}?" if near else ""
+            hint = spelling_hint(re.sub(r"[*?]", "", glob), contract)
             _log.warning("%s matches no operation that can be called.%s", glob, hint)
 
 
@@ -68,3 +67,9 @@ def _by_spelling(contract: Contract, dotted: bool) -> dict[str, list[str]]:
         for spelling in spellings:
             index.setdefault(spelling, []).append(name)
     return index
+
+
+def spelling_hint(name: str, contract: Contract) -> str:
+    """A sentence that suggests the operation nearest to an unknown name, or nothing."""
+    matches = nearest(name, contract)
+    return f" Did you mean {matches[0]}?" if matches else ""

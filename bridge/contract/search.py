@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
+from bridge.contract.field_paths import outline
 from bridge.contract.keys import without_accents
 from bridge.contract.model import Contract, Operation
-from bridge.contract.outline import outline
 from bridge.errors import close_matches
 
 # How much a match counts: by where it is found, and by how the query's word was varied to find it.

@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -18,6 +18,19 @@ Keys = tuple[str | int, ...]
 
 FILE_NAME = "legacy-bridge.toml"
 
+FLAGS = {
+    "wsdl": ("backend", "wsdl"),
+    "endpoint": ("backend", "endpoint"),
+    "timeout": ("backend", "timeout"),
+    "toolset": ("tools", "toolset"),
+    "read": ("tools", "read"),
+    "write": ("tools", "write"),
+    "surface": ("tools", "surface"),
+    "rate": ("limits", "rate"),
+    "state": ("state", "location"),
+}
+"""The section and key that each flag of the command line sets."""
+
 _SYNTAX_HINTS = {
     r"^\s*<": "this is XML, and a WSDL goes with --wsdl",
     r"^\s*```": "remove the lines with ```",
@@ -27,14 +40,17 @@ _SYNTAX_HINTS = {
 }
 
 
-def load_settings(path: Path | None, flags: Mapping[str, tuple[str, str, Any]]) -> Settings:
-    """`flags` gives the section, key and value that each flag sets. They override the file."""
+def load_settings(path: Path | None, **flags: Any) -> Settings:
+    """The file's settings, overridden by those `FLAGS` that were given. Raises `UsageError`."""
     settings = _from_file(path) if path else Settings()
-    for flag, (section, key, value) in flags.items():
+    for flag, value in flags.items():
+        if value in (None, ()):
+            continue
+        section, key = FLAGS[flag]
         try:
-            checked = Settings.model_validate({section: {key: value}})
+            checked = Settings.model_validate({section: {key: list(value) if isinstance(value, tuple) else value}})
         except ValidationError as error:
-            raise UsageError(f"{flag}: {_describe_error(error.errors()[0])}") from error
+            raise UsageError(f"--{flag}: {_describe_error(error.errors()[0])}") from error
         settings = settings.but(section, **{key: getattr(getattr(checked, section), key)})
     return settings
 

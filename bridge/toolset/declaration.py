@@ -13,7 +13,7 @@ Function = Callable[..., Awaitable[Any]]
 F = TypeVar("F", bound=Function)
 
 RESERVED = frozenset({"get_write_status", "read_result"})
-_MAX_TOOLS = 40 - len(RESERVED)  # some clients take only 40
+MAX_CURATED_TOOLS = 40 - len(RESERVED)  # some clients take only 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +81,8 @@ class Toolset:
             raise ValueError(
                 f"the tool {name} needs a docstring of up to 700 characters: it is all that an agent knows"
             )
-        if len(self._tools) == _MAX_TOOLS:
-            raise ValueError(f"clients have room for {_MAX_TOOLS} curated tools, and {name} is one more")
+        if len(self._tools) == MAX_CURATED_TOOLS:
+            raise ValueError(f"clients have room for {MAX_CURATED_TOOLS} curated tools, and {name} is one more")
         self._tools[name] = tool
 
 

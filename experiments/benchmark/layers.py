@@ -37,7 +37,7 @@ async def layers(bench: Bench) -> list[Row]:
         request = contract.envelope("".join(f"<{name}>{value}</{name}>" for name, value in arguments.items()))
         return http.post(bench.backend.endpoint, request, {}, deadline).body
 
-    settings = load_settings(bridge_settings(replace(bench.setup(THE_BRIDGE), folder=bench.folder / "layers")), {})
+    settings = load_settings(bridge_settings(replace(bench.setup(THE_BRIDGE), folder=bench.folder / "layers")))
     with closing(Http(LimitSettings())) as http:
         async with open_bridge(settings) as bridge, replace(bench, subjects=[THE_BRIDGE]).warm_callers() as callers:
             entries: dict[str, Layer] = {

@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from bridge.cli import main
-from bridge.cli.wire_display import readable
+from bridge.cli.terminal import readable
 from bridge.server.toolbox import Toolbox
 
 TOOLSET = '''

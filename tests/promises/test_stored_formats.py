@@ -34,7 +34,7 @@ async def journal_at(location):
 
 
 def test_settings_of_version_1_load():
-    settings = load_settings(HERE / "settings-1.toml", {})
+    settings = load_settings(HERE / "settings-1.toml")
     assert (settings.backend.wsdl, settings.tools.approve) == (str(HERE / "orders.wsdl"), ["Post*"])
     assert settings.operations["PostInvoice"].failure_when.values == ["E", 4, False]
     assert settings.http.tokens["agent"].secret.env == "AGENT_TOKEN"

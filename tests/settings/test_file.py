@@ -18,7 +18,7 @@ toolset = "mine"
 
 def load(tmp_path, text, encoding="utf-8", **flags):
     (tmp_path / "bridge.toml").write_bytes(text.encode(encoding))
-    return load_settings(tmp_path / "bridge.toml", flags)
+    return load_settings(tmp_path / "bridge.toml", **flags)
 
 
 @pytest.mark.parametrize(
@@ -32,10 +32,10 @@ def test_a_file_loads_however_it_was_saved_with_paths_beside_it(tmp_path, encodi
 
 
 def test_flags_override_the_file_and_are_checked_too(tmp_path):
-    settings = load(tmp_path, GOOD, **{"--timeout": ("backend", "timeout", 9.0)})
+    settings = load(tmp_path, GOOD, timeout=9.0)
     assert (settings.backend.timeout, settings.tools.read, settings.tools.toolset) == (9, ["Get*"], "mine")
     with pytest.raises(UsageError, match=r"^--rate: 'fast' is not a rate"):
-        load(tmp_path, GOOD, **{"--rate": ("limits", "rate", "fast")})
+        load(tmp_path, GOOD, rate="fast")
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_a_mistake_gets_its_place_and_the_nearest_spelling(tmp_path, added, says
 
 def test_a_folder_in_place_of_the_file_gets_the_files_name(tmp_path):
     with pytest.raises(UsageError, match=r"is a folder: .*legacy-bridge\.toml"):
-        load_settings(tmp_path, {})
+        load_settings(tmp_path)
 
 
 def test_a_newer_version_is_named_before_its_unknown_keys(tmp_path):

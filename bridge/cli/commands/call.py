@@ -8,7 +8,7 @@ import sys
 import click
 
 from bridge.cli.shared_flags import json_flag, os_user, with_settings
-from bridge.cli.wire_display import print_envelope
+from bridge.cli.terminal import print_envelope
 from bridge.contract.permissions import open_operations
 from bridge.errors import Json, UsageError
 from bridge.json_values import exact_number

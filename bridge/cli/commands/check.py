@@ -7,31 +7,30 @@ from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from bridge.cli.demo.stand_in import on_the_stand_in
 from bridge.cli.shared_flags import PATH, json_flag, with_settings_and_demo
 from bridge.cli.terminal import escape_controls
-
-if TYPE_CHECKING:
-    from bridge.contract.model import Contract
-    from bridge.settings import Settings
-    from bridge.workbench.rehearsal.scenarios.run import ScenarioResult
-    from bridge.workbench.rehearsal.scenarios.scenario_file import Scenario
+from bridge.contract.model import Contract
+from bridge.settings import Settings
+from bridge.wiring import open_backend
+from bridge.workbench.rehearsal.mcp_client import drive
+from bridge.workbench.rehearsal.scenarios.run import ScenarioResult, run_scenario
+from bridge.workbench.rehearsal.scenarios.scenario_file import Scenario, load_scenarios
+from bridge.workbench.rehearsal.scenarios.tool_choice import Picker
 
 
 @click.command("check")
 @click.argument("file", type=PATH)
 @json_flag
 @with_settings_and_demo
-def command(settings: "Settings", demo: bool, file: Path, as_json: bool) -> None:
+def command(settings: Settings, demo: bool, file: Path, as_json: bool) -> None:
     """Run the scenarios in FILE through a real MCP client. Exits with 1 unless all of them pass.
 
     A write runs only in a scenario that names its tool, and then it runs for real.
     """
-    from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
-
     results: list[ScenarioResult] = []
     scenarios = load_scenarios(file)
     try:
@@ -46,12 +45,8 @@ def command(settings: "Settings", demo: bool, file: Path, as_json: bool) -> None
 
 
 async def _run(
-    settings: "Settings", demo: bool, scenarios: list["Scenario"], results: list["ScenarioResult"], quiet: bool
+    settings: Settings, demo: bool, scenarios: list[Scenario], results: list[ScenarioResult], quiet: bool
 ) -> None:
-    from bridge.workbench.rehearsal.mcp_client import drive
-    from bridge.workbench.rehearsal.scenarios.run import run_scenario
-    from bridge.workbench.rehearsal.scenarios.tool_choice import Picker
-
     contract = _generated_from(settings, demo)
     async with drive(*_flags_for_serve(click.get_current_context())) as server:
         picker = Picker(server.tools, contract, settings)
@@ -61,11 +56,8 @@ async def _run(
                 _print(results[-1])
 
 
-def _generated_from(settings: "Settings", demo: bool) -> "Contract | None":
+def _generated_from(settings: Settings, demo: bool) -> Contract | None:
     """The contract behind the generated tools, or None if the tools are curated."""
-    from bridge.cli.demo.stand_in import on_the_stand_in
-    from bridge.wiring import open_backend
-
     tools = settings.tools
     if tools.toolset or (demo and not (tools.read or tools.write)):
         return None
@@ -84,7 +76,7 @@ def _flags_for_serve(context: click.Context) -> Iterator[str]:
                 yield option.opts[0] if each is True else f"{option.opts[0]}={each}"
 
 
-def _print(result: "ScenarioResult") -> None:
+def _print(result: ScenarioResult) -> None:
     tool = f"  ({result.tool})" if result.tool else ""
     lines = [f"{result.status:<8} {result.task}{tool}", *(f"{'':<8} {problem}" for problem in result.problems)]
     click.echo(escape_controls("\n".join(lines)))

@@ -97,7 +97,7 @@ def _server(config: Path | None, demo: bool, state: str | None, url: str | None,
     flags = ["--config", str(config)] if config else ["--demo"]
     if state:
         flags += ["--state", _state_folder(state)]
-    return this_installation(*flags, settings=load_settings(config, {}))
+    return this_installation(*flags, settings=load_settings(config))
 
 
 def _state_folder(location: str) -> str:

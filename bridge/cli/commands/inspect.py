@@ -7,8 +7,7 @@ from dataclasses import asdict
 import click
 
 from bridge.cli.shared_flags import json_flag, with_settings
-from bridge.cli.terminal import console, escape_controls, grid
-from bridge.cli.wire_display import readable
+from bridge.cli.terminal import console, escape_controls, grid, readable
 from bridge.contract.permissions import open_operations
 from bridge.contract.wording import shortened
 from bridge.errors import Json, ToolError, UsageError

@@ -8,8 +8,14 @@ from pathlib import Path
 
 import click
 
+from bridge.backends.soap.auth.http_credentials import HttpCredentials
+from bridge.backends.soap.mock.fault_injection import FaultInjector
+from bridge.backends.soap.mock.server import MockServer
+from bridge.backends.soap.wsdl.sources import is_remote
 from bridge.cli.shared_flags import PATH
+from bridge.cli.terminal import log_line
 from bridge.errors import UsageError
+from bridge.settings.file import load_settings
 
 
 @click.command("mock")
@@ -23,16 +29,9 @@ from bridge.errors import UsageError
 @click.option("--drop", default=0, type=click.IntRange(0), metavar="N", help="Lose the reply to every Nth call.")
 def command(wsdl: str | None, config: Path | None, port: int, latency: float, ceiling: int, drop: int) -> None:
     """Serve any WSDL on 127.0.0.1 with made-up replies, until Ctrl-C. It never calls the real service."""
-    from bridge.backends.soap.auth.http_credentials import HttpCredentials
-    from bridge.backends.soap.mock.fault_injection import FaultInjector
-    from bridge.backends.soap.mock.server import MockServer
-    from bridge.backends.soap.wsdl.sources import is_remote
-    from bridge.cli.terminal import log_line
-    from bridge.settings.file import load_settings
-
     if math.isnan(latency):
         raise UsageError("--latency needs a number of seconds")
-    settings = load_settings(config, {"--wsdl": ("backend", "wsdl", wsdl)} if wsdl is not None else {})
+    settings = load_settings(config, wsdl=wsdl)
     wsdl = settings.backend.wsdl
     if not wsdl:
         raise UsageError("no contract is named: give --wsdl, or --config with a wsdl under [backend]")

@@ -5,16 +5,17 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from rich.text import Text
 
 from bridge.cli.shared_flags import PATH, json_flag, log_warnings
 from bridge.cli.terminal import console, escape_controls
-
-if TYPE_CHECKING:
-    from bridge.workbench.onboard.output.report import Report, Stage
+from bridge.settings.file import FILE_NAME
+from bridge.workbench.onboard.options import OnboardOptions
+from bridge.workbench.onboard.output.report import STAGES, Report, Stage
+from bridge.workbench.onboard.pipeline import onboard
 
 _COLOURS = {"validated": "green", "done": "green", "generated": "yellow", "skipped": "dim", "failed": "red"}
 _PROBLEMS_SHOWN = 10
@@ -41,16 +42,14 @@ def command(as_json: bool, **given: Any) -> None:
 
     SOURCE is the path or URL of a WSDL, or the folder or git URL of a Python repository.
     """
-    from bridge.workbench.onboard.options import OnboardOptions
-    from bridge.workbench.onboard.pipeline import onboard
-
     log_warnings()
     options = OnboardOptions(**given)
     if as_json:
         report = onboard(options)
         click.echo(report.to_json(), nl=False)
     else:
-        with _ProgressDisplay() as display:
+        display = _ProgressDisplay()
+        with display.spinner:
             report = onboard(options, display)
         display.conclude(report, options.out)
     sys.exit(1 if report.status == "failed" else 0)
@@ -59,28 +58,19 @@ def command(as_json: bool, **given: Any) -> None:
 class _ProgressDisplay:
     def __init__(self) -> None:
         self._console = console()
-        self._spinner = self._console.status("")
-        self._number, self._stage = 0, ""
-
-    def __enter__(self) -> "_ProgressDisplay":
-        self._spinner.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._spinner.stop()
-
-    def began(self, stage: str) -> None:
-        self._number, self._stage = self._number + 1, stage
-        self._spinner.update(stage)
+        self.spinner = self._console.status(STAGES[0])
+        self._done = 0
 
     def calling(self, operation: str, number: int, total: int) -> None:
-        self._spinner.update(Text(escape_controls(f"{self._stage}: read {number:,} of {total:,}, {operation}")))
+        self.spinner.update(Text(escape_controls(f"{STAGES[self._done]}: read {number:,} of {total:,}, {operation}")))
 
-    def ended(self, stage: "Stage") -> None:
+    def ended(self, stage: Stage) -> None:
         summary = {"done": stage.summary, "skipped": "skipped", "failed": "failed"}[stage.status]
-        self._say(f"{self._number}/7 {stage.name:<12}", f"{stage.seconds:5.1f} s  {summary}", stage.status)
+        self._done += 1
+        self._say(f"{self._done}/7 {stage.name:<12}", f"{stage.seconds:5.1f} s  {summary}", stage.status)
+        self.spinner.update(STAGES[self._done] if self._done < len(STAGES) else "")
 
-    def conclude(self, report: "Report", out: Path) -> None:
+    def conclude(self, report: Report, out: Path) -> None:
         problems = [each for each in report.operations if each.status in ("left_out", "failed", "broken")]
         self._console.print()
         for finding in problems[:_PROBLEMS_SHOWN]:
@@ -98,9 +88,7 @@ class _ProgressDisplay:
         self._console.print(Text.assemble((label, _COLOURS.get(colour_key, "")), escape_controls(text)), soft_wrap=True)
 
 
-def _next_step(report: "Report", out: Path) -> str | None:
-    from bridge.settings.file import FILE_NAME
-
+def _next_step(report: Report, out: Path) -> str | None:
     config = str(out / FILE_NAME)
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     if report.status == "validated":

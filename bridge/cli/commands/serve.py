@@ -7,15 +7,13 @@ import signal
 import sys
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from bridge.cli.shared_flags import os_user, with_settings
 from bridge.errors import UsageError
-
-if TYPE_CHECKING:
-    from bridge.settings import Settings
+from bridge.settings import Settings
 
 _HTTP_DRAIN_SECONDS = 15.0
 _TERMINAL_HINT = (
@@ -28,7 +26,7 @@ _TERMINAL_HINT = (
 @click.option("--http", "address", metavar="HOST:PORT", help="Serve Streamable HTTP at /mcp. Port 0 takes a free one.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="Also answer to this Host header. Repeatable.")
 @with_settings
-def command(settings: "Settings", address: str | None, allow_host: tuple[str, ...]) -> None:
+def command(settings: Settings, address: str | None, allow_host: tuple[str, ...]) -> None:
     """Offer the backend's tools to MCP clients: over standard input and output, unless --http is given."""
     if allow_host and address is None:
         raise UsageError("--allow-host is for a server on HTTP: give --http too, or leave it out")
@@ -41,7 +39,7 @@ def command(settings: "Settings", address: str | None, allow_host: tuple[str, ..
     click.get_current_context().find_root().call_on_close(_exit_now)
 
 
-async def _over_stdio(settings: "Settings") -> None:
+async def _over_stdio(settings: Settings) -> None:
     with _permanent_imports():
         from bridge.server.transports.stdio import serve_stdio
         from bridge.wiring import open_bridge
@@ -54,7 +52,7 @@ async def _over_stdio(settings: "Settings") -> None:
     await _finish(serving)
 
 
-async def _over_http(settings: "Settings", address: str) -> None:
+async def _over_http(settings: Settings, address: str) -> None:
     with _permanent_imports():
         from bridge.server.transports.streamable_http import HttpServer
         from bridge.store.state import is_redis
@@ -70,7 +68,7 @@ async def _over_http(settings: "Settings", address: str) -> None:
     await _finish(serving)
 
 
-def _warn_if_closed(settings: "Settings") -> None:
+def _warn_if_closed(settings: Settings) -> None:
     if not (settings.tools.toolset or settings.tools.read or settings.tools.write):
         _log("every operation is closed, so an agent can call none. Open some with --read and --write.")
 

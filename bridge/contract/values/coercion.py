@@ -10,9 +10,10 @@ from collections.abc import Collection
 from decimal import Decimal
 
 from bridge.contract.model import Kind
-from bridge.contract.values.lexical import LARGEST_EXACT, InvalidValue, parser, to_text
+from bridge.contract.values.lexical import InvalidValue, parser, to_text
 from bridge.contract.wording import listed
 from bridge.errors import Json, did_you_mean
+from bridge.json_values import LARGEST_EXACT
 
 _FLOAT_DIGITS = 15
 """The significant digits that survive a round trip through a float."""

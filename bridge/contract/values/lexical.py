@@ -10,10 +10,9 @@ from functools import cache
 
 from bridge.contract.model import Kind
 from bridge.errors import Json
+from bridge.json_values import LARGEST_EXACT
 
 BLANKS = " \t\r\n"
-LARGEST_EXACT = 2**53
-"""Past this, most JSON readers round an integer."""
 
 
 class InvalidValue(ValueError):

@@ -9,10 +9,11 @@ from typing import TypeAlias, TypeGuard
 
 from bridge.contract.model import Kind, ListOf, OneOf, Scalar, Type
 from bridge.contract.values.coercion import to_lexical
-from bridge.contract.values.lexical import BLANKS, LARGEST_EXACT, InvalidValue, magnitude, parser, to_text
+from bridge.contract.values.lexical import BLANKS, InvalidValue, magnitude, parser, to_text
 from bridge.contract.values.patterns import PatternTooCostly, matches
 from bridge.contract.wording import listed
 from bridge.errors import Json
+from bridge.json_values import LARGEST_EXACT
 
 Reader: TypeAlias = Callable[[str], Json]
 _FacetTest: TypeAlias = Callable[[str, Json], bool]

@@ -10,10 +10,9 @@ from pydantic import Field
 
 from bridge.contract import keys
 from bridge.contract.examples import Unsatisfiable, example
-from bridge.contract.field_paths import locate
+from bridge.contract.field_paths import locate, outline
 from bridge.contract.json_schema import json_schema
 from bridge.contract.model import Contract, Operation
-from bridge.contract.outline import outline
 from bridge.contract.permissions import Access, full_name, nearest
 from bridge.contract.search import SearchIndex
 from bridge.contract.wording import shortened

@@ -47,6 +47,8 @@ async def probe(server: Remote) -> int:
     import mcp
     from mcp.client.streamable_http import streamable_http_client
 
+    from bridge.workbench.rehearsal.mcp_client import unwrapped
+
     statuses: list[int] = []
 
     async def record_status(response: httpx2.Response) -> None:
@@ -57,6 +59,7 @@ async def probe(server: Remote) -> int:
     logging.getLogger("mcp").addHandler(logging.NullHandler())  # it would print a traceback beside our own message
     try:
         async with (
+            unwrapped(),
             asyncio.timeout(_TIMEOUT),
             httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [record_status]}) as http,
             mcp.Client(streamable_http_client(server.url, http_client=http), mode="legacy") as client,
@@ -76,8 +79,6 @@ def _authorization(server: Remote) -> dict[str, str]:
 
 
 def _diagnosis(server: Remote, status: int | None, error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
     if status in (401, 403) and server.token_variable:
         return f"refused the token in {server.token_variable} (HTTP {status}): check it"
     if status in (401, 403):

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from bridge.contract.model import Contract
-from bridge.contract.permissions import nearest, open_operations
+from bridge.contract.permissions import open_operations, spelling_hint
 from bridge.contract.wording import listed
 from bridge.errors import UsageError
 from bridge.settings import FORMAT_VERSION, Settings
@@ -120,9 +119,3 @@ class OpenedOperations:
 
     def _opened_by(self, settings: Settings) -> Opened:
         return open_operations(self.contract, settings.tools.read, settings.tools.write)
-
-
-def spelling_hint(name: str, contract: Contract) -> str:
-    """A sentence that suggests the operation nearest to an unknown name, or nothing."""
-    matches = nearest(name, contract)
-    return f" Did you mean {matches[0]}?" if matches else ""

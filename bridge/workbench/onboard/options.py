@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 
 from bridge.errors import UsageError
 from bridge.json_values import exact_number
-from bridge.settings.file import load_settings
+from bridge.settings.file import FLAGS, load_settings
 from bridge.workbench.connect.jsonc import refuse_constant
 from bridge.workbench.onboard.backend_kind import Trial
 from bridge.workbench.onboard.output.settings_merge import READ, WRITE, FlatSettings, SettingsFile, flatten
 
-_FLAGS = {"endpoint": ("backend", "endpoint"), "timeout": ("backend", "timeout"), "rate": ("limits", "rate")}
+_SET_BY_FLAGS = [FLAGS[name] for name in ("endpoint", "timeout", "rate")]
 _NOT_CARRIED = (("version",), ("backend", "wsdl"), ("backend", "live_wsdl"))
 _EXAMPLES_FORM = 'write it like {"GetOrder": {"id": 7}}, or give each operation a list of such arguments'
 
@@ -40,19 +40,17 @@ class OnboardOptions:
 def chosen_settings(options: OnboardOptions, file: SettingsFile, earlier: FlatSettings) -> FlatSettings:
     """The settings from --config and the flags, on top of those given to earlier runs. Raises `UsageError`."""
     config = options.config if options.config and options.config.resolve() != file.path else None
-    given = {name: getattr(options, name) for name in _FLAGS}
-    flags = {f"--{name}": (*_FLAGS[name], value) for name, value in given.items() if value is not None}
-    settings = load_settings(config, flags)
+    settings = load_settings(config, endpoint=options.endpoint, timeout=options.timeout, rate=options.rate)
     chosen = flatten(settings.model_dump(mode="json", exclude_unset=True))
     for keys, globs in ((READ, options.read), (WRITE, options.write)):
         if globs:
             chosen[keys] = list(globs)
     for address in filter(None, (settings.backend.endpoint, *settings.backend.endpoints.values())):
         _require_url_without_login(address)
-    endpoint = _FLAGS["endpoint"]
+    endpoint = FLAGS["endpoint"]
     if endpoint in chosen and file.edits.get(endpoint, chosen[endpoint]) != chosen[endpoint]:
         raise UsageError(f"you changed the endpoint in {file.path}, and this run names another: keep only one")
-    carried_over = {keys: value for keys, value in earlier.items() if not config or keys in _FLAGS.values()}
+    carried_over = {keys: value for keys, value in earlier.items() if not config or keys in _SET_BY_FLAGS}
     return carried_over | {keys: value for keys, value in chosen.items() if keys not in _NOT_CARRIED}
 
 

@@ -12,21 +12,30 @@ from pathlib import Path
 from typing import Protocol
 
 from bridge.backends.soap.wsdl.sources import entry_location, is_remote
+from bridge.contract.permissions import spelling_hint
 from bridge.contract.wording import counted
 from bridge.errors import UsageError
 from bridge.settings import Settings
+from bridge.settings.addresses import without_login
 from bridge.settings.field_types import expanded
 from bridge.settings.file import load_settings
 from bridge.settings.rate import parse_rate
 from bridge.store.state import state_folder
 from bridge.workbench.onboard.backend_kind import BackendKind, Check, OnboardJob
-from bridge.workbench.onboard.opened_operations import OpenedOperations, spelling_hint
+from bridge.workbench.onboard.opened_operations import OpenedOperations
 from bridge.workbench.onboard.options import OnboardOptions, chosen_settings, load_user_trials
 from bridge.workbench.onboard.output.deployment import write_deployment
 from bridge.workbench.onboard.output.folder import OutputFolder
-from bridge.workbench.onboard.output.html_report import report_page
 from bridge.workbench.onboard.output.new_settings import as_toml
-from bridge.workbench.onboard.output.report import STAGES, OperationReport, Progress, Report, ReportedCall, Stage
+from bridge.workbench.onboard.output.report import (
+    STAGES,
+    OperationReport,
+    Progress,
+    Report,
+    ReportedCall,
+    Stage,
+    report_page,
+)
 from bridge.workbench.onboard.output.settings_merge import READ, WRITE, SettingsFile, flatten, nest
 from bridge.workbench.onboard.validation.status import ReadStatus
 from bridge.workbench.onboard.validation.trial_calls import Validation
@@ -39,8 +48,6 @@ _GIT_URL = re.compile(
 
 
 class StageListener(Protocol):
-    def began(self, stage: str) -> None: ...
-
     def calling(self, operation: str, number: int, total: int) -> None: ...
 
     def ended(self, stage: Stage) -> None: ...
@@ -49,7 +56,7 @@ class StageListener(Protocol):
 def onboard(options: OnboardOptions, listener: StageListener | None = None) -> Report:
     """Run all stages. A mistake in the options raises `UsageError`; any other failure gives a `failed` report."""
     with tempfile.TemporaryDirectory(prefix="onboard-", ignore_cleanup_errors=True) as scratch:
-        return _Run(options, _kind_for(options), Path(scratch), listener).run_stages()
+        return _Run(options, Path(scratch), listener).run_stages()
 
 
 def _kind_for(options: OnboardOptions) -> Callable[[OnboardJob], BackendKind]:
@@ -71,13 +78,8 @@ def _kind_for(options: OnboardOptions) -> Callable[[OnboardJob], BackendKind]:
 class _Run:
     """One run of onboarding, and the report that it builds up."""
 
-    def __init__(
-        self,
-        options: OnboardOptions,
-        kind: Callable[[OnboardJob], BackendKind],
-        scratch: Path,
-        listener: StageListener | None,
-    ):
+    def __init__(self, options: OnboardOptions, scratch: Path, listener: StageListener | None):
+        kind = _kind_for(options)
         self._options, self._scratch, self._listener = options, scratch, listener
         self._folder = folder = OutputFolder(options.out)
         self._file = SettingsFile(folder)
@@ -91,10 +93,10 @@ class _Run:
         self._kind = kind(self._job)
         if folder.recall("kind") not in (None, self._kind.label):
             raise UsageError(f"{options.out} holds another kind of backend: give another --out")
-        if options.state and not options.generate_only:
-            _require_usable_state(options.state)
+        if options.state and not options.generate_only:  # now, so that a bad one is a usage error, not a failed run
+            state_folder(load_settings(None, state=options.state).state.location)
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        self._report = Report(kind=self._kind.label, source=re.sub(r"(?<=://)[^/]*@", "", options.source), started=now)
+        self._report = Report(kind=self._kind.label, source=without_login(options.source), started=now)
         self._stage_start = time.monotonic()
         self._operations: OpenedOperations | None = None
         self._validation: Validation | None = None
@@ -105,7 +107,6 @@ class _Run:
         report = self._report
         # Replace the old report first: if this run dies, an earlier `validated` must not stand for the new files.
         self._folder.replace("report.json", report.to_json())
-        self._begin_stage()
         try:
             self._validate(self._generate())
         except UsageError as error:
@@ -267,23 +268,13 @@ class _Run:
             return ReadStatus("failed", f"On the mock: {failure}")
         return ReadStatus("rehearsed", "It answered on the mock, which proves only the bridge's side.")
 
-    def _begin_stage(self) -> None:
-        self._stage_start = time.monotonic()
-        if self._listener and len(self._report.stages) < len(STAGES):
-            self._listener.began(STAGES[len(self._report.stages)])
-
     def _end_stage(self, summary: str, status: Progress = "done") -> None:
         """End the current stage, which begins the next."""
         stages = self._report.stages
         stages.append(Stage(STAGES[len(stages)], status, summary, round(time.monotonic() - self._stage_start, 2)))
         if self._listener:
             self._listener.ended(stages[-1])
-        self._begin_stage()
-
-
-def _require_usable_state(state: str) -> None:
-    """Check --state now, so that a bad one is a usage error and not a failed run."""
-    state_folder(load_settings(None, {"--state": ("state", "location", state)}).state.location)
+        self._stage_start = time.monotonic()
 
 
 def _failure_reason(operations: OpenedOperations, validation: Validation, checks: Sequence[Check]) -> str | None:

@@ -3,8 +3,9 @@ import subprocess
 import pytest
 
 from bridge.backends.python.environment.processes import CommandFailed
-from bridge.backends.python.source.fetch import fetch, without_login
+from bridge.backends.python.source.fetch import fetch
 from bridge.errors import UsageError
+from bridge.settings.addresses import without_login
 from tests.backends.python.repositories import write
 
 

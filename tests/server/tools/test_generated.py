@@ -36,15 +36,10 @@ def run(tmp_path):
 
     def run_(source, *calls, **tools):
         (tmp_path / "s.wsdl").write_text(source, "utf-8")
-        flags = {name: ("tools", name, value) for name, value in tools.items()}
-        flags |= {
-            "wsdl": ("backend", "wsdl", str(tmp_path / "s.wsdl")),
-            "endpoint": ("backend", "endpoint", endpoint.url),
-        }
-        flags |= {"rate": ("limits", "rate", "off"), "state": ("state", "location", str(tmp_path / "state"))}
+        flags = {"wsdl": str(tmp_path / "s.wsdl"), "endpoint": endpoint.url, "state": str(tmp_path / "state"), **tools}
 
         async def session():
-            async with open_bridge(load_settings(None, flags), recovering=False) as bridge:
+            async with open_bridge(load_settings(None, rate="off", **flags), recovering=False) as bridge:
                 answers = [(await bridge.toolbox.call(*each, CallContext("ann"))).data for each in calls]
                 return bridge.toolbox.tools, *answers
 

@@ -42,7 +42,7 @@ def own_toolset():
 async def connect_in_process(*flags):
     """The real server and client without the process between them, which takes seconds to start."""
     given = dict(zip(flags[::2], flags[1::2], strict=True))
-    settings = load_settings(Path(given["--config"]), {})
+    settings = load_settings(Path(given["--config"]))
     settings = settings.but("state", location=given.get("--state", settings.state.location))
     with own_toolset():
         async with (

@@ -19,7 +19,7 @@ _METADATA_MARKERS = {
     "setup.cfg": r"^\[options\]",
     "setup.py": r"",
 }
-_DISTRIBUTIONS = {
+DISTRIBUTIONS = {
     "Bio": "biopython", "Crypto": "pycryptodome", "MySQLdb": "mysqlclient", "OpenSSL": "pyOpenSSL", "PIL": "pillow",
     "attr": "attrs", "bs4": "beautifulsoup4", "cv2": "opencv-python-headless", "dateutil": "python-dateutil",
     "docx": "python-docx", "dotenv": "python-dotenv", "jwt": "PyJWT", "pkg_resources": "setuptools<81",
@@ -66,13 +66,10 @@ def requirement_files(project: Path) -> list[Path]:
     return [project / name for name in names if (project / name).is_file()][:1]
 
 
-def distribution_for(module: str) -> str:
-    return _DISTRIBUTIONS.get(module, module)
-
-
 def pinned(module: str, files: list[Path]) -> str | None:
     """The line of a requirements file that names the module's package."""
-    wanted = set(map(canonicalize_name, (module, distribution_for(module), f"python-{module}", f"py{module}")))
+    spellings = module, DISTRIBUTIONS.get(module, module), f"python-{module}", f"py{module}"
+    wanted = set(map(canonicalize_name, spellings))
     for line in (line for file in files for line in read_text(file).splitlines()):
         requirement = re.split(r"#|\\| --", line)[0].strip()  # without a comment, a continuation or pip's options
         with suppress(InvalidRequirement):

@@ -15,7 +15,7 @@ from packaging.version import Version
 from bridge.backends.python.environment.interpreter import Interpreter, find_interpreter
 from bridge.backends.python.environment.processes import CommandFailed, filtered_env, run
 from bridge.backends.python.environment.requirements import (
-    distribution_for,
+    DISTRIBUTIONS,
     has_metadata,
     imported_packages,
     pinned,
@@ -76,7 +76,7 @@ def _install_imports(modules: list[str], project: Path, pip: "_Pip", installed: 
         pip.install(file.name, ["--requirement", str(file)], project)
         installed.files.append(file)
     for module in installed.interpreter.missing(modules):
-        name = distribution_for(module)
+        name = DISTRIBUTIONS.get(module, module)
         try:
             pip.install(name, ["--", name], project)
         except CommandFailed as error:

@@ -9,6 +9,7 @@ from pathlib import Path
 from bridge.backends.python.environment.processes import CommandFailed, filtered_env, run
 from bridge.backends.python.source.project_layout import PROJECT_FILES, is_ignored_folder
 from bridge.errors import UsageError
+from bridge.settings.addresses import without_login
 
 _MAX_BYTES = 1024**3
 _CLONE_SECONDS = 600
@@ -36,11 +37,6 @@ def fetch(source: str, scratch: Path, leave_out: Path) -> Fetched:
     files, notes = _read(clone.resolve(), leave_out)
     name = re.split("[/:]", source.rstrip("/"))[-1].removesuffix(".git")
     return Fetched(_keep_package_name(files, name), notes, commit)
-
-
-def without_login(text: str) -> str:
-    """The text with the user name and password removed from each URL."""
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 def _keep_package_name(files: dict[str, bytes], folder: str) -> dict[str, bytes]:

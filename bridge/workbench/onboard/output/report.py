@@ -1,19 +1,25 @@
-"""What a run of onboarding found, as it is stored in report.json."""
+"""What a run of onboarding found: as report.json, and as one self-contained HTML page."""
 
 import dataclasses
 import json
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 from bridge.errors import Json
+from bridge.settings import Settings
+from bridge.workbench.connect.servers import server_name, this_installation
+from bridge.workbench.connect.snippets import cursor_link, snippets
 from bridge.workbench.onboard.backend_kind import Check, TrialResult
+from bridge.workbench.onboard.templates import render
 from bridge.workbench.onboard.validation.status import Status
 
 STAGES = ("fetch", "analyse", "environment", "generate", "run", "review", "finalize")
 VERSION = 1
 
 Progress: TypeAlias = Literal["done", "skipped", "failed"]
+_STATUS_ORDER = ("failed", "left_out", "broken", "value_checked", "ran", "rehearsed", "untested")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,3 +76,19 @@ class Report:
 
     def to_json(self) -> str:
         return json.dumps(dataclasses.asdict(self), indent=2) + "\n"
+
+
+def report_page(report: Report, config: Path, settings: Settings | None) -> str:
+    """The page. It has client settings only if `settings` is given, since otherwise there is no server."""
+    name = server_name(config.parent.name)
+    server = this_installation("--config", str(config), settings=settings)
+    return render(
+        "report.html",
+        name=name,
+        report=report,
+        findings=sorted(
+            report.operations, key=lambda each: (_STATUS_ORDER.index(each.status), each.access == "closed")
+        ),
+        clients=list(snippets(name, server).values()) if settings else [],
+        cursor_link=cursor_link(name, server),
+    )

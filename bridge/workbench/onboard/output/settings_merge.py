@@ -73,7 +73,7 @@ class SettingsFile:
             generated_globs = [each for each in _globs_at(wanted, keys) if each not in self.added(keys)]
             generated[keys] = list(dict.fromkeys([*generated_globs, *self.removed(keys)]))
         self._folder.remember(settings=nest(generated))
-        return load_settings(self.path, {})
+        return load_settings(self.path)
 
     def _merged(self, wanted: FlatSettings) -> FlatSettings:
         merged = {keys: value for keys, value in (wanted | self.edits).items() if value is not None}
@@ -107,7 +107,7 @@ class SettingsFile:
 
     def _edited_text(self) -> str:
         """Validate the file and return its text, with its line ends unchanged since it is written back."""
-        load_settings(self.path, {})
+        load_settings(self.path)
         try:
             return self.path.read_bytes().decode("utf-8-sig")
         except UnicodeDecodeError as error:

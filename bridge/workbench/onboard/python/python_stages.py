@@ -15,8 +15,9 @@ from bridge.backends.python.environment.virtualenv import NO_VERSION, PYTHON, In
 from bridge.backends.python.examples.expected_results import shown, verdict
 from bridge.backends.python.examples.sample_arguments import SAMPLE_FILE, made_examples
 from bridge.backends.python.repository import Effect, Example, Function, Repository
-from bridge.backends.python.source.fetch import fetch, without_login
+from bridge.backends.python.source.fetch import fetch
 from bridge.errors import Json, UsageError
+from bridge.settings.addresses import without_login
 from bridge.workbench.onboard.backend_kind import (
     Analysis,
     Check,

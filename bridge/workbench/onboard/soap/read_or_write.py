@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal, TypeAlias
 
+from bridge.contract.field_paths import outline
 from bridge.contract.model import Contract, Operation, RecordType
-from bridge.contract.outline import outline
 from bridge.contract.search import words
 from bridge.workbench.onboard.backend_kind import Proposal
 

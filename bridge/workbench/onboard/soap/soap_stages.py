@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from bridge.backends.interface import ConfiguredBackend
 from bridge.backends.soap.auth.http_credentials import HttpCredentials
 from bridge.backends.soap.mock.server import MockServer
 from bridge.backends.soap.open_service import open_service
@@ -34,12 +34,8 @@ from bridge.workbench.onboard.soap.argument_repair import trials_from_replies
 from bridge.workbench.onboard.soap.read_or_write import propose
 from bridge.workbench.onboard.soap.wsdl_copy import ENTRY, pin
 from bridge.workbench.onboard.starter.generator import StarterTool, starter_files, starter_tools
-from bridge.workbench.onboard.validation.replies import failure_sign
-from bridge.workbench.onboard.validation.status import error_sentence
+from bridge.workbench.onboard.validation.status import error_sentence, failure_sign
 from bridge.workbench.rehearsal.mcp_client import Driver, drive
-
-if TYPE_CHECKING:
-    from bridge.backends.interface import ConfiguredBackend
 
 CONTRACT, TOOLSET = "contract", "toolset"
 

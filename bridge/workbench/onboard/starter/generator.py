@@ -10,12 +10,10 @@ from bridge.contract.examples import Unsatisfiable
 from bridge.contract.permissions import Access
 from bridge.contract.wording import shortened
 from bridge.errors import Json
-from bridge.toolset.declaration import RESERVED
+from bridge.toolset.declaration import MAX_CURATED_TOOLS, RESERVED
 from bridge.workbench.onboard.backend_kind import Analysis, Opened, Proposal, Results
 from bridge.workbench.onboard.starter.python_source import Brackets, Node, RawSource, call, docstring, source
 from bridge.workbench.onboard.starter.tool_outline import OutlineField, ToolOutline, UniqueNames, outline_tool
-
-_MAX_TOOLS = 40 - len(RESERVED)
 
 # The start of each generated file.
 _INIT = '''"""A starter toolset. To serve it in place of the generated tools, set `toolset` in legacy-bridge.toml."""
@@ -69,7 +67,7 @@ def starter_tools(analysis: Analysis, opened: Opened, results: Results) -> list[
                 outline = outline_tool(contract, contract.operations[name], results.get(name), paged=reads)
                 yield StarterTool(names.new(name, "op"), outline, proposals[name], opened.get(name))
 
-    return list(islice(tools(), _MAX_TOOLS))
+    return list(islice(tools(), MAX_CURATED_TOOLS))
 
 
 def starter_files(name: str, title: str, tools: Sequence[StarterTool]) -> Mapping[str, str]:

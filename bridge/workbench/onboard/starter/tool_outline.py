@@ -8,8 +8,8 @@ from itertools import islice
 
 from bridge.contract import keys
 from bridge.contract.examples import Unsatisfiable, example
+from bridge.contract.field_paths import outline
 from bridge.contract.model import Contract, ContractField, ListOf, MapOf, Message, Operation, RecordType, Scalar
-from bridge.contract.outline import outline
 from bridge.contract.search import words
 from bridge.contract.wording import shortened
 from bridge.errors import Json

@@ -1,5 +1,7 @@
 """The files that onboarding fills in. HTML is escaped throughout; elsewhere each value goes through `json`."""
 
+import base64
+import hashlib
 import json
 
 import jinja2
@@ -15,4 +17,5 @@ def render(template: str, **values: object) -> str:
         keep_trailing_newline=True,
     )
     environment.filters["json"] = json.dumps
+    environment.filters["sha256"] = lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
     return environment.get_template(f"{template}.jinja").render(values)

@@ -1,15 +1,20 @@
-"""Decide the status of a read from the results of its trial calls."""
+"""Judge the replies of trial calls, and decide the status of a read from them."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from bridge.contract.field_paths import outline
+from bridge.contract.model import Contract, Operation
 from bridge.contract.wording import shortened
 from bridge.errors import Json
+from bridge.json_values import leaves
 from bridge.workbench.onboard.backend_kind import TrialResult
 
 Status: TypeAlias = Literal["value_checked", "ran", "rehearsed", "left_out", "failed", "untested", "broken"]
+_FAILURE = re.compile(r"error|fail(ed|ure)?|denied|unauthori[sz]ed", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +22,6 @@ class ReadStatus:
     status: Status
     reason: str
     passing_call: TrialResult | None = None
-    """The call that passed."""
     with_data: bool = False
 
 
@@ -52,3 +56,19 @@ def _failure(attempt: TrialResult) -> str:
 def error_sentence(error: Mapping[str, Json]) -> str:
     """A tool's error as a sentence."""
     return f"{shortened(str(error.get('meaning', '')), 400).rstrip('.')} ({error.get('error')})."
+
+
+def failure_sign(result: Json) -> str | None:
+    """Words such as `status is error`, if a field near the top of a normal reply looks like a failure."""
+    for path, value in leaves(result):
+        is_failure_word = isinstance(value, str) and _FAILURE.fullmatch(value)
+        is_false_success = value is False and "success" in path.lower()
+        if (is_failure_word or is_false_success) and path.count(".") < 3:
+            return f"{path} is {str(value).lower()}"
+    return None
+
+
+def has_data(contract: Contract, operation: Operation, result: Json) -> bool:
+    """Whether a result holds data. An empty list does not, nor does the zero or "no more rows" flag beside it."""
+    gives_list = any(member.repeats for _, member in outline(contract, operation.output))
+    return any(not gives_list or "[]" in path or value not in (0, "0", "N") for path, value in leaves(result))

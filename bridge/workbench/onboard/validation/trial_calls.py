@@ -10,8 +10,7 @@ from bridge.contract.model import Contract
 from bridge.errors import Json, UsageError
 from bridge.settings.rate import Rate
 from bridge.workbench.onboard.backend_kind import BackendKind, Results, Trial, TrialResult
-from bridge.workbench.onboard.validation.replies import has_data
-from bridge.workbench.onboard.validation.status import ReadStatus, error_sentence, judge
+from bridge.workbench.onboard.validation.status import ReadStatus, error_sentence, has_data, judge
 from bridge.workbench.rehearsal.mcp_client import Driver, ToolResult
 
 _REPAIR_ROUNDS = 2

@@ -141,7 +141,7 @@ class Bench(ExitStack):
         return path
 
     def open(self, shop, text, **options):
-        settings = load_settings(self.config(shop, text, **options), {})
+        settings = load_settings(self.config(shop, text, **options))
         backend = open_service(settings, settings.backend.wsdl, self.folder / "cache", clock=lambda: self.now)
         self.callback(backend.close)
         return backend

@@ -18,7 +18,7 @@ def ask(bench, shop, times):
     """How each of so many attempts at one write ends, and how often the shop has seen the write by then."""
 
     async def attempts():
-        async with open_bridge(load_settings(bench.config(shop, SETTINGS), {}), recovering=False) as bridge:
+        async with open_bridge(load_settings(bench.config(shop, SETTINGS)), recovering=False) as bridge:
             for _ in range(times):
                 answer = (await bridge.toolbox.call("put", {"idempotency_key": "one"}, CallContext("agent"))).data
                 endings.append((answer["outcome"], answer.get("error"), answer.get("retry"), shop.arrivals("Put")))

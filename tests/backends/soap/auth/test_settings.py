@@ -30,7 +30,7 @@ from tests.backends.soap.auth.shop import ACCOUNT
 def test_mistake_in_the_file(tmp_path, text, advice):
     (path := tmp_path / "settings.toml").write_text(text)
     with pytest.raises(UsageError, match=advice) as caught:
-        load_settings(path, {})
+        load_settings(path)
     assert "canary" not in str(caught.value)
 
 
@@ -51,4 +51,4 @@ def test_examples_in_the_docs_are_valid(tmp_path):
     assert len(examples) > 3
     for example in examples:
         (path := tmp_path / "settings.toml").write_text(example, "utf-8")
-        load_settings(path, {})
+        load_settings(path)
