@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 from bridge.backends.interface import Deadline
-from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.transport import HttpClient
 from bridge.settings import LimitSettings
 from bridge.settings.file import load_settings
 from bridge.toolset.call_context import CallContext
@@ -38,7 +38,7 @@ async def layers(bench: Bench) -> list[Row]:
         return http.post(bench.backend.endpoint, request, {}, deadline).body
 
     settings = load_settings(bridge_settings(replace(bench.setup(THE_BRIDGE), folder=bench.folder / "layers")))
-    with closing(Http(LimitSettings())) as http:
+    with closing(HttpClient(LimitSettings())) as http:
         async with open_bridge(settings) as bridge, replace(bench, subjects=[THE_BRIDGE]).warm_callers() as callers:
             entries: dict[str, Layer] = {
                 "HTTP and the backend alone": post,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from bridge.backends.interface import Deadline, NotSent, Observer, Reply
 from bridge.backends.soap.service import Binding
 from bridge.backends.soap.wire.messages import CallCredentials, Request, Response
-from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.service_loader import ServiceLoader
 from bridge.backends.soap.wsdl.sources import is_remote, shown
 from bridge.contract.values.checker import Checker
@@ -36,7 +36,7 @@ class SoapBackend:
         cache: Path | None,
         limits: LimitSettings,
         timeout: float,
-        http: Http | None = None,
+        http: HttpClient | None = None,
         wsse: object = None,
         plugins: Sequence[object] = (),
     ) -> None:
@@ -51,7 +51,7 @@ class SoapBackend:
         self._endpoint = endpoint
         self._endpoints = endpoints
         self._limits = limits
-        self._http = http or Http(limits)
+        self._http = http or HttpClient(limits)
         self._wsse = wsse
         self._plugins = plugins
         self._loader = ServiceLoader(wsdl, cache, self._http, limits, timeout)
@@ -118,7 +118,7 @@ class SoapBackend:
         from bridge.backends.soap.wire.zeep_client import SoapCall, ZeepClient
 
         call = SoapCall(operation, arguments, self.endpoint, Deadline(0), CallCredentials())
-        return ZeepClient(self._service, EchoHttp(self._limits)).send(call).body
+        return ZeepClient(self._service, _EchoClient(self._limits)).send(call).body
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -138,7 +138,7 @@ class SoapBackend:
         return next(by_port, self._endpoint or binding.address)
 
 
-class EchoHttp(Http):
+class _EchoClient(HttpClient):
     """Sends nothing: it answers each request with that request's own body."""
 
     def send(self, request: Request, auth: object = None) -> Response:

@@ -12,7 +12,7 @@ from lxml import etree
 from bridge.backends.interface import CallError, Deadline
 from bridge.backends.soap.reply.reader import read_reply
 from bridge.backends.soap.reply.type_lookup import TypeLookups
-from bridge.backends.soap.soap_backend import EchoHttp
+from bridge.backends.soap.soap_backend import _EchoClient
 from bridge.backends.soap.wire.messages import CallCredentials, Response
 from bridge.backends.soap.wire.zeep_client import SoapCall, ZeepClient
 from bridge.backends.soap.wsdl.operations import read_service
@@ -144,7 +144,7 @@ class Echo:
         service = read_service(url, Sources(None, LimitSettings(), 1, {url: SourceFile(text.encode(), url)}))
         self.contract, self.binding = service.contract, service.bindings["Do"]
         self.operation = self.contract.operations["Do"]
-        self.zeep = ZeepClient(service, EchoHttp(LimitSettings()))
+        self.zeep = ZeepClient(service, _EchoClient(LimitSettings()))
         self.judge = etree.XMLSchema(etree.fromstring(schema(declarations)))
 
     def check(self, value):

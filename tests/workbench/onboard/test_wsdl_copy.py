@@ -1,6 +1,6 @@
 from contextlib import closing
 
-from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.operations import read_service
 from bridge.backends.soap.wsdl.sources import Sources
 from bridge.settings import LimitSettings
@@ -10,7 +10,7 @@ from tests.workbench.onboard.services import SHOP, element, wsdl
 
 
 def read(entry):
-    with closing(Http(LimitSettings())) as http:
+    with closing(HttpClient(LimitSettings())) as http:
         sources = Sources(http, LimitSettings(), 5)
         return read_service(str(entry), sources).contract, pin(str(entry), sources)
 

@@ -20,7 +20,7 @@ from bridge.backends.soap.wire.messages import (
     check_headers,
     origin_of,
 )
-from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.transport import HttpClient
 from bridge.errors import UsageError
 from bridge.settings import LimitSettings, Settings
 from bridge.settings.auth import Account
@@ -57,13 +57,13 @@ class HttpCredentials:
     def has_credentials(self) -> bool:
         return bool(self.schemes or self.vault.values or self._auth.refused)
 
-    def client(self) -> Http:
+    def client(self) -> HttpClient:
         """A client that sends the credentials, to the backend's own origins only."""
-        return _AuthenticatedHttp(self._limits, self)
+        return _AuthenticatedClient(self._limits, self)
 
-    def anonymous_client(self) -> Http:
+    def anonymous_client(self) -> HttpClient:
         """A client with the same proxy and TLS, that sends the backend no other credentials."""
-        return Http(self._limits, self)
+        return HttpClient(self._limits, self)
 
     def trust(self, url: str) -> None:
         """Count this URL's origin as the backend's own."""
@@ -147,7 +147,7 @@ class HttpCredentials:
             raise UsageError(f"url under [auth.proxy]: {error}") from None
 
 
-class _AuthenticatedHttp(Http):
+class _AuthenticatedClient(HttpClient):
     """Adds the credentials to each request, and turns a 401 into `LoginRefused`. Each redirect is judged anew."""
 
     def __init__(self, limits: LimitSettings, credentials: HttpCredentials) -> None:

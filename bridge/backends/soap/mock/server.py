@@ -16,7 +16,7 @@ from bridge.backends.soap.mock.envelopes import MockFault, MockResponse, PostedR
 from bridge.backends.soap.mock.fault_injection import FaultInjector, Handling
 from bridge.backends.soap.mock.published_wsdl import publish
 from bridge.backends.soap.mock.responder import Responder
-from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.bindings import Definitions
 from bridge.backends.soap.wsdl.documents import load_documents
 from bridge.backends.soap.wsdl.operations import read_service
@@ -41,13 +41,13 @@ class MockServer:
         port: int = 0,
         injector: FaultInjector | None = None,
         limits: LimitSettings | None = None,
-        http: Http | None = None,
+        http: HttpClient | None = None,
         log: Callable[[str], None] = lambda _: None,
     ) -> None:
         """`http` fetches the WSDL, and is then closed. `log` is given a line for each call, in its thread."""
         self.limits = limits = limits or LimitSettings()
         self._entry = entry_location(wsdl)
-        with closing(http or Http(limits)) as client:
+        with closing(http or HttpClient(limits)) as client:
             self._sources = Sources(client, limits, _FETCH_SECONDS)
             service = read_service(self._entry, self._sources)
             self._bindings = Definitions(load_documents(self._entry, self._sources)).soap_bindings()

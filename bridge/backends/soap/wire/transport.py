@@ -22,7 +22,7 @@ MAX_REDIRECTS = 10
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
 
 
-class Http:
+class HttpClient:
     """Every method raises `CallError`: `NotSent` if the request provably did not leave, another kind if it may have."""
 
     def __init__(self, limits: LimitSettings, route: Route | None = None) -> None:

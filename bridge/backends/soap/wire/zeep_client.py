@@ -20,7 +20,7 @@ from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.request_writer import write_message
 from bridge.backends.soap.service import Service
 from bridge.backends.soap.wire.messages import CallCredentials, Response
-from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.documents import Element, parse_document, tag_of
 from bridge.backends.soap.wsdl.sources import SourceFile, Unreadable
 from bridge.errors import Json
@@ -41,7 +41,7 @@ _current_call: ContextVar[SoapCall] = ContextVar("current_call")
 
 
 class ZeepClient:
-    def __init__(self, service: Service, http: Http, wsse: object = None, plugins: Sequence[object] = ()) -> None:
+    def __init__(self, service: Service, http: HttpClient, wsse: object = None, plugins: Sequence[object] = ()) -> None:
         """`plugins` are ordinary zeep plugins. They run after the fields are written, and before `wsse` signs them."""
         self._service = service
         self._has_plugins = bool(plugins)
@@ -83,9 +83,9 @@ class ZeepClient:
 
 
 class _Transport(zeep.Transport):
-    """Serves zeep the WSDL from memory, so that it fetches nothing, and sends its requests with `Http`."""
+    """Serves zeep the WSDL from memory, so that it fetches nothing, and sends its requests with `HttpClient`."""
 
-    def __init__(self, wsdl: str, http: Http) -> None:
+    def __init__(self, wsdl: str, http: HttpClient) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._wsdl = wsdl
         self._http = http

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bridge.backends.soap.service import Service
-from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.contract_cache import ContractCache, Digests
 from bridge.backends.soap.wsdl.sources import Sources, Unreadable, entry_location, is_remote, shown
 from bridge.errors import UsageError
@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 class ServiceLoader:
-    def __init__(self, wsdl: str, cache: Path | None, http: Http, limits: LimitSettings, timeout: float) -> None:
+    def __init__(self, wsdl: str, cache: Path | None, http: HttpClient, limits: LimitSettings, timeout: float) -> None:
         self.entry = entry_location(wsdl)
         self._cache = ContractCache(cache, self.entry) if cache else None
         self._new_sources = partial(Sources, http, limits, timeout)

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit, urlunsplit
 
 from bridge.backends.interface import CallError, ReplyTooLarge
-from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.transport import HttpClient
 from bridge.errors import UsageError
 from bridge.settings import LimitSettings
 
@@ -34,7 +34,7 @@ class Sources:
     """Reads each location once, and counts all of them against the limits."""
 
     def __init__(
-        self, http: Http, limits: LimitSettings, timeout: float, copies: Mapping[str, SourceFile] | None = None
+        self, http: HttpClient, limits: LimitSettings, timeout: float, copies: Mapping[str, SourceFile] | None = None
     ):
         """With `copies`, remote documents come from there and the network is not used."""
         self._http = http

@@ -17,7 +17,7 @@ from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.mock.fault_injection import FaultInjector, Handling
 from bridge.backends.soap.mock.server import MockServer
 from bridge.backends.soap.soap_backend import SoapBackend
-from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.documents import resolve
 from bridge.cli import main
 from bridge.contract.examples import example
@@ -168,7 +168,7 @@ def test_published_wsdl_leads_only_to_the_mock(serve, tmp_path):
     assert published.xpath("//@location") == [mock.endpoint]
     assert fetch(published.xpath("//@schemaLocation")[0]).xpath("//@schemaLocation")[0].startswith(mock.endpoint)
     assert call(backend, "Do", {}).result == {"n": 1}
-    with closing(Http(LimitSettings())) as http:
+    with closing(HttpClient(LimitSettings())) as http:
         assert http.get(f"{mock.endpoint}?import=9", 20, 1000).status == 404
 
 
@@ -204,13 +204,13 @@ def test_every_nth_reply_is_dropped(serve):
 @short_deadline
 def test_slow_mock_times_a_caller_out(serve, seconds):
     mock, _ = serve(PLAIN, injector=FaultInjector(latency=600))
-    with closing(Http(LimitSettings())) as http, pytest.raises(TimedOut), once_sent():
+    with closing(HttpClient(LimitSettings())) as http, pytest.raises(TimedOut), once_sent():
         http.post(mock.endpoint, REQUEST, {}, Deadline(seconds))
 
 
 def test_stopped_mock_ends_connections_that_were_kept_alive(tmp_path):
     (path := tmp_path / "service.wsdl").write_text(PLAIN)
-    with closing(Http(LimitSettings())) as http:
+    with closing(HttpClient(LimitSettings())) as http:
         with MockServer(str(path)) as mock:
             assert http.post(mock.endpoint, REQUEST, {}, Deadline(20)).status == 200
         with pytest.raises((NotSent, CutOff)):

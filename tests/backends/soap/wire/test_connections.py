@@ -19,7 +19,7 @@ from bridge.backends.interface import CallError, CutOff, Deadline, NotSent, Repl
 from bridge.backends.soap.wire import connections
 from bridge.backends.soap.wire.connections import MAX_IDLE
 from bridge.backends.soap.wire.messages import Request
-from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.transport import HttpClient
 from bridge.settings import MIB, LimitSettings
 from tests.patience import once_sent, require_phase, short_deadline
 from tests.raw_server import Peer, RawServer, answering, closing_after, reply
@@ -35,7 +35,7 @@ def write():
 
 @pytest.fixture
 def http():
-    with closing(Http(LimitSettings())) as client:
+    with closing(HttpClient(LimitSettings())) as client:
         yield client
 
 

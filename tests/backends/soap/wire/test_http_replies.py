@@ -10,7 +10,7 @@ from contextlib import closing, nullcontext, suppress
 import pytest
 
 from bridge.backends.interface import BadReply, CutOff, Deadline, ReplyTooLarge
-from bridge.backends.soap.wire.transport import Http
+from bridge.backends.soap.wire.transport import HttpClient
 from bridge.settings import MIB, LimitSettings
 from tests.backends.soap.canned import XML, call, document, envelope, sequence
 from tests.raw_server import RawServer, answering, closing_after, reply
@@ -24,7 +24,7 @@ UNTIL_CLOSE = {"Content-Length": None}
 
 
 def post(server, limit=128 * MIB, body=b"x"):
-    with closing(Http(LimitSettings(reply_bytes=limit))) as http:
+    with closing(HttpClient(LimitSettings(reply_bytes=limit))) as http:
         return http.post(server.url, body, {}, Deadline(20))
 
 

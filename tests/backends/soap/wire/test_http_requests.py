@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from bridge.backends.interface import BadReply, Deadline, NotSent, ReplyTooLarge, SentTooLate
-from bridge.backends.soap.wire.transport import MAX_REDIRECTS, Http
+from bridge.backends.soap.wire.transport import MAX_REDIRECTS, HttpClient
 from bridge.settings import LimitSettings
 from tests.raw_server import RawServer, answering, closing_after, reply
 
@@ -19,7 +19,7 @@ READ = Deadline(10)
 
 @pytest.fixture
 def http():
-    with closing(Http(LimitSettings())) as client:
+    with closing(HttpClient(LimitSettings())) as client:
         yield client
 
 
@@ -208,7 +208,7 @@ def test_get_has_its_own_size_limit(http, server):
 def test_heavy_modules_wait_for_the_first_request():
     code = (
         "import sys; from bridge.settings import LimitSettings;"
-        "from bridge.backends.soap.wire.transport import Http;"
-        "Http(LimitSettings()).close(); print(sorted({'ssl', 'http.client'} & set(sys.modules)))"
+        "from bridge.backends.soap.wire.transport import HttpClient;"
+        "HttpClient(LimitSettings()).close(); print(sorted({'ssl', 'http.client'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
