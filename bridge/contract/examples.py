@@ -24,7 +24,6 @@ from bridge.contract.model import (
     Slot,
     Undefined,
     Wildcard,
-    subtype_labels,
 )
 from bridge.contract.values import patterns, scalars
 from bridge.contract.values.content_model import may_be_empty
@@ -98,7 +97,8 @@ class _ExampleBuilder:
         return value
 
     def _wants_optional(self) -> bool:
-        wanted = max(len(self._ancestors), 1) <= self._optional_depth
+        is_recursing = len(set(self._ancestors)) < len(self._ancestors)
+        wanted = max(len(self._ancestors), 1) <= self._optional_depth and not is_recursing
         self.skipped_optional |= not wanted
         return wanted
 
@@ -153,8 +153,7 @@ class _ExampleBuilder:
         least = list_.min_length or 0
         if list_.max_length == 0 or (key in self._ancestors and not least):
             return []
-        if not list_.packed:
-            self._ancestors.append(key)
+        self._ancestors.append(key)
         try:
             return [self._value(list_.item) for _ in range(max(least, 1))]
         except Unsatisfiable:
@@ -162,49 +161,38 @@ class _ExampleBuilder:
                 raise
             return []
         finally:
-            if not list_.packed:
-                self._ancestors.pop()
+            self._ancestors.pop()
 
     def _record_or_subtype(self, key: str, record: RecordType) -> Json:
         """The record itself or, where it is abstract, the simplest subtype that works."""
-        labels = subtype_labels(record) if record.abstract else {}
-        subtypes = [(label, subtype, self._contract.record(subtype)) for label, subtype in labels.items()]
-        concrete = sorted(
-            (each for each in subtypes if not each[2].abstract), key=lambda each: _required_count(each[2])
-        )
-        if not concrete:
+        subtypes = self._contract.concrete_subtypes(record) if record.abstract else {}
+        if not subtypes:
             if record.abstract and self._ancestors:
                 raise Unsatisfiable(f"the type {keys.local_name(record.name)} is abstract and has no subtypes")
-            return self._record(key, record)
+            return self._record(key)
         failures = []
-        for label, subtype, found in concrete:
+        for label in sorted(subtypes, key=lambda label: self._required_count(subtypes[label])):
             try:
-                return {keys.TYPE: label, **self._record(subtype, found)}
+                return {keys.TYPE: label, **self._record(subtypes[label])}
             except Unsatisfiable as error:
                 failures.append(error)
         raise failures[0]
 
-    def _record(self, key: str, record: RecordType) -> dict[str, Json]:
+    def _record(self, key: str) -> dict[str, Json]:
+        record = self._contract.record(key)
         # A second visit gives only what is required, so a third means that the type requires itself.
         if self._ancestors.count(key) > 1:
             raise Unsatisfiable(f"the type {keys.local_name(record.name) or 'of a field'} requires itself without end")
-        optional_depth = self._optional_depth
-        if key in self._ancestors:
-            self._optional_depth = 0
         self._ancestors.append(key)
         try:
             return self._members(record)
         finally:
             self._ancestors.pop()
-            self._optional_depth = optional_depth
 
     def _members(self, record: RecordType) -> dict[str, Json]:
-        loose = [
-            Slot(each.key, each.min, each.max)
-            for each in record.fields
-            if not record.content or each.place != "element"
-        ]
-        content = Group("sequence", (*loose, *([record.content] if record.content else [])))
+        loose = [each for each in record.fields if not record.content or each.place != "element"]
+        particles = [Slot(each.key, each.min, each.max) for each in loose]
+        content = Group("sequence", (*particles, *filter(None, [record.content])))
         names = keys.published(record.by_key)
         values: dict[str, list[Json]] = {}
         for key, item in self._particle(record, content):
@@ -277,15 +265,15 @@ class _ExampleBuilder:
         elements = self._contract.elements
         allowed = (name for name in elements if wildcard.allows(name) and keys.local_name(name) not in record.by_key)
         candidates = [elements[name] for name in islice(allowed, 200)]
-        for member in sorted(candidates, key=lambda each: _required_count(self._contract.types[each.type])):
+        for member in sorted(candidates, key=lambda each: self._required_count(each.type)):
             with suppress(Unsatisfiable):
                 bare = self._contract.extra_field(wildcard, member.key) == member
                 return member.key if bare else member.name, self._field(member)
         return None
 
-
-def _required_count(type_: object) -> int:
-    return sum(member.min for member in type_.fields) if isinstance(type_, RecordType) else 0
+    def _required_count(self, key: str) -> int:
+        type_ = self._contract.types[key]
+        return sum(member.min for member in type_.fields) if isinstance(type_, RecordType) else 0
 
 
 def _sample_texts(scalar: Scalar) -> Iterator[str]:

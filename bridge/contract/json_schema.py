@@ -4,7 +4,6 @@ A part that does not fit stays collapsed, and its description says which `path` 
 """
 
 import json
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,7 +21,6 @@ from bridge.contract.model import (
     RecordType,
     Scalar,
     Undefined,
-    subtype_labels,
 )
 from bridge.contract.values import content_model, scalars
 from bridge.contract.wording import join, shortened
@@ -76,16 +74,15 @@ class _SchemaBuilder:
         self._note_length = note_length
         self._bytes_left = max_bytes
         self._headers = headers
-        self._collapsed: deque[tuple[dict[str, Json], _FieldAtPath]] = deque()
+        self._collapsed: list[tuple[dict[str, Json], _FieldAtPath]] = []
         self._complete = True
 
     def build(self, at: _FieldAtPath, page: int) -> PublishedSchema:
         root = self._root_schema(at, page)
         self._bytes_left -= _json_bytes(root)
-        while self._collapsed:
-            node, at = self._collapsed.popleft()
-            waiting = len(self._collapsed)
-            expanded = self._expanded(at)
+        for node, inner in self._collapsed:  # which grows as nodes are expanded
+            queued = len(self._collapsed)
+            expanded = self._expanded(inner)
             growth = _json_bytes(expanded) - _json_bytes(node)
             if growth <= self._bytes_left:
                 self._bytes_left -= growth
@@ -93,8 +90,7 @@ class _SchemaBuilder:
                 node.update(expanded)
             else:
                 self._complete = False
-                while len(self._collapsed) > waiting:
-                    self._collapsed.pop()
+                del self._collapsed[queued:]
         return PublishedSchema(root, self._complete)
 
     def _root_schema(self, at: _FieldAtPath, page: int) -> dict[str, Json]:
@@ -119,7 +115,7 @@ class _SchemaBuilder:
             more = f'Page {page} of {len(pages)}; path "{join(at.path, f"#{page + 1}")}" has more.'
             shown["description"] = shortened(f"{more} {shown.get('description', '')}".strip(), MAX_DESCRIPTION)
         names = shown.get("properties", {})
-        self._collapsed = deque(each for each in self._collapsed if each[1].path.rpartition(".")[2] in names)
+        self._collapsed = [each for each in self._collapsed if each[1].path.rpartition(".")[2] in names]
         return shown
 
     def _field_schema(self, at: _FieldAtPath) -> dict[str, Json]:
@@ -194,15 +190,15 @@ class _SchemaBuilder:
         self, at: _FieldAtPath, record: RecordType, children: dict[str, _FieldAtPath]
     ) -> dict[str, Json]:
         """The schema of `_type`. If the subtypes add only a few fields, those are added to `children`."""
-        found = {label: self._contract.record(key) for label, key in subtype_labels(record).items()}
-        concrete = {label: subtype for label, subtype in found.items() if not subtype.abstract}
+        concrete = self._contract.concrete_subtypes(record)
         owners: dict[str, tuple[ContractField, list[str]]] = {}
-        for label, subtype in concrete.items():
+        for label, subtype_key in concrete.items():
+            subtype = self._contract.record(subtype_key)
             for key, name in keys.published(subtype.by_key).items():
                 if key not in record.by_key:
                     owners.setdefault(name, (subtype.by_key[key], []))[1].append(label)
         note = "The subtype." if record.abstract else "The subtype, if any."
-        if len(owners) <= _MAX_MERGED_SUBTYPE_FIELDS and len(found) <= _MAX_MERGED_SUBTYPE_FIELDS:
+        if len(owners) <= _MAX_MERGED_SUBTYPE_FIELDS and len(record.subtypes) <= _MAX_MERGED_SUBTYPE_FIELDS:
             for name, (member, labels) in owners.items():
                 remark = shortened(f"{'Required' if member.min else 'Only'} with _type {' or '.join(labels)}.", 150)
                 children.setdefault(

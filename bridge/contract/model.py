@@ -231,6 +231,10 @@ class Contract:
             raise TypeError(f"{key} is not a record")
         return found
 
+    def concrete_subtypes(self, record: RecordType) -> dict[str, str]:
+        """Like `subtype_labels`, without the abstract ones."""
+        return {label: key for label, key in subtype_labels(record).items() if not self.record(key).abstract}
+
     def types_named(self, name: str) -> list[str]:
         """The keys of the types with this full or local name."""
         return [name] if name.startswith("{") and name in self.types else self._types_by_local_name.get(name, [])

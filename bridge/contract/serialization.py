@@ -16,6 +16,7 @@ _MODEL_CLASSES = (
     model.ContractField, model.Slot, model.Group, model.Wildcard, model.Message, model.Operation,
 )  # fmt: skip
 _CLASS_KEY = "@"
+_TABLES = ("operations", "types", "elements")
 
 
 class LazyTable(Mapping[str, T], Generic[T]):
@@ -51,22 +52,12 @@ def dump_table(table: Mapping[str, Any]) -> dict[str, str]:
 
 
 def dump(contract: Contract) -> Json:
-    return {
-        "operations": dump_table(contract.operations),
-        "types": dump_table(contract.types),
-        "elements": dump_table(contract.elements),
-        "name": contract.name,
-        "documentation": contract.documentation,
-        "broken": dict(contract.broken),
-        "notes": contract.notes,
-        "xml_text": contract.xml_text,
-    }
+    values = {each.name: getattr(contract, each.name) for each in fields(contract)}
+    return values | {name: dump_table(values[name]) for name in _TABLES} | {"broken": dict(contract.broken)}
 
 
 def load(data: Json) -> Contract:
-    tables: dict[str, Any] = {
-        name: LazyTable(data[name], _MODEL_CLASSES) for name in ("operations", "types", "elements")
-    }
+    tables: dict[str, Any] = {name: LazyTable(data[name], _MODEL_CLASSES) for name in _TABLES}
     return Contract(**{**data, **tables, "notes": tuple(data["notes"])})
 
 

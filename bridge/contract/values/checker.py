@@ -21,7 +21,6 @@ from bridge.contract.model import (
     Undefined,
     Wildcard,
     slots,
-    subtype_labels,
 )
 from bridge.contract.values import content_model, scalars
 from bridge.contract.values.coercion import is_non_finite, parse_json_text, unknown_field
@@ -52,9 +51,7 @@ class Checker:
         except RecursionError:
             raise InvalidArguments(["arguments: nested too deeply"]) from None
         if check_pass.problems:
-            raise InvalidArguments(
-                [f"{path or 'arguments'}: {problem}" for path, problem in check_pass.problems.items()]
-            )
+            raise InvalidArguments(list(check_pass.problems.values()))
         return normal
 
 
@@ -76,7 +73,7 @@ class _CheckPass:
         return {**body, keys.HEADERS: headers} if headers and body is not None else body
 
     def _refuse(self, path: str, problem: str) -> Json:
-        self.problems.setdefault(path, problem)
+        self.problems.setdefault(path, f"{path or 'arguments'}: {problem}")
 
     def _value(self, key: str, value: Json, path: str, depth: int) -> Json:
         if depth > self._checker.nesting:
@@ -96,7 +93,7 @@ class _CheckPass:
             case Undefined():
                 return self._refuse(path, f"cannot be sent, because {type_.reason}")
 
-    def _scalar(self, key: str, type_: Scalar | OneOf, value: Json, path: str) -> Json:
+    def _scalar(self, key: str, type_: Scalar | OneOf | ListOf, value: Json, path: str) -> Json:
         if isinstance(value, str) and not self._is_sendable_text(value, path):
             return None
         try:
@@ -113,21 +110,15 @@ class _CheckPass:
         found = self._contract.xml_text and _ILLEGAL_IN_XML.search(text)
         if found:
             self._refuse(path, f"holds the character U+{ord(found[0]):04X}, which XML cannot carry")
-            return False
-        return True
+        return not found
 
     def _record(self, record: RecordType, value: Json, path: str, depth: int) -> Json:
         given = self._as_object(record, value)
         if given is None:
             return self._refuse(path, f"must be an object; got {brief(value)}")
-        normal: dict[str, Json] = {}
         if keys.TYPE in given or (record.abstract and record.subtypes):
-            label = self._subtype(record, given.pop(keys.TYPE, None), join(path, keys.TYPE))
-            if label is None:
-                return None
-            if label:
-                record, normal[keys.TYPE] = self._contract.record(subtype_labels(record)[label]), label
-        return normal | self._members(record, given, path, depth)
+            return self._subtype(record, given, path, depth)
+        return self._members(record, given, path, depth)
 
     def _as_object(self, record: RecordType, value: Json) -> dict[str, Json] | None:
         """The value as an object. A record with text content, or with just one list, also takes that alone."""
@@ -141,22 +132,19 @@ class _CheckPass:
             return {record.fields[0].key: items}
         return None
 
-    def _subtype(self, record: RecordType, given: Json, path: str) -> str | None:
-        """The label of the chosen subtype: empty for the record's own type, and None if the choice is refused."""
-        labels = {
-            label: key for label, key in subtype_labels(record).items() if not self._contract.record(key).abstract
-        }
+    def _subtype(self, record: RecordType, given: dict[str, Json], path: str, depth: int) -> Json:
+        """A record of the type that `_type` chooses. The normal form names only a subtype, not the record's own."""
+        chosen = given.pop(keys.TYPE, None)
+        labels = self._contract.concrete_subtypes(record)
         own = keys.local_name(record.name)
-        if given in (own, record.name) and not (record.abstract and labels):
-            return ""
+        if (chosen in (own, record.name) and not (record.abstract and labels)) or (chosen is None and not labels):
+            return self._members(record, given, path, depth)
         for label, key in labels.items():
-            if given in (label, key):
-                return label
-        if given is None and not labels:
-            return ""
+            if chosen in (label, key):
+                return {keys.TYPE: label} | self._members(self._contract.record(key), given, path, depth)
         options = list(labels) if record.abstract or not own else [own, *labels]
-        self._refuse(path, f"must be one of {listed(options)}" if options else "has no use here; leave it out")
-        return None
+        problem = f"must be one of {listed(options)}" if options else "has no use here; leave it out"
+        return self._refuse(join(path, keys.TYPE), problem)
 
     def _members(self, record: RecordType, given: dict[str, Json], path: str, depth: int) -> dict[str, Json]:
         spellings = record.by_spelling
@@ -195,13 +183,11 @@ class _CheckPass:
                     or_null = ", or null" if member.nillable else ""
                     self._refuse(join(path, member.key), f"is required: {needed}{or_null}")
         if record.content:
-            elements = {slot.key for slot in slots(record.content)}
-            self._check_content_model(
-                record, record.content, {key: counts[key] for key in counts if key in elements}, path
-            )
+            self._check_content_model(record, record.content, counts, path)
 
     def _check_content_model(self, record: RecordType, content: Group, counts: dict[str, int], path: str) -> None:
-        arranged = content_model.arrange(content, counts)
+        elements = {slot.key for slot in slots(content)}
+        arranged = content_model.arrange(content, {key: counts[key] for key in counts if key in elements})
         if not arranged.left and not arranged.unmet:
             return
         names = keys.published(record.by_key)
@@ -210,10 +196,8 @@ class _CheckPass:
             self._refuse(join(path, key), f"does not fit here: {rules.get(key, 'there are too many values')}")
         for part in arranged.unmet:
             if isinstance(part, Group):
-                first = next(slots(part)).key
-                self._refuse(
-                    join(path, first), f"this or an alternative is required: {content_model.rule(part, names)}"
-                )
+                here = join(path, next(slots(part)).key)
+                self._refuse(here, f"this or an alternative is required: {content_model.rule(part, names)}")
             else:
                 fallback = "extra keys, or XML text under this one" if part.key == keys.ANY else "more values"
                 self._refuse(join(path, part.key), f"is required: {rules.get(part.key, fallback)}")
@@ -280,20 +264,12 @@ class _CheckPass:
         member = ContractField("", list_.item, nillable=not list_.packed)
         normal = [self._occurrence(member, item, f"{path}[{index}]", depth) for index, item in enumerate(items)]
         if list_.packed and None not in normal:
-            self._check_packed_list(key, list_, normal, path)
+            if any(to_text(item).split() != [to_text(item)] for item in normal):
+                self._refuse(path, "its items travel with spaces between them, so none may be empty or hold a space")
+            self._scalar(key, list_, to_text(normal), path)
         if list_.rank > 1 and not _is_rectangular(normal, list_.rank):
             self._refuse(path, "must be a list of lists that all have the same length")
         return normal
-
-    def _check_packed_list(self, key: str, list_: ListOf, items: list[Json], path: str) -> None:
-        if any(to_text(item).split() != [to_text(item)] for item in items):
-            self._refuse(path, "its items travel with spaces between them, so none may be empty or hold a space")
-        try:
-            self._checker.reader(key)(to_text(items))
-        except PatternTooCostly as error:
-            raise InvalidArguments([f"{path}: {error}"]) from None
-        except InvalidValue:
-            self._refuse(path, f"must be {scalars.form(list_, self._types)}")
 
     def _map(self, map_: MapOf, value: Json, path: str, depth: int) -> Json:
         given = parse_json_text(value, dict)

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 _Branches: TypeAlias = "list[list[tuple[str | _Branches, int, int | None]]]"
 """A parsed pattern: its alternatives, each a list of (atom or group, fewest repeats, most repeats)."""
 
-_QUANTIFIER = re.compile(r"[?*+]|\{(\d+)(,(\d*))?\}")
-_ESCAPE = re.compile(r"\\[pP]\{[^}]*\}|\\.", re.DOTALL)
+_ESCAPE = r"\\[pP]\{[^}]*\}|\\."
+_CHARACTER_CLASS = r"\[(?:\\.|[^\]\\])*\]+"  # a subtraction, such as [a-z-[aeiou]], ends in several brackets
+_ATOM_AND_QUANTIFIER = re.compile(rf"({_ESCAPE}|{_CHARACTER_CLASS}|.)([?*+]|\{{\d+,?\d*\}})?", re.DOTALL)
+_SHORT_QUANTIFIERS = {"": (1, 1), "?": (0, 1), "*": (0, None), "+": (1, None)}
 _PREFERRED_ALPHABETS = (string.ascii_uppercase, string.digits, string.ascii_lowercase, string.punctuation + " ")
 _SAMPLE_COUNT = 400
 _TIMEOUT_SECONDS = 0.2
@@ -51,7 +53,7 @@ def samples(pattern: str, length: int) -> Iterator[str]:
             return
     except PatternTooCostly:
         return
-    branches, _ = _parse(pattern, 0)
+    branches = _parse(pattern)
     random = Random(0)
     for attempt in range(_SAMPLE_COUNT):
         spare_repeats = [max(length, 1) if attempt % 2 else attempt // 8]
@@ -67,7 +69,7 @@ def _compile(pattern: str) -> "regex.Pattern[str] | None":
     try:
         with warnings.catch_warnings(action="ignore"):
             python = translate_pattern(pattern, back_references=False, lazy_quantifiers=False, anchors=False)
-            if _unrolled_size(_parse(pattern, 0)[0]) > _MAX_UNROLLED_SIZE:
+            if _unrolled_size(_parse(pattern)) > _MAX_UNROLLED_SIZE:
                 raise PatternTooCostly(f"cannot be checked, because the pattern {pattern} demands too many repeats")
             return regex.compile(python)
     except (RegexError, regex.error, OverflowError, RecursionError):
@@ -81,48 +83,25 @@ def _unrolled_size(atom: "str | _Branches") -> int:
     return sum(max(least, 1) * _unrolled_size(inner) for branch in atom for inner, least, _ in branch)
 
 
-def _parse(pattern: str, at: int) -> tuple[_Branches, int]:
-    """Parse up to the closing parenthesis or the end, and return the position there too."""
-    branches: _Branches = [[]]
-    while at < len(pattern) and pattern[at] != ")":
-        if pattern[at] == "|":
-            branches.append([])
-            at += 1
-            continue
-        atom: str | _Branches
-        if pattern[at] == "(":
-            atom, end = _parse(pattern, at + 1)
-            end += 1
+def _parse(pattern: str) -> _Branches:
+    """Parse a pattern that is known to be valid."""
+    open_groups: list[_Branches] = [[[]]]
+    for token, quantifier in _ATOM_AND_QUANTIFIER.findall(pattern):
+        if token == "(":
+            open_groups.append([[]])
+        elif token == "|":
+            open_groups[-1].append([])
         else:
-            end = _end_of_atom(pattern, at)
-            atom = pattern[at:end]
-        quantifier = _QUANTIFIER.match(pattern, end)
-        branches[-1].append((atom, *_repeat_bounds(quantifier)))
-        at = quantifier.end() if quantifier else end
-    return branches, at
+            atom = open_groups.pop() if token == ")" else token
+            open_groups[-1][-1].append((atom, *_repeat_bounds(quantifier)))
+    return open_groups[0]
 
 
-def _end_of_atom(pattern: str, at: int) -> int:
-    depth = 0
-    while at < len(pattern):
-        if escape := _ESCAPE.match(pattern, at):
-            at = escape.end()
-        else:
-            depth += {"[": 1, "]": -1}.get(pattern[at], 0)
-            at += 1
-        if depth <= 0:
-            break
-    return at
-
-
-def _repeat_bounds(quantifier: re.Match[str] | None) -> tuple[int, int | None]:
-    if quantifier is None:
-        return 1, 1
-    if quantifier[1] is None:
-        return {"?": (0, 1), "*": (0, None), "+": (1, None)}[quantifier[0]]
-    if quantifier[2] is None:
-        return int(quantifier[1]), int(quantifier[1])
-    return int(quantifier[1]), int(quantifier[3]) if quantifier[3] else None
+def _repeat_bounds(quantifier: str) -> tuple[int, int | None]:
+    if quantifier in _SHORT_QUANTIFIERS:
+        return _SHORT_QUANTIFIERS[quantifier]
+    bounds = quantifier.strip("{}").split(",")
+    return int(bounds[0]), int(bounds[-1]) if bounds[-1] else None
 
 
 def _sample(branches: _Branches, random: Random, spare_repeats: list[int]) -> str:

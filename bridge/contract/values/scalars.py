@@ -65,7 +65,7 @@ def reader(type_: Type, types: Mapping[str, Type]) -> Reader:
     return str
 
 
-def accept(type_: Scalar | OneOf, read: Reader, value: Json) -> Json:
+def accept(type_: Scalar | OneOf | ListOf, read: Reader, value: Json) -> Json:
     """The normal form of a caller's value, which `to_text` turns into valid text. Raises `InvalidValue`."""
     kind = type_.kind if isinstance(type_, Scalar) else None
     text = to_lexical(kind, value)
