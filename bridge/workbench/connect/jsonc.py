@@ -16,11 +16,12 @@ class _Node:
 
     start: int
     """Where its key starts or, if it has none, its value."""
-    key: str | None
     value_start: int
     end: int
     comma: int | None = None
     items: "list[_Node]" = field(default_factory=list)
+    members: "dict[str, _Node]" = field(default_factory=dict)
+    """An object's items by key. If a key repeats, the last one, which is the one that clients use."""
 
 
 def load(text: str, *, trailing_commas: bool = True) -> Json:
@@ -46,7 +47,7 @@ def is_blank(text: str) -> bool:
 def put(text: str, path: Sequence[str], value: Json) -> str:
     """Set a key in an existing object. Like `append` and `remove`, it needs a text that `load` accepts."""
     parent = _find(text, path[:-1])
-    old = _member(parent, path[-1])
+    old = parent.members.get(path[-1])
     if old is None:
         return _add(text, parent, f"{json.dumps(path[-1])}: ", value)
     indent = _indent(text, old.start) if _starts_line(text, old.start) else None
@@ -60,7 +61,7 @@ def append(text: str, path: Sequence[str], value: Json) -> str:
 def remove(text: str, path: Sequence[str]) -> str:
     """Remove every occurrence of a key, with its comma, and its line if nothing else is on it."""
     parent = _find(text, path[:-1])
-    while old := _member(parent, path[-1]):
+    while old := parent.members.get(path[-1]):
         cuts = [(old.start, old.end)]
         if old.comma is not None:
             cuts.append((old.comma, old.comma + 1))
@@ -87,18 +88,14 @@ def _without_comments(text: str) -> str:
 
 def _find(text: str, path: Sequence[str]) -> _Node:
     tokens = _TOKEN.finditer(_without_comments(text))
-    first = next(tokens)
-    node = _parse_node(first, tokens, first.start(), None)
+    node = _parse_node(next(tokens), tokens, 0)
     for key in path:
-        found = _member(node, key)
-        if found is None:
-            raise KeyError(key)
-        node = found
+        node = node.members[key]
     return node
 
 
-def _parse_node(first: re.Match[str], tokens: Iterator[re.Match[str]], start: int, key: str | None) -> _Node:
-    node = _Node(start, key, first.start(), first.end())
+def _parse_node(first: re.Match[str], tokens: Iterator[re.Match[str]], start: int) -> _Node:
+    node = _Node(start, first.start(), first.end())
     if first[0] not in "[{":
         return node
     for token in tokens:
@@ -107,17 +104,13 @@ def _parse_node(first: re.Match[str], tokens: Iterator[re.Match[str]], start: in
         if token[0] == ",":
             node.items[-1].comma = token.start()
         elif first[0] == "[":
-            node.items.append(_parse_node(token, tokens, token.start(), None))
+            node.items.append(_parse_node(token, tokens, token.start()))
         else:
             next(tokens)  # the colon
-            node.items.append(_parse_node(next(tokens), tokens, token.start(), json.loads(token[0])))
+            node.items.append(_parse_node(next(tokens), tokens, token.start()))
+            node.members[json.loads(token[0])] = node.items[-1]
     node.end = token.end()
     return node
-
-
-def _member(parent: _Node, key: str) -> _Node | None:
-    """The member with this key. If the key repeats, the last one, which is the one that clients use."""
-    return next((item for item in reversed(parent.items) if item.key == key), None)
 
 
 def _add(text: str, parent: _Node, label: str, value: Json) -> str:

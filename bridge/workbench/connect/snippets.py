@@ -40,7 +40,7 @@ def snippet(client: Client, name: str, server: Local | Remote) -> Snippet:
 
 
 def cursor_link(name: str, server: Local | Remote) -> str:
-    config = base64.b64encode(json.dumps(entry(CLIENTS["cursor"], server), separators=(",", ":")).encode())
+    config = base64.b64encode(json.dumps(_entry(CLIENTS["cursor"], server), separators=(",", ":")).encode())
     return f"cursor://anysphere.cursor-deeplink/mcp/install?{urlencode({'name': name, 'config': config})}"
 
 
@@ -82,33 +82,27 @@ def document(client: Client, name: str, server: Local | Remote) -> dict[str, Jso
     if client.file is None and isinstance(server, Remote):
         token = {"authorization": f"<the value of {server.token_variable}>"} if server.token_variable else {}
         return {client.top_key: [{"type": "mcp", "server_label": name, client.url_key: server.url, **token}]}
-    settings: dict[str, Json] = {client.top_key: {name: entry(client, server)}}
+    settings: dict[str, Json] = {client.top_key: {name: _entry(client, server)}}
     if client.prompts and isinstance(server, Remote) and server.token_variable:
         prompt = {"type": "promptString", "id": server.token_variable, "description": f"The token for {name}"}
         settings["inputs"] = [prompt | {"password": True}]
     return settings
 
 
-def entry(client: Client, server: Local | Remote) -> dict[str, Json]:
+def _entry(client: Client, server: Local | Remote) -> dict[str, Json]:
+    """The server's own part of the settings. It refers to environment variables where the client can."""
+    entry: dict[str, Json]
     if isinstance(server, Local):
-        command = {"command": server.command, "args": list(server.args)}
-        return {**client.local, **command, **_environment_keys(client, server)}
-    return {**client.remote, client.url_key or "url": server.url, **_token_keys(client, server.token_variable)}
-
-
-def _environment_keys(client: Client, server: Local) -> dict[str, Json]:
-    """The keys that make the client pass environment variables on to a local server."""
-    if not server.variables or client.variable is None:
-        return {}
-    if client.syntax is Syntax.TOML:
-        return {"env_vars": list(server.variables)}
-    return {"env": {name: client.variable % name for name in server.variables}}
-
-
-def _token_keys(client: Client, variable: str | None) -> dict[str, Json]:
-    if variable is None or client.variable is None:
-        return {}
-    if client.syntax is Syntax.TOML:
-        return {"bearer_token_env_var": variable}
-    reference = f"${{input:{variable}}}" if client.prompts else client.variable % variable
-    return {"headers": {"Authorization": f"Bearer {reference}"}}
+        entry = {**client.local, "command": server.command, "args": list(server.args)}
+        if server.variables and client.syntax is Syntax.TOML:
+            entry["env_vars"] = list(server.variables)
+        elif server.variables and client.variable:
+            entry["env"] = {name: client.variable % name for name in server.variables}
+        return entry
+    entry, variable = {**client.remote, client.url_key or "url": server.url}, server.token_variable
+    if variable and client.syntax is Syntax.TOML:
+        entry["bearer_token_env_var"] = variable
+    elif variable and client.variable:
+        reference = f"${{input:{variable}}}" if client.prompts else client.variable % variable
+        entry["headers"] = {"Authorization": f"Bearer {reference}"}
+    return entry

@@ -1,93 +1,87 @@
 """Compare a live contract with the pinned one, and say which changes break tools made from the pinned one."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
 
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.service import Binding, Body, Service
 from bridge.contract import keys
-from bridge.contract.model import Contract, Message
 from bridge.contract.wording import listed
-from bridge.workbench.doctor.drift.type_changes import Difference, TypePair, name_change, type_changes
+from bridge.workbench.doctor.drift.type_changes import Difference, Step, TypePair, name_change, type_changes
 
 _NAMES_SHOWN = 3
+
+_Node: TypeAlias = str | TypePair
+"""What is compared in one step: an operation, by its name, or a pair of types."""
 
 
 def compare(pinned: Service, live: Service, *, uses_addresses: bool = False) -> list[Difference]:
     """The changes, each listed once, after the names of the operations that it affects."""
     old, new = pinned.contract, live.contract
-    affected: defaultdict[tuple[str, bool], set[str]] = defaultdict(set)
-    comparison = _ContractComparison(old, new)
     changes = [Difference(f"{name}: is new", False) for name in new.operations if name not in old.operations]
-    for name, operation in old.operations.items():
+    for name in old.operations:
         if name not in new.operations:
             description = f"can no longer be called: {new.broken[name]}" if name in new.broken else "was removed"
             changes.append(Difference(f"{name}: {description}", True))
-            continue
-        found = list(_binding_changes(pinned.bindings[name], live.bindings[name], uses_addresses))
-        found += comparison.start(name, "input", operation.input, new.operations[name].input)
-        found += comparison.start(name, "output", operation.output, new.operations[name].output)
-        for each in found:
-            affected[each.description, each.breaks].add(name)
-    for description, breaks, operations in comparison.finish():
-        affected[description, breaks] |= operations
-    for (description, breaks), names in affected.items():
+    for (description, breaks), names in _affected_operations(pinned, live, uses_addresses).items():
         changes.append(Difference(f"{listed(sorted(names), _NAMES_SHOWN)}: {description}", breaks))
     return changes
 
 
-class _ContractComparison:
-    """Compares each pair of types once, however many operations and paths lead to it."""
+def _affected_operations(pinned: Service, live: Service, uses_addresses: bool) -> dict[tuple[str, bool], set[str]]:
+    """Each difference and whether it breaks tools, with the operations that it affects.
 
-    def __init__(self, old: Contract, new: Contract) -> None:
-        self._old, self._new = old, new
-        self._paths: dict[TypePair, str] = {}
-        """The shortest field path that leads to each pair."""
-        self._parents: defaultdict[TypePair, set[TypePair | str]] = defaultdict(set)
-        self._queue: deque[TypePair] = deque()
+    The walk is breadth first, so each pair of types is compared once, and is named by its shortest field path.
+    """
+    queue: list[_Node] = [name for name in pinned.contract.operations if name in live.contract.operations]
+    paths = dict.fromkeys(queue, "")
+    parents: defaultdict[_Node, set[_Node]] = defaultdict(set)
+    found = []
+    for node in queue:
+        if isinstance(node, TypePair):
+            steps = type_changes(pinned.contract, live.contract, node)
+        else:
+            steps = _operation_changes(pinned, live, node, uses_addresses)
+        for step, each in steps:
+            path = ".".join(filter(None, [paths[node], step]))
+            if isinstance(each, Difference):
+                description = f"{path} {each.description}" if path and not each.omits_path else each.description
+                found.append((node, description, each.breaks))
+                continue
+            parents[each].add(node)
+            if each not in paths:
+                paths[each] = path
+                queue.append(each)
+    operations = {node: _operations_using(node, parents) for node in {node for node, _, _ in found}}
+    affected: defaultdict[tuple[str, bool], set[str]] = defaultdict(set)
+    for node, description, breaks in found:
+        affected[description, breaks] |= operations[node]
+    return affected
 
-    def start(self, operation: str, side: str, old: Message | None, new: Message | None) -> Iterator[Difference]:
-        """Queue the types of an operation's input or output, and yield how the messages themselves differ."""
-        is_input = side == "input"
-        if old is None or new is None:
-            if old is not new:
-                yield Difference("no longer has a reply" if old else "now has a reply", old is not None)
-            return
-        self._enqueue(TypePair(old.type, new.type, is_input), operation, side)
-        if old.headers and new.headers:
-            self._enqueue(TypePair(old.headers, new.headers, is_input), operation, f"{side}.{keys.HEADERS}")
-        elif old.headers or new.headers:
-            yield Difference(f"{side} {'no longer' if old.headers else 'now'} has SOAP headers", bool(old.headers))
 
-    def finish(self) -> Iterator[tuple[str, bool, set[str]]]:
-        """Compare the queued types. Gives each difference, whether it breaks tools, and the operations affected."""
-        found = []
-        while self._queue:
-            pair = self._queue.popleft()
-            for step, each in type_changes(self._old, self._new, pair):
-                path = ".".join(filter(None, [self._paths[pair], step]))
-                if isinstance(each, TypePair):
-                    self._enqueue(each, pair, path)
-                else:
-                    description = each.description if each.omits_path else f"{path} {each.description}"
-                    found.append((pair, description, each.breaks))
-        operations = {pair: self._operations_using(pair) for pair in {pair for pair, _, _ in found}}
-        return ((description, breaks, operations[pair]) for pair, description, breaks in found)
+def _operations_using(node: _Node, parents: Mapping[_Node, set[_Node]]) -> set[str]:
+    seen, waiting = {node}, [node]
+    while waiting:
+        unseen = parents[waiting.pop()] - seen
+        seen |= unseen
+        waiting += unseen
+    return {each for each in seen if isinstance(each, str)}
 
-    def _enqueue(self, pair: TypePair, parent: TypePair | str, path: str) -> None:
-        self._parents[pair].add(parent)
-        if pair not in self._paths:
-            self._paths[pair] = path
-            self._queue.append(pair)
 
-    def _operations_using(self, pair: TypePair) -> set[str]:
-        seen: set[TypePair | str] = {pair}
-        waiting = [pair]
-        while waiting:
-            parents = self._parents[waiting.pop()] - seen
-            seen |= parents
-            waiting += [parent for parent in parents if isinstance(parent, TypePair)]
-        return {each for each in seen if isinstance(each, str)}
+def _operation_changes(pinned: Service, live: Service, name: str, uses_addresses: bool) -> Iterator[Step]:
+    for difference in _binding_changes(pinned.bindings[name], live.bindings[name], uses_addresses):
+        yield "", difference
+    before, after = pinned.contract.operations[name], live.contract.operations[name]
+    for side, old, new in (("input", before.input, after.input), ("output", before.output, after.output)):
+        if old and new:
+            yield side, TypePair(old.type, new.type, side == "input")
+            if old.headers and new.headers:
+                yield f"{side}.{keys.HEADERS}", TypePair(old.headers, new.headers, side == "input")
+            elif old.headers or new.headers:
+                yield side, Difference(f"{'no longer' if old.headers else 'now'} has SOAP headers", bool(old.headers))
+        elif old or new:
+            yield "", Difference("no longer has a reply" if old else "now has a reply", bool(old))
 
 
 def _binding_changes(old: Binding, new: Binding, uses_addresses: bool) -> Iterator[Difference]:
