@@ -12,7 +12,7 @@ from lxml import etree
 from bridge.backends.interface import Deadline, Fault
 from bridge.backends.soap.soap_backend import SoapBackend
 from bridge.dictionary.markdown import probes, render
-from bridge.settings import LimitSettings
+from bridge.settings import Settings
 from legacy_spyne_service.codes import Code
 from tools import probes as known
 from tools.semantics import DICTIONARY
@@ -86,5 +86,5 @@ def test_a_probe_still_shows_what_it_says(order_system, probe):
                 assert agrees(reply.result, exchange.answer, names), (exchange, reply.result)
 
     CONDITIONS.get(probe.name, id)(order_system)
-    with closing(SoapBackend(order_system.wsdl, cache=None, limits=LimitSettings(), timeout=10)) as backend:
+    with closing(SoapBackend(order_system.wsdl, Settings())) as backend:
         asyncio.run(rerun(backend))

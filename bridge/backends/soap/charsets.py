@@ -1,15 +1,12 @@
-"""Turn bytes into text when the encoding labels may be wrong, and recognise an HTML page."""
+"""Turn bytes into text when the encoding labels may be wrong."""
 
 import codecs
-import html
 import re
 from collections.abc import Callable
 from contextlib import suppress
 
 _DECLARED = re.compile(r"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]+)""")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
-_TITLE = re.compile(r"<(title|h1)\b[^<>]{0,200}>(.{0,500}?)</\1", re.IGNORECASE | re.DOTALL)
-_HTML = re.compile(r"<(?:!doctype\s+html|html|head|title|body|form|h1)[\s>]", re.IGNORECASE)
 _WESTERN = {"iso8859-1", "cp1252", "ascii"}
 _WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 # Windows-1252 leaves five bytes unassigned; as in browsers, they stand for the control characters of that number.
@@ -38,17 +35,6 @@ def decode(data: bytes, content_type: str = "", warn: Callable[[str], None] = la
     if encoding not in _WIDE and not all(_gives_same_text(label, encoding, text) for label in labels):
         warn(f"The reply is labelled {' and '.join(labels)}, but was read as {encoding}.")
     return text
-
-
-def is_html(text: str) -> bool:
-    return _HTML.search(text[:4000]) is not None
-
-
-def html_title(text: str) -> str | None:
-    found = _TITLE.search(text[:100_000])
-    if found is None:
-        return None
-    return " ".join(html.unescape(re.sub(r"<[^<>]*>", "", found[2])).split())[:200] or None
 
 
 def _labels(data: bytes, content_type: str) -> list[str]:

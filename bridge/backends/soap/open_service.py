@@ -20,19 +20,11 @@ def open_service(
     clock: Clock = time.time,
 ) -> SoapBackend | AuthenticatedBackend:
     """Raises `UsageError`. It sends nothing but the requests for the WSDL: the first call logs in."""
-    backend, auth = settings.backend, settings.auth
+    auth = settings.auth
     credentials = credentials or HttpCredentials(settings.but("backend", wsdl=wsdl))
-    soap = SoapBackend(
-        wsdl,
-        endpoint=backend.endpoint,
-        endpoints=backend.endpoints,
-        cache=cache,
-        limits=settings.limits,
-        timeout=backend.timeout,
-        http=credentials.client(),
-        wsse=WsSecurity(auth, credentials.vault) if auth.username_token or auth.signing else None,
-    )
-    if not backend.endpoint and not is_remote(wsdl):
+    wsse = WsSecurity(auth, credentials.vault) if auth.username_token or auth.signing else None
+    soap = SoapBackend(wsdl, settings, cache, credentials.client(), wsse)
+    if not settings.backend.endpoint and not is_remote(wsdl):
         credentials.trust(soap.endpoint)  # the address in the user's own file is as good as one in the settings
     if not credentials.has_credentials:
         return soap

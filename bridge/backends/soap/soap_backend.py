@@ -4,19 +4,18 @@ import asyncio
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bridge.backends.interface import Deadline, NotSent, Observer, Reply
 from bridge.backends.soap.service import Binding
-from bridge.backends.soap.wire.messages import CallCredentials, Request, Response
+from bridge.backends.soap.wire.messages import CallCredentials, Response
 from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.service_loader import ServiceLoader
 from bridge.backends.soap.wsdl.sources import is_remote, shown
 from bridge.contract.values.checker import Checker
 from bridge.errors import Json, UsageError
-from bridge.settings import LimitSettings
+from bridge.settings import Settings
 
 # zeep and lxml take a third of a second to import, so they are imported at the first call.
 if TYPE_CHECKING:
@@ -30,37 +29,29 @@ class SoapBackend:
     def __init__(
         self,
         wsdl: str,
-        *,
-        endpoint: str | None = None,
-        endpoints: Mapping[str, str] = {},
-        cache: Path | None,
-        limits: LimitSettings,
-        timeout: float,
+        settings: Settings,
+        cache: Path | None = None,
         http: HttpClient | None = None,
         wsse: object = None,
         plugins: Sequence[object] = (),
     ) -> None:
         """Read a WSDL from a path or URL. Blocks; raises `UsageError`.
 
-        `endpoints` is by port, and wins over `endpoint`. `wsse` and `plugins` are passed to zeep. `http` is closed
-        with the backend.
+        `wsse` and `plugins` are passed to zeep. `http` is closed with the backend.
         """
-        for address in filter(None, (endpoint, *endpoints.values())):
-            if not is_remote(address):
-                raise UsageError(f"The endpoint {address} is not an http or https URL. Write it as https://host/path.")
-        self._endpoint = endpoint
-        self._endpoints = endpoints
-        self._limits = limits
+        self._settings = settings.backend
+        self._limits = limits = settings.limits
         self._http = http or HttpClient(limits)
         self._wsse = wsse
         self._plugins = plugins
-        self._loader = ServiceLoader(wsdl, cache, self._http, limits, timeout)
+        self._loader = ServiceLoader(wsdl, cache, self._http, limits, settings.backend.timeout)
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="soap")
-        with ExitStack() as on_failure:
-            on_failure.callback(self.close)
+        try:
             self._service = self._loader.load()
             self._check_ports()
-            on_failure.pop_all()
+        except BaseException:
+            self.close()
+            raise
         self.contract = self._service.contract
         self.endpoint = shown(self._address(next(iter(self._service.bindings.values()))) or self._loader.entry)
         """Where calls go; where the WSDL is, if it names no address and none was given."""
@@ -83,20 +74,26 @@ class SoapBackend:
         observer: Observer | None = None,
     ) -> Reply:
         """Runs in a worker thread, since writing, signing and decoding a large message would block the event loop."""
+        binding = self._service.bindings[operation]
+        address = shown(self._address(binding))
+        if not is_remote(address):
+            raise NotSent(
+                "The WSDL gives no http or https address for this operation. Start the bridge with --endpoint."
+            )
+        credentials = credentials or CallCredentials()
+        show = observer or self.observer or (lambda *_: None)
+
+        def post(body: bytes, headers: Mapping[str, str]) -> Response:
+            show("request", body)
+            response = self._http.post(address, body, headers, deadline, credentials)
+            show("reply", response.body)
+            return response
 
         def send_and_decode() -> Reply:
             from bridge.backends.soap.reply.reader import read_reply
             from bridge.backends.soap.wire.zeep_client import SoapCall
 
-            binding = self._service.bindings[operation]
-            address = shown(self._address(binding))
-            if not is_remote(address):
-                raise NotSent(
-                    "The WSDL gives no http or https address for this operation. Start the bridge with --endpoint."
-                )
-            shown_to = observer or self.observer
-            call = SoapCall(operation, arguments, address, deadline, credentials or CallCredentials(), shown_to)
-            response = self.zeep().send(call)
+            response = self.zeep().send(SoapCall(operation, arguments, address, post, credentials.soap_headers))
             message = self.contract.operations[operation].output
             return read_reply(response, message, binding.output, self._lookups, self._limits)
 
@@ -110,15 +107,15 @@ class SoapBackend:
                 from bridge.backends.soap.wire.zeep_client import ZeepClient
 
                 self._lookups = TypeLookups(self.contract)
-                self._zeep = ZeepClient(self._service, self._http, self._wsse, self._plugins)
+                self._zeep = ZeepClient(self._service, self._wsse, self._plugins)
             return self._zeep
 
     def envelope(self, operation: str, arguments: Mapping[str, Json]) -> bytes:
         """What a call with these checked arguments would send, before any login is added."""
         from bridge.backends.soap.wire.zeep_client import SoapCall, ZeepClient
 
-        call = SoapCall(operation, arguments, self.endpoint, Deadline(0), CallCredentials())
-        return ZeepClient(self._service, _EchoClient(self._limits)).send(call).body
+        echoed = SoapCall(operation, arguments, self.endpoint, lambda body, _: Response(200, {}, body, ""), {})
+        return ZeepClient(self._service).send(echoed).body
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -126,7 +123,7 @@ class SoapBackend:
         self._http.close()
 
     def _check_ports(self) -> None:
-        for port in self._endpoints:
+        for port in self._settings.endpoints:
             if port not in self._service.ports:
                 known = ", ".join(self._service.ports) or "none"
                 raise UsageError(
@@ -134,12 +131,6 @@ class SoapBackend:
                 )
 
     def _address(self, binding: Binding) -> str:
-        by_port = (self._endpoints[port] for port in binding.ports if port in self._endpoints)
-        return next(by_port, self._endpoint or binding.address)
-
-
-class _EchoClient(HttpClient):
-    """Sends nothing: it answers each request with that request's own body."""
-
-    def send(self, request: Request, auth: object = None) -> Response:
-        return Response(200, {}, request.body, request.url)
+        endpoints = self._settings.endpoints
+        by_port = (endpoints[port] for port in binding.ports if port in endpoints)
+        return next(by_port, self._settings.endpoint or binding.address)

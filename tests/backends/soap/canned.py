@@ -9,7 +9,7 @@ from lxml import etree
 
 from bridge.backends.interface import Deadline
 from bridge.backends.soap.soap_backend import SoapBackend
-from bridge.settings import LimitSettings
+from bridge.settings import LimitSettings, Settings
 
 XML = {"Content-Type": "text/xml; charset=utf-8"}
 NAMESPACES = (
@@ -143,8 +143,9 @@ class Desk:
             path = self.folder / "service.wsdl"
             path.write_bytes(source if isinstance(source, bytes) else source.encode())
             source = path
-        options = {"endpoint": self.endpoint.url, "cache": None, "timeout": 20, **options}
-        self.opened.append(SoapBackend(str(source), limits=limits or LimitSettings(), **options))
+        backend = {"endpoint": options.pop("endpoint", self.endpoint.url), "endpoints": options.pop("endpoints", {})}
+        settings = Settings(backend=backend, limits=limits or LimitSettings())
+        self.opened.append(SoapBackend(str(source), settings, **options))
         return self.opened[-1]
 
     def send(self, source, arguments):

@@ -9,7 +9,7 @@ import pytest
 
 from bridge.backends.interface import Fault
 from bridge.backends.soap.soap_backend import SoapBackend
-from bridge.settings import LimitSettings
+from bridge.settings import Settings
 from tests.backends.soap.canned import call, encoded, sequence
 from tests.backends.soap.test_requests import array
 
@@ -43,7 +43,7 @@ def php(tmp_path_factory):
     with subprocess.Popen(["php", "-S", "127.0.0.1:0", "-t", folder], stderr=subprocess.PIPE, text=True) as process:
         try:
             url = next(found[0] for line in process.stderr if (found := re.search(r"http://127\.0\.0\.1:\d+", line)))
-            backend = SoapBackend(f"{url}/?wsdl", endpoint=url, cache=None, limits=LimitSettings(), timeout=20)
+            backend = SoapBackend(f"{url}/?wsdl", Settings(backend={"endpoint": url}))
             yield backend
             backend.close()
         finally:

@@ -9,11 +9,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from bridge.backends.interface import CallError, Deadline
+from bridge.backends.interface import CallError
 from bridge.backends.soap.reply.reader import read_reply
 from bridge.backends.soap.reply.type_lookup import TypeLookups
-from bridge.backends.soap.soap_backend import _EchoClient
-from bridge.backends.soap.wire.messages import CallCredentials, Response
+from bridge.backends.soap.wire.messages import Response
 from bridge.backends.soap.wire.zeep_client import SoapCall, ZeepClient
 from bridge.backends.soap.wsdl.operations import read_service
 from bridge.backends.soap.wsdl.sources import SourceFile, Sources
@@ -144,14 +143,14 @@ class Echo:
         service = read_service(url, Sources(None, LimitSettings(), 1, {url: SourceFile(text.encode(), url)}))
         self.contract, self.binding = service.contract, service.bindings["Do"]
         self.operation = self.contract.operations["Do"]
-        self.zeep = ZeepClient(service, _EchoClient(LimitSettings()))
+        self.zeep = ZeepClient(service)
         self.judge = etree.XMLSchema(etree.fromstring(schema(declarations)))
 
     def check(self, value):
         return Checker(self.contract, 200).check(self.operation.input, value)
 
     def send(self, checked):
-        body = self.zeep.send(SoapCall("Do", checked, "", Deadline(1), CallCredentials())).body
+        body = self.zeep.send(SoapCall("Do", checked, "", lambda sent, _: Response(200, XML, sent, ""), {})).body
         self.judge.assertValid(etree.fromstring(body)[0][0])
         return self.receive(body)
 

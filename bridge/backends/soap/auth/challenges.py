@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from bridge.backends.interface import CredentialsRejected, LoginRefused, NotSent
 from bridge.backends.soap import charsets
+from bridge.backends.soap.html_pages import html_title
 from bridge.backends.soap.wire.messages import Origin
 from bridge.contract.wording import clipped
 
@@ -67,7 +68,7 @@ def _quoted_reason(headers: Mapping[str, str], body: bytes) -> str:
     """The text of a SOAP fault or the title of an HTML page, ready to follow the status."""
     text = charsets.decode(body[:100_000], headers.get("content-type", ""))
     fault = _FAULT_TEXT.search(text)
-    reason = " ".join(html.unescape(fault[1]).split()) if fault else charsets.html_title(text)
+    reason = " ".join(html.unescape(fault[1]).split()) if fault else html_title(text)
     return f': "{clipped(reason, 200)}"' if reason else ""
 
 

@@ -12,7 +12,7 @@ from bridge.backends.interface import CallError
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply import attachments
 from bridge.backends.soap.wsdl.documents import Element, parse_document, tag_of
-from bridge.backends.soap.wsdl.sources import SourceFile, Unreadable
+from bridge.backends.soap.wsdl.sources import Unreadable
 from bridge.contract.keys import namespace_of
 
 _MEDIA_TYPES = {ns.ENVELOPE_11: "text/xml; charset=utf-8", ns.ENVELOPE_12: "application/soap+xml; charset=utf-8"}
@@ -117,7 +117,7 @@ def fault(version: str, error: MockFault) -> MockResponse:
 def _parse(posted: PostedRequest) -> Element:
     try:
         root, _ = attachments.split(posted.body, posted.content_type)
-        return parse_document(SourceFile(root.data, "", root.content_type), huge=True)
+        return parse_document(root.data, root.content_type, huge=True)
     except CallError:
         raise MockFault("The request is not a whole MIME message.") from None
     except Unreadable as error:

@@ -17,7 +17,7 @@ def publish(entry: str, sources: Sources, bindings: list[SoapBinding], endpoint:
     pages = {}
     for location, source in sources.found.items():
         with suppress(Unreadable):
-            root = parse_document(source)
+            root = parse_document(source.data, source.content_type)
             _rewrite_links(root, source, links)
             _rewrite_addresses(root, endpoint)
             if location == entry:

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 
 from bridge.backends.interface import BadReply, CutOff
-from bridge.backends.soap import charsets
 from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.html_pages import html_title, is_html
 from bridge.backends.soap.reply.warning_log import excerpt
 
 _PROLOG = re.compile(rb"(?:\xef\xbb\xbf)?(?:<\?xml\s[^>]*>)?(?:\s+|<!--.*?-->|<\?(?!xml\s).*?\?>)*+", re.DOTALL)
@@ -102,8 +102,8 @@ def _declare_missing_prefixes(text: str, warnings: list[str]) -> str:
 def _not_soap(data: bytes, status: int) -> Exception:
     """The error for a reply that has no envelope."""
     text = data[:100_000].decode(errors="replace")
-    if charsets.is_html(text):
-        title = charsets.html_title(text)
+    if is_html(text):
+        title = html_title(text)
         titled = f' titled "{title}"' if title else ""
         return BadReply(f"The backend answered HTTP {status} with an HTML page{titled}.", status=status, title=title)
     if re.fullmatch(r"\ufeff?\s*(?:<\?xml[^>]*>\s*)?(?:<[^>]*)?", text) and status == 200:

@@ -4,7 +4,7 @@ zeep owns the SOAP version, SOAPAction, WS-Addressing, WS-Security and plugins. 
 plugin, because zeep drops facets and changes values silently. Requests leave through our own transport.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,14 +15,13 @@ from lxml import etree
 from zeep.plugins import apply_ingress
 from zeep.wsdl.utils import get_or_create_header
 
-from bridge.backends.interface import Deadline, LoginRefused, Observer
+from bridge.backends.interface import LoginRefused
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.request_writer import write_message
 from bridge.backends.soap.service import Service
-from bridge.backends.soap.wire.messages import CallCredentials, Response
-from bridge.backends.soap.wire.transport import HttpClient
+from bridge.backends.soap.wire.messages import Response
 from bridge.backends.soap.wsdl.documents import Element, parse_document, tag_of
-from bridge.backends.soap.wsdl.sources import SourceFile, Unreadable
+from bridge.backends.soap.wsdl.sources import Unreadable
 from bridge.errors import Json
 
 
@@ -31,9 +30,9 @@ class SoapCall:
     operation: str
     arguments: Mapping[str, Json]
     address: str
-    deadline: Deadline
-    credentials: CallCredentials
-    observer: Observer | None = None
+    post: Callable[[bytes, Mapping[str, str]], Response]
+    """Sends the finished envelope, with zeep's HTTP headers."""
+    soap_headers: Mapping[tuple[str, ...], str]
 
 
 _current_call: ContextVar[SoapCall] = ContextVar("current_call")
@@ -41,13 +40,13 @@ _current_call: ContextVar[SoapCall] = ContextVar("current_call")
 
 
 class ZeepClient:
-    def __init__(self, service: Service, http: HttpClient, wsse: object = None, plugins: Sequence[object] = ()) -> None:
+    def __init__(self, service: Service, wsse: object = None, plugins: Sequence[object] = ()) -> None:
         """`plugins` are ordinary zeep plugins. They run after the fields are written, and before `wsse` signs them."""
         self._service = service
         self._has_plugins = bool(plugins)
         self.client: Any = zeep.Client(  # type: ignore[no-untyped-call]
             "service.wsdl",
-            transport=_Transport(service.zeep_wsdl, http),
+            transport=_Transport(service.zeep_wsdl),
             wsse=wsse,
             plugins=[_FieldWriter(service), *plugins],
             settings=zeep.Settings(raw_response=True),
@@ -69,9 +68,7 @@ class ZeepClient:
     def _show_to_plugins(self, response: Response, operation: object) -> Response:
         """Run the plugins' `ingress`, which zeep leaves out for a raw response. They see only well-formed XML."""
         try:
-            envelope = parse_document(
-                SourceFile(response.body, "", response.headers.get("content-type", "")), huge=True
-            )
+            envelope = parse_document(response.body, response.headers.get("content-type", ""), huge=True)
         except Unreadable:
             return response
         received = etree.tostring(envelope)
@@ -83,24 +80,17 @@ class ZeepClient:
 
 
 class _Transport(zeep.Transport):
-    """Serves zeep the WSDL from memory, so that it fetches nothing, and sends its requests with `HttpClient`."""
+    """Serves zeep the WSDL from memory, so that it fetches nothing, and sends its requests with `SoapCall.post`."""
 
-    def __init__(self, wsdl: str, http: HttpClient) -> None:
+    def __init__(self, wsdl: str) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._wsdl = wsdl
-        self._http = http
 
     def load(self, url: str) -> bytes:
         return self._wsdl.encode()
 
     def post(self, address: str, message: bytes, headers: Mapping[str, str]) -> Response:
-        call = _current_call.get()
-        if call.observer:
-            call.observer("request", message)
-        response = self._http.post(address, message, headers, call.deadline, call.credentials)
-        if call.observer:
-            call.observer("reply", response.body)
-        return response
+        return _current_call.get().post(message, headers)
 
 
 class _FieldWriter(zeep.Plugin):
@@ -122,7 +112,7 @@ class _FieldWriter(zeep.Plugin):
             if not operation.soapaction:
                 http_headers["Content-Type"] = "application/soap+xml; charset=utf-8"
         write_message(contract, contract.operations[call.operation].input, binding.input, call.arguments, envelope)
-        for names, value in call.credentials.soap_headers.items():
+        for names, value in call.soap_headers.items():
             _set_header(envelope, names, value)
 
 

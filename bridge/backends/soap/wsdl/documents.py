@@ -9,7 +9,8 @@ from lxml import etree
 
 from bridge.backends.soap import charsets
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.wsdl.sources import SourceFile, Sources, Unreadable, is_remote, linked_location, shown
+from bridge.backends.soap.html_pages import html_title, is_html
+from bridge.backends.soap.wsdl.sources import Sources, Unreadable, is_remote, linked_location, shown
 from bridge.backends.soap.xsd import built_in
 from bridge.contract.keys import local_name, namespace_of
 from bridge.errors import UsageError
@@ -42,7 +43,7 @@ def load_documents(entry: str, sources: Sources) -> Documents:
     """Read the WSDL at `entry` and all that it links to. Raises `UsageError`, but only notes a failed import."""
     try:
         source = sources.read(entry)
-        root = parse_document(source)
+        root = parse_document(source.data, source.content_type)
     except Unreadable as error:
         fix = "Check the address, or save the WSDL and name the file." if is_remote(entry) else "Check the file."
         raise UsageError(f"Cannot read the WSDL {shown(entry)}: {error}. {fix}") from None
@@ -130,7 +131,7 @@ class _ImportWalker:
         self._seen.add((location, including_namespace))
         source = self._sources.read(location)
         try:
-            root = parse_document(source)
+            root = parse_document(source.data, source.content_type)
             if tag_of(root) not in ("schema", "definitions"):
                 raise Unreadable(f"it holds <{tag_of(root)}>, not a WSDL or a schema")
         except Unreadable:
@@ -139,16 +140,16 @@ class _ImportWalker:
         self._add(root, source.base, including_namespace)
 
 
-def parse_document(source: SourceFile, *, huge: bool = False) -> Element:
+def parse_document(data: bytes, content_type: str, *, huge: bool = False) -> Element:
     """Parse XML, refusing HTML pages and DTDs. `huge` lifts libxml2's limits on size. Raises `Unreadable`."""
-    text = charsets.decode(source.data, source.content_type)
+    text = charsets.decode(data, content_type)
     prolog = _PROLOG.match(text)
     start = prolog.end() if prolog else 0
     opening = text[start : start + 4000]
     if not opening:
         raise Unreadable("it is empty")
-    if charsets.is_html(opening) and not re.match(r"<(?:[\w.-]+:)?(?:definitions|schema|description)\b", opening):
-        title = charsets.html_title(text)
+    if is_html(opening) and not re.match(r"<(?:[\w.-]+:)?(?:definitions|schema|description)\b", opening):
+        title = html_title(text)
         titled = f' titled "{title}"' if title else ""
         raise Unreadable(f"it is an HTML page{titled}, perhaps a login page or an address that lacks ?wsdl")
     if opening.startswith("<!DOCTYPE"):

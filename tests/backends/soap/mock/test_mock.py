@@ -21,7 +21,7 @@ from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.documents import resolve
 from bridge.cli import main
 from bridge.contract.examples import example
-from bridge.settings import LimitSettings
+from bridge.settings import LimitSettings, Settings
 from tests.backends.soap.canned import call, document, element, encoded, envelope, schema, sequence, wsdl
 from tests.patience import once_sent, short_deadline
 
@@ -40,7 +40,7 @@ def serve(tmp_path):
                 (tmp_path / "service.wsdl").write_text(source, "utf-8")
                 source = tmp_path / "service.wsdl"
             mock = stack.enter_context(MockServer(str(source), **options))
-            backend = SoapBackend(mock.wsdl, endpoint=mock.endpoint, cache=None, limits=LimitSettings(), timeout=20)
+            backend = SoapBackend(mock.wsdl, Settings(backend={"endpoint": mock.endpoint}))
             return mock, stack.enter_context(closing(backend))
 
         yield start

@@ -8,7 +8,7 @@ from lxml import etree
 from zeep.plugins import HistoryPlugin
 
 from bridge.backends.soap.soap_backend import SoapBackend
-from bridge.settings import LimitSettings
+from bridge.settings import Settings
 from legacy_spyne_service.operations import OPERATIONS
 from tests.backends.soap.canned import XML, call, document, envelope, sequence
 
@@ -19,7 +19,7 @@ PLAIN = document(sequence(n="int"), sequence(total="decimal"))
 def stand_in(request, order_system, tmp_path):
     """A backend on the stand-in's WSDL, and the plugin that records its calls."""
     history = HistoryPlugin()
-    options = {"endpoint": order_system.endpoint, "cache": tmp_path, "limits": LimitSettings(), "timeout": 20}
+    options = {"settings": Settings(backend={"endpoint": order_system.endpoint}), "cache": tmp_path}
     if request.param == "cached":
         SoapBackend(order_system.wsdl, **options).close()
     with closing(SoapBackend(order_system.wsdl, plugins=[history], **options)) as backend:

@@ -41,9 +41,9 @@ def test_the_cached_model_equals_the_fresh_one(desk):
 def test_a_warm_start_imports_no_xml_library(desk, start):
     start(OLD)
     script = """import sys, pathlib
-from bridge.settings import LimitSettings
+from bridge.settings import Settings
 from bridge.backends.soap.soap_backend import SoapBackend
-SoapBackend(sys.argv[1], cache=pathlib.Path(sys.argv[2]), limits=LimitSettings(), timeout=1).check("Do", {"old": 1})
+SoapBackend(sys.argv[1], Settings(), pathlib.Path(sys.argv[2])).check("Do", {"old": 1})
 print(sorted({"zeep", "elementpath", "lxml"} & set(sys.modules)))"""
     arguments = [sys.executable, "-c", script, desk.folder / "service.wsdl", desk.folder / "cache"]
     assert subprocess.run(arguments, capture_output=True, text=True, check=True).stdout.strip() == "[]"
