@@ -1,7 +1,9 @@
-"""What `serve` tells a person who starts it by hand."""
+"""What `serve` tells a person who starts it by hand, and how it sets up its process."""
 
 import os
+import platform
 import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -29,3 +31,16 @@ def test_at_a_terminal_it_says_what_it_waits_for_and_that_nothing_is_open(order_
 def test_flags_for_http_never_fall_back_to_standard_input(tmp_path, flags, says):
     refusal = CliRunner().invoke(main, ["serve", "--state", str(tmp_path), *flags])
     assert (refusal.exit_code, says in refusal.stderr) == (2, True)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the threshold is glibc's")
+def test_a_large_buffer_stays_off_the_heap_after_a_larger_one_was_freed():
+    script = """import ctypes
+from bridge.cli.commands.serve import _keep_large_buffers_off_the_heap
+_keep_large_buffers_off_the_heap()
+bytes(16 * 2**20)
+buffer = ctypes.create_string_buffer(8 * 2**20)
+sbrk = ctypes.CDLL(None).sbrk
+sbrk.restype = ctypes.c_size_t
+print(ctypes.addressof(buffer) > sbrk(ctypes.c_ssize_t(0)))"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True"

@@ -1,6 +1,7 @@
 """`legacy-bridge serve`"""
 
 import asyncio
+import ctypes
 import gc
 import os
 import signal
@@ -16,6 +17,7 @@ from bridge.errors import UsageError
 from bridge.settings import Settings
 
 _HTTP_DRAIN_SECONDS = 15.0
+_M_MMAP_THRESHOLD = -3  # from malloc.h
 _TERMINAL_HINT = (
     "waiting for an MCP client on standard input; Ctrl-C stops it.\n"
     "A client starts this command itself: `legacy-bridge connect` sets that up. To try it, use `inspect` and `call`."
@@ -58,6 +60,7 @@ async def _over_http(settings: Settings, address: str) -> None:
         from bridge.store.state import is_redis
         from bridge.wiring import open_bridge
 
+    _keep_large_buffers_off_the_heap()
     server = HttpServer(address, settings.http)
     async with open_bridge(settings, server.metrics) as bridge:
         _log(f"serving MCP at {server.url}")
@@ -86,6 +89,12 @@ def _permanent_imports() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def _keep_large_buffers_off_the_heap() -> None:
+    """Pin glibc's mmap threshold at its default. Left to rise, it lets socket buffers fragment the heap."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
 
 
 async def _until_stopped(serve: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
