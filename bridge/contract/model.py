@@ -232,7 +232,7 @@ class Contract:
         return found
 
     def concrete_subtypes(self, record: RecordType) -> dict[str, str]:
-        """Like `subtype_labels`, without the abstract ones."""
+        """The keys of the subtypes that are not abstract, by the label that `_type` takes."""
         return {label: key for label, key in subtype_labels(record).items() if not self.record(key).abstract}
 
     def types_named(self, name: str) -> list[str]:

@@ -1,7 +1,6 @@
 """`legacy-bridge serve`"""
 
 import asyncio
-import ctypes
 import gc
 import os
 import signal
@@ -93,6 +92,8 @@ def _permanent_imports() -> Iterator[None]:
 
 def _keep_large_buffers_off_the_heap() -> None:
     """Pin glibc's mmap threshold at its default. Left to rise, it lets socket buffers fragment the heap."""
+    import ctypes
+
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         libc.mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
 
