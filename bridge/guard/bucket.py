@@ -41,7 +41,7 @@ class Bucket:
 
     async def take(self, caller: str, start_by: float, *, for_write: bool) -> str | None:
         """Wait for a token and return its id, or None if no live process has a rate. Raises `QueueTooLong`."""
-        if not self._rate and not (await self._read()).rate:
+        if not self._rate and not (await self._read()).rates:
             return None
         waiter = self._queue.join(caller, for_write=for_write)
         token = f"{self._member}.{waiter.number}"
@@ -85,7 +85,7 @@ class Bucket:
 
     async def leave(self) -> None:
         if self._rate:
-            await self._update(lambda ledger: ledger.members.pop(self._member))
+            await self._update(lambda ledger: ledger.leave(self._member))
 
     async def _return_token(self, token: str, change: Callable[[TokenLedger], None]) -> None:
         try:

@@ -3,6 +3,7 @@
 import json
 import struct
 from bisect import bisect_right, insort
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bridge.settings.rate import Rate
@@ -17,36 +18,45 @@ _WINDOWS_PER_STEP = 2  # the pace at which the bucket grows back after a busy fa
 
 @dataclass(slots=True)
 class TokenLedger:
-    """The bucket's entry in the store, as of `now`. Released replicas share its stored form."""
+    """The bucket's entry in the store, as of `now`. Released replicas share its stored form, and fail on a new field.
+
+    A call needs a token under the rate of every live process. One record of calls serves all the rates: it says when
+    each token returns under the rate with the lowest average, which is the only one that released replicas go by. If
+    that is 240/min, then a token returns 59 s sooner under 5/s.
+    """
 
     now: float = 0.0
     members: dict[str, tuple[int, float, float]] = field(default_factory=dict)
-    """For each live process: its tokens, its window, and when it counts as gone."""
+    """For each process: its tokens, its window, and when it counts as gone.
+
+    It stays listed for one window after that, so that a process that restarts finds the calls of its last window.
+    """
     in_flight: dict[str, float] = field(default_factory=dict)
     """For each call in flight: when its token returns if the call is never heard of again."""
     cooling_down: list[float] = field(default_factory=list)
-    """When the token of each completed call returns, in order."""
+    """When the token of each completed call returns, in order. It stays listed while any member's window counts it."""
     throttle: tuple[int, float] | None = None
-    """The size to which a busy fault cut the bucket, and when."""
+    """The size to which a busy fault cut the lowest rate, and when."""
     write_waits_until: float = 0.0
     """Until when a free token is kept for a waiting write."""
     write_streak: int = 0
+    rates: list[Rate] = field(default_factory=list, init=False)
+    """The different rates of the live processes, lowest average first. Derived from `members`."""
+    _lowest: Rate | None = field(default=None, init=False)
+    """The rate that the stored times and the throttle refer to. With no process live, that of one that has gone."""
 
     @classmethod
     def load(cls, stored: bytes | None, now: float) -> "TokenLedger":
-        """The stored ledger, without the members and tokens that have expired by `now`."""
-        ledger = cls()
-        if stored:
-            text, _, packed = stored.partition(b"\n")
-            saved_at, members, in_flight, *rest = json.loads(text)
-            ledger = cls(saved_at, members, in_flight, list(struct.unpack(f"<{len(packed) // 8}d", packed)), *rest)
-        if now < ledger.now - _CLOCK_JUMP:  # the clock was set back: every time on record is far too late
-            window = max((window for _, window, _ in ledger.members.values()), default=1.0)
-            return cls(now, cooling_down=[now + window] * (len(ledger.in_flight) + len(ledger.cooling_down)))
-        ledger.now = now
-        ledger.members = {name: member for name, member in ledger.members.items() if member[2] > now}
-        ledger.in_flight = {token: returns_at for token, returns_at in ledger.in_flight.items() if returns_at > now}
-        del ledger.cooling_down[: bisect_right(ledger.cooling_down, now)]
+        """The stored ledger, without the members and tokens that no longer matter at `now`."""
+        if not stored:
+            return cls(now)
+        text, _, packed = stored.partition(b"\n")
+        saved_at, members, in_flight, *rest = json.loads(text.decode())
+        ledger = cls(saved_at, members, in_flight, list(struct.unpack(f"<{len(packed) // 8}d", packed)), *rest)
+        ledger._update_rates()
+        if now < saved_at - _CLOCK_JUMP:
+            return ledger._after_clock_set_back(now)
+        ledger._advance_to(now)
         return ledger
 
     def dump(self) -> bytes:
@@ -55,53 +65,43 @@ class TokenLedger:
         return json.dumps(fields).encode() + b"\n" + struct.pack(f"<{len(self.cooling_down)}d", *self.cooling_down)
 
     def join(self, member: str, rate: Rate | None) -> None:
-        """Count this process's rate, for `MEMBER_TTL` more seconds."""
-        if rate:
-            self.members[member] = (rate.tokens, rate.window, self.now + MEMBER_TTL)
+        """Count this process's rate, which never changes, for `MEMBER_TTL` more seconds."""
+        if not rate:
+            return
+        was_live = member in self.members and self.members[member][2] > self.now
+        self.members[member] = (rate.tokens, rate.window, self.now + MEMBER_TTL)
+        if not was_live:
+            self._update_rates()
 
-    @property
-    def rate(self) -> Rate | None:
-        """The lowest rate among live processes, less what a busy fault has cut."""
-        if not self.members:
-            return None
-        tokens, window, _ = min(self.members.values(), key=lambda member: (member[0] / member[1], member[0]))
-        if self.throttle:
-            steps = int(max(self.now - self.throttle[1], 0) / (_WINDOWS_PER_STEP * window))
-            tokens = min(tokens, self.throttle[0] + steps * max(1, tokens // 10))
-        return Rate(tokens, window)
+    def leave(self, member: str) -> None:
+        tokens, window, _ = self.members[member]
+        self.members[member] = (tokens, window, self.now)
+        self._update_rates()
 
     @property
     def writes_go_first(self) -> bool:
         return self.write_streak < _MAX_WRITE_STREAK
 
     def time_to_token(self, ahead: int = 0) -> float:
-        """The shortest time until there is a token for a call with `ahead` others before it."""
-        rate = self.rate
-        if not rate:
-            return 0.0
-        free = rate.tokens - len(self.in_flight) - len(self.cooling_down)
-        if ahead < free:
-            return 0.0
-        soonest = self.now + rate.window  # for a call in flight that completes this instant
-        returns = sorted([*self.cooling_down, *(min(returns_at, soonest) for returns_at in self.in_flight.values())])
-        rounds, place = divmod(ahead, rate.tokens)
-        first = returns[place - free] - self.now if place >= free else 0.0
-        return first + rounds * rate.window
+        """The shortest time until every rate has a token for a call with `ahead` others before it."""
+        wait = 0.0
+        for rate in self.rates:
+            wait = max(wait, self._time_to_token_under(rate, ahead))
+        return wait
 
     def take(self, token: str, hold: float, *, for_write: bool) -> float:
         """Hand out a token and return 0, or return how long to wait before asking again."""
-        rate = self.rate
-        if not rate:
+        if not self.rates:
             return 0.0
         wait = self.time_to_token()
         if wait:
             if for_write:
-                self.write_waits_until = self.now + wait + rate.window / 10
+                self.write_waits_until = self.now + wait + self._shortest_window / 10
             return wait
         write_is_waiting = self.writes_go_first and self.write_waits_until > self.now
         if write_is_waiting and not for_write and self.time_to_token(1):  # keep the last token for that write
-            return min(self.write_waits_until - self.now, rate.window / 50)
-        self.in_flight[token] = self.now + hold + rate.window
+            return min(self.write_waits_until - self.now, self._shortest_window / 50)
+        self.in_flight[token] = self.now + hold + self.rates[0].window
         self.write_streak = self.write_streak + 1 if for_write else 0
         if for_write:
             self.write_waits_until = 0.0
@@ -110,9 +110,8 @@ class TokenLedger:
     def complete(self, token: str, arrived: float) -> None:
         """The call has ended, and reached the backend by `arrived` if at all. Its token returns one window later."""
         self.in_flight.pop(token, None)
-        rate = self.rate
-        if rate:
-            insort(self.cooling_down, arrived + rate.window)
+        if self._lowest:
+            insort(self.cooling_down, arrived + self._lowest.window)
 
     def abandon(self, token: str) -> None:
         """The call timed out, so its request may be queued somewhere: the token stays out for all of its hold."""
@@ -124,6 +123,90 @@ class TokenLedger:
 
     def slow_down(self) -> None:
         """Halve the bucket, once for each window's worth of busy faults."""
-        rate = self.rate
-        if rate and (not self.throttle or self.now - self.throttle[1] >= rate.window):
-            self.throttle = (max(1, rate.tokens // 2), self.now)
+        if not self.rates:
+            return
+        lowest = self.rates[0]
+        if not self.throttle or self.now - self.throttle[1] >= lowest.window:
+            self.throttle = (max(1, self._throttled_size(lowest) // 2), self.now)
+
+    @property
+    def _shortest_window(self) -> float:
+        return min(rate.window for rate in self.rates)
+
+    def _throttled_size(self, lowest: Rate) -> int:
+        """The tokens of the lowest rate, less what a busy fault has cut and has not grown back."""
+        if not self.throttle:
+            return lowest.tokens
+        size, since = self.throttle
+        steps = int(max(self.now - since, 0) / (_WINDOWS_PER_STEP * lowest.window))
+        return min(lowest.tokens, size + steps * max(1, lowest.tokens // 10))
+
+    def _time_to_token_under(self, rate: Rate, ahead: int) -> float:
+        lowest, tokens = self.rates[0], rate.tokens
+        # A busy fault cuts bursts in proportion. A longer window needs no cut, as the lowest rate slows all of it.
+        if self.throttle and rate.window <= lowest.window:
+            tokens = max(1, tokens * self._throttled_size(lowest) // lowest.tokens)
+        if ahead < tokens - len(self.in_flight) - len(self.cooling_down):
+            return 0.0
+        cutoff = self.now + (lowest.window - rate.window)  # under this rate, the tokens up to this stored time are back
+        soonest = cutoff + rate.window  # for a call in flight that completes this instant
+        returns = self.cooling_down[bisect_right(self.cooling_down, cutoff) :]
+        returns += [min(returns_at, soonest) for returns_at in self.in_flight.values() if returns_at > cutoff]
+        returns.sort()
+        free = tokens - len(returns)
+        rounds, place = divmod(ahead, tokens)
+        first = returns[place - free] - cutoff if place >= free else 0.0
+        return first + rounds * rate.window
+
+    def _advance_to(self, now: float) -> None:
+        """Drop the members and tokens that no window counts any more."""
+        latest = max(now, self.now)  # the process that saved the ledger may have a clock slightly ahead
+        self.now = now
+        longest_window, someone_has_gone = 0.0, False
+        for name, (_, window, gone_at) in list(self.members.items()):
+            if gone_at <= latest:
+                someone_has_gone = True
+            if gone_at + window <= now:
+                del self.members[name]
+            elif window > longest_window:
+                longest_window = window
+        if someone_has_gone:
+            self._update_rates()
+        cutoff = now - (longest_window - self._lowest.window) if self._lowest else now
+        self.in_flight = {token: returns_at for token, returns_at in self.in_flight.items() if returns_at > cutoff}
+        del self.cooling_down[: bisect_right(self.cooling_down, cutoff)]
+
+    def _after_clock_set_back(self, now: float) -> "TokenLedger":
+        """A ledger in which every call on record has just completed, since the recorded times are far too late."""
+        members = {name: (tokens, window, now) for name, (tokens, window, _) in self.members.items()}
+        ledger = TokenLedger(now, members)
+        ledger._update_rates()
+        window = ledger._lowest.window if ledger._lowest else 1.0
+        ledger.cooling_down = [now + window] * (len(self.in_flight) + len(self.cooling_down))
+        return ledger
+
+    def _update_rates(self) -> None:
+        """Derive the rates from the members, and keep the stored times in terms of the lowest."""
+        self.rates = _lowest_first(self.members.values(), live_at=self.now)
+        candidates = self.rates or _lowest_first(self.members.values(), live_at=0.0)
+        previous = self._lowest
+        self._lowest = candidates[0] if candidates else None
+        if previous and self._lowest and previous.window != self._lowest.window:
+            self._convert(previous, self._lowest)
+
+    def _convert(self, old: Rate, new: Rate) -> None:
+        """Restate the return times and the throttle in the window of a new lowest rate."""
+        shift = new.window - old.window
+        self.in_flight = {token: returns_at + shift for token, returns_at in self.in_flight.items()}
+        self.cooling_down = [returns_at + shift for returns_at in self.cooling_down]
+        if self.throttle and self._throttled_size(old) < old.tokens:
+            size, since = self.throttle
+            self.throttle = (max(1, int(size * new.window / old.window)), since)
+        else:
+            self.throttle = None
+
+
+def _lowest_first(members: Iterable[tuple[int, float, float]], live_at: float) -> list[Rate]:
+    """The different rates of the members that are live at that time, ranked as released replicas rank them."""
+    ranked = sorted({(tokens / window, tokens, window) for tokens, window, gone_at in members if gone_at > live_at})
+    return [Rate(tokens, window) for _, tokens, window in ranked]
