@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 import redis.asyncio as redis
@@ -13,27 +13,27 @@ from redis.backoff import NoBackoff
 from bridge.errors import UsageError
 from bridge.store import StoreError, digest
 
-T = TypeVar("T")
-
 FORMAT_VERSION = 1
 _DURABLE_CONFIG = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
 
 _PREFIX = "legacy-bridge"
 _TIMEOUT = 2.0
 _CHECK_INTERVAL = 5.0
+_ROLE_PROBE = ("DEL", f"{_PREFIX}:never-set")  # a replica refuses it; unlike ROLE, it needs no admin rights
 
 # An absent value travels as "" and any other with "=" before it.
 _SWAP = """
 local values, order, format, backends = unpack(KEYS)
 local version = tonumber(redis.call('GET', format) or 0)
 if version > tonumber(ARGV[1]) then return -version end
+-- Write before comparing: a replica, whose values may be stale, or a full Redis fails at the first write or not at all.
+redis.call('SADD', backends, ARGV[2])
 local first_change = 4 + 2 * tonumber(ARGV[3])
 for i = 4, first_change - 1, 2 do
   local value = redis.call('HGET', values, ARGV[i])
   if (value and '=' .. value or '') ~= ARGV[i + 1] then return 0 end
 end
 if version == 0 then redis.call('SET', format, ARGV[1]) end
-redis.call('SADD', backends, ARGV[2])  -- out of memory, a script fails at its first write or not at all
 for i = first_change, #ARGV, 2 do
   if ARGV[i + 1] == '' then
     redis.call('HDEL', values, ARGV[i])
@@ -77,13 +77,17 @@ redis.call('ZADD', expiries, now + lifetime, key)
 
 
 class RedisConnection:
-    """One process's connections to Redis. A command is never retried, and has a short time-out."""
+    """One process's connections to the primary. A command has a short time-out, and never runs twice.
+
+    The address may lead to another server after a failover, so each check is made on the very connection that then
+    carries the command. Scripts are sent whole, so a server need not have seen them before.
+    """
 
     def __init__(self, url: str, password: str | None, *, assume_durable: bool) -> None:
         try:
             parts = urlsplit(url)
             self.name = f"Redis at {parts.hostname}:{parts.port or 6379}"
-            pool: Any = redis.BlockingConnectionPool.from_url(
+            self._pool: Any = redis.BlockingConnectionPool.from_url(
                 url,
                 password=password,
                 socket_timeout=_TIMEOUT,
@@ -92,76 +96,143 @@ class RedisConnection:
                 max_connections=64,
                 retry=Retry(NoBackoff(), 0),
                 protocol=2,
+                redis_connect_func=self._on_connect,
             )
         except ValueError:
             raise UsageError("the state location is no valid Redis URL: write it like redis://host:6379/0") from None
-        self.client: Any = redis.Redis.from_pool(pool)
         self.skew = 0.0
         """How far Redis's clock, which all replicas go by, is ahead of this machine's."""
         self._assume_durable = assume_durable
-        self._durability_problem: str | None = None
+        self._opened_since_failure: set[redis.Connection] = set()
+        self._durable_until: dict[redis.Connection, float] = {}
+        self._skew_valid_until = 0.0
         self._fail_fast_until = 0.0
-        self._checked_at = -_CHECK_INTERVAL
 
     def clock(self) -> float:
         return time.time() + self.skew
 
-    async def run(self, command: Callable[[], Awaitable[T]], *, durably: bool = False) -> T:
-        """Run a command, or raise `StoreError`. If `durably`, also raise if Redis is not set up to keep it."""
+    async def read(self, *command: object) -> Any:
+        """Run a command that changes nothing, or raise `StoreError`. A replica's answer is never returned."""
+        return await self._run(command, is_read=True, durably=False)
+
+    async def write(self, *command: object, durably: bool = False) -> Any:
+        """Run a command, or raise `StoreError`, after which it may have run or not.
+
+        If `durably`, refuse to send it to a Redis that is not set up to keep it.
+        """
+        return await self._run(command, is_read=False, durably=durably)
+
+    async def require_durability(self) -> None:
+        await self._run(("PING",), is_read=True, durably=True)
+
+    async def backends(self) -> list[str]:
+        return sorted(name.decode() for name in await self.read("SMEMBERS", f"{_PREFIX}:backends"))
+
+    async def aclose(self) -> None:
+        await self._pool.aclose()
+
+    async def _run(self, command: tuple[object, ...], *, is_read: bool, durably: bool) -> Any:
         if time.monotonic() < self._fail_fast_until:  # else each queued call would wait out its own time-out
             raise StoreError(self._explain(TimeoutError()))
         task = asyncio.current_task()
         cancelled = task.cancelling() if task else 0
         try:
-            if time.monotonic() - self._checked_at >= _CHECK_INTERVAL:
-                await self._check()
-            if durably and self._durability_problem:
-                raise StoreError(f"{self.name} {self._durability_problem}")
-            return await command()
+            try:
+                return await self._attempt(command, is_read=is_read, durably=durably)
+            except redis.ReadOnlyError:  # this proves that nothing was changed, so try where the address leads now
+                return await self._attempt(command, is_read=is_read, durably=durably)
         except (redis.RedisError, OSError) as error:
             if isinstance(error, redis.TimeoutError):
                 self._fail_fast_until = time.monotonic() + _TIMEOUT / 2
-            self._checked_at = -_CHECK_INTERVAL  # it may come back with other settings
             raise StoreError(self._explain(error)) from error
         finally:
             if task and task.cancelling() > cancelled:  # the client's asyncio.wait_for can swallow a cancellation
                 raise asyncio.CancelledError
 
-    async def require_durability(self) -> None:
-        await self.run(self.client.ping, durably=True)
-
-    async def backends(self) -> list[str]:
-        return sorted(name.decode() for name in await self.run(lambda: self.client.smembers(f"{_PREFIX}:backends")))
-
-    async def aclose(self) -> None:
-        await self.client.aclose()
-
-    async def _check(self) -> None:
-        """Measure the clock skew, and check Redis's durability settings."""
-        before = time.time()
-        seconds, microseconds = await self.client.time()
-        redis_time = seconds + microseconds / 1e6
-        self.skew = min(max(self.skew, redis_time - time.time()), redis_time - before)  # moved only as far as is proven
-        self._durability_problem = None if self._assume_durable else await self._find_durability_problem()
-        self._checked_at = time.monotonic()
-
-    async def _find_durability_problem(self) -> str | None:
+    async def _attempt(self, command: tuple[object, ...], *, is_read: bool, durably: bool) -> Any:
+        connection = await self._pool.get_connection()
         try:
-            actual = {name: (await self.client.config_get(name)).get(name) for name in _DURABLE_CONFIG}
-        except redis.ResponseError:
-            wanted = ", ".join(f"{name} {value}" for name, value in _DURABLE_CONFIG.items())
-            return f"does not show its settings: make sure of {wanted}, then set assume_durable = true under [state]"
-        wrong = [f"{name} {value}" for name, value in _DURABLE_CONFIG.items() if actual[name] != value]
-        return f"could lose journal entries: configure it with {', '.join(wrong)}" if wrong else None
+            if connection not in self._opened_since_failure:
+                await connection.disconnect(nowait=True)
+                await connection.connect()
+            if time.monotonic() >= self._skew_valid_until:
+                await self._measure_skew(connection)
+            if durably and not self._assume_durable:
+                await self._check_durability(connection)
+            if is_read:
+                return await _read_from_primary(connection, *command)
+            return await _execute(connection, *command)
+        except (redis.RedisError, OSError) as error:
+            if not isinstance(error, redis.OutOfMemoryError):
+                self._opened_since_failure.clear()  # the others may lead to the same dead or demoted server
+            raise
+        finally:
+            await self._pool.release(connection)
+
+    async def _on_connect(self, connection: redis.Connection) -> None:
+        """Log in, and forget what was known of the server: the pool also reconnects without reporting an error."""
+        await connection.on_connect()
+        self._opened_since_failure.add(connection)
+        self._durable_until.pop(connection, None)
+        self._skew_valid_until = 0.0
+
+    async def _measure_skew(self, connection: redis.Connection) -> None:
+        before = time.time()
+        seconds, microseconds = await _execute(connection, "TIME")
+        redis_time = int(seconds) + int(microseconds) / 1e6
+        self.skew = min(max(self.skew, redis_time - time.time()), redis_time - before)  # moved only as far as is proven
+        self._skew_valid_until = time.monotonic() + _CHECK_INTERVAL
+
+    async def _check_durability(self, connection: redis.Connection) -> None:
+        if time.monotonic() < self._durable_until.get(connection, 0.0):
+            return
+        problem = await _find_durability_problem(connection)
+        if problem:
+            raise StoreError(f"{self.name} {problem}")
+        self._durable_until[connection] = time.monotonic() + _CHECK_INTERVAL
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, redis.AuthenticationError):
             return f"{self.name} refuses the login: check password under [state]"
         if isinstance(error, redis.OutOfMemoryError):
             return f"{self.name} is full: raise its maxmemory"
+        if isinstance(error, redis.BusyLoadingError):
+            return f"{self.name} is still loading its data: try again shortly"
+        if isinstance(error, redis.ReadOnlyError):
+            return f"{self.name} is a replica: wait for the failover to end, or give the primary's address"
         if isinstance(error, redis.ResponseError):
             return f"{self.name} refuses a command ({error}): check its role, disk and permissions"
         return f"{self.name} does not answer: check that it runs and can be reached"
+
+
+async def _execute(connection: redis.Connection, *command: object) -> Any:
+    await connection.send_command(*command)
+    return await connection.read_response()
+
+
+async def _read_from_primary(connection: redis.Connection, *command: Any) -> Any:
+    """Send the role probe and the command in one round trip. Raises `ReadOnlyError` on a replica."""
+    await connection.send_packed_command(connection.pack_commands([_ROLE_PROBE, command]))
+    try:
+        await connection.read_response()
+    except redis.ReadOnlyError:
+        raise
+    except redis.ResponseError:
+        pass  # a primary that refuses writes, as with a full disk, can still be read
+    return await connection.read_response()
+
+
+async def _find_durability_problem(connection: redis.Connection) -> str | None:
+    wrong = []
+    for name, value in _DURABLE_CONFIG.items():
+        try:
+            found = await _execute(connection, "CONFIG", "GET", name)
+        except redis.ResponseError:
+            wanted = ", ".join(f"{name} {value}" for name, value in _DURABLE_CONFIG.items())
+            return f"does not show its settings: make sure of {wanted}, then set assume_durable = true under [state]"
+        if found != [name.encode(), value.encode()]:
+            wrong.append(f"{name} {value}")
+    return f"could lose journal entries: configure it with {', '.join(wrong)}" if wrong else None
 
 
 class RedisStore:
@@ -173,23 +244,23 @@ class RedisStore:
         self._durable = durable
         self._values = f"{_PREFIX}:{digest(backend)}:{part}"
         self._keys = [self._values, f"{self._values}:order", f"{_PREFIX}:format", f"{_PREFIX}:backends"]
-        self._swap, self._scan = map(connection.client.register_script, (_SWAP, _SCAN))
 
     async def get(self, key: str) -> bytes | None:
-        value: bytes | None = await self._connection.run(lambda: self._connection.client.hget(self._values, key))
+        value: bytes | None = await self._connection.read("HGET", self._values, key)
         return value
 
     async def scan(self, prefix: str, limit: int, *, backwards: bool = False) -> list[tuple[str, bytes]]:
         low, high = b"[" + prefix.encode(), b"(" + prefix.encode() + b"\xff"
         how = ("ZREVRANGEBYLEX", high, low) if backwards else ("ZRANGEBYLEX", low, high)
-        found = await self._connection.run(lambda: self._scan(self._keys[:2], [*how, limit]))
+        found = await self._connection.read("EVAL", _SCAN, 2, *self._keys[:2], *how, limit)
         return [(key.decode(), value) for key, value in found]
 
     async def swap(self, expected: Mapping[str, bytes | None], changes: Mapping[str, bytes | None]) -> bool:
         arguments: list[object] = [FORMAT_VERSION, self._backend, len(expected)]
         for key, value in (*expected.items(), *changes.items()):
             arguments += [key, b"" if value is None else b"=" + value]
-        answer = await self._connection.run(lambda: self._swap(self._keys, arguments), durably=self._durable)
+        command = ("EVAL", _SWAP, len(self._keys), *self._keys, *arguments)
+        answer = await self._connection.write(*command, durably=self._durable)
         if answer < 0:
             raise StoreError(
                 f"{self._connection.name} holds a newer version's state (format {-answer}): upgrade legacy-bridge"
@@ -204,10 +275,9 @@ class RedisCache:
         self._connection = connection
         self._capacity = capacity
         self._prefix = f"{_PREFIX}:{digest(backend)}:shelf"  # the stored name, which released replicas share
-        self._set = connection.client.register_script(_CACHE_SET)
 
     async def get(self, key: str) -> bytes | None:
-        value: bytes | None = await self._connection.run(lambda: self._connection.client.get(f"{self._prefix}/{key}"))
+        value: bytes | None = await self._connection.read("GET", f"{self._prefix}/{key}")
         return value
 
     async def set(self, key: str, value: bytes, seconds: float) -> bool:
@@ -215,5 +285,5 @@ class RedisCache:
             return False
         keys = [f"{self._prefix}:sizes", f"{self._prefix}:expiries", f"{self._prefix}/{key}"]
         arguments = [value, self._capacity, int(self._connection.clock() * 1000), max(1, int(seconds * 1000))]
-        await self._connection.run(lambda: self._set(keys, arguments))
+        await self._connection.write("EVAL", _CACHE_SET, len(keys), *keys, *arguments)
         return True
