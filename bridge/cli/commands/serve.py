@@ -55,11 +55,13 @@ async def _over_stdio(settings: Settings) -> None:
 
 async def _over_http(settings: Settings, address: str) -> None:
     with _permanent_imports():
+        from bridge.server.transports.log_limit import limit_server_logs
         from bridge.server.transports.streamable_http import HttpServer
         from bridge.store.state import is_redis
         from bridge.wiring import open_bridge
 
     _keep_large_buffers_off_the_heap()
+    limit_server_logs()
     server = HttpServer(address, settings.http)
     async with open_bridge(settings, server.metrics) as bridge:
         _log(f"serving MCP at {server.url}")

@@ -1,10 +1,12 @@
 """Serving many clients over Streamable HTTP, with routes for health, readiness and metrics."""
 
 import asyncio
+import logging
 import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -20,18 +22,21 @@ from starlette.middleware.authentication import AuthenticationMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, request_response
-from starlette.types import ASGIApp
-from uvicorn.protocols.http.h11_impl import H11Protocol
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from bridge.errors import UsageError
 from bridge.server.engine import Engine
 from bridge.server.toolbox import Toolbox
 from bridge.server.transports.bearer_tokens import TokenVerifier
+from bridge.server.transports.http_connection import KEEP_ALIVE_TIMEOUT, HttpConnection
+from bridge.server.transports.listener import Listener, connection_limit
 from bridge.server.transports.metrics import Metrics
 from bridge.server.transports.protocol import Caller, Context, mcp_server
 from bridge.settings.addresses import is_loopback
 from bridge.settings.http import HttpSettings
 from bridge.store import StoreError
+
+log = logging.getLogger(__name__)
 
 _LOCAL_HOSTS = [f"{host}{port}" for host in ("127.0.0.1", "localhost", "[::1]") for port in ("", ":*")]
 
@@ -46,7 +51,8 @@ class HttpServer:
         self._tls = _tls(settings)
         self._host, self._socket = _listen(address, authenticated=bool(self._verifier))
         self._ready = True
-        self._server: uvicorn.Server | None = None
+        self._listener = Listener(self._socket, self._tls, connection_limit())
+        self._accepting: asyncio.Task[None] | None = None
         self._toolbox: Toolbox | None = None
 
     @property
@@ -66,27 +72,29 @@ class HttpServer:
             mcp_server(toolbox, caller_of), stateless=replicated, security_settings=self._security()
         )
         config = uvicorn.Config(
-            self._application(StreamableHTTPASGIApp(sessions), engine),
-            http=_HttpProtocol,
+            self._application(_RefuseWhenFull(StreamableHTTPASGIApp(sessions), self._listener), engine),
+            http="h11",
+            ws="none",  # an upgrade would take the connection away from its time-outs
             log_config=None,
             access_log=False,
             lifespan="off",
             server_header=False,
             proxy_headers=False,
-            timeout_keep_alive=75,  # longer than a load balancer's, which would otherwise send into a closed connection
+            timeout_keep_alive=KEEP_ALIVE_TIMEOUT,
         )
         config.load()
-        config.ssl = self._tls
-        self._server, self._toolbox = _Uvicorn(config), toolbox
-        async with sessions.run():
-            await self._server.serve([self._socket])
+        server = _Uvicorn(config)
+        new_connection = partial(HttpConnection, config, server.server_state)
+        self._toolbox = toolbox
+        async with sessions.run(), asyncio.TaskGroup() as tasks:
+            self._accepting = tasks.create_task(self._listener.accept_forever(new_connection))
+            await server.serve(sockets=[])  # uvicorn itself would accept connections without limit
 
     async def drain(self, seconds: float) -> None:
         """Take no new connection, and give the tool calls under way time to answer."""
         self._ready = False
-        if self._server and self._toolbox:
-            for listener in getattr(self._server, "servers", ()):
-                listener.close()
+        if self._accepting and self._toolbox:
+            self._accepting.cancel()
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     await self._toolbox.wait_until_idle()
@@ -140,12 +148,19 @@ class _Uvicorn(uvicorn.Server):
         yield
 
 
-class _HttpProtocol(H11Protocol):
-    def connection_lost(self, exc: Exception | None) -> None:
-        """After a reset, uvicorn's keep-alive timer would hold the connection and its last request until it ran out."""
-        super().connection_lost(exc)
-        if self.timeout_keep_alive_task:
-            self.timeout_keep_alive_task.cancel()
+class _RefuseWhenFull:
+    """Answers 503 before calls and streams take the last connections, which the health checks need."""
+
+    def __init__(self, app: ASGIApp, listener: Listener) -> None:
+        self._app = app
+        self._listener = listener
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if self._listener.is_nearly_full:
+            log.warning("A request was refused, as nearly all %d connections are busy", self._listener.limit)
+            app = JSONResponse({"status": "too many connections"}, 503, {"Retry-After": "1"})
+        await app(scope, receive, send)
 
 
 def _listen(address: str, *, authenticated: bool) -> tuple[str, socket.socket]:
@@ -161,7 +176,7 @@ def _listen(address: str, *, authenticated: bool) -> tuple[str, socket.socket]:
                 f"{host} is beyond loopback, so callers need authentication: set [http.tokens] or [http.jwt], "
                 "or listen on 127.0.0.1"
             )
-        listener = socket.create_server(socket_address[:2], family=family, backlog=512)
+        listener = socket.create_server(socket_address[:2], family=family, backlog=2048)
     except (OSError, UnicodeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (")[0]
         raise UsageError(f"cannot listen on {address} ({cause}): change --http") from error

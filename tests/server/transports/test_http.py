@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import signal
+import socket
 import ssl
 import subprocess
 import time
@@ -235,6 +236,18 @@ def test_it_speaks_tls_with_its_own_certificate(order_system, tmp_path):
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(tmp_path / "tls.pem")
     with serving(order_system, tmp_path, '[http]\ncertificate = "tls.pem"') as server:
         assert httpx2.get(server.url.replace("mcp", "healthz"), verify=trust).url.scheme == "https"
+
+
+def test_a_flood_of_bad_requests_does_not_flood_the_log(order_system, tmp_path):
+    with serving(order_system, tmp_path, "") as server, httpx2.Client() as client:
+        for number in range(30):
+            assert client.post(server.url, json=PING, headers={"Host": f"{number}.example"}).status_code == 421
+            with socket.create_connection(("127.0.0.1", httpx2.URL(server.url).port)) as connection:
+                connection.sendall(b"not HTTP\r\n\r\n")
+                assert connection.recv(12) == b"HTTP/1.1 400"
+        server.kill()
+        log = server.stderr.read()
+    assert (log.count("Invalid Host header"), log.count("Invalid HTTP request")) == (5, 5)
 
 
 def test_keys_are_fetched_from_the_issuer():
