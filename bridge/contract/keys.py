@@ -24,12 +24,17 @@ def namespace_of(name: str) -> str:
     return name.rpartition("}")[0][1:]
 
 
-def free_key(name: str, suffix: str, taken: Container[str]) -> str:
-    """The name itself, or with the suffix added if a sibling has that name or it is reserved."""
-    key, number = name, 1
+def free_key(name: str, suffix: str, taken: Container[str], next_numbers: dict[str, int] | None = None) -> str:
+    """The name itself, or with the suffix added if a sibling has that name or it is reserved.
+
+    Where one name may come thousands of times, pass the same `next_numbers` each time, so that no key is tried twice.
+    """
+    next_numbers = {} if next_numbers is None else next_numbers
+    key, number = name, next_numbers.get(name, 1)
     while key in taken or key in RESERVED:
         key = f"{name}{suffix}{number}" if number > 1 else f"{name}{suffix}"
         number += 1
+    next_numbers[name] = number
     return key
 
 

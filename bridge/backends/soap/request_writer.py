@@ -1,6 +1,8 @@
 """Write JSON values as the XML of a request or a mock reply. The values must have passed `Checker` already."""
 
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
+from typing import Any
 
 from lxml import etree
 
@@ -236,7 +238,17 @@ def _in_order(record: RecordType, children: dict[str, list[Json]]) -> Iterable[t
 
 
 def _copy(source: Element, parent: Element) -> None:
-    copy = etree.SubElement(parent, source.tag, dict(source.attrib), nsmap=source.nsmap)
+    copy = etree.SubElement(parent, source.tag, dict(source.attrib), nsmap=_own_namespaces(source))
     copy.text, copy.tail = source.text, source.tail
     for each in source:
         _copy(each, copy)
+
+
+def _own_namespaces(element: Element) -> dict[str | None, str]:
+    """The element's own prefix and those that it declares. `nsmap` would repeat every ancestor's for each element."""
+    namespace = keys.namespace_of(str(element.tag))
+    found = {element.prefix: namespace} if namespace else {}
+    events: Iterable[tuple[str, Any]] = etree.iterwalk(element, events=("start-ns", "start"))
+    for _, (prefix, declared) in takewhile(lambda event: event[0] == "start-ns", events):
+        found[prefix or None] = declared
+    return found

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 
 from bridge.contract import keys
@@ -25,8 +25,9 @@ from bridge.contract.model import (
 from bridge.contract.values import content_model, scalars
 from bridge.contract.values.coercion import is_non_finite, parse_json_text, unknown_field
 from bridge.contract.values.lexical import InvalidValue, lexical_matcher, to_text
-from bridge.contract.values.patterns import PatternTooCostly
-from bridge.contract.values.xml_fragments import parse_fragment
+from bridge.contract.values.patterns import PatternBudget, PatternTooCostly
+from bridge.contract.values.problems import Problems
+from bridge.contract.values.xml_fragments import MAX_NAMESPACES, parse_fragment
 from bridge.contract.wording import brief, join, listed
 from bridge.errors import InvalidArguments, Json
 
@@ -47,11 +48,11 @@ class Checker:
         """The value in normal form. Raises `InvalidArguments`, with one problem for each wrong field."""
         check_pass = _CheckPass(self)
         try:
-            normal = check_pass.message(message, value)
+            with PatternBudget().applied():
+                normal = check_pass.message(message, value)
         except RecursionError:
             raise InvalidArguments(["arguments: nested too deeply"]) from None
-        if check_pass.problems:
-            raise InvalidArguments(list(check_pass.problems.values()))
+        check_pass.problems.raise_if_any()
         return normal
 
 
@@ -62,7 +63,7 @@ class _CheckPass:
         self._checker = checker
         self._contract = checker.contract
         self._types = checker.contract.types
-        self.problems: dict[str, str] = {}
+        self.problems = Problems()
 
     def message(self, message: Message, value: Json) -> Json:
         if not (message.headers and isinstance(value, Mapping) and keys.HEADERS in value):
@@ -73,7 +74,7 @@ class _CheckPass:
         return {**body, keys.HEADERS: headers} if headers and body is not None else body
 
     def _refuse(self, path: str, problem: str) -> Json:
-        self.problems.setdefault(path, f"{path or 'arguments'}: {problem}")
+        self.problems.add(path, problem)
 
     def _value(self, key: str, value: Json, path: str, depth: int) -> Json:
         if depth > self._checker.nesting:
@@ -98,7 +99,7 @@ class _CheckPass:
             return None
         try:
             return scalars.accept(type_, self._checker.reader(key), value)
-        except PatternTooCostly as error:  # ends the check, so that a list of such values costs one time-out
+        except PatternTooCostly as error:  # ends the check: no time is left for the other values
             raise InvalidArguments([f"{path}: {error}"]) from None
         except InvalidValue:
             numeric = isinstance(type_, Scalar) and type_.kind in ("integer", "decimal")
@@ -150,11 +151,12 @@ class _CheckPass:
         spellings = record.by_spelling
         normal: dict[str, Json] = {}
         counts = {keys.ANY: 0}
+        omitted = {name.lower() for name in spellings if name not in given} if record.wildcard else ()
         for name, value in given.items():
             here = join(path, name)
             member = spellings.get(name)
             if member is None:
-                if record.wildcard and not _differs_by_case(name, spellings.keys() - given.keys()):
+                if record.wildcard and name.lower() not in omitted:  # a field in the wrong case is a mistake
                     normal[name], count = self._wildcard_field(record.wildcard, name, value, here, depth)
                     counts[keys.ANY] += count
                 else:
@@ -267,9 +269,17 @@ class _CheckPass:
             if any(to_text(item).split() != [to_text(item)] for item in normal):
                 self._refuse(path, "its items travel with spaces between them, so none may be empty or hold a space")
             self._scalar(key, list_, to_text(normal), path)
+            self._check_namespace_count(list_, normal, path)
         if list_.rank > 1 and not _is_rectangular(normal, list_.rank):
             self._refuse(path, "must be a list of lists that all have the same length")
         return normal
+
+    def _check_namespace_count(self, list_: ListOf, items: list[Json], path: str) -> None:
+        """The namespaces of a packed list of QNames are all declared on one element."""
+        item_type = self._types[list_.item]
+        holds_names = isinstance(item_type, Scalar) and item_type.kind == "QName"
+        if holds_names and len(set(map(keys.namespace_of, items))) > MAX_NAMESPACES:
+            self._refuse(path, f"holds names from more than {MAX_NAMESPACES:,} namespaces")
 
     def _map(self, map_: MapOf, value: Json, path: str, depth: int) -> Json:
         given = parse_json_text(value, dict)
@@ -302,7 +312,7 @@ class _CheckPass:
                 return len(parse_fragment(value))
             self._refuse(path, f"must be XML text; got {brief(value)}")
         except InvalidValue as error:
-            self._refuse(path, f"must be well-formed XML elements: {error}")
+            self._refuse(path, str(error))
         return 0
 
     def _is_sendable_name(self, name: str, path: str) -> bool:
@@ -349,7 +359,3 @@ def _is_rectangular(rows: list[Json], rank: int) -> bool:
             return False
         rows = [item for row in rows for item in row]
     return True
-
-
-def _differs_by_case(name: str, known: Iterable[str]) -> bool:
-    return any(name.lower() == other.lower() for other in known)

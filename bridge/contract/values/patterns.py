@@ -1,9 +1,13 @@
 """XSD regular expressions: match a text against one, or generate texts that match."""
 
+import math
 import re
 import string
+import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from itertools import chain
 from random import Random
@@ -23,9 +27,10 @@ _ATOM_AND_QUANTIFIER = re.compile(rf"({_ESCAPE}|{_CHARACTER_CLASS}|.)([?*+]|\{{\
 _SHORT_QUANTIFIERS = {"": (1, 1), "?": (0, 1), "*": (0, None), "+": (1, None)}
 _PREFERRED_ALPHABETS = (string.ascii_uppercase, string.digits, string.ascii_lowercase, string.punctuation + " ")
 _SAMPLE_COUNT = 400
-_TIMEOUT_SECONDS = 0.2
-_CHARACTERS_PER_SECOND = 2_000_000
-"""The time-out grows with the text at this rate, so that a long text still passes a pattern that does not backtrack."""
+_BASE_SECONDS = 0.2
+_SECONDS_PER_TEXT = 20e-6
+_SECONDS_PER_CHARACTER = 1e-6
+_MAX_SECONDS = 1.0
 _MAX_UNROLLED_SIZE = 200_000
 
 
@@ -33,17 +38,61 @@ class PatternTooCostly(InvalidValue):
     """A text could not be checked against a pattern in time. The message follows the field's name."""
 
 
+class PatternBudget:
+    """The CPU time that the patterns of one call or one reply share, so that many slow values cost one time-out.
+
+    It grows a little with each text, so that long or many texts still pass a pattern that does not backtrack.
+    With `on_unchecked`, a text that cannot be checked in time calls that function and passes.
+    """
+
+    def __init__(self, on_unchecked: Callable[[], None] | None = None) -> None:
+        self._on_unchecked = on_unchecked
+        self._allowed = _BASE_SECONDS
+        self._spent = 0.0
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Charge every `matches` in the block to this budget."""
+        token = _current_budget.set(self)
+        try:
+            yield
+        finally:
+            _current_budget.reset(token)
+
+    def matches(self, pattern: str, text: str) -> bool:
+        try:
+            return self._match_in_time(pattern, text)
+        except PatternTooCostly:
+            if self._on_unchecked is None:
+                raise
+            self._on_unchecked()
+            return True
+
+    def _match_in_time(self, pattern: str, text: str) -> bool:
+        compiled = _compile(pattern)
+        if compiled is None:
+            return True
+        self._allowed += _SECONDS_PER_TEXT + len(text) * _SECONDS_PER_CHARACTER
+        seconds_left = min(self._allowed, _MAX_SECONDS) - self._spent
+        if seconds_left > 0:
+            started = time.thread_time()
+            try:
+                # The time-out counts the CPU time of the whole process, so other threads must not run meanwhile.
+                return compiled.fullmatch(text, concurrent=False, timeout=seconds_left) is not None
+            except TimeoutError:
+                self._spent = math.inf
+            finally:
+                self._spent += time.thread_time() - started
+        raise PatternTooCostly(f"could not be checked against {pattern} in time; send shorter or fewer texts")
+
+
+_current_budget: ContextVar[PatternBudget | None] = ContextVar("pattern_budget", default=None)
+
+
 def matches(pattern: str, text: str) -> bool:
     """Raises `PatternTooCostly`. A pattern that is not valid XSD matches everything: only the backend can judge."""
-    compiled = _compile(pattern)
-    if compiled is None:
-        return True
-    timeout = _TIMEOUT_SECONDS + len(text) / _CHARACTERS_PER_SECOND
-    try:
-        # The time-out counts the CPU time of the whole process, so other threads must not run meanwhile.
-        return compiled.fullmatch(text, concurrent=False, timeout=timeout) is not None
-    except TimeoutError:
-        raise PatternTooCostly(f"could not be checked against {pattern} in time; send a shorter text") from None
+    budget = _current_budget.get() or PatternBudget()
+    return budget.matches(pattern, text)
 
 
 def samples(pattern: str, length: int) -> Iterator[str]:

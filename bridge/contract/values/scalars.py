@@ -20,6 +20,7 @@ _FacetTest: TypeAlias = Callable[[str, Json], bool]
 
 _CHOICES_SHOWN = 25
 _NUMERIC_KINDS = ("integer", "decimal", "float")
+_OTHER_BOOLEAN_SPELLING = {"true": "1", "false": "0", "1": "true", "0": "false"}
 _JSON_TYPES = {"boolean": "boolean", "integer": "integer", "float": "number"}
 _FORMS: dict[Kind, str] = {
     "string": "text",
@@ -71,8 +72,8 @@ def accept(type_: Scalar | OneOf | ListOf, read: Reader, value: Json) -> Json:
     text = to_lexical(kind, value)
     if kind == "QName" and ":" in text.rpartition("}")[2]:
         raise InvalidValue  # a prefix means nothing outside the document that declared it
-    if kind == "boolean" and not _matches_all(type_, text):
-        text = {"true": "1", "false": "0", "1": "true", "0": "false"}.get(text, text)
+    if kind == "boolean" and text in _OTHER_BOOLEAN_SPELLING and not _matches_all(type_, text):
+        text = _OTHER_BOOLEAN_SPELLING[text]
     normal = read(text)
     # A pattern may ask for a spelling, such as leading zeros, that a JSON number cannot keep.
     keeps_spelling = isinstance(normal, str) or _matches_all(type_, to_text(normal))
@@ -233,7 +234,6 @@ def _check_choices_and_patterns(type_: OneOf | ListOf, text: str) -> None:
 def _union_reader(union: OneOf, members: list[Reader]) -> Reader:
     def read(text: str) -> Json:
         bare = text.strip(BLANKS)
-        _check_choices_and_patterns(union, bare)
         for member in members:
             try:
                 value = member(text)
@@ -241,6 +241,7 @@ def _union_reader(union: OneOf, members: list[Reader]) -> Reader:
                 raise
             except InvalidValue:
                 continue
+            _check_choices_and_patterns(union, bare)  # after the member, whose length limit is quicker
             # "007" may be the number 7 or a code: only the text is sure to be right.
             return value if to_text(value) == bare and not isinstance(value, list) else text
         raise InvalidValue
@@ -251,9 +252,10 @@ def _union_reader(union: OneOf, members: list[Reader]) -> Reader:
 def _list_reader(list_: ListOf, item: Reader) -> Reader:
     def read(text: str) -> Json:
         words = _words(text)
-        _check_choices_and_patterns(list_, " ".join(words))
         if len(words) < (list_.min_length or 0) or (list_.max_length is not None and len(words) > list_.max_length):
             raise InvalidValue
-        return [item(word) for word in words]
+        items = [item(word) for word in words]
+        _check_choices_and_patterns(list_, " ".join(words))  # after the length limits, which are quicker
+        return items
 
     return read

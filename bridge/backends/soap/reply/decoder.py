@@ -1,8 +1,11 @@
 """Decode the elements of a reply into JSON. Whatever departs from the contract is kept, with a warning."""
 
+import copy
 import math
+from collections import ChainMap
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeAlias
 
 from lxml import etree
@@ -11,6 +14,7 @@ from bridge.backends.interface import ReplyTooLarge
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply import encoded_arrays
 from bridge.backends.soap.reply.attachments import Attachments, MimePart
+from bridge.backends.soap.reply.attributes import PROTOCOL_ATTRIBUTES, attributes_of
 from bridge.backends.soap.reply.references import IDS, References, reference_of
 from bridge.backends.soap.reply.type_lookup import FieldLookup, TypeLookup, TypeLookups, dataset_lookup
 from bridge.backends.soap.reply.warning_log import WarningLog, excerpt
@@ -20,14 +24,11 @@ from bridge.contract import keys
 from bridge.contract.model import UNTYPED, MapOf, Scalar, Undefined
 from bridge.contract.values import scalars
 from bridge.contract.values.lexical import InvalidValue
+from bridge.contract.values.patterns import PatternBudget
 from bridge.errors import Json
 from bridge.settings import LimitSettings
 
 _NILS = frozenset(ns.qualified(space, name) for space in ns.INSTANCES for name in ("nil", "null"))
-_PROTOCOL_ATTRIBUTES = (
-    *(f"{{{space}}}" for space in (*ns.INSTANCES, *ns.ENVELOPES, *ns.ENCODINGS)),
-    f"{{{ns.XML}}}space",
-)
 _ROW_NUMBERS = frozenset({ns.qualified(ns.DIFFGRAM, "id"), ns.qualified(ns.MSDATA, "rowOrder")})
 _DATASET_NAMESPACES = (f"{{{ns.DIFFGRAM}}}", f"{{{ns.MSDATA}}}")
 _SPARSE = frozenset(ns.qualified(ns.ENCODING_11, name) for name in ("position", "offset"))
@@ -36,6 +37,7 @@ _DIFFGRAM = ns.qualified(ns.DIFFGRAM, "diffgram")
 _INCLUDE = ns.qualified(ns.XOP, "Include")
 _RPC_RESULT = "{http://www.w3.org/2003/05/soap-rpc}result"
 _UNEVEN_LISTS = "its lists come from one repeated group, but differ in length, so they do not match by position"
+_UNCHECKED = "A value was not checked against its pattern, because the patterns took too long."
 _MAX_CACHED_VALUES = 2000
 _LEFTOVERS = ""
 """The key of a `_Leftovers` in an object that is being filled. No element can have this key."""
@@ -62,6 +64,7 @@ class Decoder:
         self.references = References(envelope, limits.reference_expansion)
         self.attachments = Attachments(parts, limits.reply_bytes)
         self.lookups = lookups
+        self._pattern_budget = PatternBudget(on_unchecked=partial(self.log.note, _UNCHECKED))
         self._max_nesting = limits.nesting
         self._encoded = encoded
         self._partial: dict[Element, Any] = {}
@@ -73,14 +76,32 @@ class Decoder:
 
     def value(self, element: Element, declared: TypeLookup, depth: int) -> Json:
         """Decode one element, whose type in the contract is `declared`."""
-        if depth > self.references.max_depth:
-            self._check_depth(depth)
-        if attributes := element.items():
-            return self._with_attributes(element, declared, dict(attributes), depth)
-        return self._content(element, declared, None, depth)
+        with self._pattern_budget.applied():
+            return self._value(element, declared, depth)
 
     def drain(self, element: Element, declared: TypeLookup, depth: int) -> int:
         """Decode and remove the finished descendants of an element that is still being parsed. Returns how many."""
+        with self._pattern_budget.applied():
+            return self._drain(element, declared, depth)
+
+    def match_return_value(self, wrapper: Element, lookup: TypeLookup) -> None:
+        """Accept an rpc return value under any name, since many servers use another than their WSDL gives."""
+        if len(lookup.elements) != 1 or self._partial.get(wrapper):
+            return
+        (entry,) = lookup.elements.values()
+        values = [each for each in wrapper if not self._is_protocol_element(each)]
+        if len(values) == 1 and tag_of(values[0]) != entry.key:
+            warning = f"is called {entry.key} in the contract, and is given so"
+            self._undeclared_fields[lookup, str(values[0].tag)] = entry, warning
+
+    def _value(self, element: Element, declared: TypeLookup, depth: int) -> Json:
+        if depth > self.references.max_depth:
+            self._check_depth(depth)
+        if element.keys():
+            return self._with_attributes(element, declared, attributes_of(element), depth)
+        return self._content(element, declared, None, depth)
+
+    def _drain(self, element: Element, declared: TypeLookup, depth: int) -> int:
         freed = 0
         for fields in self._cached_fields.values():
             for *_, cache in fields.values():
@@ -94,7 +115,7 @@ class Decoder:
             freed += len(element) - 1
             if lookup.item:
                 declared = encoded_arrays.item_type(element, lookup)
-                items = [self.value(each, declared, depth + 1) for each in element[:-1]]
+                items = [self._value(each, declared, depth + 1) for each in element[:-1]]
                 self._partial.setdefault(element, []).extend(items)
             else:
                 self._fill(self._partial.setdefault(element, {}), lookup, element[:-1], depth + 1)
@@ -103,16 +124,6 @@ class Decoder:
             del element[:-1]
             element, depth = element[-1], depth + 1
         return freed
-
-    def match_return_value(self, wrapper: Element, lookup: TypeLookup) -> None:
-        """Accept an rpc return value under any name, since many servers use another than their WSDL gives."""
-        if len(lookup.elements) != 1 or self._partial.get(wrapper):
-            return
-        (entry,) = lookup.elements.values()
-        values = [each for each in wrapper if not self._is_protocol_element(each)]
-        if len(values) == 1 and tag_of(values[0]) != entry.key:
-            warning = f"is called {entry.key} in the contract, and is given so"
-            self._undeclared_fields[lookup, str(values[0].tag)] = entry, warning
 
     def _is_protocol_element(self, element: Element) -> bool:
         """Whether an element is no field: SOAP 1.2's pointer to the return value, or a reference target from Delphi."""
@@ -137,6 +148,7 @@ class Decoder:
         if problem:
             self.log.at(element, (declared, label), lambda: f"has the type {label or lookup.local_name}, {problem}")
         members: dict[str, Json] = {keys.TYPE: label} if label else {}
+        next_numbers: dict[str, int] = {}
         nil = False
         for name, text in attributes.items():
             if name in _NILS:
@@ -146,7 +158,7 @@ class Decoder:
             elif name in _SPARSE and text != "[0]":
                 self.log.at(element, _SPARSE, lambda: "is part of a sparse array; positions were not kept")
             elif not self._is_protocol_attribute(element, lookup, name):
-                self._undeclared_attribute(element, lookup, name, text, members)
+                self._undeclared_attribute(element, lookup, name, text, members, next_numbers)
         if nil and (len(element) or (element.text or "").strip()):
             self.log.at(element, (lookup, "nil"), lambda: "is marked nil but has content, which was kept")
         elif nil:
@@ -155,22 +167,28 @@ class Decoder:
 
     def _is_protocol_attribute(self, element: Element, lookup: TypeLookup, name: str) -> bool:
         """Whether an attribute is left out of the result: one of SOAP's own, a reference id or a DataSet row number."""
-        if name.startswith(_PROTOCOL_ATTRIBUTES):
+        if name.startswith(PROTOCOL_ATTRIBUTES):
             return True
         if name in IDS:
             return name != "id" or self._encoded or element in self.references.used
         return name in _ROW_NUMBERS and not lookup.is_open and set(element.keys()) == _ROW_NUMBERS
 
     def _undeclared_attribute(
-        self, element: Element, lookup: TypeLookup, name: str, text: str, members: dict[str, Json]
+        self,
+        element: Element,
+        lookup: TypeLookup,
+        name: str,
+        text: str,
+        members: dict[str, Json],
+        next_numbers: dict[str, int],
     ) -> None:
         local = keys.local_name(name)
         entry = lookup.attributes.get(local)
         if entry and entry.key not in members:
             members[entry.key] = self._simple(element, entry.lookup, text, name)
             return
-        declared = lookup.record.by_key if lookup.record else ()
-        members[keys.free_key(local, "_attr", {*declared, *members})] = text
+        taken = ChainMap[str, Json](members, lookup.record.by_key) if lookup.record else members
+        members[keys.free_key(local, "_attr", taken, next_numbers)] = text
         is_allowed = lookup.is_open or (lookup.record and lookup.record.open_attributes)
         if not is_allowed and not name.startswith(_DATASET_NAMESPACES):
             self.log.at(element, (lookup, name), lambda: f"its attribute {local} is not in the contract; kept")
@@ -179,7 +197,7 @@ class Decoder:
         if target in self.references.in_progress:
             self.log.at(element, (lookup, "cycle"), lambda: "refers to a value that contains it; left as an href")
             return {"href": f"#{reference_of(element)}"}
-        value = self.references.follow(target, lookup, depth, lambda: self.value(target, lookup, depth + 1))
+        value = self.references.follow(target, lookup, depth, lambda: self._value(target, lookup, depth + 1))
         self._check_depth(self.references.max_depth)
         return value
 
@@ -238,13 +256,14 @@ class Decoder:
         self.log.at(element, (lookup, str(element.tag)), lambda: "should be a simple value, but holds elements; kept")
         if not any(text and text.strip() for text in (element.text, *(each.tail for each in element))):
             return self._object(element, self.lookups[UNTYPED], None, depth)
-        markup = etree.tostring(element, encoding="unicode", with_tail=False)
+        # Without the copy, lxml would first declare every namespace of every ancestor, in quadratic time.
+        markup = etree.tostring(copy.copy(element), encoding="unicode", with_tail=False)
         return markup[markup.index(">") + 1 : markup.rindex("<")]
 
     def _collection(self, element: Element, lookup: TypeLookup, depth: int) -> Json:
         items: list[Json] = self._partial.pop(element, [])
         item = encoded_arrays.item_type(element, lookup)
-        items += [self.value(each, item, depth + 1) for each in element]
+        items += [self._value(each, item, depth + 1) for each in element]
         text = element.text
         if text and not text.isspace():
             self.log.at(element, (lookup, "text"), lambda: "should be a list, but holds text, which was kept")
@@ -285,13 +304,13 @@ class Decoder:
                 if entry is None:
                     continue
                 (key, repeats, read, inner), cache = entry, {}
-            attributes = child.items()
-            if attributes and not only_repeats_type(attributes, inner):
-                value = self.value(child, inner, depth + repeats)
+            attribute_names = child.keys()
+            if attribute_names and not only_repeats_type(child, attribute_names, inner):
+                value = self._value(child, inner, depth + repeats)
             elif read is None or len(child):
                 level = depth + repeats  # in JSON, the list is a level too
                 is_row = inner.is_object and level <= self.references.max_depth
-                value = self._object(child, inner, None, level) if is_row else self.value(child, inner, level)
+                value = self._object(child, inner, None, level) if is_row else self._value(child, inner, level)
             else:
                 text = child.text or ""
                 value = cache.get(text)

@@ -6,7 +6,9 @@ from functools import cached_property
 
 from bridge.backends.interface import ReplyTooLarge
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.wsdl.documents import Element
+from bridge.backends.soap.reply.attributes import PROTOCOL_ATTRIBUTES, attributes_of
+from bridge.backends.soap.wsdl.documents import Element, tag_of
+from bridge.contract import keys
 from bridge.errors import Json
 
 IDS = ("id", ns.qualified(ns.ENCODING_12, "id"), ns.qualified(ns.SERIALIZATION, "Id"))
@@ -31,6 +33,17 @@ def reference_of(element: Element) -> str | None:
     if href.startswith("#"):
         return href[1:]
     return next((name.removeprefix("#") for name in map(element.get, _REFS) if name), None)
+
+
+def _count_values(element: Element) -> int:
+    """What one element adds to a result, without its children. SOAP's own attributes, such as `xsi:type`, add nothing."""
+    attributes = [
+        keys.local_name(name) + text
+        for name, text in attributes_of(element).items()
+        if name not in IDS and not name.startswith(PROTOCOL_ATTRIBUTES)
+    ]
+    characters = sum(map(len, (tag_of(element), element.text or "", (element.tail or "").strip(), *attributes)))
+    return 1 + len(attributes) + characters // _CHARACTERS_PER_VALUE
 
 
 class References:
@@ -69,7 +82,7 @@ class References:
                 )
             return value
         values_before, outer_depth, self.max_depth = self._total_values, self.max_depth, depth
-        self._total_values += sum(1 + len(each.text or "") // _CHARACTERS_PER_VALUE for each in target.iter())
+        self._total_values += sum(map(_count_values, target.iter()))
         self.in_progress.add(target)
         self.used.add(target)
         value = decode()

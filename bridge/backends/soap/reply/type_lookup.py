@@ -3,14 +3,18 @@
 from functools import cached_property
 from typing import NamedTuple
 
+from bridge.backends.interface import ReplyTooLarge
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.wsdl.documents import Documents, Element, XsdSchema, children
 from bridge.contract import keys
 from bridge.contract.model import UNTYPED, Contract, ContractField, Group, ListOf, MapOf, RecordType, Slot, slots
 from bridge.contract.values import content_model, scalars
+from bridge.contract.values.xml_fragments import MAX_NAMESPACES, has_too_many_namespaces
 
 _SWA_REF = ns.qualified(ns.SWA_REF, "swaRef")
 _BUILT_IN = (ns.XS, *ns.ENCODINGS)
+# lxml lists every namespace in scope to resolve one prefix, so a reply with thousands would take quadratic time.
+_TOO_MANY_NAMESPACES = f"The reply names a type where more than {MAX_NAMESPACES:,} namespaces are in scope."
 
 
 class FieldLookup(NamedTuple):
@@ -91,7 +95,10 @@ class TypeLookups(dict[str, TypeLookup]):
         if not found or name == UNTYPED:
             return None
         if len(found) > 1 and keys.namespace_of(found[0]) not in _BUILT_IN:
-            namespace = element.nsmap.get(prefix or None)
+            in_scope = element.nsmap
+            if len(in_scope) > MAX_NAMESPACES:
+                raise ReplyTooLarge(_TOO_MANY_NAMESPACES)
+            namespace = in_scope.get(prefix or None)
             exact = ns.qualified(ns.XS if namespace in ns.SCHEMAS else namespace, name)
             return self[exact if exact in found else found[0]]
         return self[found[0]]
@@ -103,6 +110,8 @@ def dataset_lookup(schema: Element) -> TypeLookup | None:
 
     for element in children(schema, "element"):
         if element.get(ns.qualified(ns.MSDATA, "IsDataSet")) == "true":
+            if has_too_many_namespaces(schema, inherited=len(schema.nsmap)):
+                raise ReplyTooLarge(_TOO_MANY_NAMESPACES)
             namespace = schema.get("targetNamespace", "")
             types, elements = TypeReader(Documents(schemas=[XsdSchema(schema, namespace)])).finish()
             declared = elements.get(ns.qualified(namespace, element.get("name", "")))

@@ -23,10 +23,10 @@ class ActualType(NamedTuple):
 
 def actual_type(element: Element, declared: TypeLookup) -> ActualType:
     """The type to decode `element` by, given its attributes and the type that the contract declares."""
-    attributes = element.attrib
-    stated = next((text for name, text in attributes.items() if name in _XSI_TYPES), "")
+    names = element.keys()
+    stated = next((element.get(name, "") for name in names if name in _XSI_TYPES), "")
     label = stated.rpartition(":")[2].strip()
-    array = None if ARRAY_ATTRIBUTES.isdisjoint(attributes.keys()) else declared.lookups[_ARRAY]
+    array = None if ARRAY_ATTRIBUTES.isdisjoint(names) else declared.lookups[_ARRAY]
     if isinstance(declared.type, ListOf) and label != "Map":
         return ActualType(declared)
     # A subtype from another namespace may have the local name of its base.
@@ -41,12 +41,11 @@ def actual_type(element: Element, declared: TypeLookup) -> ActualType:
     return ActualType(declared) if declared.read else ActualType(declared, label, "which the contract does not define")
 
 
-def only_repeats_type(attributes: list[tuple[str, str]], lookup: TypeLookup) -> bool:
+def only_repeats_type(element: Element, attribute_names: list[str], lookup: TypeLookup) -> bool:
     """Whether the only attribute is an `xsi:type` that repeats the contract, as on every value of an encoded reply."""
-    name, stated = attributes[0]
-    return (
-        len(attributes) == 1 and name in _XSI_TYPES and bool(lookup.read) and stated.endswith(f":{lookup.local_name}")
-    )
+    if len(attribute_names) != 1 or attribute_names[0] not in _XSI_TYPES or not lookup.read:
+        return False
+    return element.values()[0].endswith(f":{lookup.local_name}")
 
 
 def _reconcile(declared: TypeLookup, stated: TypeLookup, label: str) -> ActualType:
