@@ -2,15 +2,25 @@
 
 import dataclasses
 import enum
+import math
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, time
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from functools import reduce
 from typing import Any
 
 LARGEST_EXACT = 2**53
 """Past this, most JSON readers round an integer."""
+
+MAX_DIGITS = 4000
+"""The most digits of a number in arguments. Python refuses to print an integer that is much longer."""
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+"""Half of a UTF-16 pair, or a byte that was not UTF-8 in a flag or an environment variable. UTF-8 cannot carry one."""
+
+_TOO_LONG: int = 10**MAX_DIGITS
 
 
 def to_json_value(value: object) -> Any:
@@ -39,7 +49,72 @@ def to_json_value(value: object) -> Any:
 
 def exact_number(number: str) -> float | str:
     """A JSON number as a float if that is exact, and otherwise as text, which every numeric argument takes."""
-    return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
+    try:
+        return float(number) if Decimal(repr(float(number))) == Decimal(number) else number
+    except InvalidOperation:  # an exponent of 19 digits or more
+        return number
+
+
+def parse_integer(digits: str) -> int:
+    """For `json.loads`: one that is too long becomes a value that `find_invalid_json` reports, with its path."""
+    return int(digits) if len(digits.lstrip("-")) <= MAX_DIGITS else _TOO_LONG
+
+
+def is_too_long(number: int) -> bool:
+    return abs(number) >= _TOO_LONG
+
+
+def find_invalid_json(value: Any) -> tuple[str, str] | None:
+    """The path and the problem of a key or value that Python's parsers take, but that cannot be written as JSON."""
+    for path, part in walk(value):
+        problem = _scalar_problem(part)
+        if problem:
+            return escape_surrogates(format_path(path))[:200], problem
+    return None
+
+
+def _scalar_problem(value: object) -> str | None:
+    if isinstance(value, str):
+        found = SURROGATE.search(value)
+        return f"holds the lone surrogate U+{ord(found[0]):04X}, which is half of a character" if found else None
+    if isinstance(value, float) and not math.isfinite(value):
+        return "needs a finite number, below 1.8e308; send any other as a string"
+    if isinstance(value, int) and is_too_long(value):
+        return f"is a number of more than {MAX_DIGITS:,} digits"
+    return None
+
+
+def escape_surrogates(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+def walk(value: Any) -> Iterator[tuple[list[str | int], Any]]:
+    """Each key and value at any depth, in order, with its path: one list, which changes as the walk goes on."""
+    path: list[str | int] = []
+    yield path, value
+    open_containers = [_members(value)] if isinstance(value, dict | list | tuple) else []
+    while open_containers:
+        del path[len(open_containers) - 1 :]
+        member = next(open_containers[-1], None)
+        if member is None:
+            open_containers.pop()
+            continue
+        step, item = member
+        path.append(step)
+        if isinstance(step, str):
+            yield path, step
+        yield path, item
+        if isinstance(item, dict | list | tuple):
+            open_containers.append(_members(item))
+
+
+def _members(container: dict[str, Any] | Sequence[Any]) -> Iterator[tuple[str | int, Any]]:
+    return iter(container.items()) if isinstance(container, dict) else enumerate(container)
+
+
+def depth_of(value: Any) -> int:
+    """How many lists and objects are nested in each other, at most."""
+    return max((len(path) + 1 for path, part in walk(value) if isinstance(part, dict | list)), default=0)
 
 
 def to_json_result(value: object, warnings: list[str]) -> dict[str, Any]:

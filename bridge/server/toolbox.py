@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bridge.backends.explain import as_tool_error
 from bridge.clock import Clock
+from bridge.contract.values.coercion import require_valid_json
 from bridge.errors import Json, ToolError, close_matches
 from bridge.server.paging.json_encoding import encode
 from bridge.server.paging.pages import MAX_UNPAGED_BYTES, ResultPages
@@ -75,7 +76,9 @@ class Toolbox:
 
     async def _run(self, name: str, arguments: dict[str, Json], request: CallContext) -> ToolAnswer:
         try:
-            result = await self._find_tool(name, request).run(arguments, request)
+            tool = self._find_tool(name, request)
+            require_valid_json(arguments)
+            result = await tool.run(arguments, request)
             return await self._encode_and_page(result, request, is_error=False)
         except ApprovalRequired:
             raise

@@ -114,21 +114,21 @@ class _CheckPass:
         return not found
 
     def _record(self, record: RecordType, value: Json, path: str, depth: int) -> Json:
-        given = self._as_object(record, value)
+        given = self._as_object(record, value, path)
         if given is None:
             return self._refuse(path, f"must be an object; got {brief(value)}")
         if keys.TYPE in given or (record.abstract and record.subtypes):
             return self._subtype(record, given, path, depth)
         return self._members(record, given, path, depth)
 
-    def _as_object(self, record: RecordType, value: Json) -> dict[str, Json] | None:
+    def _as_object(self, record: RecordType, value: Json, path: str) -> dict[str, Json] | None:
         """The value as an object. A record with text content, or with just one list, also takes that alone."""
-        parsed = parse_json_text(value, dict)
+        parsed = parse_json_text(value, dict, path)
         if isinstance(parsed, Mapping):
             return dict(parsed)
         if record.text and value is not None:
             return {record.text.key: value}
-        items = parse_json_text(value, list)
+        items = parse_json_text(value, list, path)
         if len(record.fields) == 1 and record.fields[0].repeats and isinstance(items, list):
             return {record.fields[0].key: items}
         return None
@@ -207,14 +207,14 @@ class _CheckPass:
     def _field(self, member: ContractField, value: Json, path: str, depth: int) -> Json:
         if not member.repeats:
             return self._occurrence(member, value, path, depth)
-        items = self._as_items(member.type, value)
+        items = self._as_items(member.type, value, path)
         if len(items) < member.min or (member.max is not None and len(items) > member.max):
             self._refuse(path, f"must be a list of {scalars.span(member.min, member.max)} items; got {len(items)}")
         return [self._occurrence(member, item, f"{path}[{index}]", depth) for index, item in enumerate(items)]
 
-    def _as_items(self, item_type: str, value: Json) -> list[Json]:
+    def _as_items(self, item_type: str, value: Json, path: str) -> list[Json]:
         """The value as a list. A single item stands for a list of one."""
-        parsed = parse_json_text(value, list)
+        parsed = parse_json_text(value, list, path)
         if isinstance(parsed, list | tuple):
             # Text that merely looks like a list of other things, such as "[1]", is one item.
             type_ = self._types[item_type]
@@ -258,7 +258,7 @@ class _CheckPass:
             return member.fixed
 
     def _list(self, key: str, list_: ListOf, value: Json, path: str, depth: int) -> Json:
-        items = self._as_items(list_.item, value)
+        items = self._as_items(list_.item, value, path)
         if list_.packed and isinstance(value, str) and items == [value]:
             items = list(value.split())
         if len(items) < (list_.min_length or 0) or (list_.max_length is not None and len(items) > list_.max_length):
@@ -282,7 +282,7 @@ class _CheckPass:
             self._refuse(path, f"holds names from more than {MAX_NAMESPACES:,} namespaces")
 
     def _map(self, map_: MapOf, value: Json, path: str, depth: int) -> Json:
-        given = parse_json_text(value, dict)
+        given = parse_json_text(value, dict, path)
         if not isinstance(given, Mapping):
             return self._refuse(path, f"must be an object; got {brief(value)}")
         member = ContractField("", map_.item, nillable=True)

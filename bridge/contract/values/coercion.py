@@ -12,8 +12,8 @@ from decimal import Decimal
 from bridge.contract.model import Kind
 from bridge.contract.values.lexical import InvalidValue, parser, to_text
 from bridge.contract.wording import listed
-from bridge.errors import Json, did_you_mean
-from bridge.json_values import LARGEST_EXACT
+from bridge.errors import InvalidArguments, Json, did_you_mean
+from bridge.json_values import LARGEST_EXACT, find_invalid_json, parse_integer
 
 _FLOAT_DIGITS = 15
 """The significant digits that survive a round trip through a float."""
@@ -25,11 +25,20 @@ class InexactNumber(InvalidValue):
     """JSON text holds a number with more digits than a float keeps. The message follows the field's name."""
 
 
-def parse_json_text(value: Json, wanted: type, *, refuse_inexact: bool = False) -> Json:
+def require_valid_json(arguments: Json) -> None:
+    """Raise `InvalidArguments` for a lone surrogate, NaN, an infinity or a huge integer in any key or value."""
+    invalid = find_invalid_json(arguments)
+    if invalid:
+        path, problem = invalid
+        raise InvalidArguments([f"{path}: {problem}"])
+
+
+def parse_json_text(value: Json, wanted: type, path: str, *, refuse_inexact: bool = False) -> Json:
     """Decode a string of JSON that holds the wanted type, as some clients send. Other values come back unchanged.
 
     A number in it that a float would round is kept as a string. Where no declared type could read that string as a
-    number again, pass `refuse_inexact` to get `InexactNumber` instead.
+    number again, pass `refuse_inexact` to get `InexactNumber` instead. Raises `InvalidArguments`, naming
+    `path`, for what `require_valid_json` refuses.
     """
 
     def parse_float(digits: str) -> Json:
@@ -41,12 +50,15 @@ def parse_json_text(value: Json, wanted: type, *, refuse_inexact: bool = False) 
     if not isinstance(value, str):
         return value
     try:
-        parsed = json.loads(value, parse_float=parse_float)
+        parsed = json.loads(value, parse_float=parse_float, parse_int=parse_integer)
     except InexactNumber:
         raise
     except ValueError:
         return value
-    return parsed if isinstance(parsed, wanted) else value
+    if not isinstance(parsed, wanted):
+        return value
+    require_valid_json({path: parsed})
+    return parsed
 
 
 def to_lexical(kind: Kind | None, value: Json) -> str:
@@ -76,7 +88,7 @@ def parse_scalar(kind: Kind, value: Json) -> Json:
 
 
 def is_non_finite(value: Json) -> bool:
-    """Whether it is NaN or an infinity. JSON has neither, but the MCP library lets both through."""
+    """Whether it is NaN or an infinity. JSON has neither, but Python's parsers let both through."""
     return isinstance(value, float) and not math.isfinite(value)
 
 

@@ -2,7 +2,7 @@
 
 from bridge.errors import InvalidArguments
 
-_MAX_PROBLEMS = 100
+MAX_PROBLEMS = 100
 
 
 class Problems:
@@ -14,9 +14,9 @@ class Problems:
     def add(self, path: str, problem: str) -> None:
         """Raises `InvalidArguments` once there are too many."""
         self._by_path.setdefault(path, f"{path or 'arguments'}: {problem}")
-        if len(self._by_path) >= _MAX_PROBLEMS:
+        if len(self._by_path) >= MAX_PROBLEMS:
             raise InvalidArguments(
-                [f"arguments: the check stopped at {_MAX_PROBLEMS} problems", *self._by_path.values()]
+                [f"arguments: the check stopped at {MAX_PROBLEMS} problems", *self._by_path.values()]
             )
 
     def raise_if_any(self) -> None:

@@ -75,6 +75,8 @@ def accept(type_: Scalar | OneOf | ListOf, read: Reader, value: Json) -> Json:
     if kind == "boolean" and text in _OTHER_BOOLEAN_SPELLING and not _matches_all(type_, text):
         text = _OTHER_BOOLEAN_SPELLING[text]
     normal = read(text)
+    if kind == "float" and math.isinf(float(normal)) and "INF" not in normal:
+        raise InvalidValue  # such as 1e400, which the backend would read as infinity
     # A pattern may ask for a spelling, such as leading zeros, that a JSON number cannot keep.
     keeps_spelling = isinstance(normal, str) or _matches_all(type_, to_text(normal))
     return normal if keeps_spelling else text.strip(BLANKS)

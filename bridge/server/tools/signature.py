@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any, get_type_hints
 
@@ -12,8 +13,9 @@ import pydantic
 
 from bridge.contract.values import coercion
 from bridge.contract.values.lexical import InvalidValue
+from bridge.contract.values.problems import Problems
 from bridge.errors import InvalidArguments, Json
-from bridge.json_values import format_path
+from bridge.json_values import MAX_DIGITS, format_path, walk
 
 _KEPT_KEYWORDS = ("description", "minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength", "format")
 _FORMAT_NOTES = {
@@ -22,6 +24,8 @@ _FORMAT_NOTES = {
     "time": "A time as HH:MM:SS.",
     "decimal": "A decimal number as a string, like 12.50.",
 }
+_ANY_VALUE = pydantic.TypeAdapter[Any](Any)
+"""Turns the dataclasses and models in a value into dicts."""
 
 
 class Signature:
@@ -35,18 +39,19 @@ class Signature:
 
     def check(self, arguments: Mapping[str, Json]) -> dict[str, Any]:
         """The arguments as Python values, defaults included. Raises `InvalidArguments`."""
-        problems: dict[str, str] = {}
+        problems = Problems()
         try:
             coerced = _coerce(self._schema_with_formats, dict(arguments), "", problems)
             checked = self._model.model_validate_json(json.dumps(coerced), strict=True)
         except RecursionError:
-            problems["arguments"] = "nested too deeply"
+            problems.add("", "nested too deeply")
         except pydantic.ValidationError as error:
             for detail in error.errors():
-                problems.setdefault(format_path(detail["loc"]), detail["msg"][0].lower() + detail["msg"][1:])
-        if problems:
-            raise InvalidArguments([f"{path}: {problem}" for path, problem in problems.items()])
-        return {name: value for name, (_, value) in zip(self._names, checked, strict=True)}
+                problems.add(format_path(detail["loc"]), detail["msg"][0].lower() + detail["msg"][1:])
+        problems.raise_if_any()
+        values = {name: value for name, (_, value) in zip(self._names, checked, strict=True)}
+        _refuse_huge_numbers(values)
+        return values
 
 
 @lru_cache(maxsize=256)
@@ -114,15 +119,15 @@ def _without_formats(schema: dict[str, Json]) -> dict[str, Json]:
     return published
 
 
-def _coerce(schema: dict[str, Json], value: Json, path: str, problems: dict[str, str]) -> Json:
+def _coerce(schema: dict[str, Json], value: Json, path: str, problems: Problems) -> Json:
     """Convert unambiguous forms throughout a value, and report unknown keys. All else is left for pydantic."""
     if schema["type"] not in ("array", "object"):
         return _coerce_scalar(schema, value, path, problems)
     wanted = list if schema["type"] == "array" else dict
     try:
-        value = coercion.parse_json_text(value, wanted, refuse_inexact=_has_untyped_part(schema))
+        value = coercion.parse_json_text(value, wanted, path, refuse_inexact=_has_untyped_part(schema))
     except coercion.InexactNumber as error:
-        problems[path] = str(error)
+        problems.add(path, str(error))
     if "items" in schema and isinstance(value, list):
         return [_coerce(schema["items"], item, f"{path}[{index}]", problems) for index, item in enumerate(value)]
     if "properties" not in schema or not isinstance(value, dict):
@@ -131,13 +136,13 @@ def _coerce(schema: dict[str, Json], value: Json, path: str, problems: dict[str,
     for key, item in value.items():
         item_path = f"{path}.{key}" if path else key
         if key not in known:
-            problems[item_path[:200]] = coercion.unknown_field(key, known)
+            problems.add(item_path[:200], coercion.unknown_field(key, known))
         elif item is not None or key in schema.get("required", ()):
             coerced[key] = _coerce(known[key], item, item_path, problems)
     return coerced
 
 
-def _coerce_scalar(schema: dict[str, Json], value: Json, path: str, problems: dict[str, str]) -> Json:
+def _coerce_scalar(schema: dict[str, Json], value: Json, path: str, problems: Problems) -> Json:
     with suppress(InvalidValue):  # the value stays as it is, and is refused below or by pydantic
         match schema["type"], value:
             case "boolean", str():
@@ -145,18 +150,35 @@ def _coerce_scalar(schema: dict[str, Json], value: Json, path: str, problems: di
             case "number", str():
                 value = float(coercion.parse_scalar("float", value))
             case "integer", str():  # "3.0" is read as 3.0 first
-                value = int(coercion.parse_scalar("integer", coercion.parse_json_text(value.strip(), float)))
+                value = int(coercion.parse_scalar("integer", coercion.parse_json_text(value.strip(), float, path)))
             case "integer", float():
                 value = coercion.parse_scalar("integer", value)
             case "string", int() | float():
                 value = coercion.to_lexical("decimal" if schema.get("format") == "decimal" else "string", value)
     if coercion.is_non_finite(value):
-        problems[path] = "needs a finite number"
+        problems.add(path, "needs a finite number")
+    elif isinstance(value, str) and "\0" in value:
+        problems.add(path, "holds the character U+0000, which is not allowed")
     elif schema.get("format") == "decimal" and isinstance(value, float):
-        problems[path] = "has more digits than a JSON number carries exactly; send it as a string"
+        problems.add(path, "has more digits than a JSON number carries exactly; send it as a string")
     elif schema.get("format") in ("date", "date-time") and not re.match(r"[0-9]{4}-", str(value)):
-        problems[path] = "needs to start with a date as YYYY-MM-DD"  # pydantic would read a number as a Unix time
+        problems.add(path, "needs to start with a date as YYYY-MM-DD")  # pydantic would read a number as a Unix time
     return value
+
+
+def _refuse_huge_numbers(values: dict[str, Any]) -> None:
+    """pydantic reads a long integer as an infinite float, and "1e999999999" as a `Decimal` of a billion digits."""
+    for path, value in walk(_ANY_VALUE.dump_python(values, warnings=False)):
+        for number in value if isinstance(value, set | frozenset) else [value]:
+            if coercion.is_non_finite(number):
+                raise InvalidArguments([f"{format_path(path)}: needs a finite number"])
+            if isinstance(number, Decimal) and _digits_written_out(number) > MAX_DIGITS:
+                raise InvalidArguments([f"{format_path(path)}: is a number of more than {MAX_DIGITS:,} digits"])
+
+
+def _digits_written_out(number: Decimal) -> int:
+    _, digits, exponent = number.as_tuple()
+    return max(len(digits) + exponent, len(digits), -exponent) if isinstance(exponent, int) else 0
 
 
 def _has_untyped_part(schema: dict[str, Json]) -> bool:

@@ -92,7 +92,7 @@ def test_a_pattern_that_runs_out_of_time_ends_the_check_with_a_refusal(item):
         Packed=ListOf("string", packed=True, patterns=("(a|aa)+",)),
     )
     assert problems(built, {"v": ["a" * 200 + "!"] * 50}) == [
-        "v[0]: could not be checked against (a|aa)+ in time; send a shorter text"
+        "v[0]: could not be checked against (a|aa)+ in time; send shorter or fewer texts"
     ]
 
 

@@ -1,10 +1,17 @@
 import re
+from functools import partial
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.contract.values.patterns import PatternTooCostly, matches, samples
+from bridge.contract.model import ContractField, ListOf, OneOf, RecordType, Scalar
+from bridge.contract.values import patterns
+from bridge.contract.values.patterns import PatternBudget, PatternTooCostly, matches, samples
+from bridge.errors import InvalidArguments
+from tests.contract.built import check, contract
 
 QUANTIFIERS = st.sampled_from(["", "?", "*", "+", "{2}", "{1,4}", "{2,}"])
 ATOMS = st.sampled_from(["a", "b", "[ab]", r"\.", "."])
@@ -45,3 +52,44 @@ def test_a_pattern_too_large_to_compile_gives_no_verdict_and_no_sample():
 
 def test_xsd_has_no_anchors():
     assert matches("^a$", "^a$") and not matches("^a$", "a")
+
+
+@pytest.fixture
+def slow_patterns(monkeypatch):
+    """Each match seems to take 0.15 s."""
+    monkeypatch.setattr(patterns, "time", SimpleNamespace(thread_time=partial(next, count(step=0.15))))
+
+
+CODES = contract(RecordType((ContractField("codes", "Code", max=None),)), Code=Scalar("string", patterns=("a+",)))
+
+
+@pytest.mark.usefixtures("slow_patterns")
+def test_the_values_of_one_call_share_one_time_out():
+    with pytest.raises(InvalidArguments, match=r"codes\[2\]: could not be checked against a\+ in time"):
+        check(CODES, {"codes": ["a"] * 50})
+    assert check(CODES, {"codes": ["a"]}) == {"codes": ["a"]}
+
+
+@pytest.mark.usefixtures("slow_patterns")
+def test_long_texts_earn_more_time_up_to_a_limit():
+    with pytest.raises(InvalidArguments, match=r"codes\[7\]: could not be checked"):
+        check(CODES, {"codes": ["a" * 200_000] * 50})
+
+
+@pytest.mark.parametrize(
+    "limited",
+    [
+        Scalar("string", max_length=5, patterns=("x",)),
+        Scalar("boolean", patterns=("x",)),
+        OneOf(("Short",), patterns=("x",)),
+        ListOf("string", packed=True, max_length=2, patterns=("x",)),
+        ListOf("Short", packed=True, patterns=("x",)),
+    ],
+)
+def test_a_text_that_is_too_long_never_reaches_the_pattern(limited, monkeypatch):
+    monkeypatch.setattr(PatternBudget, "matches", lambda *_: pytest.fail("the pattern was tried"))
+    built = contract(
+        RecordType((ContractField("v", "Limited"),)), Limited=limited, Short=Scalar("string", max_length=5)
+    )
+    with pytest.raises(InvalidArguments, match="must be"):
+        check(built, {"v": "several longish words"})

@@ -13,6 +13,7 @@ from bridge.backends.python.repository import ANY, Kind, Parameter, ValueShape
 from bridge.contract import keys
 from bridge.contract.values.coercion import InexactNumber, is_non_finite, parse_json_text, unknown_field
 from bridge.contract.values.lexical import InvalidValue
+from bridge.contract.values.problems import MAX_PROBLEMS
 from bridge.contract.wording import quoted
 from bridge.errors import InvalidArguments, Json
 
@@ -116,11 +117,11 @@ class Binder:
             case "choice":
                 return _choice(shape, given)
             case "dict":
-                return self._dict(shape, _container(dict, given), path, depth)
+                return self._dict(shape, _container(dict, given, path), path, depth)
             case "record":
-                return self._record(shape, _container(dict, given), path, depth)
+                return self._record(shape, _container(dict, given, path), path, depth)
             case "list" | "tuple" | "set" | "frozenset" | "row":
-                return self._collection(shape, _container(list, given), path, depth)
+                return self._collection(shape, _container(list, given, path), path, depth)
         normal, value = conversions.read(shape.kind, given)
         if shape.kind == "path":
             self._check_path(normal, path)
@@ -267,9 +268,9 @@ def _choice(shape: ValueShape, given: Json) -> _Bound:
     raise InvalidValue
 
 
-def _container(kind: type, given: Json) -> Json:
+def _container(kind: type, given: Json, path: str) -> Json:
     """The list or dict that was given, directly or as JSON text. Raises `InvalidValue`."""
-    parsed = parse_json_text(given, kind, refuse_inexact=True)
+    parsed = parse_json_text(given, kind, path, refuse_inexact=True)
     if not isinstance(parsed, kind):
         raise InvalidValue
     return parsed
@@ -278,10 +279,13 @@ def _container(kind: type, given: Json) -> Json:
 def _by_key(given: Mapping[str, Json], known: Collection[str]) -> tuple[dict[str, Json], list[str]]:
     """The values under their original keys, whichever spelling was used, and the problems with other names."""
     spellings = keys.spellings(known)
-    found, problems = {}, []
+    found: dict[str, Json] = {}
+    problems: list[str] = []
     for name, value in given.items():
         key = spellings.get(name)
-        if key is None:
+        if key is None and len(problems) >= MAX_PROBLEMS:
+            problems.append(f"{name[:100]}: unknown field")  # a spelling hint can take milliseconds
+        elif key is None:
             problems.append(f"{name[:100]}: {unknown_field(name, known)}")
         elif key != name and key in given:
             problems.append(f"{name}: is given twice, also as {key}")

@@ -16,6 +16,7 @@ from bridge.contract.values import scalars
 from bridge.contract.values.coercion import is_non_finite, parse_scalar
 from bridge.contract.values.lexical import InvalidValue, lexical_matcher
 from bridge.errors import Json
+from bridge.json_values import MAX_DIGITS
 
 _TOO_PRECISE = re.compile(r"\.\d{6}0*[1-9]")
 """A fraction of a second that is finer than Python's microseconds."""
@@ -69,7 +70,7 @@ def _timedelta(text: str) -> timedelta:
 
 
 def _fraction(text: str) -> Fraction:
-    if "e" in text.lower():  # 1e999999999 would be worked out in full
+    if "e" in text.lower() or len(text) > 2 * MAX_DIGITS:  # 1e999999999, or as many places, would be worked out in full
         raise InvalidValue
     return Fraction(text)
 
