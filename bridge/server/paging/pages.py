@@ -11,7 +11,7 @@ import pydantic_core
 from pydantic import Field, TypeAdapter
 
 from bridge.errors import InvalidArguments, Json, ToolError, close_matches
-from bridge.json_values import format_path, value_at
+from bridge.json_values import find_invalid_json, format_path, value_at
 from bridge.server.paging.splitter import Path, Splitter, paging_order
 from bridge.server.tools.tool import Tool, function_tool
 from bridge.store import Cache, StoreError, digest
@@ -45,8 +45,10 @@ class _Cursor:
     def parse(cls, text: str) -> "_Cursor":
         try:
             parts = json.loads(base64.urlsafe_b64decode(text.strip() + "=="))
+            if find_invalid_json(parts):
+                raise ValueError("not a cursor of ours")
             return TypeAdapter(cls).validate_python(dict(zip(cls.__slots__, parts, strict=True)))
-        except (ValueError, TypeError) as error:
+        except (ValueError, TypeError, RecursionError) as error:
             raise InvalidArguments(["cursor: needs the `next_cursor` of a paged result, exactly as given"]) from error
 
 
@@ -87,6 +89,7 @@ class ResultPages:
             raise InvalidArguments(["fields: needs at most 1000 characters in all"])
         whole = await self._fetch(target, request.caller)
         try:
+            target = replace(target, path=_with_key_names(whole, target.path))
             if path:
                 target = _Cursor(target.result, _parse_path(whole, path))
             elif fields is not None or offset is not None:
@@ -116,12 +119,19 @@ class ResultPages:
             )
         if not self._last_parsed or self._last_parsed[0] != key:
             self._last_parsed = None  # so that two huge results are never parsed in memory at once
-            self._last_parsed = (key, pydantic_core.from_json(encoded))
+            self._last_parsed = (key, _parse_result(encoded))
         return self._last_parsed[1]
 
 
 def _cache_key(cursor: _Cursor, caller: str) -> str:
     return f"result/{digest([caller, cursor.result])}"
+
+
+def _parse_result(encoded: bytes) -> Json:
+    try:
+        return pydantic_core.from_json(encoded)  # shares repeated strings, so it needs less memory
+    except ValueError:  # it stops at 200 levels, and a result wraps a reply that may have as many
+        return json.loads(encoded)
 
 
 def _page(whole: Json, cursor: _Cursor) -> dict[str, Json]:
@@ -135,10 +145,32 @@ def _page(whole: Json, cursor: _Cursor) -> dict[str, Json]:
         {"path": format_path(span.path)[-300:], "from": span.start, "count": span.count, "total": span.total}
         for span in reversed(splitter.spans[:3])
     ]
-    more = {"next_cursor": str(replace(cursor, position=tuple(rest)))} if rest else {}
+    more = {}
+    if rest:
+        more["next_cursor"] = str(replace(cursor, path=_with_key_numbers(whole, cursor.path), position=tuple(rest)))
     # A tool's own cursor, for the next call to the backend, must not be mistaken for ours or lost under it.
     tool_cursor = {"tool_cursor": piece.pop("next_cursor")} if "next_cursor" in piece else {}
     return {**piece, **tool_cursor, "page": spans, **more}
+
+
+def _with_key_numbers(whole: Json, path: Path) -> Path:
+    """The path with each key replaced by its index in its object, which keeps the cursor of a deep value short."""
+    numbered: list[str | int] = []
+    part = whole
+    for step in path:
+        numbered.append(list(part).index(step) if isinstance(part, dict) else step)
+        part = part[step]
+    return tuple(numbered)
+
+
+def _with_key_names(whole: Json, path: Path) -> Path:
+    """The reverse of `_with_key_numbers`."""
+    named: list[str | int] = []
+    part = whole
+    for step in path:
+        named.append(list(part)[step] if isinstance(part, dict) and isinstance(step, int) else step)
+        part = part[named[-1]]
+    return tuple(named)
 
 
 def _parse_path(whole: Json, text: str) -> Path:

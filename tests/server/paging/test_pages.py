@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import json
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.errors import ToolError
+from bridge.json_values import value_at
 from bridge.server.paging.pages import PAGE_LIFETIME, ResultPages
 from bridge.server.paging.splitter import Splitter, json_size
 from bridge.server.toolbox import Toolbox
@@ -138,3 +140,22 @@ async def test_a_result_too_large_to_keep_says_so():
 async def test_a_huge_error_is_paged_with_its_code_first():
     page = await Reader(ToolError("backend_fault", "It failed.", "Read raw.", raw={"text": "x" * 90_000})).call("big")
     assert (page["error"], page["retry"], page["page"][0]["total"]) == ("backend_fault", "no", 90_000)
+
+
+@pytest.mark.parametrize("key", ["a", "a_name_that_is_as_long_as_some_real_ones"])
+@virtual
+async def test_a_reply_at_the_nesting_limit_can_be_read_through(key):
+    value = "x" * 80_000
+    for _ in range(200):
+        value = {key: value}
+    reader = Reader({"result": value})
+    first = await reader.call("big")
+    for start in (first, await reader.call(cursor=first["next_cursor"], offset=0)):
+        assert "".join(value_at(page, ["result", *[key] * 200]) for page in await reader.rest(start)) == "x" * 80_000
+
+
+@pytest.mark.parametrize("forged", ["[" * 2900, '["r",["\\ud83d"],[],[]]', '["r",[],[],[1e400]]', '["r",[NaN],[],[]]'])
+@virtual
+async def test_a_forged_cursor_is_refused(forged):
+    refusal = await Reader(TABLE).call(cursor=base64.urlsafe_b64encode(forged.encode()).decode())
+    assert "exactly as given" in refusal["meaning"]

@@ -26,6 +26,7 @@ from bridge.contract.values import scalars
 from bridge.contract.values.lexical import InvalidValue
 from bridge.contract.values.patterns import PatternBudget
 from bridge.errors import Json
+from bridge.json_values import depth_of
 from bridge.settings import LimitSettings
 
 _NILS = frozenset(ns.qualified(space, name) for space in ns.INSTANCES for name in ("nil", "null"))
@@ -66,6 +67,8 @@ class Decoder:
         self.lookups = lookups
         self._pattern_budget = PatternBudget(on_unchecked=partial(self.log.note, _UNCHECKED))
         self._max_nesting = limits.nesting
+        self._added_levels = 0
+        """The most lists put around one element's value after it was decoded, which its `depth` did not count."""
         self._encoded = encoded
         self._partial: dict[Element, Any] = {}
         """What `drain` has decoded so far of each element that is still being parsed."""
@@ -77,7 +80,10 @@ class Decoder:
     def value(self, element: Element, declared: TypeLookup, depth: int) -> Json:
         """Decode one element, whose type in the contract is `declared`."""
         with self._pattern_budget.applied():
-            return self._value(element, declared, depth)
+            value = self._value(element, declared, depth)
+        if self._added_levels and self.references.max_depth * (1 + self._added_levels) > self._max_nesting:
+            self._check_depth(depth_of(value))
+        return value
 
     def drain(self, element: Element, declared: TypeLookup, depth: int) -> int:
         """Decode and remove the finished descendants of an element that is still being parsed. Returns how many."""
@@ -274,6 +280,7 @@ class Decoder:
         stated = math.prod(sizes[:32])
         if sizes and stated != len(items):
             self.log.at(element, (lookup, "size"), lambda: f"announces {stated} items, but holds {len(items)}")
+        self._added_levels = max(self._added_levels, len(sizes) - 1)
         return encoded_arrays.nest_dimensions(items, sizes)
 
     def _object(self, element: Element, lookup: TypeLookup, members: dict[str, Json] | None, depth: int) -> Json:
@@ -380,6 +387,7 @@ class Decoder:
         if key not in leftovers.repeated:
             leftovers.repeated.add(key)
             found[key] = [found[key]]
+            self._added_levels = max(self._added_levels, 1)
             if declared:
                 self.log.at(child, (lookup, key, "again"), lambda: "should occur once, but repeats; made a list")
         found[key].append(value)

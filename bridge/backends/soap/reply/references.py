@@ -7,8 +7,7 @@ from functools import cached_property
 from bridge.backends.interface import ReplyTooLarge
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply.attributes import PROTOCOL_ATTRIBUTES, attributes_of
-from bridge.backends.soap.wsdl.documents import Element, tag_of
-from bridge.contract import keys
+from bridge.backends.soap.wsdl.documents import Element
 from bridge.errors import Json
 
 IDS = ("id", ns.qualified(ns.ENCODING_12, "id"), ns.qualified(ns.SERIALIZATION, "Id"))
@@ -36,14 +35,14 @@ def reference_of(element: Element) -> str | None:
 
 
 def _count_values(element: Element) -> int:
-    """What one element adds to a result, without its children. SOAP's own attributes, such as `xsi:type`, add nothing."""
-    attributes = [
-        keys.local_name(name) + text
-        for name, text in attributes_of(element).items()
-        if name not in IDS and not name.startswith(PROTOCOL_ATTRIBUTES)
-    ]
-    characters = sum(map(len, (tag_of(element), element.text or "", (element.tail or "").strip(), *attributes)))
-    return 1 + len(attributes) + characters // _CHARACTERS_PER_VALUE
+    """What one element adds to a result, without its children. SOAP's own attributes add nothing."""
+    values = 1 + (len(element.text or "") + len(element.tail or "")) // _CHARACTERS_PER_VALUE
+    attribute_names = element.keys()
+    data_names = [name for name in attribute_names if name not in IDS and not name.startswith(PROTOCOL_ATTRIBUTES)]
+    if data_names:
+        attributes = attributes_of(element)
+        values += sum(1 + len(attributes[name]) // _CHARACTERS_PER_VALUE for name in data_names)
+    return values
 
 
 class References:
