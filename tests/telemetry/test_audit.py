@@ -1,11 +1,14 @@
 import asyncio
+import errno
 import json
+import os
 
+import pydantic_core
 import pytest
 
 from bridge.errors import UsageError
 from bridge.telemetry.audit import AuditLog
-from bridge.telemetry.events import EventListener, ToolCall
+from bridge.telemetry.events import BackendCall, EventListener, ToolCall
 from harness.virtual.backend import Fate
 from tests.in_process import calling, settings_for
 from tests.virtual_desk import FINALIZE, LINE, Desk, virtual
@@ -68,3 +71,46 @@ async def test_an_outcome_that_no_agent_waited_for_is_recorded_too():
     heard.clear()
     await asyncio.sleep(15)
     assert heard == [("applied", True)]
+
+
+def logged(path, arguments, calls=(), caller="agent"):
+    AuditLog(path, []).tool_call(ToolCall(0, 0, caller, caller, arguments, calls, "error", caller, "W1", caller))
+    return path.read_text().splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    "huge",
+    [
+        [["y" * 300] * 100] * 100,
+        {f"{number}{'😀' * 600}": 1 for number in range(100)},
+        json.dumps([["😀" * 500] * 99] * 9),
+    ],
+    ids=["lists", "keys", "json text"],
+)
+def test_a_line_has_a_size_limit_and_a_huge_argument_hides_no_other(tmp_path, huge):
+    line = logged(tmp_path / "log", {"huge": huge, "id": 7}, [BackendCall("Get", "ok", 0, 0)] * 5000, "😀" * 9000)
+    record = json.loads(line)
+    assert len(line) < 100_000 and record["arguments"]["id"] == 7
+    assert len(record["backend_calls"]) + record["backend_calls_omitted"] == 5000
+
+
+def test_a_line_holds_nothing_that_a_strict_reader_rejects(tmp_path):
+    line = logged(tmp_path / "log", {"\ud83d": "\ud83d", "number": 10**5000})
+    assert pydantic_core.from_json(line)["arguments"] == {"\ufffd": "\ufffd", "number": "[too long]"}
+
+
+def test_a_disk_that_fills_up_is_reported_and_its_torn_line_does_not_spoil_the_next(tmp_path, monkeypatch, caplog):
+    def write_a_part(file, data):
+        if os.fstat(file).st_size:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(file, data[:20])
+
+    write = os.write
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "write", write_a_part)
+        logged(tmp_path / "log", {"n": 1})
+    assert "No space left" in caplog.text
+    logged(tmp_path / "log", {"n": 2})
+    logged(tmp_path / "log", {"n": 3})
+    _, *whole = (tmp_path / "log").read_text().splitlines()
+    assert [json.loads(line)["arguments"] for line in whole] == [{"n": 2}, {"n": 3}]
