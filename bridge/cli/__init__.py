@@ -2,12 +2,15 @@
 
 import importlib
 import io
+import logging
 import sys
 from typing import Any
 
 import click
 
+from bridge.cli.escaping import EscapingFormatter, escape_controls
 from bridge.errors import UsageError, close_matches
+from bridge.json_values import SURROGATE
 
 _COMMANDS = {
     "demo": "Tell the whole story through a real MCP client, then exit.",
@@ -38,6 +41,12 @@ class _LazyGroup(click.Group):
         command: click.Command = importlib.import_module(f"bridge.cli.commands.{cmd_name}").command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        for number, word in enumerate(args, 1):
+            if SURROGATE.search(word):  # the word could hold a password, so it is not quoted
+                raise _UsageFailure(f"word {number} of the command is not UTF-8 text: check the terminal's encoding")
+        return super().parse_args(ctx, args)
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -54,7 +63,12 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except UsageError as error:
-            raise _UsageFailure(str(error)) from error
+            raise _UsageFailure(escape_controls(str(error))) from error
+        except OSError as error:
+            if not isinstance(error.filename, str):
+                raise
+            message = f"cannot use the path {error.filename[:200]}: {error.strerror}"
+            raise _UsageFailure(escape_controls(message)) from error
 
 
 @click.group(
@@ -67,3 +81,6 @@ def main() -> None:
     """Put a legacy system in front of an AI agent, safely."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows lacks most letters, and a backend may send any
         sys.stdout.reconfigure(errors="backslashreplace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(EscapingFormatter("legacy-bridge: %(message)s"))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING)

@@ -1,6 +1,6 @@
 """Printing for people. Text from backends and agents is never read as markup or as terminal codes."""
 
-import re
+import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -11,20 +11,23 @@ from rich.table import Table
 from rich.text import Text
 
 from bridge.backends.soap.charsets import decode
+from bridge.cli.escaping import escape_controls as escape_controls
+from bridge.errors import UsageError
 
 _PIPED_WIDTH = 200
+_MAX_SIZE_DIGITS = 6
 
 
 def console() -> Console:
+    """Raises `UsageError`."""
+    for variable in ("COLUMNS", "LINES"):
+        size = os.environ.get(variable, "")
+        if size.isdigit() and len(size) > _MAX_SIZE_DIGITS:
+            raise UsageError(f"the environment variable {variable} is too large for a terminal: unset it")
     terminal = Console(markup=False, highlight=False, emoji=False)
     if not terminal.is_terminal:
         terminal.width = _PIPED_WIDTH
     return terminal
-
-
-def escape_controls(text: str) -> str:
-    """`text` with terminal control codes and text-direction overrides written as escapes."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda c: ascii(c[0])[1:-1], text)
 
 
 def log_line(line: str) -> None:

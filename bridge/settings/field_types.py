@@ -1,6 +1,7 @@
 """The field types that the sections of the settings share."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Self
@@ -19,7 +20,10 @@ class Section(BaseModel):
 def expanded(path: str | Path) -> Path:
     """The path with ~ expanded, since MCP clients start the bridge without a shell. Raises `UsageError`."""
     try:
+        os.fsencode(path)
         return Path(path).expanduser()
+    except UnicodeEncodeError:
+        raise UsageError(f"the path {path} has a character that this locale lacks: set PYTHONUTF8=1") from None
     except RuntimeError:
         raise UsageError(f"the ~ in {path} names no home folder: write ~/ for your own, or the whole path") from None
 
@@ -43,7 +47,7 @@ Location = Annotated[Text, AfterValidator(resolve_path)]
 Url = Annotated[str, AfterValidator(_check_url)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
-Count = Annotated[int, Field(ge=1)]
+Count = Annotated[int, Field(ge=1, le=sys.maxsize)]
 
 
 class Secret(Section):

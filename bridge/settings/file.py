@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from bridge.errors import UsageError, close_matches
+from bridge.json_values import is_too_long, walk
 from bridge.settings import Settings
 
 Keys = tuple[str | int, ...]
@@ -59,9 +60,15 @@ def read_toml(path: Path, what: str, parse_float: Callable[[str], Any] = float) 
     """The text and data of a file that a person has edited. Raises `UsageError`, which calls the file `what`."""
     text = _read_text(path, what)
     try:
-        return text, tomllib.loads(text, parse_float=parse_float)
+        data = tomllib.loads(text, parse_float=parse_float)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}{_syntax_hint(text, str(error))}") from error
+    except (ValueError, ArithmeticError) as error:  # from `int` or `parse_float`
+        raise UsageError(f"{path} holds a number with too many digits: shorten it") from error
+    for keys, value in walk(data):
+        if isinstance(value, int) and is_too_long(value):  # in hexadecimal, which `int` does not limit
+            raise UsageError(f"{_place(path, text, keys)}: is a number with too many digits; shorten it")
+    return text, data
 
 
 def _from_file(path: Path) -> Settings:
@@ -69,13 +76,21 @@ def _from_file(path: Path) -> Settings:
         if path.is_dir():
             raise UsageError(f"{path} is a folder: give --config the settings file, such as {path / FILE_NAME}")
     text, data = read_toml(path, "settings file")
+    for keys, value in walk(data):
+        if isinstance(value, str) and "\0" in value:
+            raise UsageError(f"{_place(path, text, keys)}: holds the character U+0000; remove it")
     try:
         return Settings.model_validate(data, context={"folder": path.resolve().parent})
     except ValidationError as error:
         # A newer version explains every other complaint, and a misspelt key explains a missing one.
         first = min(error.errors(), key=lambda e: (e["loc"] != ("version",), e["type"] != "extra_forbidden"))
-        keys = ".".join(key for key in first["loc"] if isinstance(key, str))
-        raise UsageError(f"{path}, line {_line_of(text, first['loc'])}: {keys}: {_describe_error(first)}") from error
+        raise UsageError(f"{_place(path, text, first['loc'])}: {_describe_error(first)}") from error
+
+
+def _place(path: Path, text: str, keys: Sequence[str | int]) -> str:
+    """The file, line and key that a message is about."""
+    dotted = ".".join(key for key in keys if isinstance(key, str))
+    return f"{path}, line {_line_of(text, tuple(keys))}: {dotted}"
 
 
 def _read_text(path: Path, what: str) -> str:

@@ -10,8 +10,9 @@ import click
 
 from bridge.backends.interface import CallError
 from bridge.cli.commands.call import read_arguments
+from bridge.cli.escaping import escape_controls
 from bridge.cli.shared_flags import json_flag, with_settings
-from bridge.cli.terminal import escape_controls, log_line
+from bridge.cli.terminal import log_line
 from bridge.settings import Settings
 from bridge.wiring import open_backend
 from bridge.workbench.rehearsal.calibration import Calibration, RateStep, choose_ramp, rates

@@ -11,8 +11,8 @@ from pathlib import Path
 import click
 
 from bridge.cli.demo.stand_in import on_the_stand_in
+from bridge.cli.escaping import escape_controls
 from bridge.cli.shared_flags import PATH, json_flag, with_settings_and_demo
-from bridge.cli.terminal import escape_controls
 from bridge.contract.model import Contract
 from bridge.settings import Settings
 from bridge.wiring import open_backend

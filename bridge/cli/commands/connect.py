@@ -9,8 +9,8 @@ from pathlib import Path
 
 import click
 
+from bridge.cli.escaping import escape_controls
 from bridge.cli.shared_flags import PATH, json_flag
-from bridge.cli.terminal import escape_controls
 from bridge.errors import Json, UsageError
 from bridge.settings.field_types import expanded
 from bridge.settings.file import load_settings

@@ -8,6 +8,8 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from bridge.cli.escaping import escape_controls
+
 
 @click.command("demo")
 def command() -> None:
@@ -19,7 +21,7 @@ def command() -> None:
         try:
             asyncio.run(_run_demo(Path(folder)))
         except DemoFailed as error:
-            raise click.ClickException(f"the demo did not go as told: {error}") from error
+            raise click.ClickException(escape_controls(f"the demo did not go as told: {error}")) from error
         except asyncio.CancelledError as error:
             raise click.Abort from error
 

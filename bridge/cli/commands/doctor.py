@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
+from bridge.cli.escaping import escape_controls
 from bridge.cli.shared_flags import json_flag, with_settings
-from bridge.cli.terminal import escape_controls
 from bridge.contract.wording import counted
 from bridge.errors import UsageError
 from bridge.settings import Settings

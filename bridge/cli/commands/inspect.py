@@ -6,8 +6,9 @@ from dataclasses import asdict
 
 import click
 
+from bridge.cli.escaping import escape_controls
 from bridge.cli.shared_flags import json_flag, with_settings
-from bridge.cli.terminal import console, escape_controls, grid, readable
+from bridge.cli.terminal import console, grid, readable
 from bridge.contract.permissions import open_operations
 from bridge.contract.wording import shortened
 from bridge.errors import Json, ToolError, UsageError

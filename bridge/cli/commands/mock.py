@@ -12,6 +12,7 @@ from bridge.backends.soap.auth.http_credentials import HttpCredentials
 from bridge.backends.soap.mock.fault_injection import FaultInjector
 from bridge.backends.soap.mock.server import MockServer
 from bridge.backends.soap.wsdl.sources import is_remote
+from bridge.cli.escaping import escape_controls
 from bridge.cli.shared_flags import PATH
 from bridge.cli.terminal import log_line
 from bridge.errors import UsageError
@@ -44,6 +45,6 @@ def command(wsdl: str | None, config: Path | None, port: int, latency: float, ce
         log_line(f"{name} is not served: {reason}.")
     with suppress(KeyboardInterrupt), mock:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        click.echo(f"The mock is ready at {mock.endpoint} and its WSDL is at {mock.wsdl}")
+        click.echo(escape_controls(f"The mock is ready at {mock.endpoint} and its WSDL is at {mock.wsdl}"))
         while True:
             time.sleep(0.2)  # a signal that another thread receives does not end a longer wait

@@ -10,8 +10,9 @@ from typing import Any
 import click
 from rich.text import Text
 
-from bridge.cli.shared_flags import PATH, json_flag, log_warnings
-from bridge.cli.terminal import console, escape_controls
+from bridge.cli.escaping import escape_controls
+from bridge.cli.shared_flags import PATH, json_flag
+from bridge.cli.terminal import console
 from bridge.settings.file import FILE_NAME
 from bridge.workbench.onboard.options import OnboardOptions
 from bridge.workbench.onboard.output.report import STAGES, Report, Stage
@@ -42,7 +43,6 @@ def command(as_json: bool, **given: Any) -> None:
 
     SOURCE is the path or URL of a WSDL, or the folder or git URL of a Python repository.
     """
-    log_warnings()
     options = OnboardOptions(**given)
     if as_json:
         report = onboard(options)

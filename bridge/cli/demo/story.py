@@ -15,7 +15,8 @@ from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from bridge.cli.terminal import console, escape_controls, grid
+from bridge.cli.escaping import escape_controls
+from bridge.cli.terminal import console, grid
 from bridge.errors import Json
 
 if TYPE_CHECKING:

@@ -56,7 +56,7 @@ async def probe(server: Remote) -> int:
             statuses.append(response.status_code)
 
     headers = _authorization(server)
-    logging.getLogger("mcp").addHandler(logging.NullHandler())  # it would print a traceback beside our own message
+    logging.getLogger("mcp").setLevel(logging.CRITICAL)  # it would print a traceback beside our own message
     try:
         async with (
             unwrapped(),

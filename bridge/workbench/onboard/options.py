@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from bridge.errors import UsageError
-from bridge.json_values import exact_number
+from bridge.json_values import exact_number, find_invalid_json, parse_integer
 from bridge.settings.file import FLAGS, load_settings
 from bridge.workbench.connect.jsonc import refuse_constant
 from bridge.workbench.onboard.backend_kind import Trial
@@ -57,13 +57,18 @@ def chosen_settings(options: OnboardOptions, file: SettingsFile, earlier: FlatSe
 def load_user_trials(path: Path) -> Mapping[str, list[Trial]]:
     """The calls in the user's --examples file, by operation. Raises `UsageError`."""
     try:
-        given = json.loads(path.read_bytes(), parse_float=exact_number, parse_constant=refuse_constant)
+        given = json.loads(
+            path.read_bytes(), parse_float=exact_number, parse_int=parse_integer, parse_constant=refuse_constant
+        )
     except OSError as error:
         raise UsageError(f"cannot read the examples in {path}: {error.strerror}; check --examples") from error
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid JSON ({error}): {_EXAMPLES_FORM}") from error
     if not isinstance(given, dict):
         raise UsageError(f"{path} does not hold an object: {_EXAMPLES_FORM}")
+    invalid = find_invalid_json(given)
+    if invalid:
+        raise UsageError(f"{path}: {': '.join(invalid)}")
     calls = {name: value if isinstance(value, list) else [value] for name, value in given.items()}
     for name, each in calls.items():
         if not each or not all(isinstance(arguments, dict) for arguments in each):

@@ -14,6 +14,7 @@ from bridge.backends.fault_rules import FaultRules
 from bridge.backends.interface import CallError, ConfiguredBackend, Deadline, Fault
 from bridge.contract.model import Contract
 from bridge.contract.permissions import Access, nearest, open_operations
+from bridge.contract.values.coercion import require_valid_json
 from bridge.dictionary.entries import Dictionary
 from bridge.errors import InvalidArguments, Json, UsageError
 from bridge.settings import Settings
@@ -127,6 +128,7 @@ def choose_ramp(
         access[procedure.operation] = "write" if procedure.writes else access.get(procedure.operation, "read")
     name = _require_read(name, access, backend.contract)
     try:
+        require_valid_json(arguments)
         checked = backend.check(name, arguments)
     except InvalidArguments as error:
         raise UsageError(f"--args does not fit {name}: {error.meaning}") from error
