@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from bridge.toolset.declaration import Toolset
     from bridge.toolset.legacy import Legacy
     from bridge.toolset.write_plans import Change, Draft, DraftState, Evidence
-    from bridge.writes.steps import OpenChange, OpenDraft
+    from bridge.writes.execution.steps import OpenChange, OpenDraft
 else:
     _MODULES = (
         "bridge.dictionary.codec",
@@ -31,7 +31,7 @@ else:
         "bridge.toolset.legacy",
         "bridge.toolset.declaration",
         "bridge.toolset.write_plans",
-        "bridge.writes.steps",
+        "bridge.writes.execution.steps",
     )
 
     # Import on first use, so that the command line, which lives in this package, starts without the engine.

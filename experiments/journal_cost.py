@@ -29,7 +29,8 @@ from bridge.store.state import open_state
 from bridge.toolset.call_context import TIME_LIMIT, CallContext
 from bridge.wiring import build_engine, curated_toolbox
 from bridge.writes.admission import WriteOptions
-from bridge.writes.journal import Journal
+from bridge.writes.journal import Journal, Row
+from bridge.writes.row_format import dump
 from bridge.writes.state_machine import Phase, Write
 from tools import toolset
 
@@ -138,10 +139,10 @@ async def _fill(folder: Path, rows: int) -> list[Write]:
     async with aclosing(SqliteStore(folder / "journal.db", _BACKEND, durable=False)) as store:
         journal = Journal(store)
         for n in track(range(1, rows), f"Journalling {rows:,} orders", console=Console(stderr=True), transient=True):
-            write = replace(model.write, id=f"W{n:019}", key=f"copy {n}", fingerprint=digest(n))
+            write = replace(model.write, id=f"W{n:019}", key=f"copy {n}", fingerprint=digest(n), identity=digest(n))
             begun = replace(write, phase=Phase.STARTED, entries=0)
-            row = await journal.insert(begun, await journal.earlier_writes(begun, time.time(), duplicates=True))
-            if not row or not await journal.replace(row, write, history):
+            row = await journal.insert(begun, await journal.earlier_writes(begun, duplicates=True))
+            if not row or not await journal.swap(row, Row(write, dump(write)), history):
                 raise RuntimeError(f"the journal did not take row {n}")
             writes.append(write)
     return writes
@@ -154,11 +155,11 @@ def _lookups(engine: Engine, writes: list[Write]) -> dict[str, Work]:
         assert await journal.get(chance.choice(writes).id)
 
     async def by_key() -> None:
-        assert await journal.by_key(_CALLER, chance.choice(writes).key or "")
+        assert await journal.by_key(_CALLER, chance.choice(writes).key or "", None)
 
     async def duplicate_check() -> None:
         write = chance.choice(writes)
-        found = await journal.earlier_writes(write, write.started, duplicates=True)
+        found = await journal.earlier_writes(write, duplicates=True)
         assert found.same_key and found.same_arguments
 
     sweep = engine.runner.recovery.sweep

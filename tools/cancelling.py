@@ -41,6 +41,7 @@ async def cancel_order(change: OpenChange, order_id: OrderId) -> Record:
         raise ToolError(WRONG_STATUS.error, meaning, advice, status=status)
     ordered = await _ordered(change, order_id)
     before = await _stock(change, ordered)
+    change.expect(1)
     await change.send(order_id=order_id)
     return await _read_back(change, order_id, ordered, before)
 

@@ -33,6 +33,7 @@ async def cleanup_incomplete_orders(change: OpenChange, order_ids: OrderIds | No
             why = await _why_leave(change, order)
             drafts.append({**order, "removable": not why, **({"why": why} if why else {})})
         return {"incomplete_orders": drafts, "removed": []}
+    change.expect(len(set(order_ids)))
     removed, left, failure = [], [], None
     for order_id in dict.fromkeys(order_ids):
         try:
@@ -63,7 +64,7 @@ async def _remove(change: OpenChange, order_id: int) -> str | None:
 async def _why_leave(desk: Legacy, order: Record) -> str | None:
     if order["status"] != "incomplete":
         return f"It is {order['status']}, not incomplete."
-    authorship = await desk.authorship(order["reference"] or "")
+    authorship = await desk.authorship(order["reference"] or "", order["order_id"])
     if authorship == "live":
         return "The bridge is still placing this order, or will remove the draft itself."
     if authorship == "ended":

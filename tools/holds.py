@@ -29,5 +29,6 @@ async def release_hold(change: OpenChange, customer_id: CustomerId) -> Credit:
         error = {"closed": "customer_closed", "active": "not_on_hold"}.get(credit.status, "unknown_status")
         meaning = f"There is no hold to release: {credit.standing}"
         raise ToolError(error, meaning, credit.advice, can_order=credit.can_order)
+    change.expect(1)
     await change.send(customer_id=customer_id, status="active")
     return await get_customer_credit(change, customer_id)

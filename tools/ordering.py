@@ -54,6 +54,11 @@ async def placed(desk: Legacy, order_id: int) -> Record:
     return await desk.call(GET_ORDER, order_id=order_id)
 
 
+async def is_not_cancelled(desk: Legacy, placed_order: Record) -> bool:
+    order = await desk.call(GET_ORDER, order_id=placed_order["order_id"])
+    return bool(order["status"] != "cancelled")
+
+
 def quantities(lines: list[Line]) -> Counter[str]:
     totals: Counter[str] = Counter()
     for line in lines:
@@ -72,8 +77,12 @@ ORDER = Draft(
 )
 
 
-# A model that retries may list the lines in another order.
-@toolset.write(ORDER, destructive=False, identity=lambda customer_id, lines: [customer_id, quantities(lines)])
+@toolset.write(
+    ORDER,
+    destructive=False,
+    identity=lambda customer_id, lines: [customer_id, quantities(lines)],  # a retry may list the lines in another order
+    still_holds=is_not_cancelled,
+)
 async def place_order(
     draft: OpenDraft[Record],
     customer_id: CustomerId,

@@ -10,13 +10,15 @@ from bridge.backends.interface import (
     CircuitOpen,
     CutOff,
     Fault,
-    HeldBack,
     LoginRefused,
+    MixedReply,
     NotSent,
     OutOfTime,
-    QueueTooLong,
+    PacingUnavailable,
     ReplyTooLarge,
+    SessionEnded,
     TimedOut,
+    Withdrawn,
     WriteChallenged,
 )
 from bridge.contract.wording import clipped
@@ -34,8 +36,12 @@ def explain(error: Exception, rules: FaultRules) -> ToolError:
             return _explain_fault(error, rules)
         case OutOfTime():
             return ToolError("backend_timeout", str(error), "Ask for less at a time, or try again later.", "later")
-        case HeldBack():
-            return _explain_held_back(error)
+        case Withdrawn():
+            return ToolError("write_interrupted", str(error), "Call again; the same idempotency_key will do.", "later")
+        case NotSent(retry_after=float() | int() as seconds):
+            return _explain_wait(error, seconds)
+        case SessionEnded():
+            return ToolError("login_failed", str(error), "Call again; the same idempotency_key will do.", "later")
         case WriteChallenged():
             advice = "Call again now: the bridge has what it needs to log in. The same idempotency_key will do."
             return ToolError("login_failed", str(error), advice, "later")
@@ -63,28 +69,34 @@ def as_tool_error(error: Exception) -> ToolError:
     return ToolError("internal_error", meaning, "Tell whoever runs the bridge: its log has the details.")
 
 
-def _explain_held_back(error: HeldBack) -> ToolError:
-    seconds = max(1, math.ceil(error.retry_after))
+def _explain_wait(error: NotSent, retry_after: float) -> ToolError:
+    seconds = _whole_seconds(retry_after)
     advice = f"Wait {seconds} s, then call again."
-    code, meaning = "state_unavailable", str(error)
+    code, meaning = "backend_busy", str(error)
     if isinstance(error, CircuitOpen):
         code, meaning = "backend_degraded", f"The backend is degraded, retry in {seconds}s. {error}"
-    elif isinstance(error, QueueTooLong):
-        code = "backend_busy"
+    elif isinstance(error, PacingUnavailable):
+        code = "state_unavailable"
     return ToolError(code, meaning, advice, "later", retry_after_s=seconds)
 
 
 def _explain_fault(fault: Fault, rules: FaultRules) -> ToolError:
     raw = _without_empty(code=fault.code, subcodes=list(fault.subcodes), text=fault.text, detail=fault.detail)
     wait = 5 if rules.is_busy(fault) else None
+    if fault.retry_after is not None:
+        wait = _whole_seconds(fault.retry_after)
     if entry := rules.dictionary_entry(fault):
         if fault.text.startswith(f"{entry.code} "):  # the backend's real code is in its text
             raw = {**(raw or {}), "code": entry.code, "text": fault.text.removeprefix(entry.code).strip()}
         return ToolError(entry.error, entry.meaning, entry.remediation, entry.retry, raw=raw, retry_after_s=wait)
     quoted = clipped(fault.text, _MAX_QUOTED_CHARACTERS)
     if wait:
-        advice = "Others are using the backend too. Wait a little, then call again."
+        advice = f"Others are using the backend too. Wait {wait} s, then call again."
         return ToolError("backend_busy", f"The backend is busy: {quoted}", advice, "later", raw=raw, retry_after_s=wait)
+    if isinstance(fault, MixedReply):
+        meaning, advice = f"The backend reports a failure in some rows: {quoted}", "Read `raw` for each row's result."
+        rows = {"rows_applied": fault.applied, "rows_failed": fault.failed} if fault.rows_stand_alone else {}
+        return ToolError("backend_fault", meaning, advice, "after_fix", raw=raw, **rows)
     effect = rules.effect(fault)
     if effect == "refused":
         advice = "Read `raw` for the backend's reason, correct the request and call again."
@@ -94,6 +106,10 @@ def _explain_fault(fault: Fault, rules: FaultRules) -> ToolError:
         return ToolError("backend_fault", meaning, _TRY_LATER, "later", raw=raw)
     advice = "Read `raw`: some backends answer this way for a missing record or a bad value. If not, try again later."
     return ToolError("backend_fault", meaning, advice, "after_fix", raw=raw)
+
+
+def _whole_seconds(seconds: float) -> int:
+    return max(1, math.ceil(seconds))
 
 
 def _without_empty(**values: Json) -> dict[str, Json] | None:

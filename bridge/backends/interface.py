@@ -1,6 +1,7 @@
 """What every kind of backend offers, and the ways in which a call to one can fail, split by phase."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
@@ -22,6 +23,12 @@ class Deadline:
     send_by: float | None = None
     """Set for a write: the wall-clock time after which no byte of it may leave. It also gets a fresh connection."""
 
+    session: str | None = None
+    """Set to hold the call back unless it can go in this login session, which an earlier `Reply` named."""
+
+    final_check: Callable[[], Future[None]] | None = None
+    """To be called, from any thread, just before the request leaves. It or its future may raise `NotSent`."""
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:
@@ -30,6 +37,10 @@ class Reply:
     headers: dict[str, Json] = field(default_factory=dict)
     age: float | None = None
     """Seconds since the backend was asked, if the reply comes from the cache."""
+    is_empty: bool = field(default=False, compare=False)
+    """Whether the backend sent no content at all, which says nothing of what it did or holds."""
+    session: str | None = field(default=None, compare=False)
+    """A name for the login session that the call went in, if there is one. It is not the session's token."""
 
     def to_json(self) -> dict[str, Json]:
         """The result of a generated tool."""
@@ -66,6 +77,9 @@ class ConfiguredBackend(Backend, Protocol):
 class CallError(Exception):
     """A backend call gave no result. The message is a sentence for the agent, free of secrets."""
 
+    retry_after: float | None = None
+    """Seconds within which another call would not help. Unless it is `HeldBack`, the backend itself said so."""
+
 
 class NotSent(CallError):
     """The request never reached the backend's logic; unless a subclass says otherwise, no byte of it left."""
@@ -95,8 +109,14 @@ class CallAgain(NotSent):
     """The backend rejected the call, with no effect, because a session had expired. A retry gets a new session."""
 
 
+class SessionEnded(LoginRefused):
+    """The login session in which a write began is over, and the backend may have dropped its work."""
+
+
 class HeldBack(NotSent):
-    """The guard did not let the call out, and a retry within `retry_after` seconds would not help."""
+    """The guard did not let the call out."""
+
+    retry_after: float
 
     def __init__(self, message: str, retry_after: float) -> None:
         super().__init__(message)
@@ -105,6 +125,14 @@ class HeldBack(NotSent):
 
 class CircuitOpen(HeldBack):
     """The backend has been failing, and is being left alone."""
+
+
+class Paused(HeldBack):
+    """The backend has asked for a pause."""
+
+
+class Withdrawn(HeldBack):
+    """Its caller gave the call up while it was waiting to leave."""
 
 
 class QueueTooLong(HeldBack):
@@ -147,6 +175,11 @@ class ReplyTooLarge(BadReply):
 class Fault(CallError):
     """An error that the backend itself reported, such as a SOAP fault."""
 
+    status: int | None = None
+    """The HTTP status that it came with."""
+    is_certain = False
+    """Whether what it did to the backend is known without a rule for its code, and is not just a convention."""
+
     def __init__(
         self,
         code: str,
@@ -166,8 +199,32 @@ class Fault(CallError):
         self.detail = detail
 
 
+@dataclass(frozen=True, slots=True)
+class FailedRow:
+    row: int
+    """Counted from 1."""
+    code: str | None
+    message: str | None
+
+
+class MixedReply(Fault):
+    """A normal reply in which some rows report a failure and others do not. Its call must never be sent again."""
+
+    rows_stand_alone = False
+    """Whether the good rows are known to have taken effect."""
+    applied: list[int]
+    failed: list[FailedRow]
+
+
 def during_login(error: CallError) -> NotSent:
     """Whatever went wrong while logging in, the call itself has not left."""
     if isinstance(error, NotSent):
         return error
-    return NotSent(f"The call was not sent, because logging in failed. {error}")
+    return not_sent(f"The call was not sent, because logging in failed. {error}", error.retry_after)
+
+
+def not_sent(message: str, retry_after: float | None) -> NotSent:
+    """For a login that failed, perhaps with a request for a pause."""
+    error = NotSent(message)
+    error.retry_after = retry_after
+    return error

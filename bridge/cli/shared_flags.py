@@ -2,7 +2,6 @@
 
 import functools
 import getpass
-import logging
 import os
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -12,6 +11,7 @@ from typing import Any
 import click
 
 from bridge.cli.demo.stand_in import on_the_stand_in
+from bridge.json_values import escape_surrogates
 from bridge.settings import Settings
 from bridge.settings.field_types import expanded
 from bridge.settings.file import FLAGS, load_settings
@@ -57,7 +57,6 @@ def with_settings_and_demo(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(config: Path | None, **given: Any) -> None:
-        log_warnings()
         flags = {name: given.pop(name) for name in FLAGS}
         command(load_settings(config, **flags), **given)
 
@@ -66,12 +65,8 @@ def with_settings_and_demo(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def log_warnings() -> None:
-    logging.basicConfig(format="legacy-bridge: %(message)s", level=logging.WARNING)
-
-
 def os_user() -> str:
     try:
-        return getpass.getuser()
+        return escape_surrogates(getpass.getuser())
     except (OSError, KeyError):  # a container's user may have no name
         return f"uid-{os.getuid()}"

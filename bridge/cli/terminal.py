@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bridge.backends.soap.charsets import decode
-from bridge.cli.escaping import escape_controls as escape_controls
+from bridge.cli.escaping import escape_controls
 from bridge.errors import UsageError
 
 _PIPED_WIDTH = 200

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import click
 
-from bridge.cli.terminal import console, escape_controls, grid
+from bridge.cli.escaping import escape_controls
+from bridge.cli.terminal import console, grid
 from bridge.clock import timestamp
 from bridge.errors import Json
 from bridge.writes.journal import HistoryEntry
@@ -23,6 +24,7 @@ def summary(write: Write, backend: str, now: float) -> dict[str, Json]:
         "tool": write.tool,
         "outcome": write.outcome.value,
         "cleanup": write.cleanup.value,
+        "evidence": write.evidence.value if write.evidence else None,
         "next": _next_step(write, now),
     }
 
@@ -48,10 +50,10 @@ def print_summaries(writes: Sequence[dict[str, Json]], as_json: bool) -> None:
     if not writes:
         console().print("No writes.")
         return
-    columns = ["write_id", "started", "caller", "tool", "outcome", "cleanup"]
+    columns = ["write_id", "started", "caller", "tool", "outcome", "evidence", "cleanup"]
     if len({write["backend"] for write in writes}) > 1:
         columns.append("backend")
-    console().print(grid([[write[column] for column in columns] for write in writes], columns))
+    console().print(grid([[write[column] or "" for column in columns] for write in writes], columns))
     for write in writes:
         _print_next_step(write)
 
@@ -99,15 +101,16 @@ def _next_step(write: Write, now: float) -> str | None:
     if write.due is None:
         # Never `applied|not_applied`: pasted into a shell, that is a pipe, and rules the write applied.
         task, outcome = "Look in the backend whether OUTCOME is applied or not_applied", "OUTCOME"
+        if write.done:
+            task = "Look in the backend whether the last call took effect too, and so OUTCOME is applied or partial"
         if write.outcome is Outcome.NOT_APPLIED:
             draft = f"id {write.draft_id}" if write.draft_id else f"reference {write.id}"
             task, outcome = f"Remove any draft with the {draft}", "not_applied"
         return f"{write.note} {task}, then run: legacy-bridge writes resolve {write.id} --outcome {outcome}"
     if write.due <= now:
         needs = f"the toolset {write.toolset}" if write.toolset else "no toolset"
-        return (
-            f"No bridge is working on it. With its backend and {needs}, start one or run: legacy-bridge writes recover"
-        )
+        advice = f"With its backend, its login and {needs}, start one or run: legacy-bridge writes recover"
+        return f"No bridge is working on it. {advice}"
     if write.phase is Phase.AWAITING_APPROVAL:
         return f"By {timestamp(write.due)}, deny it or run: legacy-bridge writes approve {write.id}"
     if write.phase is Phase.APPROVED:

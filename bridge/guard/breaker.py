@@ -11,8 +11,8 @@ from contextlib import suppress
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from bridge.backends.interface import CircuitOpen
-from bridge.clock import Clock
+from bridge.backends.interface import CircuitOpen, Paused
+from bridge.clock import WatchedClock
 from bridge.guard.circuit import Circuit
 from bridge.store import Store, update
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _KEY = "breaker/1"
 _RECOVERY_DELAY = 5.0  # seconds for which recovery leaves a due probe to agents' calls
+_PAUSED = "paused"  # in place of an ending, while the circuit is open at the backend's own request
+_PROBE_POLL = 0.25
 # Only the kind of failure is reported, since its text may be about another caller's request.
 _CAUSES = {
     "not_sent": " The last could not be sent.",
@@ -34,7 +36,7 @@ _CAUSES = {
 class Breaker:
     """Opens after `failures` failures in a row. After `reset` seconds, one call among all processes is the probe."""
 
-    def __init__(self, store: Store, failures: int, reset: float, probe_lease: float, clock: Clock) -> None:
+    def __init__(self, store: Store, failures: int, reset: float, probe_lease: float, clock: WatchedClock) -> None:
         self._store = store
         self._fail_max = failures
         self._reset = reset
@@ -64,6 +66,22 @@ class Breaker:
             return circuit
         return await self._update(start_probe, self._probe_lease)
 
+    async def confirm(self, admitted: Circuit) -> None:
+        """Raise `HeldBack` if the circuit has opened since this call was admitted."""
+        circuit = await self.circuit()
+        if circuit.generation != admitted.generation:
+            self._raise_if_open(circuit, for_recovery=False)
+
+    async def pause(self, seconds: float) -> None:
+        """Open the circuit for as long as the backend has asked, unless it is already open for longer."""
+
+        def open_for_pause(circuit: Circuit, breaker: "CircuitBreaker") -> None:
+            if circuit.state != "open" or self._time_left(circuit) < seconds:
+                breaker.open()
+                circuit.last_ending = _PAUSED
+
+        await self._update(open_for_pause, seconds)
+
     async def record(self, admitted: Circuit, *, failed: bool, ending: str) -> None:
         """Count the outcome of a call, unless the state has changed since it was admitted."""
 
@@ -77,7 +95,8 @@ class Breaker:
                 with suppress(ConnectionError):
                     breaker.call(outcome)
 
-        if failed or (await self.circuit()).failures:  # otherwise nothing would change, and pybreaker stays unloaded
+        # In the usual case nothing would change, and pybreaker stays unloaded.
+        if failed or admitted.state != "closed" or (await self.circuit()).failures:
             await self._update(replay, self._reset)
 
     async def release(self, admitted: Circuit) -> None:
@@ -91,17 +110,24 @@ class Breaker:
             await self._update(reopen, 0.0)
 
     def _raise_if_open(self, circuit: Circuit, for_recovery: bool) -> None:
-        now = self._clock()
-        clock_set_back = now < circuit.since - self._reset
+        clock_set_back = self._clock() < circuit.since - self._reset
         if circuit.state == "closed" or clock_set_back:
             return
-        wait = circuit.until - now
+        wait = self._time_left(circuit)
+        if circuit.last_ending == _PAUSED:
+            if wait > 0:
+                retry_after = wait if circuit.state == "open" else _PROBE_POLL
+                raise Paused("The backend has asked for a pause, so the call was not sent.", retry_after)
+            return
         if for_recovery:
             wait += min(_RECOVERY_DELAY, self._reset)
         elif circuit.state == "half-open":
             wait = min(wait, 2.0)  # the probe may succeed long before its lease runs out
         if wait > 0:
             raise CircuitOpen(f"{circuit.failures} calls in a row failed.{_CAUSES.get(circuit.last_ending, '')}", wait)
+
+    def _time_left(self, circuit: Circuit) -> float:
+        return self._clock.time_left(circuit.until, circuit.until - circuit.since)
 
     async def _update(self, change: Callable[[Circuit, "CircuitBreaker"], None], duration: float) -> Circuit:
         """Let pybreaker change the stored circuit atomically. A state that it enters lasts `duration` seconds."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from bridge.backends.interface import QueueTooLong
-from bridge.clock import Clock
+from bridge.clock import WatchedClock
 from bridge.guard.token_ledger import MEMBER_TTL, TokenLedger
 from bridge.guard.wait_queue import Waiter, WaitQueue
 from bridge.settings.rate import Rate
@@ -26,7 +26,13 @@ class Bucket:
     """
 
     def __init__(
-        self, store: Store, rate: Rate | None, hold: float, member: str, clock: Clock, travel: float | None = None
+        self,
+        store: Store,
+        rate: Rate | None,
+        hold: float,
+        member: str,
+        clock: WatchedClock,
+        travel: float | None = None,
     ) -> None:
         self._store = store
         self._rate = rate
@@ -124,13 +130,13 @@ class Bucket:
         return await self._update(change)
 
     async def _read(self) -> TokenLedger:
-        ledger = TokenLedger.load(await self._store.get(_KEY), self._clock())
+        ledger = TokenLedger.load(await self._store.get(_KEY), self._clock(), self._clock.skipped_since)
         ledger.join(self._member, self._rate)
         return ledger
 
     async def _update(self, change: Callable[[TokenLedger], T]) -> T:
         def apply(stored: bytes | None) -> tuple[bytes, T]:
-            ledger = TokenLedger.load(stored, self._clock())
+            ledger = TokenLedger.load(stored, self._clock(), self._clock.skipped_since)
             ledger.join(self._member, self._rate)
             for token in [each for each in ledger.in_flight if each.startswith(self._member)]:
                 if token not in self._arrival_times:  # the store was down when this call ended

@@ -17,7 +17,7 @@ class Circuit:
     until: float = 0.0
     """When an open circuit may be probed, or when the probe's lease runs out."""
     last_ending: str = ""
-    """How the last counted call ended, as the audit log spells it."""
+    """How the last counted call ended, as the audit log spells it, or `paused` if the backend asked for a pause."""
 
     @classmethod
     def load(cls, stored: bytes | None) -> "Circuit":

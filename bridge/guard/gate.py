@@ -4,13 +4,14 @@ import asyncio
 import enum
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from random import Random
 
 import tenacity
 
-from bridge.backends.fault_rules import FaultRules
+from bridge.backends.fault_rules import FaultRules, SendResult
 from bridge.backends.interface import (
     Backend,
     BadReply,
@@ -23,11 +24,13 @@ from bridge.backends.interface import (
     NotSent,
     OutOfTime,
     PacingUnavailable,
+    Paused,
     Reply,
     SentTooLate,
     TimedOut,
+    Withdrawn,
 )
-from bridge.clock import Clock
+from bridge.clock import WatchedClock
 from bridge.errors import Json
 from bridge.guard.breaker import Breaker
 from bridge.guard.bucket import Bucket
@@ -42,6 +45,12 @@ log = logging.getLogger(__name__)
 _ENDINGS = {Fault: "fault", TimedOut: "timeout", CutOff: "cut_off", BadReply: "bad_reply", NotSent: "not_sent"}
 _STOP, _WAIT = tenacity.stop_after_attempt(3), tenacity.wait_exponential(multiplier=0.2, max=4)
 _STOP_IF_BUSY, _WAIT_IF_BUSY = tenacity.stop_after_attempt(6), tenacity.wait_exponential(multiplier=1, max=4)
+
+_ADMISSION_LIFETIME = 0.05
+"""Seconds after which a call that has not left yet asks the breaker again."""
+
+_CLEARED: Future[None] = Future()
+_CLEARED.set_result(None)
 
 
 class Purpose(enum.Enum):
@@ -60,6 +69,8 @@ class Requester:
     start_by: float
     purpose: Purpose = Purpose.ORDINARY
     calls: list[BackendCall] = field(default_factory=list)
+    has_withdrawn: Callable[[], bool] = lambda: False
+    """Whether the call is no longer wanted. It is asked from any thread, up to the moment that the call leaves."""
 
 
 @dataclass(slots=True)
@@ -69,8 +80,11 @@ class Permit:
     requester: Requester
     token: str | None = None
     admitted: Circuit | None = None
+    admitted_at: float = 0.0
+    """On the monotonic clock."""
     waited: float = 0.0
     used: bool = False
+    cancelled: bool = False
 
 
 @dataclass
@@ -84,37 +98,44 @@ class Gate:
     faults: FaultRules
     listeners: Sequence[EventListener]
     timeout: float
-    clock: Clock
+    clock: WatchedClock
     clock_skew: Callable[[], float]
     random: Random
     _in_flight: set[asyncio.Task[Reply]] = field(default_factory=set)
 
     async def read(self, operation: str, arguments: Mapping[str, Json], requester: Requester) -> Reply:
         """Send a read with checked arguments, and retry it where that is safe."""
-        async for attempt in self.retries(requester.start_by, retry_on=(NotSent, CutOff)):
+        async for attempt in self.retries(requester.start_by, is_write=False):
             with attempt:
                 async with self.permit(requester) as permit:
                     reply = await self.send(permit, operation, arguments)
         return reply
 
-    def retries(self, start_by: float, retry_on: tuple[type[CallError], ...]) -> tenacity.AsyncRetrying:
-        """Attempts for one call: another follows a busy fault or one of `retry_on`, if it can start in time."""
+    def retries(self, start_by: float, *, is_write: bool) -> tenacity.AsyncRetrying:
+        """Attempts for one call, while they can start in time. A write gets another only if it provably did nothing."""
 
         def is_retryable(error: BaseException) -> bool:
             if isinstance(error, HeldBack | LoginRefused):
-                return False
-            return isinstance(error, retry_on) or self.faults.is_busy(error)
+                return isinstance(error, Paused)
+            if is_write:
+                return isinstance(error, NotSent) or self.faults.is_declared_busy(error)
+            return isinstance(error, NotSent | CutOff) or self.faults.is_busy(error)
 
         was_busy = tenacity.retry_if_exception(self.faults.is_busy)
+        was_paused = tenacity.retry_if_exception_type(Paused)
 
         # tenacity's own jitter and deadline would use the global random source and clock, not those passed in.
         def wait(state: tenacity.RetryCallState) -> float:
+            error = state.outcome.exception() if state.outcome else None
+            if isinstance(error, CallError) and error.retry_after:
+                return error.retry_after
             backoff = _WAIT_IF_BUSY if was_busy(state) else _WAIT
             return backoff(state) * self.random.uniform(1.0, 1.25)
 
         def stop(state: tenacity.RetryCallState) -> bool:
             out_of_attempts = _STOP_IF_BUSY if was_busy(state) else _STOP
-            return out_of_attempts(state) or self.clock() + state.upcoming_sleep >= start_by
+            out_of_time = self.clock() + state.upcoming_sleep >= start_by
+            return out_of_time or (out_of_attempts(state) and not was_paused(state))
 
         retry = tenacity.retry_if_exception(is_retryable)
         return tenacity.AsyncRetrying(retry=retry, wait=wait, stop=stop, reraise=True)
@@ -132,7 +153,8 @@ class Gate:
                 await self.breaker.check(for_recovery=for_recovery)
                 permit.token = await self.bucket.take(requester.caller, requester.start_by, for_write=for_write)
                 permit.admitted = await self.breaker.admit(for_recovery=for_recovery)
-            permit.waited = self.clock() - began
+            permit.admitted_at, permit.waited = self.clock.monotonic(), self.clock() - began
+            _require_wanted(permit)
             yield permit
         finally:
             if permit.token and not permit.used:
@@ -141,16 +163,31 @@ class Gate:
                 await _best_effort(self.breaker.release(permit.admitted))
 
     async def send(
-        self, permit: Permit, operation: str, arguments: Mapping[str, Json], send_by: float | None = None
+        self,
+        permit: Permit,
+        operation: str,
+        arguments: Mapping[str, Json],
+        send_by: float | None = None,
+        session: str | None = None,
     ) -> Reply:
         """Send checked arguments once. A write has a `send_by` time, on the clock that all processes share."""
         permit.used = True
-        deadline = Deadline(self.timeout, None if send_by is None else send_by - self.clock_skew())
+        local_send_by = None if send_by is None else send_by - self.clock_skew()
+        deadline = Deadline(self.timeout, local_send_by, session, self._final_check(permit))
         # Cancelling the caller does not stop the backend's work, so it must not stop our accounting either.
         task = asyncio.create_task(self._call_backend(permit, operation, arguments, deadline))
         self._in_flight.add(task)
         task.add_done_callback(self._on_call_done)
-        return await asyncio.shield(task)
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            permit.cancelled = True
+            raise
+
+    async def expect_late_effect(self) -> None:
+        """Share no read for a while, because a write that was answered does not show in the backend yet."""
+        with suppress(StoreError):  # without the store no read is shared anyway
+            await self.epochs.write_begins()
 
     async def close(self) -> None:
         """Stop waiting for calls whose callers have gone. Their tokens return by time, as a dead process's do."""
@@ -158,6 +195,24 @@ class Gate:
             task.cancel()
         await asyncio.gather(*self._in_flight, return_exceptions=True)
         await _best_effort(self.bucket.leave())
+
+    def _final_check(self, permit: Permit) -> Callable[[], Future[None]]:
+        """A call may still wait after its permit: for the journal, a login, a worker or a connection."""
+        loop = asyncio.get_running_loop()
+
+        async def check_again() -> None:
+            if permit.admitted:
+                with _store_required():
+                    await self.breaker.confirm(permit.admitted)
+            _require_wanted(permit)
+
+        def check() -> Future[None]:
+            _require_wanted(permit)
+            if self.clock.monotonic() < permit.admitted_at + _ADMISSION_LIFETIME:
+                return _CLEARED
+            return asyncio.run_coroutine_threadsafe(check_again(), loop)
+
+        return check
 
     async def _call_backend(
         self, permit: Permit, operation: str, arguments: Mapping[str, Json], deadline: Deadline
@@ -170,7 +225,7 @@ class Gate:
                     write_ticket = await self.epochs.write_begins()
             with backend_span(operation, is_write=is_write):
                 reply = await self.backend.call(operation, arguments, deadline)
-            self.faults.check_reply(operation, reply)
+            reply = self.faults.check_reply(operation, reply, is_write=is_write)
         except Exception as error:
             failure = error
         call = BackendCall(operation, self._ending(failure), permit.waited, self.clock() - began)
@@ -178,7 +233,9 @@ class Gate:
         for listener in self.listeners:
             listener.backend_call(call)
         await self._record_end(permit, failure, call.ending)
-        if write_ticket and isinstance(failure, NotSent | Fault | None):  # after any other failure it may still land
+        # An empty reply, such as a 202, may only mean that the call was queued.
+        may_still_land = self.faults.send_result(failure) is SendResult.UNKNOWN if failure else reply.is_empty
+        if write_ticket and not may_still_land:
             await _best_effort(self.epochs.write_ended(write_ticket))
         if failure:
             raise failure
@@ -187,7 +244,9 @@ class Gate:
     async def _record_end(self, permit: Permit, error: Exception | None, ending: str) -> None:
         """Tell the breaker first, so that no waiting call gets this token before a failure has been counted."""
         caused_by_bridge = isinstance(error, SentTooLate | HeldBack) or not isinstance(error, CallError | None)
-        if permit.admitted and caused_by_bridge:
+        if isinstance(error, CallError) and error.retry_after and not caused_by_bridge:
+            await _best_effort(self.breaker.pause(error.retry_after))
+        elif permit.admitted and caused_by_bridge:
             await _best_effort(self.breaker.release(permit.admitted))
         elif permit.admitted:
             failed = self.faults.is_infrastructure(error)
@@ -209,6 +268,11 @@ class Gate:
         self._in_flight.discard(task)
         if not task.cancelled():
             task.exception()  # its caller may be gone, and asyncio would log the error as never retrieved
+
+
+def _require_wanted(permit: Permit) -> None:
+    if permit.cancelled or permit.requester.has_withdrawn():
+        raise Withdrawn("The request was cancelled before its call had left.", 0.0)
 
 
 @contextmanager

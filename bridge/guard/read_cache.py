@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -22,12 +22,16 @@ class _ReadInFlight:
 
 
 class SharedReads:
-    """A reply is shared only with the same caller, and only until the next write. `lifetimes` is by operation."""
+    """A reply is shared only with the same caller and `login`, and only until the next write.
 
-    def __init__(self, gate: Gate, cache: Cache, lifetimes: Mapping[str, float]) -> None:
+    `lifetime` gives the seconds for which an operation's replies are cached.
+    """
+
+    def __init__(self, gate: Gate, cache: Cache, lifetime: Callable[[str], float], login: str | None) -> None:
         self._gate = gate
         self._cache = cache
-        self._lifetimes = lifetimes
+        self._lifetime = lifetime
+        self._login = login
         self._in_flight: dict[str, _ReadInFlight] = {}
 
     async def read(
@@ -42,7 +46,7 @@ class SharedReads:
         try:
             if epoch is None:
                 return await self._gate.read(operation, arguments, requester)
-            key = f"reply/1/{digest([epoch, requester.caller, operation, json.dumps(arguments)])}"
+            key = f"reply/1/{digest([epoch, self._login, requester.caller, operation, json.dumps(arguments)])}"
             if cached := await self._cached(key, operation):
                 return cached
             if key not in self._in_flight:
@@ -65,7 +69,7 @@ class SharedReads:
                 read.task.cancel()  # if it is still waiting for a token, it now sends nothing
 
     async def _cached(self, key: str, operation: str) -> Reply | None:
-        lifetime, stored = self._lifetimes.get(operation, 0.0), None
+        lifetime, stored = self._lifetime(operation), None
         if lifetime:
             with suppress(StoreError):
                 stored = await self._cache.get(key)
@@ -80,8 +84,8 @@ class SharedReads:
     ) -> Reply:
         asked_at = self._gate.clock()
         reply = await self._gate.read(operation, arguments, requester)
-        if self._lifetimes.get(operation):
+        if lifetime := self._lifetime(operation):
             with suppress(StoreError):
                 stored = pydantic_core.to_json([asked_at, reply.result, reply.warnings, reply.headers])
-                await self._cache.set(key, stored, self._lifetimes[operation])
+                await self._cache.set(key, stored, lifetime)
         return reply

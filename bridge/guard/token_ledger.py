@@ -3,7 +3,7 @@
 import json
 import struct
 from bisect import bisect_right, insort
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from bridge.settings.rate import Rate
@@ -46,8 +46,13 @@ class TokenLedger:
     """The rate that the stored times and the throttle refer to. With no process live, that of one that has gone."""
 
     @classmethod
-    def load(cls, stored: bytes | None, now: float) -> "TokenLedger":
-        """The stored ledger, without the members and tokens that no longer matter at `now`."""
+    def load(
+        cls, stored: bytes | None, now: float, skipped_since: Callable[[float], float] = lambda _: 0.0
+    ) -> "TokenLedger":
+        """The stored ledger, without the members and tokens that no longer matter at `now`.
+
+        `skipped_since` tells by how much the clock was set forward after a given time.
+        """
         if not stored:
             return cls(now)
         text, _, packed = stored.partition(b"\n")
@@ -56,6 +61,8 @@ class TokenLedger:
         ledger._update_rates()
         if now < saved_at - _CLOCK_JUMP:
             return ledger._after_clock_set_back(now)
+        if skipped := skipped_since(saved_at):
+            ledger._postpone(min(skipped, now - saved_at))
         ledger._advance_to(now)
         return ledger
 
@@ -157,6 +164,14 @@ class TokenLedger:
         rounds, place = divmod(ahead, tokens)
         first = returns[place - free] - cutoff if place >= free else 0.0
         return first + rounds * rate.window
+
+    def _postpone(self, seconds: float) -> None:
+        """Move every time on record, so that a step of the clock returns no token and drops no member early."""
+        self.members = {name: (size, window, end + seconds) for name, (size, window, end) in self.members.items()}
+        self.in_flight = {token: returns_at + seconds for token, returns_at in self.in_flight.items()}
+        self.cooling_down = [returns_at + seconds for returns_at in self.cooling_down]
+        if self.throttle:
+            self.throttle = (self.throttle[0], self.throttle[1] + seconds)
 
     def _advance_to(self, now: float) -> None:
         """Drop the members and tokens that no window counts any more."""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from random import Random
 
-from bridge.clock import Clock
+from bridge.clock import WatchedClock
 from bridge.store import Store, update
 
 _KEY = "epoch/1"
@@ -13,7 +13,7 @@ _KEY = "epoch/1"
 class WriteEpochs:
     """`max_landing_time` is how long a write may still take effect when nobody reports that it has ended."""
 
-    def __init__(self, store: Store, max_landing_time: float, clock: Clock, random: Random) -> None:
+    def __init__(self, store: Store, max_landing_time: float, clock: WatchedClock, random: Random) -> None:
         self._store = store
         self._max_landing_time = max_landing_time
         self._clock = clock
@@ -43,8 +43,8 @@ class WriteEpochs:
 
     def _load(self, stored: bytes | None) -> tuple[str, dict[str, float]]:
         name, writes = json.loads(stored) if stored else ("first", {})
-        now = self._clock()
-        return name, {ticket: until for ticket, until in writes.items() if until > now}
+        time_left = self._clock.time_left
+        return name, {ticket: end for ticket, end in writes.items() if time_left(end, self._max_landing_time) > 0}
 
     def _new_name(self) -> str:
         return f"{self._random.getrandbits(64):x}"  # not a count, which would repeat if the store were lost

@@ -13,6 +13,7 @@ from bridge.server.paging.pages import MAX_UNPAGED_BYTES, ResultPages
 from bridge.server.tools.tool import Tool
 from bridge.telemetry.events import EventListener, ToolCall
 from bridge.toolset.call_context import ApprovalRequired, CallContext
+from bridge.writes.responses import NOTHING_SENT
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +86,7 @@ class Toolbox:
         except Exception as error:
             failure = as_tool_error(error).to_json()
         if self._is_write(name) and failure["error"] in ("invalid_arguments", "not_allowed"):
-            failure = {**failure, "outcome": "not_applied", "cleanup": "none", **failure}
+            failure = {**failure, **NOTHING_SENT, **failure}
         return await self._encode_and_page(failure, request, is_error=True)
 
     def _find_tool(self, name: str, request: CallContext) -> Tool:

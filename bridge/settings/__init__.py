@@ -1,9 +1,10 @@
 """The settings, section by section, with their defaults."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from bridge.settings.auth import AuthSettings
 from bridge.settings.field_types import Count, Location, Seconds, Secret, Section, Text, Texts, Url, resolve_path
@@ -79,17 +80,47 @@ class FaultSettings(Section):
     busy: Texts = []
     refused: Texts = []
     infrastructure: Texts = []
+    undeclared: Literal["refused", "unknown"] = "refused"
+    """What a `Client` fault that no rule matches means for a write."""
 
 
 class FailureSettings(Section):
+    """A `success_when` or `failure_when` rule."""
+
     path: Text
     values: Annotated[list[str | int | bool], Field(min_length=1)]
+    message: Text | None = None
+    """The path of the backend's own words."""
+    whole: bool = False
+    """Whether one bad row of a list fails the whole call."""
+    each: bool = False
+    """Whether each row of a list succeeds or fails on its own."""
+
+    @model_validator(mode="after")
+    def _is_whole_or_each(self) -> Self:
+        if self.whole and self.each:
+            raise ValueError("whole and each contradict each other: keep one")
+        return self
 
 
 class OperationSettings(Section):
     cache: Annotated[float, Field(ge=0, le=86_400)] = 0.0
     failure_when: FailureSettings | None = None
+    success_when: FailureSettings | None = None
     hidden: dict[str, Secret] = {}
+
+    @property
+    def reply_rules(self) -> dict[str, FailureSettings]:
+        """The rules that are set, by the name of their setting."""
+        rules = {"success_when": self.success_when, "failure_when": self.failure_when}
+        return {name: rule for name, rule in rules.items() if rule}
+
+
+_NO_OPERATION_SETTINGS = OperationSettings.model_construct()
+
+
+def is_glob(name: str) -> bool:
+    return "*" in name or "?" in name or "[" in name
 
 
 class StateSettings(Section):
@@ -116,6 +147,21 @@ class Settings(Section):
     http: HttpSettings = Field(default_factory=HttpSettings)
     audit: AuditSettings = Field(default_factory=AuditSettings)
     state: StateSettings = Field(default_factory=StateSettings)
+
+    def tables_for(self, operation: str) -> list[str]:
+        """The names under `[operations]` that apply, weakest first: globs, the shorter first, then the exact name."""
+        globs = [name for name in self.operations if is_glob(name) and fnmatchcase(operation, name)]
+        return sorted(globs, key=len) + ([operation] if operation in self.operations else [])
+
+    def for_operation(self, operation: str) -> OperationSettings:
+        """The tables that apply, merged key by key. `success_when` and `failure_when` are replaced together."""
+        merged = _NO_OPERATION_SETTINGS
+        for name in self.tables_for(operation):
+            table = self.operations[name]
+            keys = table.model_fields_set | ({"success_when", "failure_when"} if table.reply_rules else set())
+            values = {key: getattr(table, key) for key in keys}
+            merged = merged.model_copy(update={**values, "hidden": merged.hidden | table.hidden})
+        return merged
 
     def but(self, section: str, **values: object) -> "Settings":
         """A copy with some values of one section replaced. The new values are not validated."""

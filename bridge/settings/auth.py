@@ -146,6 +146,18 @@ class AuthSettings(Section):
     origins: list[Url] = []
     refused: Texts = []
 
+    def public_values(self) -> dict[str, str]:
+        """What tells this login from another on the same endpoint, without any secret. Raises `UsageError`."""
+        accounts = filter(None, (self.basic, self.digest, self.ntlm, self.username_token))
+        users = {name if isinstance(name, str) else name.reveal() for name in (each.username for each in accounts)}
+        named = {
+            **{f"user {number}": user for number, user in enumerate(sorted(users))},
+            **{f"header {name.lower()}": value for name, value in self.headers.items()},
+            **{f"hidden {path}": value for path, value in self.hidden.items()},
+            **{f"login {path}": value for path, value in (self.login.arguments if self.login else {}).items()},
+        }
+        return {name: value for name, value in named.items() if isinstance(value, str)}
+
     @model_validator(mode="after")
     def _one_authorization(self) -> Self:
         users = [name for name in ("basic", "digest", "ntlm", "bearer") if getattr(self, name)]

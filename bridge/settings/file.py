@@ -53,6 +53,8 @@ def load_settings(path: Path | None, **flags: Any) -> Settings:
         except ValidationError as error:
             raise UsageError(f"--{flag}: {_describe_error(error.errors()[0])}") from error
         settings = settings.but(section, **{key: getattr(getattr(checked, section), key)})
+    if flags.get("endpoint"):  # a rehearsal must not reach the real service through the address of one port
+        settings = settings.but("backend", endpoints={})
     return settings
 
 

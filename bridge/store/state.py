@@ -12,6 +12,7 @@ import platformdirs
 
 from bridge.clock import Clock
 from bridge.errors import UsageError
+from bridge.json_values import SURROGATE
 from bridge.settings import MIB, StateSettings
 from bridge.store import Cache, Store, StoreError
 from bridge.store.memory_cache import MemoryCache
@@ -98,4 +99,6 @@ def _redis_connection(settings: StateSettings) -> "RedisConnection":
     except ModuleNotFoundError as error:
         raise UsageError("a state on Redis needs the extra `redis`: in a clone, run pip install '.[redis]'") from error
     password = settings.password.reveal() if settings.password else None
+    if password and SURROGATE.search(password):
+        raise UsageError("the password under [state] is not UTF-8 text: set it again")
     return RedisConnection(settings.location or "", password, assume_durable=settings.assume_durable)

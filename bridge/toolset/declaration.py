@@ -6,11 +6,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from bridge.dictionary.codec import Record
 from bridge.dictionary.entries import Dictionary
+from bridge.toolset.legacy import Legacy
 from bridge.toolset.write_plans import Plan
 
 Function = Callable[..., Awaitable[Any]]
 F = TypeVar("F", bound=Function)
+StillHolds = Callable[[Legacy, Record], Awaitable[bool]]
 
 RESERVED = frozenset({"get_write_status", "read_result"})
 MAX_CURATED_TOOLS = 40 - len(RESERVED)  # some clients take only 40
@@ -26,6 +29,7 @@ class DeclaredTool:
     idempotent: bool = False
     repeatable: bool = False
     identity: Callable[..., object] | None = None
+    still_holds: StillHolds | None = None
 
 
 class Toolset:
@@ -55,16 +59,19 @@ class Toolset:
         idempotent: bool = False,
         repeatable: bool = False,
         identity: Callable[..., object] | None = None,
+        still_holds: StillHolds | None = None,
     ) -> Callable[[F], F]:
         """Declare a tool that writes. It is handed an `OpenDraft` or an `OpenChange`, to suit its plan.
 
         `destructive` is false for a write that only adds. An `idempotent` one changes nothing when made again; a
         `repeatable` one is that, and is never held as a duplicate either. `identity` takes the tool's arguments and
-        returns what makes two calls the same.
+        returns what makes two calls the same. `still_holds` takes a `Legacy` and the result of an applied write, as
+        JSON, and returns False once that write has been undone: the same one is then no duplicate.
         """
 
         def declare(function: F) -> F:
-            self._add(DeclaredTool(function, plan, destructive, idempotent or repeatable, repeatable, identity))
+            is_idempotent = idempotent or repeatable
+            self._add(DeclaredTool(function, plan, destructive, is_idempotent, repeatable, identity, still_holds))
             return function
 
         return declare

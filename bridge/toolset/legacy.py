@@ -19,7 +19,7 @@ class Legacy:
     def __init__(
         self,
         read: Callable[[str, dict[str, Json]], Awaitable[Reply]],
-        authorship: Callable[[str], Awaitable[Authorship]],
+        authorship: Callable[[str, Json], Awaitable[Authorship]],
         clock: Clock,
     ) -> None:
         self._read_operation = read
@@ -59,11 +59,13 @@ class Legacy:
             seen_keys.add(last_key)
             values = {**values, pages.after[0]: last_key}
 
-    async def authorship(self, reference: str) -> Authorship:
+    async def authorship(self, reference: str, draft_id: object = None) -> Authorship:
         """Who made the draft with this reference: `live` for a write that the bridge is still handling, `ended` for
         one that it is done with, and `foreign` if the journal has no such write.
+
+        With `draft_id`, a draft that only carries a write's reference, as a copy does, is `foreign` too.
         """
-        return await self._authorship(reference)
+        return await self._authorship(reference, draft_id)
 
     def today(self) -> date:
         return date.fromtimestamp(self._clock())

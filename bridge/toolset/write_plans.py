@@ -74,3 +74,10 @@ class Change:
 
 
 Plan: TypeAlias = Draft[Any] | Change
+
+
+def procedures_of(plan: Plan) -> list[Procedure]:
+    """The writing procedures that a plan names."""
+    if isinstance(plan, Change):
+        return [plan.send]
+    return [procedure for procedure in (plan.open, plan.commit, plan.discard) if procedure]

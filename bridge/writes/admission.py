@@ -1,17 +1,23 @@
 """Decides whether a request is a new write, a repeat of an earlier one, or a likely duplicate."""
 
-from collections.abc import Awaitable, Callable
+import logging
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bridge.errors import Json
 from bridge.store import StoreError, digest
 from bridge.writes import responses
-from bridge.writes.attempt import WriteAttempt
 from bridge.writes.context import WriteContext
+from bridge.writes.execution.attempt import WriteAttempt
 from bridge.writes.journal import EarlierWrites, Row
 from bridge.writes.lease import LEASE
 from bridge.writes.recovery import Recovery
-from bridge.writes.state_machine import Outcome, Phase, Write
+from bridge.writes.state_machine import DRAFT_MAY_REMAIN, Outcome, Phase, Write
+
+log = logging.getLogger(__name__)
+
+DUPLICATE_HOLD = 600.0
+"""Seconds after an applied write for which an identical one is refused as a likely duplicate."""
 
 _ID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # upper case only, which old systems handle best
 
@@ -23,15 +29,30 @@ class WriteOptions:
 
 
 @dataclass(frozen=True, slots=True)
+class Sameness:
+    """The forms in which a write's arguments are compared with those of earlier ones."""
+
+    values: Json
+    """All of them, in canonical form."""
+    identity: Json
+    """The part of them that makes two calls the same write, in canonical form."""
+    as_spelt: Json
+    """That part as rows without an identity have it."""
+
+
+@dataclass(frozen=True, slots=True)
 class WriteJob:
     """A write that an agent has asked for."""
 
     tool: str
     arguments: dict[str, Json]
+    sameness: Sameness
+    operations: Sequence[str]
+    """Those that it is known to need."""
     run: Callable[[WriteAttempt], Awaitable[dict[str, Json]]]
-    identity: Json = None
-    """What makes two calls the same write, if not simply their arguments."""
     repeatable: bool = False
+    still_holds: Callable[[dict[str, Json]], Awaitable[bool]] | None = None
+    """Given the result of an earlier write, reads whether its effect still stands."""
 
 
 @dataclass(frozen=True)
@@ -44,40 +65,74 @@ class Admission:
     ) -> Row | Write:
         """The journal row to run, or the earlier write with the same key to replay. Raises `ToolError` to refuse."""
         rechecked: set[str] = set()
-        find_duplicates = not job.repeatable or bool(approve_within)
+        holds_duplicates = not options.allow_duplicate and not job.repeatable
         while True:
             write = self._new_write(job, options.idempotency_key, caller, approve_within)
-            earlier = await self.context.journal.earlier_writes(write, write.started, duplicates=find_duplicates)
-            same_key, duplicates = earlier.same_key, earlier.same_arguments
-            for row in (same_key, *duplicates):
+            earlier = await self.context.journal.earlier_writes(
+                write, duplicates=not job.repeatable or bool(approve_within)
+            )
+            same_key, alike = earlier.same_key, earlier.same_arguments
+            for row in (same_key, *alike):
                 if row and _awaits_same_approval(write, row.write):
                     return row
             if same_key and same_key.write.outcome is not Outcome.NOT_APPLIED:
                 if known := await self._outcome_for_key(same_key, write, deadline):
                     return known
-            elif duplicates and not options.allow_duplicate and not job.repeatable:
-                await self._refuse_duplicate(duplicates[-1], rechecked, deadline)
-            elif row := await self._insert(write, earlier):
+                continue
+            if await self._recheck_one([same_key, *(alike if holds_duplicates else ())], rechecked, deadline):
+                continue
+            if holds_duplicates:
+                await self._refuse_duplicate(job, write, alike)
+            self._require_open(job)
+            if row := await self._insert(write, earlier):
                 return row  # if the request was cancelled meanwhile, the row has sent nothing, and recovery closes it
 
-    async def _refuse_duplicate(self, duplicate: Row, rechecked: set[str], deadline: float) -> None:
-        """Raise `possible_duplicate`, unless a fresh check shows that the earlier write was not applied after all."""
-        duplicate = await self.context.journal.get(duplicate.write.id) or duplicate
-        if duplicate.write.id not in rechecked and self.recovery.can_take_over(duplicate.write):
-            rechecked.add(duplicate.write.id)
-            await self.recovery.recheck(duplicate, deadline)
-        elif duplicate.write.outcome is not Outcome.NOT_APPLIED:
-            raise responses.possible_duplicate(duplicate.write)
+    async def _recheck_one(self, rows: Sequence[Row | None], rechecked: set[str], deadline: float) -> bool:
+        """Look again at one earlier write whose outcome may have changed, such as a draft that someone committed."""
+        for row in filter(None, rows):
+            write = row.write
+            may_change = write.outcome is not Outcome.NOT_APPLIED or write.phase in DRAFT_MAY_REMAIN
+            if may_change and write.id not in rechecked and self.recovery.can_take_over(write):
+                rechecked.add(write.id)
+                await self.recovery.recheck(row, deadline)
+                return True
+        return False
+
+    async def _refuse_duplicate(self, job: WriteJob, write: Write, alike: Sequence[Row]) -> None:
+        """Raise `possible_duplicate` if an earlier write stands in the way, and remember that answer for the key."""
+        journal = self.context.journal
+        candidates = [row.write for row in reversed(alike) if self._blocks_duplicates(row.write)]
+        answered = await journal.answered_with(write.caller, write.key, write.login) if write.key else None
+        if answered and answered.write.outcome is not Outcome.NOT_APPLIED and write.is_same_as(answered.write):
+            candidates.append(answered.write)
+        for first in candidates:
+            if await _still_holds(job, first):
+                if write.key:
+                    await journal.record_answer(write, first)
+                raise responses.possible_duplicate(first)
+
+    def _blocks_duplicates(self, write: Write) -> bool:
+        if write.took_effect and write.ended:
+            return self.context.clock.time_left(write.ended + DUPLICATE_HOLD, DUPLICATE_HOLD) > 0
+        return write.outcome is not Outcome.NOT_APPLIED
+
+    def _require_open(self, job: WriteJob) -> None:
+        for operation in job.operations:
+            if mistake := self.context.closed_writes.get(operation):
+                raise responses.closed_by_settings(operation, mistake, **responses.NOTHING_SENT)
 
     async def _insert(self, write: Write, earlier: EarlierWrites) -> Row | None:
+        # The latest write that took effect stays listed, so that the preview of a repeat can name it.
+        latest = [row for row in earlier.same_arguments if row.write.took_effect][-1:]
+        over = [row for row in earlier.same_arguments if row.write.closed and not self._blocks_duplicates(row.write)]
         try:
-            return await self.context.journal.insert(write, earlier)
+            return await self.context.journal.insert(write, earlier, forget=[row for row in over if row not in latest])
         except StoreError as error:
             raise responses.refused_without_journal(error) from error
 
     async def _outcome_for_key(self, first: Row, write: Write, deadline: float) -> Write | None:
         """The earlier write with this key, or None if it was not applied, which frees the key."""
-        same = first.write.fingerprint == write.fingerprint
+        same = write.is_same_as(first.write)
         if same:
             known = await self.recovery.await_outcome(first, deadline)
         else:
@@ -98,16 +153,33 @@ class Admission:
             toolset=self.context.toolset,
             tool=job.tool,
             arguments=job.arguments,
-            fingerprint=digest([job.tool, job.arguments if job.identity is None else job.identity]),
+            fingerprint=digest([job.tool, job.sameness.as_spelt]),
             key=key,
             started=now,
+            login=self.context.login,
+            identity=digest([job.tool, job.sameness.identity]),
         )
         if approve_within:
-            return replace(write, phase=Phase.AWAITING_APPROVAL, due=now + approve_within)
+            values = digest([job.tool, job.sameness.values])
+            return replace(write, phase=Phase.AWAITING_APPROVAL, due=now + approve_within, values=values)
         return replace(write, owner=self.context.process_id, due=now + LEASE)
+
+
+async def _still_holds(job: WriteJob, first: Write) -> bool:
+    """True unless the toolset can show that an applied write has been undone."""
+    if not job.still_holds or first.outcome is not Outcome.APPLIED:
+        return True
+    try:
+        return await job.still_holds(first.result or {}) is not False
+    except Exception as error:
+        log.warning("The duplicate of write %s is held, because still_holds failed: %r", first.id, error)
+        return True
 
 
 def _awaits_same_approval(write: Write, earlier: Write) -> bool:
     """Whether `earlier` waits on an approval that covers exactly `write`."""
-    same = (earlier.tool, earlier.arguments) == (write.tool, write.arguments) and write.key in (None, earlier.key)
-    return same and earlier.is_unstarted and not earlier.is_due(write.started)
+    if earlier.values and write.values:
+        same = earlier.values == write.values
+    else:
+        same = (earlier.tool, earlier.arguments) == (write.tool, write.arguments)
+    return same and write.key in (None, earlier.key) and earlier.is_unstarted and not earlier.is_due(write.started)

@@ -3,22 +3,29 @@
 import json
 import unicodedata
 
-from bridge.clock import Clock
+from bridge.clock import Clock, timestamp
 from bridge.errors import ToolError
 from bridge.writes.journal import Journal, Row
 from bridge.writes.lease import Lease, LeaseLost
-from bridge.writes.state_machine import Event, Phase, Write
+from bridge.writes.state_machine import Event, Outcome, Phase, Write
 
 _INVISIBLE = {"Cc", "Cf", "Co", "Cn", "Cs", "Zl", "Zp"}
 
 
-def preview(write: Write) -> str:
+async def preview(journal: Journal, write: Write) -> str:
     """The question, with all the arguments as escaped JSON, so that none can pose as text from the bridge."""
     arguments = json.dumps(write.arguments, indent=2, ensure_ascii=False)
     shown = "".join(
         json.dumps(c)[1:-1] if c != "\n" and unicodedata.category(c) in _INVISIBLE else c for c in arguments
     )
-    return f"The agent of {write.caller} wants to run {write.tool} once, with exactly these arguments:\n{shown}"
+    alike = [row.write for row in (await journal.earlier_writes(write, duplicates=True)).same_arguments]
+    repeated = [each for each in alike if each.took_effect or each.outcome is Outcome.UNKNOWN]
+    warning = ""
+    if repeated:
+        first = repeated[-1]
+        warning = f"This repeats write {first.id} of {timestamp(first.started)}, whose outcome is {first.outcome}. "
+    question = f"The agent of {write.caller} wants to run {write.tool} once, with exactly these arguments:"
+    return f"{warning}{question}\n{shown}"
 
 
 async def decide(journal: Journal, row: Row, approved: bool, person: str, clock: Clock) -> Write | None:

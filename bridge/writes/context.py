@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
-from bridge.clock import Clock
+from bridge.clock import WatchedClock
 from bridge.guard.gate import Gate
 from bridge.guard.read_cache import SharedReads
 from bridge.telemetry.events import EventListener
@@ -18,11 +18,15 @@ class WriteContext:
     gate: Gate
     reads: SharedReads
     toolset: str
-    """Its name, or empty for generated tools. A process recovers only the writes of its own toolset."""
+    """Its name, or empty for generated tools. A process recovers only the writes of its own toolset and login."""
+    login: str | None
+    """A digest of the login's values that are not secret. None where the settings name the backend."""
     plans: Mapping[str, Plan]
+    closed_writes: Mapping[str, str]
+    """The operations that must not be sent because of a mistake in the settings, each with the mistake."""
     settle_seconds: float
-    """How long after it was sent a call may still take effect."""
+    """How long after it was sent a call may still take effect, or fail to show in a read."""
     process_id: str
     listeners: Sequence[EventListener]
-    clock: Clock
+    clock: WatchedClock
     random: Random

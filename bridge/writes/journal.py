@@ -1,24 +1,20 @@
 """The write journal: a row and a history for each write, and their indexes, in a durable store."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
-from typing import TypeVar
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+from bridge.errors import Json
 from bridge.store import Store, StoreError, digest
 from bridge.toolset.legacy import Authorship
 from bridge.writes.responses import journal_unavailable
-from bridge.writes.state_machine import Outcome, Phase, Write
+from bridge.writes.row_format import UnreadableRow, dump, load
+from bridge.writes.state_machine import Write
 
-T = TypeVar("T")
+log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
-DUPLICATE_HOLD = 600.0
-"""Seconds after an applied write for which an identical one is refused as a likely duplicate."""
-
-_FIELDS = [field.name for field in fields(Write)]
 _NO_LIMIT = 1_000_000
-_MAX_RESULT_CHARACTERS = 4_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,89 +36,122 @@ class HistoryEntry:
 
 @dataclass(frozen=True, slots=True)
 class EarlierWrites:
-    """The writes that a new one may repeat."""
+    """The writes of the same caller and login that a new one may repeat."""
 
     same_key: Row | None
     same_arguments: list[Row]
-    """Those that may still make the new one a duplicate."""
+    """Oldest first."""
     seen: dict[str, bytes | None]
-    """What was read to find them. The new write goes in only if none of it has changed."""
+    """The index entries that were read to find them. The new write goes in only if none has changed."""
 
 
 class Journal:
-    """Every lookup is by key or by the head of an index, so none slows down as the journal grows."""
+    """Every lookup is by key or by the head of an index, so none slows down as the journal grows.
+
+    All the logins of one endpoint share the indexes, so an entry lists ids, and each row says whose it is.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._reported: set[str] = set()
 
     async def get(self, write_id: str) -> Row | None:
         stored = await self._store.get(_row_key(write_id))
-        return _parse(_load, stored) if stored else None
+        return Row(load(stored), stored) if stored else None
 
-    async def by_key(self, caller: str, key: str) -> Row | None:
-        write_id = await self._store.get(_idempotency_key(caller, key))
+    async def get_if_readable(self, write_id: str) -> Row | None:
+        """As `get`, for work on many rows that one bad row must not stop. That row is logged once."""
+        return self._row_if_readable(write_id, await self._store.get(_row_key(write_id)))
+
+    async def by_key(self, caller: str, key: str, login: str | None) -> Row | None:
+        """The write that has this key or, failing that, the one with whose outcome the key was answered."""
+        rows = await self._rows_in(await self._store.get(_idempotency_key(caller, key)), login)
+        return rows[0] if rows else await self.answered_with(caller, key, login)
+
+    async def answered_with(self, caller: str, key: str, login: str | None) -> Row | None:
+        write_id = await self._store.get(_answered_key(caller, key, login))
         return await self.get(write_id.decode()) if write_id else None
 
-    async def authorship(self, reference: str) -> Authorship:
+    async def record_answer(self, repeat: Write, first: Write) -> None:
+        """Remember that the key of `repeat`, which was not sent, was answered with the outcome of `first`."""
+        key = _answered_key(repeat.caller, repeat.key or "", repeat.login)
+        await self._store.swap({}, {key: first.id.encode(), f"{_answers_prefix(first.id)}{key}": b"1"})
+
+    async def authorship(self, reference: str, draft_id: Json = None) -> Authorship:
         """See `Legacy.authorship`. Raises `ToolError`."""
         try:
             row = await self.get(reference)
+        except UnreadableRow:
+            return "live"  # some bridge may be able to read it
         except StoreError as error:
             raise journal_unavailable(error) from error
         if not row:
             return "foreign"
-        return "ended" if row.write.closed or row.write.due is None else "live"
+        write = row.write
+        has_ended = write.closed or write.due is None
+        may_be_its_draft = str(draft_id) == str(write.draft_id) or (write.draft_id is None and not has_ended)
+        if draft_id is not None and not may_be_its_draft:
+            return "foreign"
+        return "ended" if has_ended else "live"
 
-    async def earlier_writes(self, write: Write, now: float, *, duplicates: bool) -> EarlierWrites:
+    async def earlier_writes(self, write: Write, *, duplicates: bool) -> EarlierWrites:
         seen: dict[str, bytes | None] = {}
 
         async def rows_at(index_key: str) -> list[Row]:
             seen[index_key] = ids = await self._store.get(index_key)
-            return await self._get_all((ids or b"").decode().split())
+            return await self._rows_in(ids, write.login)
 
         # In this order, a concurrent write with the same key is never mistaken for a mere duplicate.
-        same_arguments = await rows_at(_duplicates_key(write)) if duplicates else []
+        alike: dict[str, Row] = {}
+        for index_key in _duplicates_keys(write) if duplicates else ():
+            alike |= {row.write.id: row for row in await rows_at(index_key) if write.is_same_as(row.write)}
         same_key = await rows_at(_idempotency_key(write.caller, write.key)) if write.key else []
-        blocking = [row for row in same_arguments if _blocks_duplicates(row.write, now)]
-        return EarlierWrites(same_key[0] if same_key else None, blocking, seen)
+        return EarlierWrites(same_key[0] if same_key else None, [alike[each] for each in sorted(alike)], seen)
 
-    async def insert(self, write: Write, earlier: EarlierWrites) -> Row | None:
-        """The new row, or None if `earlier` is out of date because another write got in first."""
-        row = Row(write, _dump(write))
+    async def insert(self, write: Write, earlier: EarlierWrites, *, forget: Sequence[Row] = ()) -> Row | None:
+        """The new row, or None if `earlier` is out of date because another write got in first.
+
+        It takes over the key. `forget` are earlier writes that no later one needs to be compared with.
+        """
+        row = Row(write, dump(write))
         changes = {_row_key(write.id): row.stored, **_indexes(write)}
-        if write.key:
-            changes[_idempotency_key(write.caller, write.key)] = write.id.encode()
-        if _duplicates_key(write) in earlier.seen:
-            duplicates = [duplicate.write.id for duplicate in earlier.same_arguments]
-            changes[_duplicates_key(write)] = " ".join([*duplicates, write.id]).encode()
+        for index_key, ids in earlier.seen.items():
+            is_key = index_key == _idempotency_key(write.caller, write.key or "")
+            replaced = filter(None, [earlier.same_key]) if is_key else forget
+            kept = _without(ids, *(each.write.id for each in replaced))
+            changes[index_key] = b" ".join([*kept, write.id.encode()])
         return row if await self._store.swap({**earlier.seen, _row_key(write.id): None}, changes) else None
 
-    async def replace(self, old: Row, new: Write, history: Sequence[HistoryEntry]) -> Row | None:
-        """Compare-and-swap a row, and append to its history. Returns None if the row is no longer `old`."""
-        row = Row(new, _dump(new))
-        changes = {**dict.fromkeys(_indexes(old.write)), **_indexes(new), _row_key(new.id): row.stored}
+    async def restore(self, write: Write) -> Row | None:
+        """Put back a row that has vanished from the store. Returns None if another write got in first."""
+        keys = [*_duplicates_keys(write), *([_idempotency_key(write.caller, write.key)] if write.key else [])]
+        return await self.insert(write, EarlierWrites(None, [], {key: await self._store.get(key) for key in keys}))
+
+    async def swap(self, old: Row, new: Row, history: Sequence[HistoryEntry]) -> bool:
+        """Compare-and-swap a row, and append to its history. Returns False if the row is no longer `old`."""
+        write_id = new.write.id
+        changes = {**dict.fromkeys(_indexes(old.write)), **_indexes(new.write), _row_key(write_id): new.stored}
         for number, entry in enumerate(history, old.write.entries):
             line = [entry.at, entry.what, entry.operation, entry.detail]
-            changes[_history_key(new.id, number)] = json.dumps(line).encode()
-        return row if await self._store.swap({_row_key(new.id): old.stored}, changes) else None
+            changes[_history_key(write_id, number)] = json.dumps(line).encode()
+        return await self._store.swap({_row_key(write_id): old.stored}, changes)
 
     async def delete(self, row: Row) -> None:
         write = row.write
         expected: dict[str, bytes | None] = {_row_key(write.id): row.stored}
         history = (_history_key(write.id, number) for number in range(write.entries))
-        changes: dict[str, bytes | None] = dict.fromkeys([*expected, *_indexes(write), *history])
-        index_keys = [_duplicates_key(write)]
+        answers = [key for key, _ in await self._store.scan(_answers_prefix(write.id), _NO_LIMIT)]
+        changes: dict[str, bytes | None] = dict.fromkeys([*expected, *_indexes(write), *history, *answers])
+        index_keys = [*_duplicates_keys(write), *(key.removeprefix(_answers_prefix(write.id)) for key in answers)]
         if write.key:
             index_keys.append(_idempotency_key(write.caller, write.key))
         for index_key in index_keys:
             expected[index_key] = ids = await self._store.get(index_key)
-            others = [other for other in (ids or b"").split() if other != write.id.encode()]
-            changes[index_key] = b" ".join(others) or None
+            changes[index_key] = b" ".join(_without(ids, write.id)) or None
         await self._store.swap(expected, changes)
 
     async def history(self, write_id: str) -> list[HistoryEntry]:
-        lines = await self._store.scan(f"history/{write_id}/", _NO_LIMIT)
-        return [_parse(lambda stored: HistoryEntry(*json.loads(stored)), line) for _, line in lines]
+        return [_history_entry(line) for _, line in await self._store.scan(f"history/{write_id}/", _NO_LIMIT)]
 
     async def due(self, toolset: str, now: float, limit: int) -> list[str]:
         """The ids of rows whose time has come, longest overdue first."""
@@ -137,20 +166,36 @@ class Journal:
         return await due_among_first(limit)
 
     async def unresolved(self) -> list[Row]:
-        return await self._get_all(key.removeprefix("open/") for key, _ in await self._store.scan("open/", _NO_LIMIT))
+        write_ids = [key.removeprefix("open/") for key, _ in await self._store.scan("open/", _NO_LIMIT)]
+        return list(filter(None, [await self.get_if_readable(write_id) for write_id in write_ids]))
 
     async def latest(self, limit: int) -> list[Row]:
-        return [_parse(_load, stored) for _, stored in await self._store.scan(_row_key(""), limit, backwards=True)]
+        entries = await self._store.scan(_row_key(""), limit, backwards=True)
+        return list(filter(None, (self._row_if_readable(key.partition("/")[2], stored) for key, stored in entries)))
 
-    async def _get_all(self, write_ids: Iterable[str]) -> list[Row]:
-        rows = [await self.get(write_id) for write_id in write_ids]
-        return [row for row in rows if row]
+    async def _rows_in(self, ids: bytes | None, login: str | None) -> list[Row]:
+        rows = [await self.get(write_id) for write_id in (ids or b"").decode().split()]
+        return [row for row in rows if row and row.write.is_visible_to(login)]
+
+    def _row_if_readable(self, write_id: str, stored: bytes | None) -> Row | None:
+        try:
+            return Row(load(stored), stored) if stored else None
+        except UnreadableRow as error:
+            if write_id not in self._reported:
+                self._reported.add(write_id)
+                log.warning("Write %s is left out, because %s.", write_id, error)
+            return None
 
 
-def _blocks_duplicates(write: Write, now: float) -> bool:
-    if write.outcome is Outcome.APPLIED:
-        return now < (write.ended or now) + DUPLICATE_HOLD
-    return write.outcome is not Outcome.NOT_APPLIED
+def _history_entry(stored: bytes) -> HistoryEntry:
+    try:
+        return HistoryEntry(*json.loads(stored))
+    except (ValueError, TypeError):
+        return HistoryEntry(0.0, "unreadable")
+
+
+def _without(ids: bytes | None, *unwanted: str) -> list[bytes]:
+    return [each for each in (ids or b"").split() if each.decode() not in unwanted]
 
 
 def _row_key(write_id: str) -> str:
@@ -165,8 +210,19 @@ def _idempotency_key(caller: str, key: str) -> str:
     return f"key/{digest([caller, key])}"
 
 
-def _duplicates_key(write: Write) -> str:
-    return f"twins/{digest([write.caller, write.fingerprint])}"
+def _answered_key(caller: str, key: str, login: str | None) -> str:
+    return f"answered/{digest([caller, key, login])}"
+
+
+def _answers_prefix(write_id: str) -> str:
+    """Lists the `answered/` entries that lead to a write, so that they are deleted with it."""
+    return f"answers/{write_id}/"
+
+
+def _duplicates_keys(write: Write) -> list[str]:
+    """Usually one key, since most arguments are spelt in their canonical form."""
+    digests = dict.fromkeys(filter(None, (write.fingerprint, write.identity)))
+    return [f"twins/{digest([write.caller, each])}" for each in digests]
 
 
 def _due_prefix(toolset: str) -> str:
@@ -179,25 +235,3 @@ def _indexes(write: Write) -> dict[str, bytes | None]:
     if write.due is not None:
         keys.append(f"{_due_prefix(write.toolset)}{write.due:016.3f}/{write.id}")
     return dict.fromkeys(keys, b"1")
-
-
-def _dump(write: Write) -> bytes:
-    values = {"format": FORMAT_VERSION, **{name: getattr(write, name) for name in _FIELDS}}
-    if write.result and len(json.dumps(write.result)) > _MAX_RESULT_CHARACTERS:
-        values["result"] = {"warnings": ["The result was too large to keep: only the first answer held it."]}
-    return json.dumps(values, separators=(",", ":")).encode()
-
-
-def _load(stored: bytes) -> Row:
-    values = json.loads(stored)
-    version = values.pop("format")
-    if version > FORMAT_VERSION:
-        raise StoreError(f"the journal holds a row from a newer version (format {version}): upgrade legacy-bridge")
-    return Row(Write(**{**values, "phase": Phase(values["phase"])}), stored)
-
-
-def _parse(parser: Callable[[bytes], T], stored: bytes) -> T:
-    try:
-        return parser(stored)
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise StoreError("the journal holds a corrupt row: restore it from a backup") from error

@@ -1,6 +1,7 @@
 """A process's time-limited ownership of one journal row."""
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -9,7 +10,10 @@ from typing import Any
 from bridge.clock import Clock
 from bridge.store import StoreError
 from bridge.writes.journal import HistoryEntry, Journal, Row
+from bridge.writes.row_format import dump
 from bridge.writes.state_machine import Event
+
+log = logging.getLogger(__name__)
 
 LEASE = 10.0  # seconds
 RETENTION = 7 * 24 * 3600.0  # seconds for which a closed write is kept
@@ -24,11 +28,15 @@ class Lease:
 
     def __init__(self, journal: Journal, row: Row, owner: str, clock: Clock) -> None:
         self.write = row.write
+        self.was_restored = False
+        """Whether the row had vanished from the journal, and was put back."""
         self._journal = journal
         self._row = row
         self._owner = owner
         self._clock = clock
-        self._unsaved: list[HistoryEntry] = []
+        self._history: list[HistoryEntry] = []
+        self._saved_lines = {hash(row.stored): 0}
+        """For each version of the row that this lease has tried to store: how much of `_history` went with it."""
         self._saving = asyncio.Lock()
 
     def advance(self, event: Event, **fields: Any) -> None:
@@ -39,7 +47,7 @@ class Lease:
 
     def log(self, what: str, operation: str | None = None, detail: str | None = None) -> None:
         """Add a line to the write's history, with the next save."""
-        self._unsaved.append(HistoryEntry(self._clock(), what, operation, detail and detail[:500]))
+        self._history.append(HistoryEntry(self._clock(), what, operation, detail and detail[:500]))
 
     async def save(self) -> None:
         """Durably compare and swap, renewing the lease. Raises `LeaseLost` or `StoreError`."""
@@ -58,14 +66,14 @@ class Lease:
             await self._swap()
 
     async def reclaim(self, event: Event, **fields: Any) -> None:
-        """Take a lost row back to record a reply that its new owner cannot know of, if that still matters."""
+        """Take a lost row back to record what its new owner cannot know. Raises `LeaseLost` if that comes too late."""
         async with self._saving:
             while True:
                 row = await self._journal.get(self.write.id)
                 if not row or not row.write.allows(event):
                     raise LeaseLost
-                self._row = row
-                self.write = row.write.after(event, owner=self._owner, due=self._clock() + LEASE, **fields)
+                self._continue_from(row)
+                self.write = row.write.after(event, owner=self._owner, due=self._clock() + LEASE, note=None, **fields)
                 with suppress(LeaseLost):
                     return await self._swap()
 
@@ -92,10 +100,31 @@ class Lease:
                     await self._swap()
 
     async def _swap(self) -> None:
-        old, history = self._row.write, list(self._unsaved)
-        new = replace(self.write, revision=old.revision + 1, entries=old.entries + len(history))
-        row = await self._journal.replace(self._row, new, history)
-        if not row:
+        while True:
+            old = self._row
+            lines = self._history[self._saved_lines[hash(old.stored)] :]
+            write = replace(self.write, revision=old.write.revision + 1, entries=old.write.entries + len(lines))
+            new = Row(write, dump(write))
+            self._saved_lines[hash(new.stored)] = len(self._history)
+            if await self._journal.swap(old, new, lines):
+                self._row = new
+                return
+            current = await self._journal.get(write.id)
+            if not current:
+                await self._restore()
+            elif hash(current.stored) in self._saved_lines:  # a swap that had seemed to fail went through after all
+                self._row = current
+            else:
+                raise LeaseLost
+
+    async def _restore(self) -> None:
+        if self.write.owner != self._owner and not self._history:  # it has been deleted, and we have nothing to add
             raise LeaseLost
+        if row := await self._journal.restore(replace(self.write, entries=0)):
+            log.warning("The journal lost write %s while it ran, and may have lost others too.", self.write.id)
+            self._row, self.was_restored = row, True
+            self._saved_lines[hash(row.stored)] = 0
+
+    def _continue_from(self, row: Row) -> None:
+        self._saved_lines[hash(row.stored)] = self._saved_lines[hash(self._row.stored)]
         self._row = row
-        del self._unsaved[: len(history)]

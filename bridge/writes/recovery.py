@@ -5,10 +5,10 @@ import logging
 
 from bridge.guard.gate import Purpose
 from bridge.store import StoreError
-from bridge.writes.attempt import WriteAttempt
 from bridge.writes.context import WriteContext
+from bridge.writes.execution.attempt import WriteAttempt
 from bridge.writes.journal import Row
-from bridge.writes.lease import LeaseLost
+from bridge.writes.lease import LEASE, LeaseLost
 from bridge.writes.state_machine import Outcome, Phase, Write
 
 log = logging.getLogger(__name__)
@@ -23,6 +23,8 @@ class Recovery:
         self._context = context
         self.running: dict[str, asyncio.Task[StoreError | None]] = {}
         """The recoveries under way, by write id."""
+        self._left_alone = 0
+        """How many due rows the last sweep could not read, or found to be another login's."""
 
     async def sweep_forever(self) -> None:
         last_error = None
@@ -39,20 +41,31 @@ class Recovery:
     async def sweep(self) -> None:
         """Start recovering the writes that are due, without waiting for them, and delete expired closed ones."""
         journal, now = self._context.journal, self._context.clock()
-        for write_id in await journal.due(self._context.toolset, now, 10 * _MAX_CONCURRENT):
-            row = await journal.get(write_id)
-            if not row or not row.write.is_due(now):
-                continue
-            if row.write.closed:
+        due = await journal.due(self._context.toolset, now, 10 * _MAX_CONCURRENT + self._left_alone)
+        self._left_alone = 0
+        for write_id in due:
+            row = await journal.get_if_readable(write_id)
+            if row and row.write.closed and row.write.is_due(now):
                 await journal.delete(row)
-            elif len(self.running) < _MAX_CONCURRENT:
+            elif not row or not self.can_take_over(row.write):
+                self._left_alone += 1
+            elif row.write.is_due(now) and len(self.running) < _MAX_CONCURRENT:
                 self._start(row, Purpose.RECOVERY)
+
+    def keep_recording(self, attempt: WriteAttempt) -> None:
+        """Finish a write of this process in the background, once the journal works again."""
+        write_id = attempt.lease.write.id
+        task = asyncio.create_task(attempt.keep_recording())
+        self.running[write_id] = task
+        task.add_done_callback(lambda _: self._forget(write_id, task))
 
     def can_take_over(self, write: Write) -> bool:
         """Whether this process could take the write further now."""
-        now = self._context.clock()
-        is_busy = write.is_owned(now) or (write.is_unstarted and not write.is_due(now))
-        return not write.closed and not is_busy and write.toolset == self._context.toolset
+        context = self._context
+        is_owned = write.owner is not None and context.clock.time_left(write.due or 0.0, LEASE) > 0
+        is_busy = is_owned or (write.is_unstarted and not write.is_due(context.clock()))
+        is_ours = write.toolset == context.toolset and write.is_visible_to(context.login)
+        return is_ours and not write.closed and not is_busy
 
     async def recheck(self, row: Row, deadline: float | None) -> Row:
         """Try to settle the write now if this process may. Returns its row afterwards, or as it is at `deadline`."""
@@ -91,10 +104,17 @@ class Recovery:
             except StoreError as error:
                 log.warning("Write %s could not be recovered: %s", write.id, error)
                 return error
+            except Exception as error:
+                log.exception("Write %s could not be recovered", write.id)
+                await attempt.give_up(error)
             finally:
-                del self.running[write.id]
+                self._forget(write.id, asyncio.current_task())
             return None
 
         if write.id not in self.running:
             self.running[write.id] = asyncio.create_task(recover())
         return self.running[write.id]
+
+    def _forget(self, write_id: str, task: object) -> None:
+        if self.running.get(write_id) is task:
+            del self.running[write_id]

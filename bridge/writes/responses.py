@@ -2,7 +2,7 @@
 
 from bridge.clock import timestamp
 from bridge.errors import Json, ToolError
-from bridge.writes.state_machine import Cleanup, Outcome, Phase, Write
+from bridge.writes.state_machine import Basis, Cleanup, Outcome, Phase, Write
 
 INTERRUPTED = ToolError(
     "write_interrupted",
@@ -11,19 +11,36 @@ INTERRUPTED = ToolError(
     "later",
 )
 
+NOTHING_SENT: dict[str, Json] = {
+    "outcome": Outcome.NOT_APPLIED.value,
+    "cleanup": Cleanup.NONE.value,
+    "evidence": Basis.REPLY.value,
+}
+"""The outcome of a request that was refused before it had a row in the journal."""
+
 _CHECK_STATUS = "Do not send it again. Call get_write_status with this write_id"
-_CLEANUP_TEXT = {
+_NOT_APPLIED = {
     Cleanup.NONE: "Nothing was changed.",
     Cleanup.DONE: "Nothing was changed, and the draft was deleted.",
-    Cleanup.PENDING: "Nothing was committed. The bridge will delete any draft that is left.",
-    Cleanup.NEEDS_PERSON: "Nothing was committed, but a person must look for a draft that may be left.",
+    Cleanup.NEEDS_PERSON: "No draft was found, but a person must look once more.",
 }
+_ASSUMED_NOT_APPLIED = {
+    Cleanup.NONE: "The bridge assumes from this answer that the write had no effect, and cannot verify that.",
+    Cleanup.DONE: "The bridge assumes that the draft is deleted, as the backend accepted that without a fault.",
+    Cleanup.PENDING: "The bridge assumes that no draft is committed, and will delete any that is left.",
+    Cleanup.NEEDS_PERSON: "The bridge assumes that no draft is committed. A person must look for one that may be left.",
+}
+_ASSUMED_APPLIED = "The bridge assumes that the write took effect, since no fault came back. It has not verified that."
+_ASSUMED_PARTIAL = " That rests on an assumption, about a reply or about the calls still to come: check the backend."
 
 
 def answer(write: Write) -> dict[str, Json]:
     """The result of an applied write. Any other outcome is raised."""
     if write.outcome is Outcome.APPLIED:
-        return {**(write.result or {}), **_outcome_fields(write)}
+        result = write.result or {}
+        # A result may have had a field called `evidence` or `assumption` before outcomes did, and keeps it.
+        own: dict[str, Json] = {key: result[key] for key in ("evidence", "assumption") if key in result}
+        return {**result, **_outcome_fields(write), **own}
     if write.outcome is Outcome.NOT_APPLIED and write.result is not None:
         return write.result  # the tool returned without writing anything: it only looked
     raise _error(write)
@@ -44,13 +61,15 @@ def status(write: Write) -> dict[str, Json]:
 def possible_duplicate(first: Write) -> ToolError:
     if first.outcome is Outcome.APPLIED:
         advice = "If this is a retry, the work is done: see `result`."
+    elif first.outcome is Outcome.PARTIAL:
+        advice = "Call get_write_status with this write_id to see which part took effect, and send only the rest."
     else:
         advice = "If this is a retry, call get_write_status with this write_id until it has an outcome."
     return ToolError(
         "possible_duplicate",
         f"Nothing was sent: the same write was made at {timestamp(first.started)}, and its outcome is {first.outcome}.",
         f"{advice} Only if a second one is really wanted, call again with allow_duplicate set to true.",
-        "no" if first.outcome is Outcome.APPLIED else "check_status",
+        "no" if first.took_effect else "check_status",
         **_outcome_fields(first),
         result=first.result if first.outcome is Outcome.APPLIED else None,
     )
@@ -63,9 +82,13 @@ def key_reused(first: Write) -> ToolError:
         f"whose outcome is {first.outcome}.",
         "Use a new key for a new write, or the first call's own arguments to get its result.",
         "after_fix",
-        outcome=Outcome.NOT_APPLIED.value,
-        cleanup=Cleanup.NONE.value,
+        **NOTHING_SENT,
     )
+
+
+def closed_by_settings(operation: str, mistake: str, **details: Json) -> ToolError:
+    meaning = f"{operation} was not sent, because its reply could not be judged: {mistake}."
+    return ToolError("not_allowed", meaning, "Tell whoever runs the bridge to correct that setting.", **details)
 
 
 def journal_unavailable(error: Exception, **details: Json) -> ToolError:
@@ -81,14 +104,34 @@ def refused_without_journal(error: Exception, *, unchecked: bool = False) -> Too
         refusal = journal_unavailable(error)
         refusal.meaning += " This call sent nothing, and cannot tell what became of an earlier one like it."
     else:
-        refusal = journal_unavailable(error, outcome=Outcome.NOT_APPLIED.value, cleanup=Cleanup.NONE.value)
+        refusal = journal_unavailable(error, **NOTHING_SENT)
         refusal.meaning += " This call sent nothing."
     return refusal
 
 
 def _outcome_fields(write: Write) -> dict[str, Json]:
-    approval = {"approved_by": write.approved_by} if write.approved_by else {}
-    return {"outcome": write.outcome.value, "cleanup": write.cleanup.value, "write_id": write.id, **approval}
+    fields = {"outcome": write.outcome.value, "cleanup": write.cleanup.value, "write_id": write.id}
+    if write.evidence:
+        fields["evidence"] = write.evidence.value
+    if write.outcome is Outcome.APPLIED and write.evidence is Basis.ASSUMED:
+        fields["assumption"] = _ASSUMED_APPLIED
+    if write.approved_by:
+        fields["approved_by"] = write.approved_by
+    return fields
+
+
+def _partial(write: Write) -> ToolError:
+    failure = write.failure or {}
+    details = {key: value for key, value in failure.items() if key not in ("error", "meaning", "remediation", "retry")}
+    why = write.note if write.evidence is Basis.PERSON else failure.get("meaning", "")
+    meaning = f"Part of the write took effect, and the rest never will. {why}"
+    if write.evidence is Basis.ASSUMED:
+        meaning += _ASSUMED_PARTIAL
+    advice = "Do not repeat it. See what took effect, and send only the rest, under a new idempotency_key."
+    details |= {"cause": failure.get("error"), "took_effect": (write.result or {}).get("sent"), "result": write.result}
+    if (write.result or {}).keys() <= {"sent"}:
+        del details["result"]
+    return ToolError("write_partial", meaning, advice, "no", **{**details, **_outcome_fields(write)})
 
 
 def _awaiting_approval(write: Write) -> ToolError:
@@ -111,12 +154,14 @@ def _error(write: Write) -> ToolError:
     failure = write.failure or {}
     if write.is_unstarted:
         return _awaiting_approval(write)
+    if write.outcome is Outcome.PARTIAL:
+        return _partial(write)
     if write.outcome is Outcome.PENDING:
         meaning = "The write is still running, and will go on in the background."
         if write.owner is None:
             meaning = "The bridge was stopped in the middle of this write. The next one to run will settle it."
         elif write.phase is Phase.CHANGED:
-            meaning = "The write has taken effect, and is being finished in the background."
+            meaning = "A call of the write has been accepted, and it is being finished in the background."
         return ToolError(
             "write_pending",
             meaning,
@@ -134,10 +179,8 @@ def _error(write: Write) -> ToolError:
                 "Do not send it again. Someone must look in the backend, and can then record what they found with "
                 f"`legacy-bridge writes resolve {write.id}`."
             )
-        return ToolError(
-            "write_unknown", meaning, advice, "check_status", **_outcome_fields(write), raw=failure.get("raw")
-        )
+        details = {key: failure.get(key) for key in ("raw", "retry_after_s")}
+        return ToolError("write_unknown", meaning, advice, "check_status", **_outcome_fields(write), **details)
     failure = failure or ToolError("nothing_to_write", "The tool found nothing to write.", "None is needed.").to_json()
-    return ToolError(
-        **{**failure, "meaning": f"{failure['meaning']} {_CLEANUP_TEXT[write.cleanup]}", **_outcome_fields(write)}
-    )
+    standing = (_ASSUMED_NOT_APPLIED if write.evidence is Basis.ASSUMED else _NOT_APPLIED)[write.cleanup]
+    return ToolError(**{**failure, "meaning": f"{failure['meaning']} {standing}", **_outcome_fields(write)})

@@ -1,7 +1,7 @@
 """Runs each write in a background task, after any approval, and answers the request in time either way."""
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
 from bridge.errors import Json, ToolError
@@ -11,22 +11,33 @@ from bridge.store import StoreError
 from bridge.telemetry.events import BackendCall
 from bridge.toolset.call_context import ApprovalQuestion, CallContext
 from bridge.writes import responses
-from bridge.writes.admission import Admission, WriteJob, WriteOptions
+from bridge.writes.admission import Admission, Sameness, WriteJob, WriteOptions
 from bridge.writes.approval import decide, preview
-from bridge.writes.attempt import WriteAttempt
 from bridge.writes.context import WriteContext
+from bridge.writes.execution.attempt import WriteAttempt
 from bridge.writes.journal import Row
 from bridge.writes.lease import LeaseLost
 from bridge.writes.recovery import POLL_INTERVAL, Recovery
-from bridge.writes.state_machine import Event, Phase, Write
+from bridge.writes.state_machine import Phase, Write
 
 _APPROVAL_POLL = 1.0
 
 
 class WriteRunner:
-    """The entry point for writes. `needs_approval` names the tools whose writes wait for a person."""
+    """The entry point for writes.
 
-    def __init__(self, context: WriteContext, needs_approval: Collection[str], settings: ToolSettings) -> None:
+    `needs_approval` names the tools whose writes wait for a person. `canonical` gives an operation's checked arguments
+    in the form that all their spellings share.
+    """
+
+    def __init__(
+        self,
+        context: WriteContext,
+        needs_approval: Collection[str],
+        settings: ToolSettings,
+        canonical: Callable[[str, dict[str, Json]], Json],
+    ) -> None:
+        self._canonical = canonical
         self.recovery = Recovery(context)
         self._admission = Admission(context, self.recovery)
         self._context = context
@@ -62,16 +73,19 @@ class WriteRunner:
         checked = self._context.gate.backend.check(operation, arguments)
 
         async def run(attempt: WriteAttempt) -> dict[str, Json]:
-            return (await attempt.send_only_call(operation, checked)).to_json()
+            return (await attempt.calls.send_only_call(operation, checked)).to_json()
 
-        return await self.write(WriteJob(operation, checked, run), options, request)
+        canonical = self._canonical(operation, checked)
+        job = WriteJob(operation, checked, Sameness(canonical, canonical, checked), [operation], run)
+        return await self.write(job, options, request)
 
     async def status(self, request: CallContext, write_id: str | None, key: str | None) -> dict[str, Json]:
         """The state of one of the caller's own writes. An unresolved one is first checked against the backend."""
         journal, deadline = self._context.journal, self._context.clock() + request.time_limit
+        login = self._context.login
         try:
-            row = await journal.get(write_id) if write_id else await journal.by_key(request.caller, key or "")
-            if row and row.write.caller == request.caller:
+            row = await (journal.get(write_id) if write_id else journal.by_key(request.caller, key or "", login))
+            if row and row.write.caller == request.caller and row.write.is_visible_to(login):
                 return responses.status((await self.recovery.recheck(row, deadline)).write)
         except StoreError as error:
             raise responses.journal_unavailable(error) from error
@@ -97,7 +111,7 @@ class WriteRunner:
             waiter.cancel()
         await wait(seconds / 2)
         for attempt in self._running.values():
-            attempt.stop_requested = True
+            attempt.calls.stop_requested = True
         await wait(seconds / 2)
         for task in tasks():
             task.cancel()
@@ -114,7 +128,7 @@ class WriteRunner:
             return row
         with suppress(TimeoutError, StoreError):  # the write then goes on waiting for `writes approve`
             async with asyncio.timeout(deadline - clock()):
-                approved = await request.confirm(ApprovalQuestion(write.id, preview(write)))
+                approved = await request.confirm(ApprovalQuestion(write.id, await preview(journal, write)))
             if approved is not None:
                 await decide(journal, row, approved, f"the person at the client of {write.caller}", clock)
         with suppress(StoreError):
@@ -133,7 +147,7 @@ class WriteRunner:
 
     def _start(self, row: Row, job: WriteJob, calls: list[BackendCall]) -> asyncio.Task[bool]:
         attempt = WriteAttempt(self._context, row, Purpose.ORDINARY, calls)
-        attempt.stop_requested = self._draining
+        attempt.calls.stop_requested = self._draining
         task = asyncio.create_task(self._run(attempt, job))
         self._running[task] = attempt
         task.add_done_callback(self._running.pop)
@@ -149,8 +163,9 @@ class WriteRunner:
         except LeaseLost:
             return False
         except StoreError:
-            if lease.write.allows(Event.STOP):
-                lease.advance(Event.STOP)  # only for the answer: recovery brings the journal to the same end
+            if lease.write.allows(lease.write.closing_event):
+                lease.advance(lease.write.closing_event)
+            self.recovery.keep_recording(attempt)
         except asyncio.CancelledError:
             with suppress(LeaseLost, StoreError):
                 await lease.release(self._context.clock())
@@ -160,16 +175,22 @@ class WriteRunner:
         return True
 
     async def _wait_for(self, task: asyncio.Task[bool], request: CallContext, deadline: float) -> Write:
-        """The write when it ends or at `deadline`, with progress meanwhile. Cancelling this leaves it running."""
+        """The write when it ends or at `deadline`, with progress meanwhile.
+
+        Cancelling this leaves the write running, unless none of its calls has left and no person has approved it.
+        """
         attempt, clock = self._running[task], self._context.clock
         reported, attempt.has_waiter = 0, True
         try:
             while not task.done() and clock() < deadline:
                 left = deadline - clock()
                 await asyncio.wait([task], timeout=min(left, POLL_INTERVAL) if request.progress else left)
-                if request.progress and not task.done() and attempt.calls_made > reported:
-                    reported = attempt.calls_made
-                    await request.progress(reported, attempt.calls_expected, f"{reported} calls to the backend made")
+                if request.progress and not task.done() and attempt.calls.made > reported:
+                    reported = attempt.calls.made
+                    await request.progress(reported, attempt.calls.expected, f"{reported} calls to the backend made")
+        except asyncio.CancelledError:
+            attempt.was_cancelled = not attempt.lease.write.approved_by
+            raise
         finally:
             attempt.has_waiter = False
         write = attempt.lease.write

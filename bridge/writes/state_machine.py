@@ -12,6 +12,7 @@ class Outcome(enum.StrEnum):
 
     PENDING = "pending"
     APPLIED = "applied"
+    PARTIAL = "partial"
     NOT_APPLIED = "not_applied"
     UNKNOWN = "unknown"
 
@@ -23,6 +24,15 @@ class Cleanup(enum.StrEnum):
     DONE = "done"
     PENDING = "pending"
     NEEDS_PERSON = "needs_person"
+
+
+class Basis(enum.StrEnum):
+    """What an outcome rests on, weakest first. An agent is told it as `evidence`."""
+
+    ASSUMED = "assumed"
+    REPLY = "reply"
+    READ_BACK = "read_back"
+    PERSON = "person"
 
 
 class Phase(enum.StrEnum):
@@ -42,7 +52,9 @@ class Phase(enum.StrEnum):
     SEARCHING = "searching"
     WATCHING = "watching"
     DISCARDING = "discarding"
+    DISPUTED = "disputed"
     APPLIED = "applied"
+    PARTIAL = "partial"
     NOT_APPLIED = "not_applied"
     DISCARDED = "discarded"
 
@@ -66,13 +78,18 @@ class Event(enum.StrEnum):
     FOUND = "found"
     ABSENT = "absent"
     GONE = "gone"
-    # The tool has returned, failed or died.
+    # A read disagrees with a reply that said OK.
+    CONTRADICTED = "contradicted"
+    # The tool has returned, failed or died: with every call that it wanted, or without.
     STOP = "stop"
-    # A reply reached a process after it had lost its lease.
+    CUT_SHORT = "cut_short"
+    # A process knows how its call ended, but had lost its lease before it could record that.
     LATE_EFFECT = "late_effect"
+    LATE_NO_EFFECT = "late_no_effect"
     LATE_DRAFT = "late_draft"
     # A person has looked at the backend.
     RULED_APPLIED = "ruled_applied"
+    RULED_PARTIAL = "ruled_partial"
     RULED_NOT_APPLIED = "ruled_not_applied"
 
 
@@ -83,20 +100,32 @@ TRANSITIONS: dict[Phase, dict[Event, Phase]] = {
     Phase.AWAITING_APPROVAL: {Event.APPROVE: Phase.APPROVED, **_WITHDRAWALS},
     Phase.APPROVED: {Event.START: Phase.STARTED, **_WITHDRAWALS},
     Phase.STARTED: {Event.SEND: Phase.SENDING, Event.OPEN: Phase.OPENING, Event.STOP: Phase.NOT_APPLIED},
-    Phase.SENDING: {Event.TOOK_EFFECT: Phase.CHANGED, Event.NO_EFFECT: Phase.STARTED, Event.DOUBT: Phase.IN_DOUBT},
+    Phase.SENDING: {
+        Event.TOOK_EFFECT: Phase.CHANGED,
+        Event.NO_EFFECT: Phase.STARTED,
+        Event.DOUBT: Phase.IN_DOUBT,
+        Event.CONTRADICTED: Phase.IN_DOUBT,
+    },
     Phase.IN_DOUBT: {
         Event.TOOK_EFFECT: Phase.CHANGED,
         Event.NO_EFFECT: Phase.STARTED,
         Event.LATE_EFFECT: Phase.CHANGED,
+        Event.LATE_NO_EFFECT: Phase.STARTED,
+        Event.RULED_PARTIAL: Phase.PARTIAL,
         **_RULINGS,
     },
-    Phase.OPENING: {Event.TOOK_EFFECT: Phase.DRAFTING, Event.NO_EFFECT: Phase.STARTED, Event.DOUBT: Phase.SEARCHING},
+    Phase.OPENING: {
+        Event.TOOK_EFFECT: Phase.DRAFTING,
+        Event.NO_EFFECT: Phase.STARTED,
+        Event.DOUBT: Phase.SEARCHING,
+    },
     Phase.DRAFTING: {Event.ADD: Phase.ADDING, Event.COMMIT: Phase.COMMITTING, Event.STOP: Phase.DISCARDING},
     Phase.ADDING: {Event.TOOK_EFFECT: Phase.DRAFTING, Event.NO_EFFECT: Phase.DRAFTING, Event.DOUBT: Phase.DISCARDING},
     Phase.COMMITTING: {
         Event.TOOK_EFFECT: Phase.CHANGED,
         Event.NO_EFFECT: Phase.DRAFTING,
         Event.DOUBT: Phase.COMMIT_IN_DOUBT,
+        Event.CONTRADICTED: Phase.COMMIT_IN_DOUBT,
     },
     Phase.COMMIT_IN_DOUBT: {
         Event.DISCARD: Phase.COMMIT_IN_DOUBT,
@@ -104,14 +133,16 @@ TRANSITIONS: dict[Phase, dict[Event, Phase]] = {
         Event.NO_EFFECT: Phase.DISCARDING,
         Event.GONE: Phase.DISCARDED,
         Event.LATE_EFFECT: Phase.CHANGED,
+        Event.LATE_NO_EFFECT: Phase.DISCARDING,
         **_RULINGS,
     },
-    Phase.CHANGED: {Event.SEND: Phase.SENDING, Event.STOP: Phase.APPLIED},
+    Phase.CHANGED: {Event.SEND: Phase.SENDING, Event.STOP: Phase.APPLIED, Event.CUT_SHORT: Phase.PARTIAL},
     Phase.SEARCHING: {
         Event.FOUND: Phase.DISCARDING,
         Event.ABSENT: Phase.WATCHING,
         Event.LATE_DRAFT: Phase.DISCARDING,
-        Event.RULED_NOT_APPLIED: Phase.NOT_APPLIED,
+        Event.LATE_NO_EFFECT: Phase.STARTED,
+        **_RULINGS,
     },
     Phase.WATCHING: {
         Event.FOUND: Phase.DISCARDING,
@@ -119,8 +150,16 @@ TRANSITIONS: dict[Phase, dict[Event, Phase]] = {
         Event.LATE_DRAFT: Phase.DISCARDING,
         Event.RULED_NOT_APPLIED: Phase.NOT_APPLIED,
     },
-    Phase.DISCARDING: {Event.DISCARD: Phase.DISCARDING, Event.GONE: Phase.DISCARDED, **_RULINGS},
+    Phase.DISCARDING: {
+        Event.DISCARD: Phase.DISCARDING,
+        Event.GONE: Phase.DISCARDED,
+        Event.TOOK_EFFECT: Phase.CHANGED,  # the draft was found committed, whoever did that
+        Event.CONTRADICTED: Phase.DISPUTED,
+        **_RULINGS,
+    },
+    Phase.DISPUTED: {**_RULINGS},
     Phase.APPLIED: {},
+    Phase.PARTIAL: {},
     Phase.NOT_APPLIED: {Event.LATE_EFFECT: Phase.CHANGED, Event.LATE_DRAFT: Phase.DISCARDING},
     Phase.DISCARDED: {},
 }
@@ -129,15 +168,19 @@ REPORTS: dict[Phase, tuple[Outcome, Cleanup]] = {
     **dict.fromkeys(Phase, (Outcome.PENDING, Cleanup.NONE)),
     Phase.IN_DOUBT: (Outcome.UNKNOWN, Cleanup.PENDING),
     Phase.COMMIT_IN_DOUBT: (Outcome.UNKNOWN, Cleanup.PENDING),
+    Phase.DISPUTED: (Outcome.UNKNOWN, Cleanup.PENDING),
     Phase.SEARCHING: (Outcome.NOT_APPLIED, Cleanup.PENDING),
     Phase.WATCHING: (Outcome.NOT_APPLIED, Cleanup.NONE),
     Phase.DISCARDING: (Outcome.NOT_APPLIED, Cleanup.PENDING),
     Phase.APPLIED: (Outcome.APPLIED, Cleanup.NONE),
+    Phase.PARTIAL: (Outcome.PARTIAL, Cleanup.NONE),
     Phase.NOT_APPLIED: (Outcome.NOT_APPLIED, Cleanup.NONE),
     Phase.DISCARDED: (Outcome.NOT_APPLIED, Cleanup.DONE),
 }
 
-CLOSED = frozenset({Phase.APPLIED, Phase.NOT_APPLIED, Phase.DISCARDED})
+CLOSED = frozenset({Phase.APPLIED, Phase.PARTIAL, Phase.NOT_APPLIED, Phase.DISCARDED})
+DRAFT_MAY_REMAIN = frozenset({Phase.SEARCHING, Phase.DISCARDING})
+"""Their `not_applied` is only assumed, since somebody else could still commit the draft."""
 
 
 class IllegalStep(RuntimeError):
@@ -154,6 +197,7 @@ class Write:
     tool: str
     arguments: dict[str, Json]
     fingerprint: str
+    """A digest of the arguments as they were spelt. It tells the same write where a row has no `identity`."""
     key: str | None
     started: float
     phase: Phase = Phase.STARTED
@@ -180,6 +224,20 @@ class Write:
     note: str | None = None
     """Why it is not closed yet, or what a person said on closing it."""
 
+    # The first release has none of the fields below, so its rows have None in each.
+    login: str | None = None
+    """A digest of the login that it was made under. None if it belongs to every login."""
+    identity: str | None = None
+    """A digest of the canonical values that make two calls the same write."""
+    values: str | None = None
+    """A digest of the canonical values of all its arguments, which is what an approval covers."""
+    basis: Basis | None = None
+    """The weakest of the facts that its outcome rests on so far."""
+    calls_wanted: int | None = None
+    """How many single calls the tool wants to take effect, once that is known."""
+    clock_offset: float | None = None
+    """The clock less the machine's monotonic time when `settled_at` was set, to tell a later step of the clock."""
+
     @property
     def outcome(self) -> Outcome:
         return REPORTS[self.phase][0]
@@ -189,6 +247,20 @@ class Write:
         return Cleanup.NEEDS_PERSON if self.due is None else REPORTS[self.phase][1]
 
     @property
+    def evidence(self) -> Basis | None:
+        """What the outcome rests on. None while it is pending or unknown."""
+        if self.outcome in (Outcome.PENDING, Outcome.UNKNOWN):
+            return None
+        if self.phase in DRAFT_MAY_REMAIN:
+            return Basis.ASSUMED
+        ruled = self.closed and self.note  # a row of the first release keeps no other sign of what it rests on
+        return self.basis or (Basis.PERSON if ruled else Basis.ASSUMED)
+
+    @property
+    def took_effect(self) -> bool:
+        return self.outcome in (Outcome.APPLIED, Outcome.PARTIAL)
+
+    @property
     def closed(self) -> bool:
         return self.phase in CLOSED
 
@@ -196,11 +268,27 @@ class Write:
     def is_unstarted(self) -> bool:
         return self.phase in (Phase.AWAITING_APPROVAL, Phase.APPROVED)
 
+    @property
+    def closing_event(self) -> Event:
+        """The event for the end of its tool."""
+        lacks_calls = self.phase is Phase.CHANGED and len(self.done) < (self.calls_wanted or 0)
+        return Event.CUT_SHORT if lacks_calls else Event.STOP
+
     def is_due(self, now: float) -> bool:
         return self.due is not None and self.due <= now
 
     def is_owned(self, now: float) -> bool:
         return self.owner is not None and not self.is_due(now)
+
+    def is_visible_to(self, login: str | None) -> bool:
+        return None in (self.login, login) or self.login == login
+
+    def is_same_as(self, earlier: "Write") -> bool:
+        return self.identity == earlier.identity if earlier.identity else self.fingerprint == earlier.fingerprint
+
+    def weakest(self, basis: Basis) -> Basis:
+        """The basis of an outcome that rests on one more fact."""
+        return min(basis, self.basis or basis, key=list(Basis).index)
 
     def allows(self, event: Event) -> bool:
         return event in TRANSITIONS[self.phase]
@@ -212,4 +300,6 @@ class Write:
         phase = TRANSITIONS[self.phase][event]
         if phase is Phase.STARTED and self.done:  # this call had no effect, but an earlier one did
             phase = Phase.CHANGED
+        if phase is Phase.NOT_APPLIED:  # with no weaker fact on record, every call was held back or declared refused
+            fields.setdefault("basis", self.basis or Basis.REPLY)
         return replace(self, phase=phase, **fields)

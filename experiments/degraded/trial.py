@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.clock import WatchedClock
 from bridge.guard.breaker import Breaker
 from bridge.settings import StateSettings
 from bridge.store.state import open_state
@@ -64,7 +65,7 @@ async def run(folder: Path, timeout: float = TIMEOUT_S) -> Trial:
             open_state(StateSettings(location=state), _BACKEND) as stores,
         ):
             # Only read. To show the closed circuit with one more call would add to the count that is being measured.
-            breaker = Breaker(stores.pacing, THRESHOLD, RESET_S, timeout, stores.clock)
+            breaker = Breaker(stores.pacing, THRESHOLD, RESET_S, timeout, WatchedClock(stores.clock, time.monotonic))
 
             async def call() -> Call:
                 started = time.time()

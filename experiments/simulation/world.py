@@ -10,7 +10,8 @@ from bridge.server.toolbox import Toolbox
 from bridge.settings import Settings
 from bridge.toolset.call_context import CallContext
 from bridge.wiring import curated_toolbox
-from bridge.writes.journal import DUPLICATE_HOLD, Journal
+from bridge.writes.admission import DUPLICATE_HOLD
+from bridge.writes.journal import Journal
 from bridge.writes.state_machine import Write
 from experiments.simulation.engines import SETTLE, Variant
 from harness.virtual.backend import Fate, Mishap, OrderSystem

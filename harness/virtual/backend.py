@@ -95,6 +95,10 @@ class VirtualBackend:
         return dict(arguments)
 
     async def call(self, operation: str, arguments: Mapping[str, Any], deadline: Deadline) -> Reply:
+        if deadline.final_check:
+            check = deadline.final_check()
+            if not check.done():
+                await asyncio.wrap_future(check)
         if deadline.send_by is not None and now() > deadline.send_by:
             raise SentTooLate("The time to send had passed.")
         fate, loop = self._fate(operation), asyncio.get_running_loop()

@@ -59,7 +59,7 @@ def test_an_order_is_placed_and_reads_back_in_words_decimals_and_dates(call, ord
         (1001, lines(PUMP_200=2) * 2, "insufficient_stock", "PUMP-200 has 3 in stock, and 4 were ordered", "done"),
         (1001, lines(BOLT_M8=1, rope=1), "item_not_found", "'rope'", "done"),
         (9999, lines(BOLT_M8=1), "customer_not_found", "find_customers", "none"),
-        (1001, [{"item_id": "BOLT\x00", "quantity": 1}], "invalid_arguments", "", "done"),
+        (1001, [{"item_id": "BOLT\x01", "quantity": 1}], "invalid_arguments", "", "done"),
         (1001, lines(BOLT_M8=0), "invalid_arguments", "lines[0].quantity", "none"),
         (1001, [], "invalid_arguments", "lines", "none"),
     ],

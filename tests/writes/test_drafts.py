@@ -7,7 +7,7 @@ import pytest
 
 from bridge import OpenDraft, ToolError, Toolset
 from bridge.toolset.call_context import TIME_LIMIT, CallContext
-from bridge.writes.settler import FINAL_SEARCH_DELAY
+from bridge.writes.execution.settler import FINAL_SEARCH_DELAY
 from harness.virtual.backend import Fate, Mishap
 from harness.virtual.loop import now
 from tests.virtual_desk import (

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from bridge.toolset.call_context import CallContext
-from bridge.writes.journal import DUPLICATE_HOLD
+from bridge.writes.admission import DUPLICATE_HOLD
 from bridge.writes.lease import RETENTION
 from harness.virtual.backend import Fate, Mishap
 from tests.virtual_desk import CANCEL, HEADER, LINE, ORDER, SETTLE, Desk, virtual

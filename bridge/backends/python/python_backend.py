@@ -68,7 +68,9 @@ class PythonBackend:
             try:
                 call = self._binder.bind(function.parameters, arguments)
             except InvalidArguments as error:  # a path has become a link while the call waited
-                raise Fault("InvalidArguments", error.meaning, blame="client") from None
+                raise _before_running("InvalidArguments", error.meaning) from None
+            if deadline.final_check:
+                deadline.final_check().result(deadline.timeout)
             if deadline.send_by is not None and time.time() > deadline.send_by:
                 raise SentTooLate("The Python code was busy with other calls for too long.")
             self._notify_observer(
@@ -96,9 +98,8 @@ class PythonBackend:
         except WorkerDied as error:
             reply = {"class": "SystemExit", "text": str(error)}
         if reply:
-            # The function never began, so a write is known not to have happened.
             text = f"{function.module} cannot be imported: {_error_text(reply)}"
-            raise Fault(reply["class"], text, blame="client" if is_write else "server")
+            raise _before_running(reply["class"], text) if is_write else Fault(reply["class"], text, blame="server")
         worker.loaded.add(function.name)
 
     def _notify_observer(self, direction: Literal["request", "reply"], message: Json) -> None:
@@ -125,6 +126,13 @@ def _request(function: Function, call: BoundCall, harmless: bool) -> Json:
         "harmless": harmless,
         "texts": list(strings_in([call.positional, call.named])) if harmless else [],
     }
+
+
+def _before_running(code: str, text: str) -> Fault:
+    """The function never began, so a write is known not to have happened."""
+    fault = Fault(code, text, blame="client")
+    fault.is_certain = True
+    return fault
 
 
 def _failure(function: Function, reply: dict[str, Json], is_write: bool) -> Exception:

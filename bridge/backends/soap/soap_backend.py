@@ -13,6 +13,7 @@ from bridge.backends.soap.wire.messages import CallCredentials, Response
 from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.service_loader import ServiceLoader
 from bridge.backends.soap.wsdl.sources import is_remote, shown
+from bridge.contract.field_paths import empty_table
 from bridge.contract.values.checker import Checker
 from bridge.errors import Json, UsageError
 from bridge.settings import Settings
@@ -40,6 +41,7 @@ class SoapBackend:
         `wsse` and `plugins` are passed to zeep. `http` is closed with the backend.
         """
         self._settings = settings.backend
+        self._settings_for = settings.for_operation
         self._limits = limits = settings.limits
         self._http = http or HttpClient(limits)
         self._wsse = wsse
@@ -93,7 +95,8 @@ class SoapBackend:
             from bridge.backends.soap.reply.reader import read_reply
             from bridge.backends.soap.wire.zeep_client import SoapCall
 
-            response = self.zeep().send(SoapCall(operation, arguments, address, post, credentials.soap_headers))
+            sent = self._with_reply_tables(operation, arguments)
+            response = self.zeep().send(SoapCall(operation, sent, address, post, credentials.soap_headers))
             message = self.contract.operations[operation].output
             return read_reply(response, message, binding.output, self._lookups, self._limits)
 
@@ -114,13 +117,21 @@ class SoapBackend:
         """What a call with these checked arguments would send, before any login is added."""
         from bridge.backends.soap.wire.zeep_client import SoapCall, ZeepClient
 
-        echoed = SoapCall(operation, arguments, self.endpoint, lambda body, _: Response(200, {}, body, ""), {})
+        sent = self._with_reply_tables(operation, arguments)
+        echoed = SoapCall(operation, sent, self.endpoint, lambda body, _: Response(200, {}, body, ""), {})
         return ZeepClient(self._service).send(echoed).body
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._loader.close()
         self._http.close()
+
+    def _with_reply_tables(self, operation: str, arguments: Mapping[str, Json]) -> Mapping[str, Json]:
+        """SAP fills in a table such as RETURN only if the request has it, so one that a rule reads is always sent."""
+        for rule in self._settings_for(operation).reply_rules.values():
+            table = empty_table(self.contract, self.contract.operations[operation].input, rule.path)
+            arguments = {**arguments, **{key: empty for key, empty in table.items() if not arguments.get(key)}}
+        return arguments
 
     def _check_ports(self) -> None:
         for port in self._settings.endpoints:

@@ -9,8 +9,8 @@ from dataclasses import asdict
 import click
 
 from bridge.backends.interface import CallError
-from bridge.cli.commands.call import read_arguments
 from bridge.cli.escaping import escape_controls
+from bridge.cli.json_option import read_json_object
 from bridge.cli.shared_flags import json_flag, with_settings
 from bridge.cli.terminal import log_line
 from bridge.settings import Settings
@@ -45,7 +45,7 @@ def command(settings: Settings, operation: str | None, text: str, most: int, hol
 
     It stops at the first fault, error or rise in latency. Exits with 1 if it finds no rate to use.
     """
-    arguments = read_arguments(text)
+    arguments = read_json_object(text)
     with closing(open_backend(settings)) as backend:
         ramp = choose_ramp(settings, backend, operation, arguments)
         log_line(f"Calling {ramp.operation} at {backend.endpoint}, at most {1 + hold * sum(rates(most))} times.")

@@ -8,11 +8,11 @@ import sys
 import click
 
 from bridge.cli.escaping import escape_controls
+from bridge.cli.json_option import read_json_object
 from bridge.cli.shared_flags import json_flag, os_user, with_settings
 from bridge.cli.terminal import print_envelope
 from bridge.contract.permissions import open_operations
 from bridge.errors import Json, UsageError
-from bridge.json_values import exact_number, parse_integer
 from bridge.server.toolbox import ToolAnswer
 from bridge.settings import Settings
 from bridge.toolset.call_context import CallContext
@@ -34,7 +34,7 @@ def command(settings: Settings, tool: str, text: str, envelopes: bool, as_json: 
 
     Unlike an agent, it waits for a long write to end, and prints a large result whole. --json prints one line.
     """
-    answer = asyncio.run(_call(settings, tool, read_arguments(text), envelopes))
+    answer = asyncio.run(_call(settings, tool, read_json_object(text), envelopes))
     json_text = answer.text if as_json else json.dumps(answer.data, indent=2, ensure_ascii=False)
     click.echo(_for_stdout_encoding(escape_controls(json_text)))
     sys.exit(1 if answer.is_error else 0)
@@ -81,15 +81,3 @@ def _for_stdout_encoding(json_text: str) -> str:
     if (sys.stdout.encoding or "").lower() == "utf-8":
         return json_text
     return re.sub(r"[^\x00-\x7f]+", lambda letters: json.dumps(letters[0])[1:-1], json_text)
-
-
-def read_arguments(text: str) -> dict[str, Json]:
-    """The value of --args. Input is read as bytes, since JSON is Unicode whatever the locale says."""
-    try:
-        source = sys.stdin.buffer.read() if text == "-" else text
-        arguments = json.loads(source, parse_float=exact_number, parse_int=parse_integer)
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"--args is not valid JSON ({error}): write it like '{{\"customer_id\": 1001}}'") from error
-    if not isinstance(arguments, dict):
-        raise UsageError("--args must be a JSON object, like '{\"customer_id\": 1001}'")
-    return arguments

@@ -11,9 +11,13 @@ from typing import Any, TypeVar
 
 import click
 
+from bridge.cli.escaping import escape_controls
+from bridge.cli.json_option import read_json_object
 from bridge.cli.shared_flags import json_flag, os_user, with_settings
 from bridge.cli.write_reports import details, print_details, print_summaries, summary
-from bridge.errors import Json, UsageError
+from bridge.clock import WatchedClock
+from bridge.contract.values.coercion import require_valid_json
+from bridge.errors import InvalidArguments, Json, UsageError
 from bridge.settings import Settings
 from bridge.store import StoreError
 from bridge.store.state import backends_with_writes, open_state
@@ -21,7 +25,7 @@ from bridge.wiring import backend_name, open_backend, open_bridge
 from bridge.writes.approval import decide, preview
 from bridge.writes.journal import Journal, Row
 from bridge.writes.lease import LEASE
-from bridge.writes.manual_resolution import resolve_manually
+from bridge.writes.manual_resolution import RULINGS, Ruling, resolve_manually
 from bridge.writes.state_machine import Outcome, Write
 
 T = TypeVar("T")
@@ -37,7 +41,7 @@ def command() -> None:
 @click.option(
     "--limit",
     default=20,
-    type=click.IntRange(0),
+    type=click.IntRange(0, 10**9),
     metavar="N",
     show_default=True,
     help="How many of the latest to show.",
@@ -95,15 +99,18 @@ def recover(settings: Settings, as_json: bool) -> None:
 
 @command.command("resolve", short_help="Close a write that you have checked in the backend.")
 @click.argument("write_id")
-@click.option("--outcome", required=True, type=click.Choice(["applied", "not_applied"]), help="What you found.")
+@click.option("--outcome", required=True, type=click.Choice([each.value for each in RULINGS]), help="What you found.")
 @click.option("--note", default="", help="How you know; it is kept with the write.")
+@click.option("--result", metavar="JSON", help="An object that agents get as its result, such as the new record's id.")
 @json_flag
 @with_settings
-def resolve(settings: Settings, write_id: str, outcome: str, note: str, as_json: bool) -> None:
+def resolve(settings: Settings, write_id: str, outcome: str, note: str, result: str | None, as_json: bool) -> None:
     """Close a write that you have checked in the backend, having removed any draft that it left. Sends nothing."""
+    ruling = Ruling(Outcome(outcome), os_user(), note, None if result is None else _parse_result(result))
 
     def close(journal: Journal, row: Row) -> Awaitable[Write]:
-        return resolve_manually(journal, row, Outcome(outcome), os_user(), note, time.time)
+        clock = WatchedClock(time.time, time.monotonic)
+        return resolve_manually(journal, row, ruling, settings.backend.settle_seconds, clock)
 
     print_details(_run(_find_and_act(settings, write_id, close)), as_json)
 
@@ -126,9 +133,18 @@ def deny(settings: Settings, write_id: str, as_json: bool) -> None:
     print_details(_run(_find_and_act(settings, write_id, partial(_decide, approved=False))), as_json)
 
 
+def _parse_result(text: str) -> dict[str, Json]:
+    result = read_json_object(text, "--result", '{"order_id": 5001}')
+    try:
+        require_valid_json(result)
+    except InvalidArguments as error:
+        raise UsageError(f"--result cannot be stored: {error}") from error
+    return result
+
+
 async def _decide(journal: Journal, row: Row, *, approved: bool) -> Write:
     if approved and row.write.is_unstarted and sys.stdin.isatty():
-        click.confirm(f"{preview(row.write)}\nApprove?", abort=True, err=True)
+        click.confirm(f"{escape_controls(await preview(journal, row.write))}\nApprove?", abort=True, err=True)
     if write := await decide(journal, row, approved, os_user(), time.time):
         return write
     state = "has expired" if row.write.is_unstarted and row.write.is_due(time.time()) else "does not wait for that"

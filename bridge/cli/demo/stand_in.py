@@ -36,7 +36,8 @@ def on_the_stand_in(settings: Settings) -> Iterator[Settings]:
         endpoint = ready[-1].removesuffix("?wsdl")
         served = httpx2.get(ready[-1], timeout=30, trust_env=False, verify=False)  # plain HTTP: load no certificates
         wsdl = _saved_wsdl(served.content, served.url.netloc, database.with_suffix(".wsdl"))
-        yield settings.but("backend", wsdl=str(wsdl), endpoint=endpoint, name="demo").but("tools", toolset=toolset)
+        settings = settings.but("backend", wsdl=str(wsdl), endpoint=endpoint, endpoints={}, name="demo")
+        yield settings.but("tools", toolset=toolset)
 
 
 def _saved_wsdl(served: bytes, address: bytes, path: Path) -> Path:

@@ -4,6 +4,7 @@ import inspect
 import re
 from functools import partial
 
+from bridge.contract.values.canonical import canonical_value, received_value
 from bridge.errors import Json, UsageError
 from bridge.json_values import to_json_result, to_json_value
 from bridge.server.engine import Engine
@@ -12,10 +13,10 @@ from bridge.server.tools.tool import WRITE_OPTIONS, Hints, Tool, title_of, write
 from bridge.toolset.call_context import CallContext
 from bridge.toolset.declaration import DeclaredTool, Toolset, declared_tools
 from bridge.toolset.legacy import Legacy, cache_age
-from bridge.toolset.write_plans import Draft, Plan
-from bridge.writes.admission import WriteJob, WriteOptions
-from bridge.writes.attempt import WriteAttempt
-from bridge.writes.steps import OpenChange, OpenDraft
+from bridge.toolset.write_plans import Draft, Plan, procedures_of
+from bridge.writes.admission import Sameness, WriteJob, WriteOptions
+from bridge.writes.execution.attempt import WriteAttempt
+from bridge.writes.execution.steps import OpenChange, OpenDraft
 
 _WRITE_ADVICE = (
     " Only outcome `applied` means that it happened. After `pending` or `unknown`, do not repeat it: "
@@ -57,10 +58,18 @@ def _write_tool(name: str, declared: DeclaredTool, plan: Plan, signature: Signat
             steps = OpenDraft(attempt, plan) if isinstance(plan, Draft) else OpenChange(attempt, plan)
             return to_json_result(await declared.function(steps, **values), steps.warnings)
 
-        identity = to_json_value(declared.identity(**values)) if declared.identity else None
-        job = WriteJob(name, to_json_value(values), write, identity, declared.repeatable)
+        async def still_holds(result: dict[str, Json]) -> bool:
+            read = partial(engine.reads.read, requester=engine.requester(request), fresh=True)
+            legacy = Legacy(read, engine.journal.authorship, engine.gate.clock)
+            return await declared.still_holds(legacy, result) if declared.still_holds else True
+
+        identity = declared.identity(**values) if declared.identity else None
+        identity = values if identity is None else identity
+        sameness = Sameness(canonical_value(values), canonical_value(identity), to_json_value(identity))
+        job = WriteJob(name, received_value(values), sameness, operations, write, declared.repeatable, still_holds)
         return await engine.runner.write(job, options, request)
 
+    operations = [procedure.operation for procedure in procedures_of(plan)]
     clashes = WRITE_OPTIONS.keys() & signature.schema["properties"].keys()
     if clashes:
         raise UsageError(

@@ -73,7 +73,7 @@ def _operation_tool(
     options = WRITE_OPTIONS if is_write else {}
     schema = json_schema(contract, operation.input, max_bytes=MAX_BYTES - len(json.dumps(options)))
     ending = f"Calls {shortened(operation.name, 200)}."
-    if is_write and operation.name not in engine.gate.faults.failure_when:
+    if is_write and not engine.gate.faults.judges_replies_of(operation.name):
         ending += f" {APPLIED}"
     if not schema.complete:
         ending += f" {_ABRIDGED}"

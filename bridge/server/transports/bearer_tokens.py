@@ -88,7 +88,7 @@ def _access(caller: str, *, reads: bool, writes: bool) -> AccessToken:
 
 
 def _hash(token: str) -> bytes:
-    return hashlib.sha256(token.encode()).digest()
+    return hashlib.sha256(token.encode(errors="surrogateescape")).digest()
 
 
 def _public_key(path: str) -> Any:

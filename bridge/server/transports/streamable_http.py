@@ -166,7 +166,7 @@ class _RefuseWhenFull:
 def _listen(address: str, *, authenticated: bool) -> tuple[str, socket.socket]:
     host, _, port = address.rpartition(":")
     host = host or "127.0.0.1"
-    if not (port.isascii() and port.isdigit() and int(port) < 65536):
+    if not (port.isascii() and port.isdigit() and len(port) < 6 and int(port) < 65536):
         raise UsageError(f"--http {address} is no address: write it as HOST:PORT, like 127.0.0.1:8000")
     try:
         found = socket.getaddrinfo(host.strip("[]"), int(port), type=socket.SOCK_STREAM)

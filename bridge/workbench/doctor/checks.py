@@ -102,6 +102,8 @@ def _describe_contract(check: str, contract: Contract) -> Iterator[CheckResult]:
 def _describe_tools(settings: Settings, bridge: Bridge) -> Iterator[CheckResult]:
     chosen, contract = settings.tools, bridge.backend.contract
     yield CheckResult("tools", "ok", f"An agent is offered {counted(len(bridge.toolbox.tools), 'tool')}.")
+    for warning in bridge.warnings:
+        yield CheckResult("tools", "warning", warning)
     if chosen.toolset:
         return
     unmatched = [glob for glob in (*chosen.read, *chosen.write) if not open_operations(contract, [glob], ())]

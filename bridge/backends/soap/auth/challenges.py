@@ -5,15 +5,21 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from bridge.backends.interface import CredentialsRejected, LoginRefused, NotSent
+from bridge.backends.interface import CredentialsRejected, LoginRefused, not_sent
 from bridge.backends.soap import charsets
 from bridge.backends.soap.html_pages import html_title
 from bridge.backends.soap.wire.messages import Origin
+from bridge.backends.soap.wire.throttling import requested_pause
 from bridge.contract.wording import clipped
+
+if TYPE_CHECKING:
+    import httpx2
 
 _ITEM = re.compile(r'(?:"(?:\\.|[^"\\])*"|[^,"])+')
 _SCHEME = re.compile(r"([\w-]+)(?:\s+(?![\s=])(.*))?", re.DOTALL)
+_FAULT = re.compile(rb"<(?:[\w.-]+:)?Fault[\s>]")
 _FAULT_TEXT = re.compile(r"<(?:\w+:)?(?:faultstring|Text)\b[^<>]*>([^<]+)<")
 _SETTING_BY_SCHEME = {"basic": "basic", "digest": "digest", "ntlm": "ntlm", "negotiate": "ntlm", "bearer": "bearer"}
 
@@ -44,10 +50,17 @@ def parse_parameters(header: str) -> dict[str, str]:
     return {name.strip().lower(): _unquote(value.strip()) for name, equals, value in pairs if equals}
 
 
-def require_available(status: int, origin: Origin) -> None:
+def require_available(response: "httpx2.Response", origin: Origin) -> None:
     """Raise if a handshake met an overloaded server, whose answer shows nothing about the login that it takes."""
+    status = response.status_code
     if status in (429, 502, 503, 504):
-        raise NotSent(f"The call was not sent, because {origin} answered the login with HTTP {status}.")
+        message = f"The call was not sent, because {origin} answered the login with HTTP {status}."
+        raise not_sent(message, requested_pause(status, response.headers))
+
+
+def is_refusal(status: int, body: bytes, *, is_write: bool) -> bool:
+    """Whether a reply turns the login down. A 401 with a SOAP fault may come after a write has been carried out."""
+    return status == 401 and not (is_write and _FAULT.search(body))
 
 
 def login_refusal(headers: Mapping[str, str], body: bytes, origin: Origin, tried: str) -> LoginRefused:

@@ -16,7 +16,13 @@ from weakref import WeakValueDictionary
 import httpx2
 
 from bridge.backends.interface import CallAgain, LoginRefused, NotSent, WriteChallenged
-from bridge.backends.soap.auth.challenges import login_refusal, parse_challenges, parse_parameters, require_available
+from bridge.backends.soap.auth.challenges import (
+    is_refusal,
+    login_refusal,
+    parse_challenges,
+    parse_parameters,
+    require_available,
+)
 from bridge.backends.soap.wire.exchange import REQUEST, handshake_request
 from bridge.backends.soap.wire.messages import Origin
 
@@ -68,13 +74,13 @@ class DigestAuth(httpx2.Auth):
             elif request.method == "GET":
                 return
             else:
-                require_available(response.status_code, self._origin)
+                require_available(response, self._origin)
                 self._challenges_calls_only.add(request.url)
         if nonce:
             yield from self._send_with(nonce, request, is_write)
             return
         response = yield request
-        if response.status_code == 401:
+        if is_refusal(response.status_code, response.content, is_write=is_write):
             raise self._keep_for_next_call(response, is_write)
 
     def _send_with(
@@ -98,6 +104,8 @@ class DigestAuth(httpx2.Auth):
         challenges = parse_challenges(response.headers)
         is_stale = any(challenge.parameters.get("stale", "").lower() == "true" for challenge in challenges)
         self._password_in_doubt = not is_stale  # not every server says "stale" of an expired nonce
+        if not is_refusal(response.status_code, response.content, is_write=is_write):
+            return
         if refusal_is_final and not is_stale:
             raise login_refusal(response.headers, response.content, self._origin, "digest")
         raise self._keep_for_next_call(response, is_write)

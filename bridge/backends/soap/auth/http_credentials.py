@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bridge.backends.interface import CallAgain, CredentialsRejected, LoginRefused
-from bridge.backends.soap.auth.challenges import login_refusal
+from bridge.backends.soap.auth.challenges import is_refusal, login_refusal
 from bridge.backends.soap.secrets.vault import Vault
 from bridge.backends.soap.wire.messages import (
     CallCredentials,
@@ -162,7 +162,8 @@ class _AuthenticatedClient(HttpClient):
             raise untrusted_origin(request.origin)
         response = self._send_with_credentials(request)
         request.credentials.set_cookies.extend(response.cookies)
-        if response.status == 401 and (schemes or b"Fault" not in response.body):
+        # Without credentials of ours to blame, a fault is the better explanation for a read too.
+        if is_refusal(response.status, response.body, is_write=request.is_write or not schemes):
             raise login_refusal(response.headers, response.body, request.origin, " and ".join(schemes))
         return response
 

@@ -23,8 +23,10 @@ class _Pause:
 
 
 class Lockout:
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, *, sends_password: bool = True) -> None:
+        """`sends_password` is false where calls carry a session, and only the login operation has the password."""
         self._clock = clock
+        self._sends_password = sends_password
         self._pauses: dict[str, _Pause] = {}
         self._has_worked = False
         self._first_call: asyncio.Event | None = None
@@ -52,8 +54,13 @@ class Lockout:
             yield
         except CredentialsRejected as error:
             raise self._error_for(self._pause_for(operation) or self._start_pause(operation, str(error))) from None
-        except Fault:
-            self._record_success(operation)
+        except Fault as fault:
+            if fault.status != 401:
+                self._record_success(operation)
+            elif self._sends_password and not self._has_worked and not self._pause_for(operation):
+                self._start_pause(operation, "The backend answered HTTP 401. Check the credentials under [auth].")
+            else:
+                self._has_worked = False
             raise
         else:
             self._record_success(operation)

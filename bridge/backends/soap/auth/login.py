@@ -16,6 +16,7 @@ from bridge.backends.interface import (
     Fault,
     Observer,
     Reply,
+    SessionEnded,
 )
 from bridge.backends.soap.auth.lockout import Lockout
 from bridge.backends.soap.auth.refusals import LoginFailures
@@ -32,6 +33,10 @@ from bridge.settings import Settings
 _FIRST_CALL_WAIT = 2.0
 """The most seconds that a call waits for the one that is trying out the credentials."""
 _MASKED_WARNING = f"The reply held one of the bridge's secrets; each place is shown as {MASK}."
+_SESSION_ENDED = (
+    "The login session in which this write began has ended, and the backend may have dropped its work with it. "
+    "The toolset declares no `state` by which to check that, so the write was stopped."
+)
 _LOGIN_REPLY_PLACEHOLDER = b"<!-- The reply to the login is not shown. -->"
 
 
@@ -43,7 +48,7 @@ class AuthenticatedBackend:
         self._login = settings.auth.login
         self._fields = HiddenFields(soap.contract, settings, vault)
         self._failures = LoginFailures(settings)
-        self._lockout = Lockout(clock)
+        self._lockout = Lockout(clock, sends_password=not self._login)
         self._sessions = SessionCache(self._open_session, self._login.lifetime if self._login else None, clock)
         self.contract = self._fields.contract
         self.endpoint = soap.endpoint
@@ -62,7 +67,9 @@ class AuthenticatedBackend:
         expires = time.monotonic() + deadline.timeout
         try:
             async with self._lockout.attempt(operation, min(_FIRST_CALL_WAIT, deadline.timeout / 4)):
-                session = await self._sessions.current(expires - time.monotonic()) if self._login else Session()
+                session = await self._sessions.current(expires - time.monotonic()) if self._login else Session(name="")
+                if deadline.session not in (None, session.name):
+                    raise SessionEnded(_SESSION_ENDED)
                 reply = await self._call_in(session, operation, arguments, _remaining(deadline, expires))
         except CallError as error:
             raise _masked_error(error, self._vault.masker) from None
@@ -88,18 +95,23 @@ class AuthenticatedBackend:
             filled = self._fields.fill(operation, arguments, session.token)
             reply = await self._soap.call(operation, filled, deadline, credentials, self._masking_observer(credentials))
         except CallError as error:
-            self._raise_if_about_login(error, session)
+            self._raise_if_about_login(error, session, deadline)
             raise
         finally:
             if self._login:
                 session.take_cookies(credentials.set_cookies)
                 self._vault.remember(*session.secrets)
         if failure := self._failures.failure_in(operation, reply):
-            self._raise_if_about_login(failure, session)
+            self._raise_if_about_login(failure, session, deadline)
         session.has_worked = True
-        return reply
+        return replace(reply, session=session.name) if self._login else reply
 
-    def _raise_if_about_login(self, error: CallError, session: Session) -> None:
+    def _raise_if_about_login(self, error: CallError, session: Session, deadline: Deadline) -> None:
+        is_write = deadline.send_by is not None
+        if is_write and self._failures.leaves_doubt(error):
+            if self._failures.is_expiry(error) or (isinstance(error, Fault) and error.status == 401):
+                self._sessions.drop(session)
+            return
         if self._failures.is_expiry(error):
             self._sessions.drop(session)
             if session.previous_login_failed and not session.has_worked:
@@ -111,7 +123,9 @@ class AuthenticatedBackend:
         if rejection := self._failures.rejection(error):
             self._sessions.drop(session)
             raise rejection
-        if isinstance(error, Fault):
+        if isinstance(error, Fault) and error.status == 401:  # the fault stands, and the next call logs in afresh
+            self._sessions.drop(session)
+        elif isinstance(error, Fault):
             session.has_worked = True
 
     async def _open_session(self, timeout: float) -> Session:
@@ -163,11 +177,12 @@ def _masked_reply(reply: Reply, masker: Masker) -> Reply:
 
 def _masked_error(error: CallError, masker: Masker) -> CallError:
     """A masked copy: several calls may share the one error of a login."""
-    if isinstance(error, Fault):
-        code, text = masker.mask_text(error.code), masker.mask_text(error.text)
-        subcodes = tuple(map(masker.mask_text, error.subcodes))
-        return Fault(code, text, blame=error.blame, subcodes=subcodes, detail=masker.mask_json(error.detail))
-    message = masker.mask_excerpt(str(error))
-    if isinstance(error, BadReply):
-        return type(error)(message, status=error.status, title=error.title and masker.mask_excerpt(error.title))
-    return type(error)(message)
+    masked = type(error).__new__(type(error), masker.mask_excerpt(str(error)))
+    vars(masked).update(vars(error))
+    if isinstance(masked, Fault):
+        masked.code, masked.text = masker.mask_text(masked.code), masker.mask_text(masked.text)
+        masked.subcodes = tuple(map(masker.mask_text, masked.subcodes))
+        masked.detail = masker.mask_json(masked.detail)
+    elif isinstance(masked, BadReply) and masked.title:
+        masked.title = masker.mask_excerpt(masked.title)
+    return masked

@@ -13,9 +13,9 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from spnego.channel_bindings import GssChannelBindings
 
 from bridge.backends.interface import CallAgain, LoginRefused
-from bridge.backends.soap.auth.challenges import login_refusal, parse_challenges, require_available
+from bridge.backends.soap.auth.challenges import is_refusal, login_refusal, parse_challenges, require_available
 from bridge.backends.soap.wire.connections import MAX_IDLE_SECONDS, ConnectionAuth
-from bridge.backends.soap.wire.exchange import CERTIFICATE, handshake_request
+from bridge.backends.soap.wire.exchange import CERTIFICATE, REQUEST, handshake_request
 from bridge.backends.soap.wire.messages import Origin
 
 
@@ -40,7 +40,7 @@ class NtlmAuth(ConnectionAuth):
             yield from self._log_in(request)
             return
         response = yield request
-        if response.status_code == 401:
+        if _is_refused(request, response):
             self._server.login_persists = False
             raise CallAgain(f"{self._origin} turned the call away untouched, and asked for a new NTLM login.")
         self._remember_connection(response)
@@ -56,7 +56,7 @@ class NtlmAuth(ConnectionAuth):
             response = yield _with_token(handshake_request(request), scheme, opening)
         if response.status_code != 401:
             if request.method != "GET":
-                require_available(response.status_code, self._origin)
+                require_available(response, self._origin)
                 yield from self._send_unchallenged(request)
             return
         proof = self._answer(context, response, scheme)
@@ -66,7 +66,7 @@ class NtlmAuth(ConnectionAuth):
                 "NTLM needs keep-alive, on the server and on any proxy before it."
             )
         response = yield _with_token(request, scheme, proof)
-        if response.status_code == 401:
+        if _is_refused(request, response):
             raise login_refusal(response.headers, response.content, self._origin, "ntlm")
         if response.headers.get("persistent-auth", "").lower() == "false":
             self._server.login_persists = False
@@ -75,7 +75,7 @@ class NtlmAuth(ConnectionAuth):
     def _send_unchallenged(self, request: httpx2.Request) -> Generator[httpx2.Request, httpx2.Response, None]:
         """The empty request drew no challenge. One that only a call draws dies with its connection, and is no use."""
         response = yield request
-        if response.status_code == 401 and _offered_tokens(response).keys() & {"ntlm", "negotiate"}:
+        if _is_refused(request, response) and _offered_tokens(response).keys() & {"ntlm", "negotiate"}:
             raise LoginRefused(
                 f"{self._origin} asks for NTLM only once it has the call, so logging in would send each call twice. "
                 "Have it ask on an empty POST too, or use another login under [auth]."
@@ -112,6 +112,10 @@ def _offered_tokens(response: httpx2.Response) -> dict[str, str]:
     for challenge in parse_challenges(response.headers):
         tokens[challenge.scheme] = tokens.get(challenge.scheme) or challenge.token
     return tokens
+
+
+def _is_refused(request: httpx2.Request, response: httpx2.Response) -> bool:
+    return is_refusal(response.status_code, response.content, is_write=request.extensions[REQUEST].is_write)
 
 
 def _with_token(request: httpx2.Request, scheme: str, token: bytes | None) -> httpx2.Request:

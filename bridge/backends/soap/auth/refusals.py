@@ -1,8 +1,17 @@
 """Tell from a failed call whether the credentials were refused or the session has expired."""
 
 from bridge.backends.declared_failures import declared_failure
-from bridge.backends.fault_rules import matches
-from bridge.backends.interface import BadReply, CallError, CredentialsRejected, Fault, NotSent, Reply, during_login
+from bridge.backends.fault_rules import FaultRules, matches
+from bridge.backends.interface import (
+    BadReply,
+    CallError,
+    CredentialsRejected,
+    Fault,
+    MixedReply,
+    Reply,
+    during_login,
+    not_sent,
+)
 from bridge.contract.wording import clipped
 from bridge.settings import Settings
 
@@ -16,12 +25,17 @@ class LoginFailures:
     def __init__(self, settings: Settings) -> None:
         self._auth = settings.auth
         self._faults = settings.faults
-        self._rules = {name: operation.failure_when for name, operation in settings.operations.items()}
+        self._rules = FaultRules.from_settings(settings, ())
+        self._settings = settings
 
     def failure_in(self, operation: str, reply: Reply) -> Fault | None:
         """The failure that a normal reply declares for the whole call. If only a part failed, the login worked."""
-        fault = declared_failure(self._rules.get(operation), reply)
-        return fault if fault and fault.blame == "client" else None
+        fault = None if reply.is_empty else declared_failure(self._settings.for_operation(operation), reply)
+        return fault if fault and fault.is_certain and not isinstance(fault, MixedReply) else None
+
+    def leaves_doubt(self, error: CallError) -> bool:
+        """Whether the settings declare that a call may have taken effect before this fault, whatever else it says."""
+        return isinstance(error, Fault) and self._rules.is_infrastructure(error)
 
     def is_expiry(self, error: CallError) -> bool:
         if self._auth.login is None:
@@ -48,8 +62,9 @@ class LoginFailures:
         """
         if not isinstance(error, Fault):
             return self.rejection(error) or during_login(error)
-        if matches(self._faults.infrastructure, error):
-            return NotSent(f"The call was not sent, because {operation} failed ({_summary(error)}).")
+        if matches(self._faults.infrastructure, error) or error.retry_after is not None:
+            message = f"The call was not sent, because {operation} failed ({_summary(error)})."
+            return not_sent(message, error.retry_after)
         if matches(self._faults.busy, error):
             return error  # the guard slows down, and knows that it changed nothing
         return CredentialsRejected(

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import re
+import uuid
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -20,6 +21,7 @@ _COOKIE_DELETED = re.compile(r";\s*max-age\s*=\s*(?:0|-\d+)\s*(?:;|$)", re.IGNOR
 @dataclass(repr=False, eq=False)
 class Session:
     token: str = ""
+    name: str = field(default_factory=lambda: uuid.uuid4().hex)
     cookies: dict[str, str] = field(default_factory=dict)
     expires: float = math.inf
     has_worked: bool = False

@@ -7,7 +7,7 @@ from typing import Any
 
 from lxml import etree
 
-from bridge.backends.interface import BadReply, Reply, ReplyTooLarge
+from bridge.backends.interface import BadReply, Fault, Reply, ReplyTooLarge
 from bridge.backends.soap import charsets
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply import attachments, repairs
@@ -18,6 +18,7 @@ from bridge.backends.soap.reply.type_lookup import TypeLookups
 from bridge.backends.soap.reply.warning_log import excerpt
 from bridge.backends.soap.service import Body
 from bridge.backends.soap.wire.messages import Response
+from bridge.backends.soap.wire.throttling import requested_pause
 from bridge.backends.soap.wsdl.documents import Element, child, tag_of
 from bridge.backends.soap.wsdl.sources import shown
 from bridge.contract import keys
@@ -32,12 +33,32 @@ _PARSER_OPTIONS: dict[str, Any] = {
     "remove_comments": True, "remove_pis": True,
 }  # fmt: skip
 _ONE_WAY = Message(UNTYPED), Body()
+_PLAIN_WRAPPERS = ("response", "result", "return")
 
 
 def read_reply(
     response: Response, message: Message | None, body: Body | None, lookups: TypeLookups, limits: LimitSettings
 ) -> Reply:
     """Decode a response. `message` and `body` are None for a one-way operation. Raises `CallError`."""
+    pause = requested_pause(response.status, response.headers)
+    try:
+        return _read_response(response, message, body, lookups, limits)
+    except Fault as fault:
+        fault.status, fault.retry_after = response.status, pause
+        raise
+    except BadReply as error:
+        if pause is None:
+            raise
+        # A 429 turns a request away by convention. A 503 may come from a gateway that has passed the request on.
+        reason = error.title or f"HTTP {response.status}, with a request to wait {pause:.0f} s"
+        throttled = Fault(f"HTTP {response.status}", reason, blame="client" if response.status == 429 else "server")
+        throttled.status, throttled.retry_after = response.status, pause
+        raise throttled from None
+
+
+def _read_response(
+    response: Response, message: Message | None, body: Body | None, lookups: TypeLookups, limits: LimitSettings
+) -> Reply:
     status = response.status
     target = shown(response.headers.get("location", "").partition("?")[0]) if 300 <= status < 400 else ""
     if target:
@@ -50,7 +71,7 @@ def read_reply(
         return _empty_reply(status, message, lookups)
     if message is None and 200 <= status < 300 and b"<" not in response.body:
         text = excerpt(response.body[:999].decode("latin-1"))
-        return Reply({}, [f"The backend answered with text, not SOAP: {text}."])
+        return Reply({}, [f"The backend answered with text, not SOAP: {text}."], is_empty=True)
     root, parts = attachments.split(response.body, response.headers.get("content-type", ""))
     expected = (message, body) if message and body else _ONE_WAY
     try:
@@ -63,10 +84,10 @@ def _empty_reply(status: int, message: Message | None, lookups: TypeLookups) -> 
     """Accept an empty body only from an operation that returns nothing."""
     if 200 <= status < 300:
         if message is None:
-            return Reply({})
+            return Reply({}, is_empty=True)
         record = lookups[message.type].record
         if record and not record.fields and not record.wildcard:
-            return Reply({}, [f"The backend answered HTTP {status} with no envelope."])
+            return Reply({}, [f"The backend answered HTTP {status} with no envelope."], is_empty=True)
     raise BadReply(f"The backend answered HTTP {status} with an empty body.", status=status)
 
 
@@ -83,6 +104,7 @@ class _ReplyReader:
 
     def __post_init__(self) -> None:
         self._lookup = self.lookups[self.message.type]
+        self._has_drained = False
 
     def read(self, root: attachments.MimePart) -> Reply:
         """Parse the reply without copying it if it is well-formed UTF-8, as most are. Otherwise, repair it first."""
@@ -117,7 +139,8 @@ class _ReplyReader:
             )
         result = self._add_unused_attachments(self._result(body, decoder), decoder)
         headers = self._headers(child(envelope, "Header"), decoder)
-        return Reply(result, warnings + decoder.log.warnings(), headers)
+        is_empty = not len(body) and not self._has_drained
+        return Reply(result, warnings + decoder.log.warnings(), headers, is_empty=is_empty)
 
     def _parse(self, data: bytes, start: int, end: int) -> tuple[Element, Decoder]:
         """Parse the envelope. A large one is decoded chunk by chunk on the way, to save memory."""
@@ -142,11 +165,30 @@ class _ReplyReader:
         content = self._result_element(child(envelope, "Body"))
         if content is None:
             return 0
+        if not self._is_the_operations(content):
+            return 0  # what the contract names may yet come
         if self.body.rpc:
             decoder.match_return_value(content, self._lookup)
         elif self.body.element and tag_of(content) != keys.local_name(self.body.element.name):
-            return 0  # the element that the contract names may yet come
+            return 0
+        self._has_drained = True
         return decoder.drain(content, self._lookup, 1)
+
+    def _is_the_operations(self, content: Element) -> bool:
+        """False for content that has neither the operation's name nor any declared field, such as a gateway's error."""
+        expected, record = self.body.element, self._lookup.record
+        if self._has_drained:
+            return True
+        if expected:
+            operation = keys.local_name(expected.name).lower().removesuffix("response")
+            name = tag_of(content).lower()
+            if name.startswith(operation) or name in _PLAIN_WRAPPERS:
+                return True
+        elif not record or record.wildcard:  # the Body itself is the result, and may hold anything
+            return True
+        declared = {keys.local_name(each.name).lower() for each in record.fields} if record else set()
+        found = chain(map(tag_of, content), map(keys.local_name, map(str, content.attrib)))
+        return any(name.lower() in declared for name in found)
 
     def _new_decoder(self, envelope: Element) -> Decoder:
         return Decoder(envelope, self.lookups, self.parts, self.limits, self.body.encoded)
@@ -167,6 +209,14 @@ class _ReplyReader:
             if self._lookup.required or (expected and not self.body.rpc):
                 decoder.log.note("The Body of the reply is empty.")
             return {}
+        if not self._is_the_operations(content):
+            other = content if expected else content[0]
+            words = " ".join(" ".join(map(str, other.itertext())).split())
+            raise BadReply(
+                f"The reply is not this operation's: it holds {excerpt(tag_of(other))} and nothing that the contract "
+                f"declares. It says {excerpt(words, 200)}.",
+                status=self.status,
+            )
         if expected is None:
             return decoder.value(body, self._lookup, 1)
         if self.body.rpc:
@@ -200,6 +250,7 @@ class _ReplyReader:
         """The reply's SOAP headers. Those of WS-Addressing and WS-Security are left out unless declared."""
         declared = self.lookups[self.message.headers or UNTYPED].elements
         found: dict[str, Json] = {}
+        next_numbers: dict[str, int] = {}
         for each in () if header is None else header:
             if entry := declared.get(each.tag):
                 lookup = entry.lookup
@@ -207,7 +258,7 @@ class _ReplyReader:
                 continue
             else:
                 lookup = self.lookups[getattr(self.lookups.contract.elements.get(str(each.tag)), "type", UNTYPED)]
-            found[keys.free_key(tag_of(each), "_field", found)] = decoder.value(each, lookup, 1)
+            found[keys.free_key(tag_of(each), "_field", found, next_numbers)] = decoder.value(each, lookup, 1)
         return found
 
 

@@ -4,6 +4,7 @@ import enum
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from typing import TypeAlias
 
 from bridge.backends.interface import LoginRefused
@@ -14,7 +15,7 @@ from bridge.contract import keys
 from bridge.contract.model import Contract, ContractField, Message, RecordType
 from bridge.contract.values.checker import Checker
 from bridge.errors import InvalidArguments, Json, UsageError, did_you_mean
-from bridge.settings import Settings
+from bridge.settings import Settings, is_glob
 from bridge.settings.auth import LoginSettings
 from bridge.settings.field_types import Secret
 
@@ -44,9 +45,11 @@ class HiddenFields:
             _require_operation(login.operation, contract)
         for path, value in auth.hidden.items():
             self._add_field(contract.operations, path, value, "hidden under [auth]")
-        for name in settings.operations.keys() & contract.operations.keys():
-            for path, secret in settings.operations[name].hidden.items():
-                self._add_field([name], path, secret, f"hidden under [operations.{name}]")
+        with_hidden = {name: table.hidden for name, table in settings.operations.items() if table.hidden}
+        for name in sorted(with_hidden, key=lambda name: (not is_glob(name), len(name))):  # a later one wins
+            operations = [each for each in contract.operations if each == name or fnmatchcase(each, name)]
+            for path, secret in with_hidden[name].items() if operations else ():
+                self._add_field(operations, path, secret, f"hidden under [operations.{name}]")
         if login:
             self._add_login_fields(login)
         self.contract = without_fields(contract, self._declared) if self._declared else contract

@@ -104,7 +104,7 @@ class _Progress:
             case "connection.connect_tcp.complete":
                 self.connected = True
             case "http11.send_request_headers.started" if details["request"].method != b"CONNECT":
-                self._require_time()
+                await self._require_clearance()
                 self.may_have_left = True
                 self.last_reply = None
             case "http11.receive_response_headers.started":
@@ -119,8 +119,13 @@ class _Progress:
     def stale(self) -> StaleConnection:
         return StaleConnection(f"{self.request.origin} sent more than its previous reply, so this one was discarded.")
 
-    def _require_time(self) -> None:
-        send_by = self.request.deadline.send_by
+    async def _require_clearance(self) -> None:
+        final_check, send_by = self.request.deadline.final_check, self.request.deadline.send_by
+        if final_check:
+            check = final_check()
+            if not check.done():  # usually it is, and waiting would cost a turn of the loop
+                await asyncio.wrap_future(check)
+            check.result()
         if send_by is not None and time.time() > send_by:
             origin = self.request.origin
             raise SentTooLate(f"Nothing was sent to {origin}, because the time for sending this write had passed.")

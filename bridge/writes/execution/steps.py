@@ -8,7 +8,7 @@ from bridge.dictionary.entries import Procedure
 from bridge.json_values import to_json_value
 from bridge.toolset.legacy import Legacy
 from bridge.toolset.write_plans import Change, Draft
-from bridge.writes.attempt import WriteAttempt
+from bridge.writes.execution.attempt import WriteAttempt
 from bridge.writes.state_machine import IllegalStep
 
 R = TypeVar("R")
@@ -20,8 +20,11 @@ class _Steps(Legacy):
         self._attempt = attempt
 
     def expect(self, calls: int) -> None:
-        """Say how many writing calls there will be, so that progress can be shown against a total."""
-        self._attempt.calls_expected = calls
+        """Say how many writing calls there will be.
+
+        Progress is then shown against a total, and a `Change` that is stopped knows whether it is `partial`.
+        """
+        self._attempt.calls.expected = calls
 
     def _decode_reply(self, procedure: Procedure, reply: Reply) -> Record:
         self.warnings += reply.warnings
@@ -40,8 +43,8 @@ class OpenDraft(_Steps, Generic[R]):
         plan, write = self._plan, self._attempt.lease.write
         if plan.takes_reference:
             values = {**values, "reference": write.id}
-        await self._attempt.open(
-            plan.open.operation,
+        await self._attempt.calls.open(
+            plan,
             encode(plan.open, values),
             lambda reply: to_json_value(self._decode_reply(plan.open, reply)[plan.id_field]),
         )
@@ -49,28 +52,27 @@ class OpenDraft(_Steps, Generic[R]):
 
     async def add(self, procedure: Procedure, /, **values: Any) -> Record:
         """Make a call that changes nothing but the draft."""
-        return self._decode_reply(procedure, await self._attempt.add(procedure.operation, encode(procedure, values)))
+        reply = await self._attempt.calls.add(procedure.operation, encode(procedure, values))
+        return self._decode_reply(procedure, reply)
 
     async def commit(self, **values: Any) -> R:
         """Commit, and return the plan's report."""
         plan, write = self._plan, self._attempt.lease.write
         if write.draft_id is None:
             raise IllegalStep("there is no draft to commit")
-        await self._attempt.commit(
-            plan.commit.operation, encode(plan.commit, {**values, plan.id_field: write.draft_id})
-        )
+        await self._attempt.calls.commit(plan, encode(plan.commit, {**values, plan.id_field: write.draft_id}))
         return await plan.report(self, write.draft_id)
 
 
 class OpenChange(_Steps):
-    """Once a call has taken effect, the write is applied whatever the tool goes on to do."""
+    """Once a call has taken effect, the write is `applied` if the tool returns, and `partial` if it gives up."""
 
     def __init__(self, attempt: WriteAttempt, plan: Change) -> None:
         super().__init__(attempt)
         self._plan = plan
 
     async def send(self, **values: Any) -> Record | None:
-        """Make the plan's call. None if its reply was lost, but the lookup proved that it took effect."""
+        """Make the plan's call. None if it got no good reply, but the lookup proved that it took effect."""
         procedure = self._plan.send
-        reply = await self._attempt.change(procedure.operation, encode(procedure, values))
+        reply = await self._attempt.calls.change(self._plan, encode(procedure, values))
         return self._decode_reply(procedure, reply) if reply else None

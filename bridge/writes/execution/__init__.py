@@ -1,0 +1,1 @@
+"""One process's work on one write: sending its calls, checking them, and settling any doubt."""

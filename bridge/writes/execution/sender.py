@@ -1,0 +1,115 @@
+"""The only code that sends a write: take a permit, journal the intent, send, and record how it ended."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from bridge.backends.explain import explain
+from bridge.backends.fault_rules import SendResult
+from bridge.backends.interface import Reply
+from bridge.errors import Json, ToolError
+from bridge.guard.gate import Requester
+from bridge.store import StoreError
+from bridge.writes.context import WriteContext
+from bridge.writes.lease import Lease, LeaseLost
+from bridge.writes.responses import closed_by_settings
+from bridge.writes.state_machine import Basis, Event
+
+SEND_WINDOW = 5.0
+"""Seconds from journalling a call to the last moment at which it may leave."""
+
+
+class UnprovenRefusal(Exception):
+    """Only convention says that a refused call did nothing. The write has not been advanced, so that it can look."""
+
+    def __init__(self, error: ToolError) -> None:
+        super().__init__(error.meaning)
+        self.error = error
+
+
+@dataclass
+class Sender:
+    context: WriteContext
+    lease: Lease
+    requester: Callable[[], Requester]
+    required_session: str | None = None
+    """The login session that every call but a discard must go in, if there is one."""
+
+    async def send(self, event: Event, operation: str, arguments: Mapping[str, Json], **fields: Any) -> Reply:
+        """Journal `event` with `fields`, then send the call. Retries only a call that is known to have done nothing.
+
+        A failure advances the write and raises `ToolError`. After a reply or an `UnprovenRefusal`, advancing it is
+        left to the caller.
+        """
+        gate = self.context.gate
+        if mistake := self.context.closed_writes.get(operation):
+            raise closed_by_settings(operation, mistake)
+        checked, requester = gate.backend.check(operation, arguments), self.requester()
+        session = None if event is Event.DISCARD else self.required_session
+        try:
+            async for attempt in gate.retries(requester.start_by, is_write=True):
+                with attempt:
+                    async with gate.permit(requester) as permit:
+                        send_by = await self._journal_intent(event, operation, fields)
+                        try:
+                            reply = await gate.send(permit, operation, checked, send_by, session)
+                        except Exception as error:
+                            await self._journal_failure(event, operation, error, send_by)
+                            raise
+        except (LeaseLost, StoreError, UnprovenRefusal):
+            raise
+        except Exception as error:
+            raise explain(error, gate.faults) from error
+        self.lease.log(SendResult.APPLIED, operation)
+        return reply
+
+    def basis_of(self, operation: str, reply: Reply) -> Basis:
+        """What it rests on that a call with this reply took effect."""
+        return Basis.REPLY if self.context.gate.faults.states_success(operation, reply) else Basis.ASSUMED
+
+    def settle_time(self, last_moment: float) -> dict[str, float]:
+        """The fields that say until when a call may still land, if it left by `last_moment`."""
+        clock = self.context.clock
+        return {"settled_at": last_moment + self.context.settle_seconds, "clock_offset": clock() - clock.monotonic()}
+
+    async def _journal_intent(self, event: Event, operation: str, fields: dict[str, Any]) -> float:
+        """Durably record that the call is about to be sent. Returns its send-by time."""
+        lease, send_by = self.lease, self.context.clock() + SEND_WINDOW
+        if event is not Event.DISCARD:
+            fields = {**fields, **self.settle_time(send_by)}
+        lease.advance(event, **fields)
+        lease.log("sending", operation)
+        try:
+            await lease.save()
+            if lease.was_restored and event is not Event.DISCARD:  # a retry may have started in the gap
+                raise StoreError("it lost this write while the write was running")
+        except (LeaseLost, StoreError):
+            lease.log(SendResult.NOT_SENT, operation, "the journal did not take the entry")
+            if event is not Event.DISCARD:
+                lease.advance(Event.NO_EFFECT)
+            raise
+        return send_by
+
+    async def _journal_failure(self, event: Event, operation: str, error: Exception, send_by: float) -> None:
+        lease, faults, write = self.lease, self.context.gate.faults, self.lease.write
+        result = faults.send_result(error)
+        lease.log(result, operation, str(error))
+        if event is Event.DISCARD:  # a failed discard decides nothing by itself: a read follows
+            return
+        if result is SendResult.REFUSED and faults.is_assumed(error):
+            raise UnprovenRefusal(explain(error, faults)) from error
+        if result in (SendResult.NOT_SENT, SendResult.REFUSED):
+            lease.advance(Event.NO_EFFECT)
+        elif result is SendResult.PARTLY_APPLIED and event is Event.SEND:
+            basis = write.weakest(Basis.ASSUMED if faults.is_assumed(error) else Basis.REPLY)
+            done, failure = [*write.done, write.sent or {}], explain(error, faults).to_json()
+            lease.advance(Event.TOOK_EFFECT, done=done, calls_wanted=len(done) + 1, basis=basis, failure=failure)
+        else:
+            settle_time = self.settle_time(min(send_by + self._skipped_since(send_by), self.context.clock()))
+            lease.advance(Event.DOUBT, failure=explain(error, faults).to_json(), **settle_time)
+        with suppress(StoreError):  # the journal still says "sending", which is safe
+            await lease.save()
+
+    def _skipped_since(self, send_by: float) -> float:
+        return self.context.clock.skipped_since(send_by - SEND_WINDOW)
