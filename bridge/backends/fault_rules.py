@@ -95,11 +95,12 @@ class FaultRules:
         return states_success(self._settings_for(operation), reply)
 
     def dictionary_entry(self, fault: Fault) -> FaultCode | None:
-        """The entry that explains the fault. One that calls it harmless is left out where another rule doubts that."""
-        rule = _best_rule([rule for rule in self._rules if rule.entry], fault)
-        if rule and (rule.effect not in _HARMLESS or self.effect(fault) in _HARMLESS):
-            return rule.entry
-        return None
+        """The entry that explains the fault. A harmless one is left out where a rule for other words doubts it."""
+        rule, winner = _best_rule([rule for rule in self._rules if rule.entry], fault), _best_rule(self._rules, fault)
+        if not rule or not rule.entry or not winner:
+            return None
+        is_doubted = rule.effect in _HARMLESS and self.effect(fault) not in _HARMLESS
+        return None if is_doubted and not winner.pattern.search(rule.entry.code) else rule.entry
 
     def effect(self, fault: Fault) -> str:
         """`refused`, `busy`, `infrastructure` or `unknown`."""
