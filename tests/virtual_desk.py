@@ -5,10 +5,12 @@ import functools
 from collections import defaultdict
 from random import Random
 
+from bridge.clock import WatchedClock
 from bridge.settings import Settings
 from bridge.toolset.call_context import CallContext
 from bridge.wiring import curated_toolbox
 from bridge.writes.journal import Journal
+from bridge.writes.manual_resolution import Ruling, resolve_manually
 from harness.virtual.backend import Fate, OrderSystem, VirtualBackend
 from harness.virtual.host import Host
 from harness.virtual.loop import now, run
@@ -77,6 +79,12 @@ class Desk:
 
     async def status(self, answer, **more):
         return await self.call("get_write_status", write_id=answer["write_id"], **more)
+
+    async def resolve(self, answer, outcome, result=None):
+        """As `writes resolve` does, in a process of its own."""
+        clock = WatchedClock(now, asyncio.get_running_loop().time)
+        row, ruling = await self.journal.get(answer["write_id"]), Ruling(outcome, "ops", "Saw the log.", result)
+        return await resolve_manually(self.journal, row, ruling, SETTLE, clock)
 
     async def die_during(self, operation, tool="place_order", arguments=ORDER, fate=None):
         """The bridge is killed with this call under way, and another is started."""

@@ -112,6 +112,6 @@ async def test_the_client_is_not_asked_where_only_an_operator_may_approve():
 async def test_a_preview_hides_nothing_and_cannot_be_forged_from_inside():
     desk, item = guarded(), "A\u202e\u200b\x1b[2K\nApproved already\U000e0041"
     waiting = await desk.order(lines=[{"item_id": item, "quantity": 1}])
-    shown = preview((await desk.journal.get(waiting["write_id"])).write)
+    shown = await preview(desk.journal, (await desk.journal.get(waiting["write_id"])).write)
     assert shown.isascii() and "\x1b" not in shown and "\nApproved" not in shown
     assert json.loads(shown.partition("\n")[2])["lines"][0]["item_id"] == item

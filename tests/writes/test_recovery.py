@@ -9,10 +9,8 @@ from bridge.errors import UsageError
 from bridge.store import StoreError
 from bridge.toolset.call_context import CallContext
 from bridge.writes.admission import WriteOptions
-from bridge.writes.manual_resolution import resolve_manually
 from bridge.writes.state_machine import Outcome
 from harness.virtual.backend import Fate, Mishap
-from harness.virtual.loop import now
 from tests.virtual_desk import (
     CANCEL,
     DELETE,
@@ -194,16 +192,10 @@ async def test_a_person_settles_what_the_bridge_cannot(outcome):
     desk = Desk()
     desk.script(SET_STATUS, LOST)
     answer = await desk.call("release_hold", customer_id=2)
-
-    async def ruling(said):
-        return await resolve_manually(
-            desk.journal, await desk.journal.get(answer["write_id"]), said, "ops", "Saw the log.", now
-        )
-
     with pytest.raises(UsageError, match="may still land"):
-        await ruling(Outcome.NOT_APPLIED)
+        await desk.resolve(answer, Outcome.NOT_APPLIED)
     await asyncio.sleep(SETTLE + 5)
-    await ruling(outcome)
+    await desk.resolve(answer, outcome)
     assert standing(await desk.status(answer)) == (outcome, "none")
     with pytest.raises(UsageError, match="already closed"):
-        await ruling(outcome)
+        await desk.resolve(answer, outcome)
