@@ -5,7 +5,7 @@ import pytest
 from bridge.backends.declared_failures import declared_failure
 from bridge.backends.fault_rules import FaultRules
 from bridge.backends.interface import Fault, Reply
-from bridge.settings import FailureSettings
+from bridge.settings import OperationSettings
 from harness.stand_in import Fault as Mishap
 from tests.in_process import calling, settings_for
 
@@ -42,7 +42,8 @@ def test_patterns_match_whole_words_in_code_subcode_or_text(rules, blame, effect
     ],
 )
 def test_a_declared_failure_is_a_refusal_unless_part_of_a_batch_went_through(result, blame):
-    fault = declared_failure(FailureSettings(path="Result.Ok", values=[False, "E"]), Reply(result))
+    settings = OperationSettings(failure_when={"path": "Result.Ok", "values": [False, "E"]})
+    fault = declared_failure(settings, Reply(result))
     assert (fault and (fault.blame, fault.detail)) == (blame and (blame, result))
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs sockets a
 
 TOOLSET = '''
 import asyncio, subprocess, sys
-from bridge import Change, Dictionary, Legacy, OpenChange, Procedure, Toolset
+from bridge import Change, Dictionary, Field, Legacy, OpenChange, Procedure, Toolset
 
 print("loading")
 toolset = Toolset("noisy", Dictionary("Nothing", "Nothing."))
@@ -25,7 +25,7 @@ async def echo(desk: Legacy, text: str) -> dict[str, str]:
     subprocess.run([sys.executable, "-S", "-c", "print('child', len(open(0).read()))"])
     return {"text": text[-20_000:], "length": str(len(text))}
 
-@toolset.write(Change(Procedure("PROC_UPD_44", "Never sent.", writes=True)))
+@toolset.write(Change(Procedure("PROC_UPD_44", "Never sent.", writes=True, takes={"P1": Field("order_id", "Any.")})))
 async def linger(change: OpenChange) -> None:
     """Print after the client has gone."""
     print("started", flush=True)

@@ -79,7 +79,9 @@ def test_show_tells_the_write_call_by_call(incident):
     shown = writes_json("show", incident.finalize, *incident.state)
     assert (shown["idempotency_key"], shown["arguments"]) == ("order", incident.order.arguments())
     assert shown["draft_id"] == assert_placed_once(incident.order).order_id
-    assert [entry["event"] for entry in shown["history"]] == [*["sending", "applied"] * 4, "sending", "unknown"]
+    events = [entry["event"] for entry in shown["history"]]
+    assert events == [*["sending", "applied"] * 4, "sending", "unknown", "error"]
+    assert "502" in shown["history"][-1]["detail"]  # why the commit could not be read back
     text = writes("show", incident.finalize.lower(), *incident.state).stdout
     assert [line.split()[1] for line in text.splitlines() if FINALIZE in line] == ["sending", "unknown"]
 

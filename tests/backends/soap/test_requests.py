@@ -15,6 +15,7 @@ XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
 ENC = "{http://schemas.xmlsoap.org/soap/encoding/}"
 WSA = "{http://www.w3.org/2005/08/addressing}"
 WSAW = 'xmlns:wsaw="http://www.w3.org/2006/05/addressing/wsdl"'
+RPC_REPLY = (200, XML, envelope("<t:DoResponse/>"))
 SHAPES = f"""<xs:complexType name="Shape"><xs:attribute name="colour" type="xs:string"/></xs:complexType>
 <xs:complexType name="Disc"><xs:complexContent><xs:extension base="t:Shape">{sequence(radius="int")}
 </xs:extension></xs:complexContent></xs:complexType>"""
@@ -63,12 +64,14 @@ def test_repeated_groups_are_interleaved(desk):
     ],
 )
 def test_encoded_arrays_state_their_type_and_size(desk, declared, value, shape, items):
+    desk.endpoint.reply = RPC_REPLY
     call_ = desk.send(encoded('<part name="n" type="t:N"/>', declarations=array("N", declared)), {"n": value})[0]
     assert (call_[0].get(f"{ENC}arrayType"), len(call_[0])) == (shape, items)
     assert call_.get("{http://schemas.xmlsoap.org/soap/envelope/}encodingStyle") == ENC.strip("{}")
 
 
 def test_soap_12_encoding_uses_its_own_attributes(desk):
+    desk.endpoint.reply = RPC_REPLY
     source = encoded('<part name="n" type="t:N"/>', declarations=array("N", "xs:int[]"), soap="soap12")
     source = source.replace(ENC.strip("{}"), "http://www.w3.org/2003/05/soap-encoding")
     sent = desk.send(source, {"n": [5]})[0][0]
@@ -101,6 +104,7 @@ def test_only_the_listed_parts_go_in_the_body(desk):
 def test_several_document_parts_get_a_key_each(desk):
     parts = '<part name="one" element="t:A"/><part name="two" element="t:B"/>'
     source = wsdl('<xs:element name="A" type="xs:int"/><xs:element name="B" type="xs:date"/>', request=parts, reply="")
+    desk.endpoint.reply = (200, XML, envelope(""))
     assert texts(desk.send(source, {"B": "2024-01-31", "A": 1})) == [("A", "1"), ("B", "2024-01-31")]
 
 
