@@ -31,7 +31,7 @@ DATA = f"""
 
 _TIMEOUT = 2.0
 _SETTINGS = Settings().but("backend", timeout=_TIMEOUT).but("limits", rate="off", breaker_reset=3.0)
-_MISHAPS = [mishap for mishap in Mishap if mishap is not Mishap.NONE] + [Mishap.REPLY_LOST] * 2
+_MISHAPS = [Mishap.UNREACHABLE, Mishap.BUSY, Mishap.REQUEST_LOST, Mishap.BAD_GATEWAY] + [Mishap.REPLY_LOST] * 3
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 import asyncio
 import enum
 import sqlite3
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from bridge.backends.interface import (
     BadReply,
@@ -18,7 +19,7 @@ from bridge.backends.interface import (
     SentTooLate,
     TimedOut,
 )
-from harness.virtual.loop import now
+from harness.virtual.loop import elapsed, now
 from legacy_spyne_service.codes import Code, Refusal
 from legacy_spyne_service.database import SCHEMA
 from legacy_spyne_service.operations import OPERATIONS
@@ -34,6 +35,15 @@ class Mishap(enum.Enum):
     REQUEST_LOST = enum.auto()
     REPLY_LOST = enum.auto()
     BAD_GATEWAY = enum.auto()
+    EMPTY_REPLY = enum.auto()
+    """The call is carried out, and answered with no content."""
+    OK_WITHOUT_EFFECT = enum.auto()
+    FAULT_WITHOUT_EFFECT = enum.auto()
+    """A `Client` fault that nothing declares."""
+    FAULT_AFTER_EFFECT = enum.auto()
+    """The same fault, though the call was carried out."""
+    ABEND_AFTER_EFFECT = enum.auto()
+    """The call is carried out. The fault has the code for an abend, and its text quotes a harmless one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +55,8 @@ class Fate:
     """Seconds until the request lands. Past the time-out, it lands with nobody waiting."""
     work: float = 0.001
     """Seconds from then until the reply."""
+    lag: float = 0.0
+    """For a read: it sees the data as it was so many seconds before it lands."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,23 +70,29 @@ class Landing:
     """None if it was refused."""
 
 
+class System(Protocol):
+    def run(self, name: str, arguments: Mapping[str, Any], lag: float = 0.0) -> Reply | Fault:
+        """Carry out one call."""
+
+
 class OrderSystem:
     def __init__(self, data: str) -> None:
-        self.db = sqlite3.connect(":memory:")
-        self.db.create_function("FOLD", 1, str.casefold)
+        self.db = _connect()
         self.db.executescript(";".join([*SCHEMA, data]))
         self.landings: list[Landing] = []
+        self._past: list[tuple[float, bytes]] = []
+        """For each change: its time, and the database before it."""
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
-        with self.db:
-            return self.db.execute(sql, parameters).fetchall()
+        with self._transaction() as db:
+            return db.execute(sql, parameters).fetchall()
 
-    def run(self, name: str, arguments: Mapping[str, Any]) -> Reply | Fault:
+    def run(self, name: str, arguments: Mapping[str, Any], lag: float = 0.0) -> Reply | Fault:
         operation = _OPERATIONS[name]
         count = len(operation.required) + len(operation.optional)
         try:
-            with self.db:
-                given = operation.procedure(self.db, *(arguments.get(f"P{n + 1}") for n in range(count)))
+            with self._as_it_was(lag) if "_QRY_" in name else self._transaction() as db:
+                given = operation.procedure(db, *(arguments.get(f"P{n + 1}") for n in range(count)))
         except Refusal as refusal:
             self.landings.append(Landing(now(), name, arguments, None))
             return _fault(refusal.code)
@@ -85,9 +103,27 @@ class OrderSystem:
         self.landings.append(Landing(now(), name, arguments, result))
         return Reply(result)
 
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        before, changes = self.db.serialize(), self.db.total_changes
+        with self.db:
+            yield self.db
+        if self.db.total_changes > changes:
+            self._past.append((elapsed(), before))
+
+    @contextmanager
+    def _as_it_was(self, seconds_ago: float) -> Iterator[sqlite3.Connection]:
+        older = next((before for time, before in self._past if time > elapsed() - seconds_ago), None)
+        if older is None:
+            yield self.db
+            return
+        with closing(_connect()) as replica:
+            replica.deserialize(older)
+            yield replica
+
 
 class VirtualBackend:
-    def __init__(self, system: OrderSystem, fate: Callable[[str], Fate]) -> None:
+    def __init__(self, system: System, fate: Callable[[str], Fate]) -> None:
         self._system = system
         self._fate = fate
 
@@ -106,22 +142,39 @@ class VirtualBackend:
             raise NotSent("The connection was refused.")
         answers: list[Reply | CallError] = []
         # On a timer of its own: a request that is under way lands whatever becomes of its sender.
-        loop.call_later(fate.travel, lambda: answers.append(self._land(operation, arguments, fate.mishap)))
+        loop.call_later(fate.travel, lambda: answers.append(self._land(operation, arguments, fate)))
         await asyncio.sleep(min(fate.travel + fate.work, deadline.timeout))
         answer = answers[0] if answers else TimedOut("No answer came in time.")
         if isinstance(answer, CallError):
             raise answer
         return answer
 
-    def _land(self, operation: str, arguments: Mapping[str, Any], mishap: Mishap) -> Reply | CallError:
-        if mishap is Mishap.BUSY:
-            return _fault(Code.BUSY)
-        if mishap is Mishap.REQUEST_LOST:
-            return CutOff("The connection ended.")
-        answer = self._system.run(operation, arguments)
-        if mishap is Mishap.REPLY_LOST:
-            return CutOff("The connection ended.")
-        return BadReply("A gateway answered 502.", status=502) if mishap is Mishap.BAD_GATEWAY else answer
+    def _land(self, operation: str, arguments: Mapping[str, Any], fate: Fate) -> Reply | CallError:
+        if fate.mishap in _INSTEAD_OF_THE_CALL:
+            return _INSTEAD_OF_THE_CALL[fate.mishap]()
+        answer = self._system.run(operation, arguments, fate.lag)
+        return _AFTER_THE_CALL[fate.mishap]() if fate.mishap in _AFTER_THE_CALL else answer
+
+
+_INSTEAD_OF_THE_CALL: dict[Mishap, Callable[[], Reply | CallError]] = {
+    Mishap.BUSY: lambda: _fault(Code.BUSY),
+    Mishap.REQUEST_LOST: lambda: CutOff("The connection ended."),
+    Mishap.OK_WITHOUT_EFFECT: lambda: Reply({"F1": 0}),
+    Mishap.FAULT_WITHOUT_EFFECT: lambda: Fault("Client", "Request not valid", blame="client"),
+}
+_AFTER_THE_CALL: dict[Mishap, Callable[[], Reply | CallError]] = {
+    Mishap.REPLY_LOST: lambda: CutOff("The connection ended."),
+    Mishap.BAD_GATEWAY: lambda: BadReply("A gateway answered 502.", status=502),
+    Mishap.EMPTY_REPLY: lambda: Reply({}, is_empty=True),
+    Mishap.FAULT_AFTER_EFFECT: _INSTEAD_OF_THE_CALL[Mishap.FAULT_WITHOUT_EFFECT],
+    Mishap.ABEND_AFTER_EFFECT: lambda: Fault(Code.ABEND.number, f"Log said {Code.BUSY.number}", blame="server"),
+}
+
+
+def _connect() -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:")
+    db.create_function("FOLD", 1, str.casefold)
+    return db
 
 
 def _fields(row: tuple[Any, ...]) -> dict[str, Any]:

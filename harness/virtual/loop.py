@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 
@@ -14,6 +14,8 @@ class VirtualLoop(asyncio.BaseEventLoop):
 
     def __init__(self) -> None:
         super().__init__()
+        self.epoch = EPOCH
+        """What the wall clock shows when the loop's time is zero."""
         self._now = 0.0
         self._selector = self
 
@@ -42,9 +44,24 @@ class VirtualLoop(asyncio.BaseEventLoop):
 
 def now() -> float:
     """The wall clock of the running loop."""
-    return EPOCH + asyncio.get_running_loop().time()
+    loop = _running_loop()
+    return loop.epoch + loop.time()
+
+
+def elapsed() -> float:
+    """The seconds that the running loop has run, however its wall clock was set."""
+    return _running_loop().time()
+
+
+def set_clock_forward(seconds: float) -> None:
+    """Step the wall clock, backwards if `seconds` is negative. Timers keep their pace."""
+    _running_loop().epoch += seconds
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:
     with asyncio.Runner(loop_factory=VirtualLoop) as runner:
         return runner.run(work)
+
+
+def _running_loop() -> VirtualLoop:
+    return cast(VirtualLoop, asyncio.get_running_loop())
