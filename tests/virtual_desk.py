@@ -6,9 +6,11 @@ from collections import defaultdict
 from random import Random
 
 from bridge.clock import WatchedClock
+from bridge.errors import ToolError
 from bridge.settings import Settings
 from bridge.toolset.call_context import CallContext
 from bridge.wiring import curated_toolbox
+from bridge.writes.admission import WriteOptions
 from bridge.writes.journal import Journal
 from bridge.writes.manual_resolution import Ruling, resolve_manually
 from harness.virtual.backend import Fate, OrderSystem, VirtualBackend
@@ -58,10 +60,12 @@ class Desk:
 
     def start(self, settings=None):
         """Another bridge process on the same store and backend."""
-        backend = VirtualBackend(self.system, self._fate)
-        host = Host(settings or self.settings, self.toolset, backend, self.stores, self.random, **self.wiring)
+        host = Host(settings or self.settings, self.toolset, self.connect(), self.stores, self.random, **self.wiring)
         host.toolbox = curated_toolbox(self.toolset, host.engine, host.state)
         return host
+
+    def connect(self):
+        return VirtualBackend(self.system, self._fate)
 
     def script(self, operation, *fates):
         """A fate may be a function, which is called at that moment and returns one."""
@@ -79,6 +83,17 @@ class Desk:
 
     async def status(self, answer, **more):
         return await self.call("get_write_status", write_id=answer["write_id"], **more)
+
+    async def write_operation(self, operation, arguments, *, on=None, **options):
+        """What a generated tool answers."""
+        runner = (on or self.host).engine.runner
+        try:
+            return await runner.write_operation(operation, arguments, WriteOptions(**options), CallContext("agent"))
+        except ToolError as error:
+            return error.to_json()
+
+    async def history(self, answer):
+        return await self.journal.history(answer["write_id"])
 
     async def resolve(self, answer, outcome, result=None):
         """As `writes resolve` does, in a process of its own."""

@@ -2,35 +2,17 @@
 
 import asyncio
 import shutil
-import sqlite3
 from contextlib import closing
-from pathlib import Path
 
-from bridge.settings import StateSettings
+import pytest
+
 from bridge.settings.file import load_settings
-from bridge.store.state import backends_with_writes, open_state
 from bridge.workbench.connect.preflight import require_validated
 from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
 from legacy_spyne_service.database import Database
 from legacy_spyne_service.operations import OPERATIONS
+from tests.promises.dumps import HERE, journal_at, restore
 from tests.virtual_desk import Desk, standing, virtual
-
-HERE = Path(__file__).parent
-
-
-def restore(dump, file):
-    """Gives the rows of each table."""
-    with closing(sqlite3.connect(file)) as db:
-        db.executescript((HERE / dump).read_text("utf-8"))
-        tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
-        return {table: db.execute(f"SELECT * FROM {table}").fetchall() for (table,) in tables}
-
-
-async def journal_at(location):
-    settings = StateSettings(location=str(location))
-    [backend] = await backends_with_writes(settings)
-    async with open_state(settings, backend) as state:
-        return dict(await state.journal.scan("", 1000))
 
 
 def test_settings_of_version_1_load():
@@ -77,11 +59,20 @@ def test_a_journal_of_version_1_opens_whole_and_its_writes_carry_on(tmp_path):
     carry_on(asyncio.run(journal_at(tmp_path)))
 
 
-def test_a_journal_of_version_1_on_redis_opens_as_the_same_one_in_a_file_does(start_redis, tmp_path):
-    rows = restore("journal-1.sql", tmp_path / "journal.db")["entry"]
-    redis, values = start_redis(), "legacy-bridge:6b93dcf0ea82370276a861dd96eaffa3:journal"
+@pytest.mark.parametrize(
+    ("dump", "backend_digest"),
+    [
+        ("journal-1.sql", "6b93dcf0ea82370276a861dd96eaffa3"),
+        ("journal-1-killed.sql", "31cbe3e5bfa62ca4c759a8f321f0ba8b"),
+    ],
+)
+def test_a_journal_of_version_1_on_redis_opens_as_the_same_one_in_a_file_does(
+    start_redis, tmp_path, dump, backend_digest
+):
+    rows = restore(dump, tmp_path / "journal.db")["entry"]
+    redis, values = start_redis(), f"legacy-bridge:{backend_digest}:journal"
     redis.command("SET", "legacy-bridge:format", "1")
-    redis.command("SADD", "legacy-bridge:backends", "orders")
+    redis.command("SADD", "legacy-bridge:backends", rows[0][0])
     redis.command("HSET", values, *(word for _, key, value in rows for word in (key, value)))
     redis.command("ZADD", f"{values}:order", *(word for _, key, _ in rows for word in ("0", key)))
     assert asyncio.run(journal_at(redis.url)) == asyncio.run(journal_at(tmp_path))

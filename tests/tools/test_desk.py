@@ -41,6 +41,13 @@ def test_an_order_is_placed_and_reads_back_in_words_decimals_and_dates(call, ord
     assert order_system.query("SELECT I_QOH FROM T_ITM WHERE I_ID = 'ROPE-12'") == [(798,)]
 
 
+def test_an_order_costs_its_writing_calls_and_one_read_that_both_verifies_and_reports_it(call, order_system):
+    placed = call("place_order", customer_id=1001, lines=lines(ROPE_12=2, BOLT_M8=3))
+    operations = [arrival.operation for arrival in order_system.arrivals()]
+    assert operations == ["PROC_INS_41", "PROC_INS_42", "PROC_INS_42", "PROC_UPD_43", "PROC_QRY_31"]
+    assert placed["evidence"] == "read_back"
+
+
 @pytest.mark.parametrize(
     ("customer", "wanted", "error", "says", "cleanup"),
     [

@@ -7,8 +7,6 @@ import pytest
 from bridge import Toolset
 from bridge.errors import UsageError
 from bridge.store import StoreError
-from bridge.toolset.call_context import CallContext
-from bridge.writes.admission import WriteOptions
 from bridge.writes.state_machine import Outcome
 from harness.virtual.backend import Fate, Mishap
 from tests.virtual_desk import (
@@ -99,9 +97,7 @@ async def test_the_reply_to_a_generated_write_that_reaches_a_sleeper_is_kept_too
     desk = Desk()
     desk.start()
     desk.script(CANCEL, lambda: desk.host.stall(40) or Fate())
-    writing = asyncio.create_task(
-        desk.host.engine.runner.write_operation(CANCEL, {"P1": 1}, WriteOptions(), CallContext("agent"))
-    )
+    writing = asyncio.create_task(desk.write_operation(CANCEL, {"P1": 1}))
     await asyncio.sleep(39)
     assert [row.write.cleanup for row in await desk.journal.unresolved()] == ["needs_person"]
     status = await desk.status(await writing)
