@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from harness.redis_server import RedisServer
 from harness.stand_in import StandIn
+from tests.backends.soap.auth.shop import PASSWORD, Bench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -29,6 +30,14 @@ def order_system(_running_stand_in):
     """The stand-in as a process, with its seed data."""
     _running_stand_in.reset()
     return _running_stand_in
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    """Opens small scripted SOAP services, and backends on them."""
+    monkeypatch.setenv("SHOP_PASSWORD", PASSWORD)
+    with Bench(tmp_path) as opened:
+        yield opened
 
 
 @pytest.fixture

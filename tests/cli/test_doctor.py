@@ -12,17 +12,10 @@ from click.testing import CliRunner
 
 from bridge.cli import main
 from tests.backends.soap.auth.doors import DigestDoor, SessionDoor, basic, certified
-from tests.backends.soap.auth.shop import ACCOUNT, PASSWORD, Bench, Shop, fault, operation_of
+from tests.backends.soap.auth.shop import ACCOUNT, Shop, fault, operation_of
 
 BASIC = f"[auth]\nbasic = {ACCOUNT}\n"
 LOGIN = "[auth.login]\noperation = 'Login'\narguments = { user = 'clerk', password = { env = 'SHOP_PASSWORD' } }\n"
-
-
-@pytest.fixture
-def bench(tmp_path, monkeypatch):
-    monkeypatch.setenv("SHOP_PASSWORD", PASSWORD)
-    with Bench(tmp_path) as opened:
-        yield opened
 
 
 def run(*words):

@@ -60,7 +60,7 @@ def require_available(response: "httpx2.Response", origin: Origin) -> None:
 
 def is_refusal(status: int, body: bytes, *, is_write: bool) -> bool:
     """Whether a reply turns the login down. A 401 with a SOAP fault may come after a write has been carried out."""
-    return status == 401 and not (is_write and _FAULT.search(body))
+    return status == 401 and not (is_write and _FAULT.search(body.replace(b"\0", b"")))  # UTF-16 pads with zeros
 
 
 def login_refusal(headers: Mapping[str, str], body: bytes, origin: Origin, tried: str) -> LoginRefused:

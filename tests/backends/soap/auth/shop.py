@@ -13,6 +13,7 @@ from lxml import etree
 from bridge.backends.interface import Deadline
 from bridge.backends.soap.open_service import open_service
 from bridge.settings.file import load_settings
+from tests import in_process
 from tests.raw_server import RawServer, reply
 
 PASSWORD = "c4n&ry<P\u00e4ss> w0rd/+"
@@ -77,9 +78,9 @@ def answer(operation, text="done", headers=None, more=""):
     return envelope(body, headers=headers)
 
 
-def fault(code, text, status=500, detail=""):
+def fault(code, text, status=500, detail="", headers=None):
     content = f"<faultcode>{code}</faultcode><faultstring>{escape(text)}</faultstring><detail>{detail}</detail>"
-    return envelope(f"<s:Fault>{content}</s:Fault>", status)
+    return envelope(f"<s:Fault>{content}</s:Fault>", status, headers)
 
 
 def operation_of(request):
@@ -145,6 +146,12 @@ class Bench(ExitStack):
         backend = open_service(settings, settings.backend.wsdl, self.folder / "cache", clock=lambda: self.now)
         self.callback(backend.close)
         return backend
+
+    def bridge(self, shop, text="", **options):
+        """A function that calls a tool of a whole bridge. Get is its read and Put its write, unless `text` says."""
+        tools = "" if "[tools]" in text else "[tools]\nread = 'Get'\nwrite = 'Put'\n"
+        settings = load_settings(self.config(shop, tools + text, **options), rate="off")
+        return self.enter_context(in_process.calling(settings))
 
 
 async def calling(backend, operation="Get", arguments=None, timeout=10):
