@@ -85,17 +85,21 @@ def _explain_fault(fault: Fault, rules: FaultRules) -> ToolError:
     wait = 5 if rules.is_busy(fault) else None
     if fault.retry_after is not None:
         wait = _whole_seconds(fault.retry_after)
+    rows: dict[str, Json] = {}
+    if isinstance(fault, MixedReply) and fault.rows_stand_alone:
+        rows = {"rows_applied": fault.applied, "rows_failed": fault.failed}
     if entry := rules.dictionary_entry(fault):
         if fault.text.startswith(f"{entry.code} "):  # the backend's real code is in its text
             raw = {**(raw or {}), "code": entry.code, "text": fault.text.removeprefix(entry.code).strip()}
-        return ToolError(entry.error, entry.meaning, entry.remediation, entry.retry, raw=raw, retry_after_s=wait)
+        return ToolError(
+            entry.error, entry.meaning, entry.remediation, entry.retry, raw=raw, retry_after_s=wait, **rows
+        )
     quoted = clipped(fault.text, _MAX_QUOTED_CHARACTERS)
     if wait:
         advice = f"Others are using the backend too. Wait {wait} s, then call again."
         return ToolError("backend_busy", f"The backend is busy: {quoted}", advice, "later", raw=raw, retry_after_s=wait)
     if isinstance(fault, MixedReply):
         meaning, advice = f"The backend reports a failure in some rows: {quoted}", "Read `raw` for each row's result."
-        rows = {"rows_applied": fault.applied, "rows_failed": fault.failed} if fault.rows_stand_alone else {}
         return ToolError("backend_fault", meaning, advice, "after_fix", raw=raw, **rows)
     effect = rules.effect(fault)
     if effect == "refused":

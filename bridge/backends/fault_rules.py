@@ -95,12 +95,15 @@ class FaultRules:
         return states_success(self._settings_for(operation), reply)
 
     def dictionary_entry(self, fault: Fault) -> FaultCode | None:
-        """The entry that explains the fault. A harmless one is left out where a rule for other words doubts it."""
+        """The entry that explains the fault. A harmless one is left out where a rule for other words doubts it,
+        or where some rows went through.
+        """
         rule, winner = _best_rule([rule for rule in self._rules if rule.entry], fault), _best_rule(self._rules, fault)
         if not rule or not rule.entry or not winner:
             return None
         is_doubted = rule.effect in _HARMLESS and self.effect(fault) not in _HARMLESS
-        return None if is_doubted and not winner.pattern.search(rule.entry.code) else rule.entry
+        is_reclassified = winner.pattern.search(rule.entry.code) and not isinstance(fault, MixedReply)
+        return None if is_doubted and not is_reclassified else rule.entry
 
     def effect(self, fault: Fault) -> str:
         """`refused`, `busy`, `infrastructure` or `unknown`."""

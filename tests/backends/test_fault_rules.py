@@ -2,12 +2,17 @@
 
 import pytest
 
-from bridge.backends.declared_failures import declared_failure
+from bridge.backends.explain import explain
 from bridge.backends.fault_rules import FaultRules
-from bridge.backends.interface import Fault, Reply
-from bridge.settings import OperationSettings
+from bridge.backends.interface import Fault
+from bridge.dictionary.entries import FaultCode
 from harness.stand_in import Fault as Mishap
+from tests.backends.soap.auth.shop import fault
 from tests.in_process import calling, settings_for
+
+
+def entry(code, effect):
+    return FaultCode(code, code.lower(), "A meaning.", "A remedy.", effect=effect)
 
 
 @pytest.mark.parametrize(
@@ -30,21 +35,52 @@ def test_patterns_match_whole_words_in_code_subcode_or_text(rules, blame, effect
 
 
 @pytest.mark.parametrize(
-    ("result", "blame"),
+    ("code", "subcodes", "effect"),
     [
-        ({"Result": {"Ok": True}}, None),
-        ({"Result": {}}, None),
-        ({"Result": {"Ok": False}}, "client"),
-        ({"Result": {"Ok": "E "}}, "client"),
-        ({"Result": [{"Ok": False}, {"Ok": "E"}]}, "client"),
-        ({"Result": [{"Ok": False}, {"Ok": True}]}, "server"),
-        ({"Result": [{"Ok": False}, {}]}, "server"),
+        ("Server.Deadlock", (), "infrastructure"),
+        ("Receiver", ("Deadlock",), "infrastructure"),
+        ("Server.NoStock", (), "refused"),
+        ("Sender", ("NoStock",), "refused"),
     ],
 )
-def test_a_declared_failure_is_a_refusal_unless_part_of_a_batch_went_through(result, blame):
-    settings = OperationSettings(failure_when={"path": "Result.Ok", "values": [False, "E"]})
-    fault = declared_failure(settings, Reply(result))
-    assert (fault and (fault.blame, fault.detail)) == (blame and (blame, result))
+def test_the_code_of_a_fault_outranks_whatever_its_text_quotes(code, subcodes, effect):
+    rules = FaultRules(refused=["NoStock"], busy=["Locked"], infrastructure=["Deadlock"])
+    fault = Fault(code, "Locked, NoStock, Deadlock: bad remark", blame="client", subcodes=subcodes)
+    assert rules.effect(fault) == effect
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        FaultRules(refused=["E1"], infrastructure=["E2"]),
+        FaultRules(busy=["E1"], infrastructure=["E2"]),
+        FaultRules(refused=["Client"], infrastructure=["E2"]),
+        FaultRules([entry("E1", "refused"), entry("E2", "unknown")]),
+        FaultRules([entry("E2", "unknown")], busy=["E1"]),
+        FaultRules([entry("E1", "refused")], infrastructure=["E2"]),
+    ],
+)
+@pytest.mark.parametrize("text", ["E1 after E2", "E2 after E1"])
+def test_of_two_rules_that_match_the_one_that_leaves_doubt_wins(rules, text):
+    fault = Fault("Client", text, blame="client")
+    assert (rules.send_result(fault), rules.is_declared_busy(fault)) == ("unknown", False)
+    assert explain(fault, rules).error != "e1"
+
+
+@pytest.mark.parametrize(
+    ("faults", "standing", "sent"),
+    [
+        ("", ("not_applied", "assumed"), 2),
+        ("undeclared = 'unknown'", ("unknown", None), 1),
+        ("undeclared = 'unknown'\nrefused = 'label printer'", ("not_applied", "reply"), 2),
+    ],
+)
+def test_an_undeclared_client_fault_proves_nothing(bench, faults, standing, sent):
+    shop = bench.shop(lambda *_: fault("s:Client", "The label printer is offline"))
+    call = bench.bridge(shop, f"[faults]\n{faults}")
+    first, _ = (call("put", idempotency_key="k") for _ in range(2))
+    assert ((first["outcome"], first.get("evidence")), shop.arrivals("Put")) == (standing, sent)
+    assert ("Nothing was changed" in first["meaning"]) == (first.get("evidence") == "reply")
 
 
 @pytest.fixture
