@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from bridge.contract.field_paths import missing_value, unfilled_fields, unknown_places
+from bridge.contract.declared_paths import missing_value, unfilled_fields, unknown_places
 from bridge.contract.model import Contract
 from bridge.contract.permissions import Access, open_operations
 from bridge.dictionary.entries import Procedure

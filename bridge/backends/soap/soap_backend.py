@@ -13,7 +13,7 @@ from bridge.backends.soap.wire.messages import CallCredentials, Response
 from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.service_loader import ServiceLoader
 from bridge.backends.soap.wsdl.sources import is_remote, shown
-from bridge.contract.field_paths import empty_table
+from bridge.contract.declared_paths import empty_table
 from bridge.contract.values.checker import Checker
 from bridge.errors import Json, UsageError
 from bridge.settings import Settings
