@@ -12,7 +12,10 @@ from decimal import Decimal
 from pydantic import BaseModel
 
 from bridge.contract import keys
-from bridge.contract.model import Contract, ListOf, MapOf, Message, RecordType, Scalar, subtype_labels
+from bridge.contract.model import Contract, ListOf, MapOf, Message, OneOf, RecordType, Scalar, subtype_labels
+from bridge.contract.values.lexical import BLANKS, InvalidValue
+from bridge.contract.values.patterns import PatternBudget, PatternTooCostly
+from bridge.contract.values.scalars import reader
 from bridge.errors import Json
 from bridge.json_values import to_json_value
 
@@ -21,9 +24,10 @@ _TIME_KINDS = ("date", "time", "dateTime", "gYear", "gYearMonth", "gMonth", "gMo
 
 def canonical_arguments(contract: Contract, message: Message, checked: dict[str, Json]) -> Json:
     """The canonical form of an operation's checked arguments, by the types that the contract gives them."""
-    canonical = _by_type(contract, message.type, checked)
-    if message.headers and keys.HEADERS in checked:
-        canonical[keys.HEADERS] = _by_type(contract, message.headers, checked[keys.HEADERS])
+    with PatternBudget().applied():
+        canonical = _by_type(contract, message.type, checked)
+        if message.headers and keys.HEADERS in checked:
+            canonical[keys.HEADERS] = _by_type(contract, message.headers, checked[keys.HEADERS])
     return canonical
 
 
@@ -75,7 +79,26 @@ def _by_type(contract: Contract, key: str, value: Json) -> Json:
         }
     if isinstance(value, str) and isinstance(type_, Scalar):
         return _text(type_, value)
+    if isinstance(value, str) and isinstance(type_, OneOf):
+        return _in_union(contract, type_, value)
     return canonical_value(value)
+
+
+def _in_union(contract: Contract, union: OneOf, text: str) -> Json:
+    """By the first member that takes the text. If a string member takes it too, `007` may be a code and stays."""
+    readings = []
+    for key in union.members:
+        member = contract.types[key]
+        try:
+            value = reader(member, contract.types)(text)
+        except PatternTooCostly:
+            return text
+        except InvalidValue:
+            continue
+        if isinstance(member, Scalar) and member.kind == "string":
+            return text
+        readings.append(_by_type(contract, key, value))
+    return readings[0] if readings else text
 
 
 def _text(scalar: Scalar, text: str) -> str:
@@ -85,7 +108,7 @@ def _text(scalar: Scalar, text: str) -> str:
         return _moment(scalar, text)
     if scalar.kind == "hexBinary":
         return text.upper()
-    return " ".join(text.split()) if scalar.whitespace == "collapse" else text
+    return re.sub(f"[{BLANKS}]+", " ", text).strip(" ") if scalar.whitespace == "collapse" else text
 
 
 def _decimal(text: str) -> str:
