@@ -9,6 +9,7 @@ from pydantic import AfterValidator, PlainValidator, ValidationInfo, model_valid
 from bridge.settings.field_types import Location, Seconds, Secret, Section, Text, Texts, Url
 
 _CREDENTIAL_NAME = re.compile(r"authorization$|cookie$|key$|token$|secret|passw|passphrase|pwd", re.IGNORECASE)
+_USER_NAME = re.compile(r"user[_-]?(?:name|id)?$", re.IGNORECASE)
 _RESERVED_HEADERS = ("content-length", "transfer-encoding", "content-type", "soapaction", "proxy-authorization")
 
 
@@ -147,7 +148,10 @@ class AuthSettings(Section):
     refused: Texts = []
 
     def public_values(self) -> dict[str, str]:
-        """What tells this login from another on the same endpoint, without any secret. Raises `UsageError`."""
+        """What tells this login from another on the same endpoint: plain values, and user names wherever they are kept.
+
+        Any other secret is left out, so that changing a password loses no write. Raises `UsageError`.
+        """
         accounts = filter(None, (self.basic, self.digest, self.ntlm, self.username_token))
         users = {name if isinstance(name, str) else name.reveal() for name in (each.username for each in accounts)}
         named = {
@@ -156,7 +160,11 @@ class AuthSettings(Section):
             **{f"hidden {path}": value for path, value in self.hidden.items()},
             **{f"login {path}": value for path, value in (self.login.arguments if self.login else {}).items()},
         }
-        return {name: value for name, value in named.items() if isinstance(value, str)}
+        return {
+            name: value if isinstance(value, str) else value.reveal()
+            for name, value in named.items()
+            if isinstance(value, str) or _USER_NAME.search(name)
+        }
 
     @model_validator(mode="after")
     def _one_authorization(self) -> Self:
