@@ -58,7 +58,14 @@ class StartupChecks:
 
     def warnings(self) -> list[str]:
         """A sentence for each setting or plan that does not do what it seems to."""
-        return [*self._unjudged_warnings(), *self._idle_restrictions(), *self._unsendable_procedures()]
+        warnings = [*self._unjudged_warnings(), *self._idle_restrictions(), *self._unsendable_procedures()]
+        if self.settings.borrows_journal:
+            warnings.append(
+                f"The address in --endpoint shares the journal of {self.settings.backend.name}: its writes use up real "
+                "idempotency keys, and real writes in doubt are looked up there. For a rehearsal, give another "
+                "--state. If the backend has moved, set endpoint under [backend]."
+            )
+        return warnings
 
     @cached_property
     def _access(self) -> dict[str, Access]:

@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, ValidationInfo, model_validator
 
 from bridge.settings.auth import AuthSettings
 from bridge.settings.field_types import Count, Location, Seconds, Secret, Section, Text, Texts, Url, resolve_path
@@ -147,6 +147,16 @@ class Settings(Section):
     http: HttpSettings = Field(default_factory=HttpSettings)
     audit: AuditSettings = Field(default_factory=AuditSettings)
     state: StateSettings = Field(default_factory=StateSettings)
+    _before_flags: "Settings | None" = PrivateAttr(default=None)
+
+    @property
+    def borrows_journal(self) -> bool:
+        """Whether a flag sends the calls elsewhere, while `backend.name` still leads to the file's own journal."""
+        original = self._before_flags
+        if not original or not self.backend.name:
+            return False
+        has_same_journal = (self.backend.name, self.state.location) == (original.backend.name, original.state.location)
+        return has_same_journal and self.backend.endpoint != original.backend.endpoint
 
     def tables_for(self, operation: str) -> list[str]:
         """The names under `[operations]` that apply, weakest first: globs, the shorter first, then the exact name."""
@@ -162,6 +172,12 @@ class Settings(Section):
             values = {key: getattr(table, key) for key in keys}
             merged = merged.model_copy(update={**values, "hidden": merged.hidden | table.hidden})
         return merged
+
+    def redirected_from(self, before_flags: "Settings") -> "Settings":
+        """A copy for `--endpoint`. No port keeps its own address, or a rehearsal would reach the real service."""
+        redirected = self.but("backend", endpoints={}) if self.backend.endpoints else self.model_copy()
+        redirected._before_flags = before_flags
+        return redirected
 
     def but(self, section: str, **values: object) -> "Settings":
         """A copy with some values of one section replaced. The new values are not validated."""

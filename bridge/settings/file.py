@@ -43,7 +43,7 @@ _SYNTAX_HINTS = {
 
 def load_settings(path: Path | None, **flags: Any) -> Settings:
     """The file's settings, overridden by those `FLAGS` that were given. Raises `UsageError`."""
-    settings = _from_file(path) if path else Settings()
+    settings = in_file = _from_file(path) if path else Settings()
     for flag, value in flags.items():
         if value in (None, ()):
             continue
@@ -53,9 +53,11 @@ def load_settings(path: Path | None, **flags: Any) -> Settings:
         except ValidationError as error:
             raise UsageError(f"--{flag}: {_describe_error(error.errors()[0])}") from error
         settings = settings.but(section, **{key: getattr(getattr(checked, section), key)})
-    if flags.get("endpoint"):  # a rehearsal must not reach the real service through the address of one port
-        settings = settings.but("backend", endpoints={})
-    return settings
+    if not flags.get("endpoint"):
+        return settings
+    if settings.python:
+        raise UsageError("a Python repository has no address, so its real code would run: leave out --endpoint")
+    return settings.redirected_from(in_file)
 
 
 def read_toml(path: Path, what: str, parse_float: Callable[[str], Any] = float) -> tuple[str, dict[str, Any]]:
