@@ -109,6 +109,13 @@ class Desk:
         assert dying.death.done()
         self.host = self.start()
 
+    def add_draft(self, reference="", day=20200101):
+        """A draft that somebody else entered. Returns its id."""
+        self.system.query(
+            "INSERT INTO T_ORD_H (C_ID, O_STS, O_DT, O_TOT, O_REF) VALUES (1, 'I', ?, 0, ?)", day, reference
+        )
+        return self.system.query("SELECT MAX(O_ID) FROM T_ORD_H")[0][0]
+
     def orders(self):
         """The status of each new order."""
         return [status for (status,) in self.system.query("SELECT O_STS FROM T_ORD_H WHERE O_ID > 1")]

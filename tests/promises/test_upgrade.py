@@ -8,8 +8,8 @@ import pytest
 from bridge.settings import Settings
 from bridge.wiring import backend_name
 from bridge.writes.approval import decide, preview
-from harness.virtual import loop
 from harness.virtual.backend import Fate, Mishap
+from harness.virtual.loop import now, set_clock_forward
 from tests.promises.dumps import HERE, journal_at, restore
 from tests.virtual_desk import CANCEL, FINALIZE, HEADER, LINE, SET_STATUS, SETTLE, Desk, standing, virtual
 
@@ -50,11 +50,11 @@ def released_journal(tmp_path_factory):
 
 
 @pytest.fixture
-def upgraded(released_journal, monkeypatch):
+def upgraded(released_journal):
     """Starts a bridge on the released journal and its orders, just after the old ones were killed."""
-    monkeypatch.setattr(loop, "EPOCH", KILLED_AT)
 
     def start(**options):
+        set_clock_forward(KILLED_AT - now())
         desk = Desk(**options)
         desk.stores[0].entries.update(released_journal)
         desk.system.db.executescript((HERE / "orders-1-killed.sql").read_text("utf-8"))
@@ -146,7 +146,7 @@ async def test_a_write_that_waited_for_approval_in_the_release_can_be_approved(u
     row = await desk.journal.by_key("agent", "waiting", None)
     assert (await desk.call(*CALLS["waiting"]))["write_id"] == row.write.id
     assert json.loads((await preview(desk.journal, row.write)).partition("\n")[2]) == CALLS["waiting"][1]
-    await decide(desk.journal, row, True, "ops", loop.now)
+    await decide(desk.journal, row, True, "ops", now)
     await asyncio.sleep(2)
     assert standing(await desk.call("get_write_status", idempotency_key="waiting")) == ("applied", "none")
 
@@ -164,7 +164,7 @@ async def test_every_version_of_an_ordinary_row_is_one_that_the_release_reads(re
     desk.script(CANCEL, Fate(Mishap.REQUEST_LOST))
     await desk.call("cancel_order", order_id=1)
     waiting = await desk.call("release_hold", customer_id=2)
-    await decide(desk.journal, await desk.journal.get(waiting["write_id"]), True, "ops", loop.now)
+    await decide(desk.journal, await desk.journal.get(waiting["write_id"]), True, "ops", now)
     await asyncio.sleep(2 * SETTLE)
     assert {row["phase"] for row in stored} == RELEASED_PHASES
     assert {(row["format"], *sorted(row)) for row in stored} == {(1, *sorted(rows_in(released_journal)[0]))}

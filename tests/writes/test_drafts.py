@@ -1,11 +1,10 @@
 """A write of several calls, with a fault at each of them."""
 
 import asyncio
-from dataclasses import replace
 
 import pytest
 
-from bridge import OpenDraft, ToolError, Toolset
+from bridge import OpenDraft, ToolError
 from bridge.toolset.call_context import TIME_LIMIT, CallContext
 from bridge.writes.execution.settler import FINAL_SEARCH_DELAY
 from harness.virtual.backend import Fate, Mishap
@@ -22,18 +21,10 @@ from tests.virtual_desk import (
     standing,
     virtual,
 )
-from tools.ordering import ORDER as PLAN
-from tools.ordering import place_order
-from tools.semantics import ADD_LINE, DICTIONARY
+from tests.writes.cases import LATE, LOST, UNHEARD, desk_with
+from tools.semantics import ADD_LINE
 
-LOST, UNHEARD, LATE = Fate(Mishap.REQUEST_LOST), Fate(Mishap.REPLY_LOST), Fate(travel=SETTLE - 1)
 LONG_ORDER = [{"item_id": "B", "quantity": 1}] * 300
-
-
-def desk_with(tool=place_order, **changes):
-    toolset = Toolset("other", DICTIONARY)
-    toolset.write(replace(PLAN, **changes))(tool)
-    return Desk(toolset)
 
 
 @pytest.mark.parametrize(

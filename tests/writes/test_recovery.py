@@ -8,7 +8,7 @@ from bridge import Toolset
 from bridge.errors import UsageError
 from bridge.store import StoreError
 from bridge.writes.state_machine import Outcome
-from harness.virtual.backend import Fate, Mishap
+from harness.virtual.backend import Fate
 from tests.virtual_desk import (
     CANCEL,
     DELETE,
@@ -22,9 +22,8 @@ from tests.virtual_desk import (
     standing,
     virtual,
 )
+from tests.writes.cases import LATE, LOST, UNHEARD
 from tools.semantics import DICTIONARY
-
-LOST, UNHEARD, LATE = Fate(Mishap.REQUEST_LOST), Fate(Mishap.REPLY_LOST), Fate(travel=SETTLE - 1)
 
 
 @pytest.mark.parametrize(("operation", "left"), [(HEADER, []), (LINE, []), (FINALIZE, ["O"]), (GET_ORDER, ["O"])])
