@@ -1,12 +1,18 @@
 import asyncio
 import json
+from decimal import Decimal
 
 import pytest
+from pydantic import BaseModel, Field
 
+from bridge import Change, OpenChange
 from bridge.toolset.call_context import TIME_LIMIT, CallContext
+from bridge.writes.admission import DUPLICATE_HOLD
 from bridge.writes.approval import decide, preview
 from harness.virtual.loop import now
-from tests.virtual_desk import HEADER, ORDER, Desk, virtual
+from tests.virtual_desk import HEADER, ORDER, SET_STATUS, Desk, virtual
+from tests.writes.cases import LOST, toolset_of
+from tools.semantics import DELETE_DRAFT
 
 EXPIRY = 900
 
@@ -115,3 +121,73 @@ async def test_a_preview_hides_nothing_and_cannot_be_forged_from_inside():
     shown = await preview(desk.journal, (await desk.journal.get(waiting["write_id"])).write)
     assert shown.isascii() and "\x1b" not in shown and "\nApproved" not in shown
     assert json.loads(shown.partition("\n")[2])["lines"][0]["item_id"] == item
+
+
+class Draft(BaseModel):
+    order_id: int = Field(exclude=True)
+    weight: Decimal
+
+
+def deleting_by_model():
+    async def delete(change: OpenChange, draft: Draft) -> dict:
+        """Deletes a draft."""
+        await change.send(order_id=draft.order_id)
+        return {}
+
+    desk = Desk(toolset_of(delete, Change(DELETE_DRAFT)), approve={"delete"})
+    desk.add_draft()
+    desk.add_draft()
+    return desk
+
+
+@virtual
+async def test_a_value_that_its_model_leaves_out_of_dumps_is_shown_and_covered():
+    desk, asked = deleting_by_model(), []
+    waiting = await desk.call("delete", draft={"order_id": 2, "weight": "1"}, request=person(None, asked))
+    assert json.loads(asked[0].preview.partition("\n")[2]) == {"draft": {"order_id": 2, "weight": "1"}}
+    desk.host.kill()
+    await say(desk, waiting, True)
+    swapped = await desk.call("delete", draft={"order_id": 3, "weight": "1"}, on=desk.start())
+    assert (swapped["reason"], desk.sent) == ("awaiting_approval", [])
+
+
+@virtual
+async def test_an_approval_covers_another_spelling_of_the_same_values():
+    desk = deleting_by_model()
+    waiting = await desk.call("delete", draft={"order_id": 2, "weight": "12.50"})
+    desk.host.kill()
+    await say(desk, waiting, True)
+    done = await desk.call("delete", draft={"order_id": 2, "weight": "12.5"}, on=desk.start())
+    assert (done["outcome"], done["write_id"]) == ("applied", waiting["write_id"])
+
+
+@virtual
+async def test_an_approval_does_not_cover_other_values_that_count_as_the_same_write():
+    desk = guarded()
+    waiting = await desk.order()
+    desk.host.kill()
+    await say(desk, waiting, True)
+    reordered = await desk.order(lines=ORDER["lines"][::-1], allow_duplicate=True, on=desk.start())
+    assert (reordered["reason"], desk.sent) == ("awaiting_approval", [])
+
+
+@pytest.mark.parametrize("later", [0, 2 * DUPLICATE_HOLD])
+@virtual
+async def test_a_preview_says_when_it_repeats_an_applied_write(later):
+    desk, asked = guarded(), []
+    await desk.order(request=person(False, asked))
+    first = await desk.order(request=person(True, asked))
+    await asyncio.sleep(later)
+    await desk.order(allow_duplicate=True, request=person(None, asked))
+    assert ["repeats" in question.preview for question in asked] == [False, False, True]
+    assert asked[2].preview.startswith(f"This repeats write {first['write_id']}")
+    assert "outcome is applied" in asked[2].preview
+
+
+@virtual
+async def test_a_preview_says_when_it_repeats_a_write_in_doubt():
+    desk, asked = guarded(), []
+    desk.script(SET_STATUS, LOST)
+    for approved in (True, None):
+        await desk.call("release_hold", customer_id=2, request=person(approved, asked))
+    assert "outcome is unknown" in asked[1].preview

@@ -8,7 +8,7 @@ from bridge.toolset.call_context import CallContext
 from bridge.writes.admission import DUPLICATE_HOLD
 from bridge.writes.lease import RETENTION
 from harness.virtual.backend import Fate, Mishap
-from tests.virtual_desk import CANCEL, HEADER, LINE, ORDER, SETTLE, Desk, virtual
+from tests.virtual_desk import CANCEL, GET_ORDER, HEADER, LINE, ORDER, SETTLE, Desk, virtual
 
 
 @virtual
@@ -119,6 +119,7 @@ async def test_one_caller_cannot_see_or_replay_anothers_write():
 async def test_a_closed_write_is_forgotten_whole_after_a_week_and_an_unresolved_one_never():
     desk = Desk()
     await desk.order(idempotency_key="k")
+    await desk.order(idempotency_key="answered as a duplicate")
     desk.host.stop_sweeping()
     await asyncio.sleep(RETENTION - 1)
     await desk.host.engine.runner.recovery.sweep()
@@ -132,3 +133,69 @@ async def test_a_closed_write_is_forgotten_whole_after_a_week_and_an_unresolved_
         await asyncio.sleep(RETENTION)
         await desk.host.engine.runner.recovery.sweep()
     assert (await desk.status(doubtful))["outcome"] == "unknown"
+
+
+@virtual
+async def test_an_order_that_was_cancelled_can_be_placed_again_but_its_own_key_still_replays():
+    desk = Desk()
+    await desk.order(idempotency_key="k")
+    await desk.call("cancel_order", order_id=2)
+    assert (await desk.order(idempotency_key="k"))["replayed"]
+    second = await desk.order(idempotency_key="another")
+    assert (await desk.order())["write_id"] == second["write_id"]
+    assert desk.orders() == ["X", "O"]
+
+
+@virtual
+async def test_a_duplicate_is_held_while_any_earlier_one_stands():
+    desk = Desk()
+    first = await desk.order()
+    await desk.order(allow_duplicate=True)
+    await desk.call("cancel_order", order_id=3)
+    assert ((await desk.order())["write_id"], desk.orders()) == (first["write_id"], ["O", "X"])
+
+
+@virtual
+async def test_a_duplicate_is_held_if_it_cannot_be_read_whether_the_first_stands():
+    desk = Desk()
+    await desk.order()
+    await desk.call("cancel_order", order_id=2)
+    desk.script(GET_ORDER, Fate(Mishap.BAD_GATEWAY))
+    assert (await desk.order())["error"] == "possible_duplicate"
+
+
+@virtual
+async def test_whether_the_first_stands_is_never_read_from_the_cache():
+    desk = Desk(operations={GET_ORDER: {"cache": 60.0}})
+    await desk.order()
+    await asyncio.sleep(2 * SETTLE)
+    await desk.call("get_order", order_id=2)
+    assert "cache_age_s" in await desk.call("get_order", order_id=2)
+    desk.system.run(CANCEL, {"P1": 2})
+    assert (await desk.order())["order_id"] == 3
+
+
+@virtual
+async def test_a_key_that_was_answered_as_a_duplicate_keeps_that_answer():
+    desk = Desk()
+    first = await desk.order()
+    await desk.order(idempotency_key="retry")
+    await asyncio.sleep(2 * DUPLICATE_HOLD)
+    desk.host = desk.start()
+    for answer in (
+        await desk.order(idempotency_key="retry"),
+        await desk.call("get_write_status", idempotency_key="retry"),
+    ):
+        assert (answer["outcome"], answer["write_id"]) == ("applied", first["write_id"])
+    assert (await desk.order(idempotency_key="retry", allow_duplicate=True))["order_id"] == 3
+    assert (await desk.call("get_write_status", idempotency_key="retry"))["result"]["order_id"] == 3
+
+
+@virtual
+async def test_a_key_that_was_answered_with_a_write_that_then_failed_is_free():
+    desk = Desk()
+    desk.script(CANCEL, Fate(Mishap.REQUEST_LOST))
+    await desk.call("cancel_order", order_id=1)
+    assert (await desk.call("cancel_order", order_id=1, idempotency_key="retry"))["error"] == "possible_duplicate"
+    await asyncio.sleep(SETTLE + 5)
+    assert (await desk.call("cancel_order", order_id=1, idempotency_key="retry"))["outcome"] == "applied"

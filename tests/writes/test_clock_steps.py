@@ -1,0 +1,93 @@
+"""A step of the wall clock shortens no wait."""
+
+import asyncio
+
+import pytest
+
+from bridge.errors import UsageError
+from bridge.writes.admission import DUPLICATE_HOLD
+from bridge.writes.state_machine import Outcome
+from harness.virtual.backend import Fate
+from harness.virtual.loop import set_clock_forward
+from tests.virtual_desk import CANCEL, FINALIZE, HEADER, LINE, SETTLE, Desk, standing, virtual
+from tests.writes.cases import LATE, LOST, desk_with
+
+STEP = 4 * SETTLE
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+@virtual
+async def test_a_single_call_in_doubt_gets_its_whole_settle_time(restarted):
+    desk = Desk()
+    desk.script(CANCEL, LATE)
+    answer = await desk.call("cancel_order", order_id=1)
+    set_clock_forward(STEP)
+    if restarted:
+        desk.host.kill()
+        desk.host = desk.start()
+    await asyncio.sleep(SETTLE / 2)
+    assert (await desk.status(answer))["outcome"] == "unknown"
+    await asyncio.sleep(SETTLE)
+    assert (await desk.status(answer))["outcome"] == "applied"
+
+
+@virtual
+async def test_a_step_while_the_call_is_under_way_counts_too():
+    desk = desk_with(discard_is_guarded=False)
+    desk.script(FINALIZE, lambda: set_clock_forward(STEP) or LATE)
+    answer = await desk.order()
+    await asyncio.sleep(SETTLE + 5)
+    assert (answer["outcome"], (await desk.status(answer))["outcome"], desk.orders()) == ("unknown", "applied", ["O"])
+
+
+@virtual
+async def test_the_search_for_a_late_draft_goes_on():
+    desk = Desk()
+    desk.script(HEADER, LATE)
+    answer = await desk.order()
+    set_clock_forward(STEP)
+    assert standing(await desk.status(answer)) == ("not_applied", "pending")
+    await asyncio.sleep(SETTLE + 5)
+    assert (standing(await desk.status(answer)), desk.orders()) == (("not_applied", "done"), [])
+
+
+@pytest.mark.parametrize("step", [STEP, -10])
+@virtual
+async def test_a_lost_call_is_still_settled_soon_after_its_settle_time(step):
+    desk = Desk()
+    desk.script(CANCEL, LOST)
+    await desk.call("cancel_order", order_id=1)
+    set_clock_forward(step)
+    await asyncio.sleep(SETTLE + 15)
+    assert [row.write.outcome for row in await desk.journal.latest(1)] == ["not_applied"]
+
+
+@virtual
+async def test_a_person_must_wait_out_the_settle_time_too():
+    desk = Desk()
+    desk.script(CANCEL, LATE)
+    answer = await desk.write_operation(CANCEL, {"P1": 1})
+    set_clock_forward(STEP)
+    with pytest.raises(UsageError, match="may still land"):
+        await desk.resolve(answer, Outcome.NOT_APPLIED)
+
+
+@virtual
+async def test_a_running_write_is_not_taken_from_its_owner():
+    desk = Desk(backend={"timeout": 10.0})
+    desk.start()
+    desk.script(LINE, lambda: set_clock_forward(STEP) or Fate(travel=3))
+    await desk.order(idempotency_key="k")
+    await asyncio.sleep(5)
+    assert desk.orders() == ["O"]
+
+
+@virtual
+async def test_a_duplicate_is_held_for_the_whole_time_and_no_longer():
+    desk = Desk()
+    await desk.order()
+    set_clock_forward(2 * DUPLICATE_HOLD)
+    await asyncio.sleep(DUPLICATE_HOLD - 5)
+    assert (await desk.order())["error"] == "possible_duplicate"
+    await asyncio.sleep(10)
+    assert (await desk.order())["order_id"] == 3
