@@ -31,6 +31,8 @@ class WatchedClock:
         step = offset - self._offset
         if step >= _SMALLEST_STEP:
             self._steps.append((now - step, step))
+        elif step <= -_SMALLEST_STEP:
+            self._undo_steps(-step)
         self._offset = offset
         return now
 
@@ -42,6 +44,14 @@ class WatchedClock:
     def time_left(self, end: float, wait: float) -> float:
         """The seconds left of a wait of at most `wait` seconds that was to end at `end`. Not positive once over."""
         return end + self.skipped_since(end - wait) - self()
+
+    def _undo_steps(self, seconds: float) -> None:
+        """A step back cancels as much of the latest steps forward, which would otherwise lengthen waits twice over."""
+        while self._steps and seconds > 0:
+            before, size = self._steps.pop()
+            if size > seconds:
+                self._steps.append((before, size - seconds))
+            seconds -= size
 
 
 def timestamp(seconds: float) -> str:

@@ -45,7 +45,10 @@ class Breaker:
         self._storage_module: ModuleType | None = None
 
     async def circuit(self) -> Circuit:
-        return Circuit.load(await self._store.get(_KEY))
+        circuit = Circuit.load(await self._store.get(_KEY))
+        if self._was_clock_set_back(circuit):
+            return await self._update(self._restart_wait, 0.0)
+        return circuit
 
     async def check(self, *, for_recovery: bool) -> Circuit:
         """The circuit, if it would admit a call now. Raises `CircuitOpen` otherwise."""
@@ -110,8 +113,7 @@ class Breaker:
             await self._update(reopen, 0.0)
 
     def _raise_if_open(self, circuit: Circuit, for_recovery: bool) -> None:
-        clock_set_back = self._clock() < circuit.since - self._reset
-        if circuit.state == "closed" or clock_set_back:
+        if circuit.state == "closed":
             return
         wait = self._time_left(circuit)
         if circuit.last_ending == _PAUSED:
@@ -125,6 +127,15 @@ class Breaker:
             wait = min(wait, 2.0)  # the probe may succeed long before its lease runs out
         if wait > 0:
             raise CircuitOpen(f"{circuit.failures} calls in a row failed.{_CAUSES.get(circuit.last_ending, '')}", wait)
+
+    def _was_clock_set_back(self, circuit: Circuit) -> bool:
+        return circuit.state != "closed" and self._clock() < circuit.since - self._reset
+
+    def _restart_wait(self, circuit: Circuit, breaker: "CircuitBreaker") -> None:
+        """Nobody knows how much of the wait had passed, and its stored end is now far too late."""
+        if self._was_clock_set_back(circuit):
+            now = self._clock()
+            circuit.since, circuit.until = now, now + circuit.until - circuit.since
 
     def _time_left(self, circuit: Circuit) -> float:
         return self._clock.time_left(circuit.until, circuit.until - circuit.since)

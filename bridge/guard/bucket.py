@@ -43,7 +43,7 @@ class Bucket:
         self._travel = travel or math.inf
         self._has_completed_a_call = False
         self._arrival_times: dict[str, float] = {}
-        """For each token that this process holds: when its call has surely reached the backend."""
+        """For each token that this process holds: when its call has surely reached the backend, in monotonic time."""
 
     async def take(self, caller: str, start_by: float, *, for_write: bool) -> str | None:
         """Wait for a token and return its id, or None if no live process has a rate. Raises `QueueTooLong`."""
@@ -62,7 +62,7 @@ class Bucket:
         return token
 
     async def complete(self, token: str, *, busy: bool) -> None:
-        arrived = min(self._clock(), self._arrival_times[token])
+        arrived = self._clock() - max(0.0, self._clock.monotonic() - self._arrival_times[token])
         self._has_completed_a_call = True
 
         def change(ledger: TokenLedger) -> None:
@@ -124,7 +124,7 @@ class Bucket:
         travel = self._travel if self._has_completed_a_call else math.inf
 
         def change(ledger: TokenLedger) -> float:
-            self._arrival_times[token] = ledger.now + travel
+            self._arrival_times[token] = self._clock.monotonic() + travel
             return ledger.take(token, min(self._hold, travel), for_write=for_write)
 
         return await self._update(change)

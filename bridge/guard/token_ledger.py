@@ -59,10 +59,10 @@ class TokenLedger:
         saved_at, members, in_flight, *rest = json.loads(text.decode())
         ledger = cls(saved_at, members, in_flight, list(struct.unpack(f"<{len(packed) // 8}d", packed)), *rest)
         ledger._update_rates()
-        if now < saved_at - _CLOCK_JUMP:
-            return ledger._after_clock_set_back(now)
-        if skipped := skipped_since(saved_at):
-            ledger._postpone(min(skipped, now - saved_at))
+        if now < saved_at - _CLOCK_JUMP:  # the clock was set back: go on as if no time had passed
+            ledger._shift(now - saved_at)
+        elif skipped := skipped_since(saved_at):
+            ledger._shift(min(skipped, now - saved_at))
         ledger._advance_to(now)
         return ledger
 
@@ -165,8 +165,10 @@ class TokenLedger:
         first = returns[place - free] - cutoff if place >= free else 0.0
         return first + rounds * rate.window
 
-    def _postpone(self, seconds: float) -> None:
+    def _shift(self, seconds: float) -> None:
         """Move every time on record, so that a step of the clock returns no token and drops no member early."""
+        self.now += seconds
+        self.write_waits_until += seconds
         self.members = {name: (size, window, end + seconds) for name, (size, window, end) in self.members.items()}
         self.in_flight = {token: returns_at + seconds for token, returns_at in self.in_flight.items()}
         self.cooling_down = [returns_at + seconds for returns_at in self.cooling_down]
@@ -190,15 +192,6 @@ class TokenLedger:
         cutoff = now - (longest_window - self._lowest.window) if self._lowest else now
         self.in_flight = {token: returns_at for token, returns_at in self.in_flight.items() if returns_at > cutoff}
         del self.cooling_down[: bisect_right(self.cooling_down, cutoff)]
-
-    def _after_clock_set_back(self, now: float) -> "TokenLedger":
-        """A ledger in which every call on record has just completed, since the recorded times are far too late."""
-        members = {name: (tokens, window, now) for name, (tokens, window, _) in self.members.items()}
-        ledger = TokenLedger(now, members)
-        ledger._update_rates()
-        window = ledger._lowest.window if ledger._lowest else 1.0
-        ledger.cooling_down = [now + window] * (len(self.in_flight) + len(self.cooling_down))
-        return ledger
 
     def _update_rates(self) -> None:
         """Derive the rates from the members, and keep the stored times in terms of the lowest."""
