@@ -69,10 +69,7 @@ class PythonBackend:
                 call = self._binder.bind(function.parameters, arguments)
             except InvalidArguments as error:  # a path has become a link while the call waited
                 raise _before_running("InvalidArguments", error.meaning) from None
-            if deadline.final_check:
-                deadline.final_check().result(deadline.timeout)
-            if deadline.send_by is not None and time.time() > deadline.send_by:
-                raise SentTooLate("The Python code was busy with other calls for too long.")
+            _require_clearance(deadline)
             self._notify_observer(
                 "request", {"function": f"{function.module}.{function.attribute}", "arguments": call.normal}
             )
@@ -112,6 +109,17 @@ class _ArgumentPickler(pickle.Pickler):
         return (obj.target, obj.positional, obj.named) if isinstance(obj, DeferredObject) else None
 
 
+def _require_clearance(deadline: Deadline) -> None:
+    """Raise `NotSent` if the call, having waited for its worker, may no longer be made."""
+    try:
+        if deadline.final_check:
+            deadline.final_check().result(deadline.timeout)
+    except TimeoutError:
+        raise SentTooLate("The function was not called, because the bridge's store did not answer in time.") from None
+    if deadline.send_by is not None and time.time() > deadline.send_by:
+        raise SentTooLate("The Python code was busy with other calls for too long.")
+
+
 def _target(function: Function) -> str:
     return f"{function.module}:{function.attribute}"
 
@@ -141,7 +149,7 @@ def _failure(function: Function, reply: dict[str, Json], is_write: bool) -> Exce
     if reply["failed"] == "stopped":
         meaning = f"{function.name} was stopped: it tried to {reply['text']}, though its source gave no sign of that."
         return ToolError("not_allowed", meaning, "Tell the user, who can open it with --write if that is meant.")
-    # An exception does not say how far a write had got.
+    # "arguments" only names the kind of exception, such as ValueError, and a write may raise one after its effect.
     is_refusal = reply["failed"] == "arguments" and not is_write
     return Fault(reply["class"], _error_text(reply), blame="client" if is_refusal else "server")
 

@@ -91,6 +91,16 @@ def test_a_write_is_unknown_unless_it_returned_or_never_began(tmp_path):
     through_the_bridge(tmp_path, {"write": ["*"]}, story, code=code)
 
 
+def test_an_exception_that_blames_the_arguments_may_come_after_the_effect(tmp_path):
+    async def story(ask):
+        assert (await ask("add_then_parse", x="seven"))["outcome"] == "unknown"
+        assert (await ask("add_then_parse", y="unknown to it"))["error"] == "invalid_arguments"
+        assert (await ask("count"))["result"] == 1
+
+    code = CODE.rstrip() + "\n    def add_then_parse(x): return add(x) + int(x)"
+    through_the_bridge(tmp_path, {"read": ["count"], "write": ["add_then_parse"]}, story, code=code)
+
+
 def test_what_a_write_keeps_in_memory_is_there_for_every_later_call(tmp_path):
     async def story(ask):
         added = await asyncio.gather(*(ask("add", x=number) for number in range(5)))
