@@ -1,7 +1,12 @@
 import asyncio
 
+import pytest
+
+from bridge.settings.auth import AuthSettings
 from bridge.toolset.call_context import CallContext
-from harness.virtual.backend import Fate
+from bridge.wiring import build_engine
+from harness.virtual.backend import Fate, Mishap
+from harness.virtual.loop import set_clock_forward
 from tests.virtual_desk import CANCEL, GET_CUSTOMER, GET_ORDER, SETTLE, Desk, virtual
 
 SEARCH = "PROC_QRY_22"
@@ -71,6 +76,52 @@ async def test_nothing_is_cached_while_a_write_may_still_land():
     assert stock(await search(desk)) == 1000
     await asyncio.sleep(SETTLE)
     assert stock(await search(desk)) == 1001
+
+
+@pytest.mark.parametrize(
+    ("mishap", "faults", "step"),
+    [
+        (Mishap.REPLY_LOST, {}, 0),
+        (Mishap.BAD_GATEWAY, {}, 0),
+        (Mishap.EMPTY_REPLY, {}, 0),
+        (Mishap.ABEND_AFTER_EFFECT, {}, 0),
+        (Mishap.FAULT_AFTER_EFFECT, {"undeclared": "unknown"}, 0),
+        (Mishap.REPLY_LOST, {}, 3600),
+    ],
+)
+@virtual
+async def test_nothing_is_cached_or_shared_until_an_unproven_write_has_had_its_settle_time(mishap, faults, step):
+    desk = Desk(operations=CACHED, faults=faults)
+    desk.script(CANCEL, Fate(mishap))
+    await desk.write_operation(CANCEL, {"P1": 1}, on=desk.start())
+    set_clock_forward(step)
+    await asyncio.sleep(SETTLE - 1)
+    await asyncio.gather(search(desk), search(desk))
+    await search(desk)
+    assert desk.count(SEARCH) == 3
+    await asyncio.sleep(10)
+    await asyncio.gather(search(desk), search(desk))
+    assert ("cache_age_s" in await search(desk), desk.count(SEARCH)) == (True, 4)
+
+
+@virtual
+async def test_nothing_is_cached_while_the_write_of_a_dead_process_may_land():
+    desk = Desk(operations=CACHED)
+    await desk.die_during(CANCEL, "cancel_order", {"order_id": 1}, Fate(travel=SETTLE - 1))
+    assert stock(await search(desk)) == 1000
+    await asyncio.sleep(SETTLE)
+    assert stock(await search(desk)) == 1001
+
+
+@pytest.mark.parametrize(("name", "calls"), [(None, 2), ("one backend", 1)])
+@virtual
+async def test_logins_share_a_cache_only_if_the_settings_name_the_backend(name, calls):
+    desk = Desk(operations=CACHED, backend={"name": name})
+    for tenant in ("east", "west", "east"):
+        settings = desk.settings.model_copy(update={"auth": AuthSettings(headers={"X-Tenant": tenant})})
+        engine = build_engine(settings, desk.connect(), desk.host.state, None, desk.random)
+        await engine.reads.read(GET_ORDER, {"P1": 1}, engine.requester(CallContext("agent")))
+    assert desk.count(GET_ORDER) == calls
 
 
 @virtual
