@@ -15,6 +15,12 @@ from tests.writes.cases import LATE, LOST, desk_with
 STEP = 4 * SETTLE
 
 
+def restart(desk):
+    """The new process has not seen the step."""
+    desk.host.kill()
+    desk.host = desk.start()
+
+
 @pytest.mark.parametrize("restarted", [False, True])
 @virtual
 async def test_a_single_call_in_doubt_gets_its_whole_settle_time(restarted):
@@ -23,19 +29,21 @@ async def test_a_single_call_in_doubt_gets_its_whole_settle_time(restarted):
     answer = await desk.call("cancel_order", order_id=1)
     set_clock_forward(STEP)
     if restarted:
-        desk.host.kill()
-        desk.host = desk.start()
+        restart(desk)
     await asyncio.sleep(SETTLE / 2)
     assert (await desk.status(answer))["outcome"] == "unknown"
     await asyncio.sleep(SETTLE)
     assert (await desk.status(answer))["outcome"] == "applied"
 
 
+@pytest.mark.parametrize("restarted", [False, True])
 @virtual
-async def test_a_step_while_the_call_is_under_way_counts_too():
+async def test_a_step_while_the_call_is_under_way_counts_too(restarted):
     desk = desk_with(discard_is_guarded=False)
     desk.script(FINALIZE, lambda: set_clock_forward(STEP) or LATE)
     answer = await desk.order()
+    if restarted:
+        restart(desk)
     await asyncio.sleep(SETTLE + 5)
     assert (answer["outcome"], (await desk.status(answer))["outcome"], desk.orders()) == ("unknown", "applied", ["O"])
 

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from bridge.errors import UsageError
+from bridge.writes.execution.settler import FINAL_SEARCH_DELAY
 from bridge.writes.state_machine import Outcome
 from harness.virtual.backend import Fate, Mishap
 from tests.virtual_desk import (
@@ -177,6 +178,17 @@ async def test_not_applied_is_assumed_while_a_draft_is_left_that_someone_could_c
     answer = await desk.order()
     assert_assumed_not_applied(answer)
     assert answer["cleanup"] == cleanup
+
+
+@virtual
+async def test_a_draft_that_turns_up_late_turns_what_was_read_back_into_an_assumption():
+    desk = desk_with(discard=None)
+    desk.script(HEADER, Fate(travel=5 * SETTLE))
+    answer = await desk.order()
+    await asyncio.sleep(2 * SETTLE)
+    assert verdict(await desk.status(answer)) == ("not_applied", "read_back")
+    await asyncio.sleep(FINAL_SEARCH_DELAY)
+    assert_assumed_not_applied(await desk.status(answer))
 
 
 @virtual
