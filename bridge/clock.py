@@ -37,9 +37,12 @@ class WatchedClock:
         return now
 
     def skipped_since(self, moment: float) -> float:
-        """By how many seconds the clock was set forward after it showed `moment`."""
+        """By how many seconds the clock was set forward after it showed `moment`.
+
+        Steps that were noticed together count as one, so a moment may lie inside a step.
+        """
         self()
-        return sum(size for before, size in self._steps if moment <= before)
+        return sum(min(size, max(before + size - moment, 0.0)) for before, size in self._steps)
 
     def time_left(self, end: float, wait: float) -> float:
         """The seconds left of a wait of at most `wait` seconds that was to end at `end`. Not positive once over."""

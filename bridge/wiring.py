@@ -6,7 +6,7 @@ import sys
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, redirect_stdout
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 from urllib.parse import urlsplit
@@ -15,6 +15,7 @@ from bridge.backends.fault_rules import FaultRules
 from bridge.backends.interface import Backend, ConfiguredBackend
 from bridge.backends.soap.open_service import open_service
 from bridge.clock import WatchedClock
+from bridge.contract.model import Contract
 from bridge.contract.values.canonical import canonical_arguments, canonical_value
 from bridge.dictionary.markdown import render
 from bridge.errors import Json, UsageError
@@ -71,10 +72,7 @@ async def open_bridge(settings: Settings, *listeners: EventListener, recovering:
         approve, warnings = checks.needing_approval(), checks.warnings()
         for warning in warnings:
             log.warning("%s", warning)
-
-        def canonical(operation: str, checked: dict[str, Json]) -> Json:
-            return canonical_arguments(contract, contract.operations[operation].input, checked)
-
+        canonical = partial(canonical_form, contract)
         async with open_state(settings.state, backend_name(settings, backend.endpoint)) as state:
             engine = build_engine(
                 settings, backend, state, toolset, Random(), approve, listeners, checks.unjudged, canonical
@@ -113,6 +111,11 @@ def backend_name(settings: Settings, endpoint: str) -> str:
 def login_name(settings: Settings) -> str | None:
     """A digest of the login's values that are not secret, or None if `backend.name` says whose the entries are."""
     return None if settings.backend.name else digest(settings.auth.public_values())
+
+
+def canonical_form(contract: Contract, operation: str, checked: dict[str, Json]) -> Json:
+    """An operation's arguments in the form that all their spellings share."""
+    return canonical_arguments(contract, contract.operations[operation].input, checked)
 
 
 def build_engine(

@@ -57,11 +57,15 @@ async def _stock(desk: Legacy, ordered: Counter[str]) -> dict[str, int]:
     return {item: (await desk.call(GET_ITEM, item_id=item))["stock"] for item in islice(ordered, _ITEMS_READ_BACK)}
 
 
+def _rose_by(quantity: int, before: object, after: object) -> bool:
+    return isinstance(before, int) and after == before + quantity
+
+
 async def _read_back(desk: Legacy, order_id: int, ordered: Counter[str], before: dict[str, int]) -> Record:
     order, after = await desk.call(GET_ORDER, order_id=order_id), await _stock(desk, ordered)
     if len(after) < len(ordered):
         desk.warnings.append(f"Stock was read back for the first {len(after)} of {len(ordered)} items only.")
-    if moved := [item for item in before if after[item] != before[item] + ordered[item]]:
+    if moved := [item for item in before if not _rose_by(ordered[item], before[item], after[item])]:
         desk.warnings.append(
             f"The stock of {', '.join(moved)} did not rise by just the quantity: others may be ordering."
         )

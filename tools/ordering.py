@@ -92,13 +92,16 @@ async def place_order(
     nothing is left behind and the error says why."""
     draft.expect(len(lines) + 2)
     order_id = await draft.open(customer_id=customer_id)
-    for line in lines:
+    for number, line in enumerate(lines, 1):
         try:
-            await draft.add(ADD_LINE, order_id=order_id, item_id=line.item_id, quantity=line.quantity)
+            added = await draft.add(ADD_LINE, order_id=order_id, item_id=line.item_id, quantity=line.quantity)
         except ToolError as refusal:
             if refusal.error == NO_ITEM.error:
                 refusal.meaning = f"There is no item with the id {line.item_id!r}."
             raise
+        if added["line"] != number:  # a line was not stored, or somebody else has added one
+            meaning = f"The order system gave line {number} of the draft the number {added['line']}."
+            raise ToolError("bad_reply", meaning, "Call again.", "later")
     try:
         return await draft.commit()
     except ToolError as refusal:

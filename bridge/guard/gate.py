@@ -3,6 +3,7 @@
 import asyncio
 import enum
 import logging
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -82,6 +83,8 @@ class Permit:
     admitted: Circuit | None = None
     admitted_at: float = 0.0
     """On the monotonic clock."""
+    expires_at: float = math.inf
+    """On the monotonic clock, so that setting the wall clock back lets no write leave late."""
     waited: float = 0.0
     used: bool = False
     cancelled: bool = False
@@ -200,14 +203,19 @@ class Gate:
         """A call may still wait after its permit: for the journal, a login, a worker or a connection."""
         loop = asyncio.get_running_loop()
 
+        def require_valid() -> None:
+            _require_wanted(permit)
+            if self.clock.monotonic() > permit.expires_at:
+                raise SentTooLate("The time to send had passed.")
+
         async def check_again() -> None:
             if permit.admitted:
                 with _store_required():
                     await self.breaker.confirm(permit.admitted)
-            _require_wanted(permit)
+            require_valid()
 
         def check() -> Future[None]:
-            _require_wanted(permit)
+            require_valid()
             if self.clock.monotonic() < permit.admitted_at + _ADMISSION_LIFETIME:
                 return _CLEARED
             return asyncio.run_coroutine_threadsafe(check_again(), loop)

@@ -84,7 +84,8 @@ class SharedReads:
     ) -> Reply:
         asked_at = self._gate.clock()
         reply = await self._gate.read(operation, arguments, requester)
-        if lifetime := self._lifetime(operation):
+        lifetime = self._lifetime(operation)
+        if lifetime and not reply.is_empty:
             with suppress(StoreError):
                 stored = pydantic_core.to_json([asked_at, reply.result, reply.warnings, reply.headers])
                 await self._cache.set(key, stored, lifetime)

@@ -106,6 +106,7 @@ class Journal:
         for index_key in _duplicates_keys(write) if duplicates else ():
             alike |= {row.write.id: row for row in await rows_at(index_key) if write.is_same_as(row.write)}
         same_key = await rows_at(_idempotency_key(write.caller, write.key)) if write.key else []
+        alike |= {row.write.id: row for row in same_key if row.write.id in alike}  # the later reading of one row
         return EarlierWrites(same_key[0] if same_key else None, [alike[each] for each in sorted(alike)], seen)
 
     async def insert(self, write: Write, earlier: EarlierWrites, *, forget: Sequence[Row] = ()) -> Row | None:

@@ -8,7 +8,7 @@ from bridge.store import StoreError
 from bridge.writes.context import WriteContext
 from bridge.writes.execution.attempt import WriteAttempt
 from bridge.writes.journal import Row
-from bridge.writes.lease import LEASE, LeaseLost
+from bridge.writes.lease import LEASE, RETENTION, LeaseLost
 from bridge.writes.state_machine import Outcome, Phase, Write
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class Recovery:
         self.running: dict[str, asyncio.Task[StoreError | None]] = {}
         """The recoveries under way, by write id."""
         self._left_alone = 0
-        """How many due rows the last sweep could not read, or found to be another login's."""
+        """How many due rows the last sweep could not read, found to be another login's, or had to keep."""
 
     async def sweep_forever(self) -> None:
         last_error = None
@@ -45,7 +45,7 @@ class Recovery:
         self._left_alone = 0
         for write_id in due:
             row = await journal.get_if_readable(write_id)
-            if row and row.write.closed and row.write.is_due(now):
+            if row and row.write.closed and self._context.clock.time_left(row.write.due or now, RETENTION) <= 0:
                 await journal.delete(row)
             elif not row or not self.can_take_over(row.write):
                 self._left_alone += 1

@@ -31,6 +31,7 @@ _ASSUMED_NOT_APPLIED = {
     Cleanup.NEEDS_PERSON: "The bridge assumes that no draft is committed. A person must look for one that may be left.",
 }
 _ASSUMED_APPLIED = "The bridge assumes that the write took effect, since no fault came back. It has not verified that."
+_ASSUMED_COMPLETE = "The tool was stopped before it returned. The bridge assumes that it had no further call to make."
 _ASSUMED_PARTIAL = " That rests on an assumption, about a reply or about the calls still to come: check the backend."
 
 
@@ -67,7 +68,8 @@ def possible_duplicate(first: Write) -> ToolError:
         advice = "If this is a retry, call get_write_status with this write_id until it has an outcome."
     return ToolError(
         "possible_duplicate",
-        f"Nothing was sent: the same write was made at {timestamp(first.started)}, and its outcome is {first.outcome}.",
+        f"Nothing was sent: the same write was made at {timestamp(first.started)}, and its outcome is "
+        f"{_outcome_in_words(first)}.",
         f"{advice} Only if a second one is really wanted, call again with allow_duplicate set to true.",
         "no" if first.took_effect else "check_status",
         **_outcome_fields(first),
@@ -79,7 +81,7 @@ def key_reused(first: Write) -> ToolError:
     return ToolError(
         "key_reused",
         f"Nothing was sent: this idempotency_key belongs to write {first.id}, a {first.tool} with other arguments "
-        f"whose outcome is {first.outcome}.",
+        f"whose outcome is {_outcome_in_words(first)}.",
         "Use a new key for a new write, or the first call's own arguments to get its result.",
         "after_fix",
         **NOTHING_SENT,
@@ -109,12 +111,19 @@ def refused_without_journal(error: Exception, *, unchecked: bool = False) -> Too
     return refusal
 
 
+def _outcome_in_words(write: Write) -> str:
+    return f"assumed to be {write.outcome}" if write.evidence is Basis.ASSUMED else write.outcome.value
+
+
 def _outcome_fields(write: Write) -> dict[str, Json]:
     fields = {"outcome": write.outcome.value, "cleanup": write.cleanup.value, "write_id": write.id}
     if write.evidence:
         fields["evidence"] = write.evidence.value
     if write.outcome is Outcome.APPLIED and write.evidence is Basis.ASSUMED:
-        fields["assumption"] = _ASSUMED_APPLIED
+        assumptions = [_ASSUMED_COMPLETE] if write.may_lack_calls else []
+        if write.basis in (None, Basis.ASSUMED):
+            assumptions.insert(0, _ASSUMED_APPLIED)
+        fields["assumption"] = " ".join(assumptions)
     if write.approved_by:
         fields["approved_by"] = write.approved_by
     return fields

@@ -9,7 +9,7 @@ from bridge.writes.state_machine import Basis, Phase, Write
 FORMAT_VERSION = 2
 _FORMAT_2_PHASES = (Phase.PARTIAL, Phase.DISPUTED)
 
-_ADDED_FIELDS = ("login", "identity", "values", "basis", "calls_wanted", "clock_offset")
+_ADDED_FIELDS = ("login", "identity", "values", "basis", "calls_wanted", "clock_offset", "has_copies")
 _FIRST_FIELDS = [field.name for field in fields(Write) if field.name not in _ADDED_FIELDS]
 _ADDED = "#added"
 """The first release refuses a row with an unknown field, but ignores an unknown key of `sent`. So the added fields are

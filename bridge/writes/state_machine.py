@@ -99,7 +99,12 @@ _RULINGS = {Event.RULED_APPLIED: Phase.APPLIED, Event.RULED_NOT_APPLIED: Phase.N
 TRANSITIONS: dict[Phase, dict[Event, Phase]] = {
     Phase.AWAITING_APPROVAL: {Event.APPROVE: Phase.APPROVED, **_WITHDRAWALS},
     Phase.APPROVED: {Event.START: Phase.STARTED, **_WITHDRAWALS},
-    Phase.STARTED: {Event.SEND: Phase.SENDING, Event.OPEN: Phase.OPENING, Event.STOP: Phase.NOT_APPLIED},
+    Phase.STARTED: {
+        Event.SEND: Phase.SENDING,
+        Event.OPEN: Phase.OPENING,
+        Event.STOP: Phase.NOT_APPLIED,
+        Event.ABSENT: Phase.WATCHING,  # only convention says that the refused opening call made no draft
+    },
     Phase.SENDING: {
         Event.TOOK_EFFECT: Phase.CHANGED,
         Event.NO_EFFECT: Phase.STARTED,
@@ -237,6 +242,8 @@ class Write:
     """How many single calls the tool wants to take effect, once that is known."""
     clock_offset: float | None = None
     """The clock less the machine's monotonic time when `settled_at` was set, to tell a later step of the clock."""
+    has_copies: bool | None = None
+    """Whether a search has found several records with its reference, before its draft's id was known."""
 
     @property
     def outcome(self) -> Outcome:
@@ -251,10 +258,16 @@ class Write:
         """What the outcome rests on. None while it is pending or unknown."""
         if self.outcome in (Outcome.PENDING, Outcome.UNKNOWN):
             return None
-        if self.phase in DRAFT_MAY_REMAIN:
+        if self.phase in DRAFT_MAY_REMAIN or self.may_lack_calls:
             return Basis.ASSUMED
         ruled = self.closed and self.note  # a row of the first release keeps no other sign of what it rests on
         return self.basis or (Basis.PERSON if ruled else Basis.ASSUMED)
+
+    @property
+    def may_lack_calls(self) -> bool:
+        """Whether it counts as applied though its tool was stopped, and had not said how many calls it would make."""
+        is_open_ended = bool(self.done) and self.calls_wanted is None
+        return self.phase is Phase.APPLIED and is_open_ended and self.basis not in (None, Basis.PERSON)
 
     @property
     def took_effect(self) -> bool:

@@ -105,6 +105,14 @@ async def test_nothing_is_cached_or_shared_until_an_unproven_write_has_had_its_s
 
 
 @virtual
+async def test_an_empty_reply_is_not_cached():
+    desk = Desk(operations=CACHED)
+    desk.script(SEARCH, Fate(Mishap.EMPTY_REPLY))
+    await search(desk)
+    assert stock(await search(desk)) == 1000
+
+
+@virtual
 async def test_nothing_is_cached_while_the_write_of_a_dead_process_may_land():
     desk = Desk(operations=CACHED)
     await desk.die_during(CANCEL, "cancel_order", {"order_id": 1}, Fate(travel=SETTLE - 1))

@@ -92,7 +92,7 @@ async def test_killed_writes_are_settled_unasked_and_no_draft_is_left(upgraded):
         "filled": ("not_applied", "done", "read_back"),
         "committed": ("applied", "none", "read_back"),
         "commit-lost": ("not_applied", "done", "read_back"),
-        "cancelled": ("applied", "none", "read_back"),
+        "cancelled": ("applied", "none", "assumed"),  # nor how many calls a tool was to make
         "cancel-lost": ("not_applied", "none", "read_back"),
     }
 

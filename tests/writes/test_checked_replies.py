@@ -8,8 +8,20 @@ import pytest
 from bridge import DraftState, Field
 from bridge.writes.state_machine import Outcome
 from harness.virtual.backend import Fate, Mishap
-from tests.virtual_desk import CANCEL, DELETE, FINALIZE, GET_ORDER, HEADER, LINE, SETTLE, Desk, standing, virtual
-from tests.writes.cases import GARBLED, IGNORED, LOST, REJECTED_BUT_DONE, desk_with, verdict
+from tests.virtual_desk import (
+    CANCEL,
+    DELETE,
+    FINALIZE,
+    GET_ORDER,
+    HEADER,
+    LINE,
+    LIST_ORDERS,
+    SETTLE,
+    Desk,
+    standing,
+    virtual,
+)
+from tests.writes.cases import GARBLED, IGNORED, LOST, REJECTED_BUT_DONE, UNHEARD, desk_with, verdict
 from tools.ordering import order_state
 from tools.semantics import DELETE_DRAFT
 
@@ -186,3 +198,33 @@ async def test_a_bug_in_a_plans_read_is_in_the_history_and_not_in_the_answer():
     answer = await desk.order()
     assert "KeyError: 'canary'" in [entry.detail for entry in await desk.history(answer)]
     assert "canary" not in str(await desk.status(answer))
+
+
+@virtual
+async def test_an_empty_read_back_leaves_the_id_in_the_result():
+    desk = Desk()
+    desk.script(GET_ORDER, Fate(Mishap.EMPTY_REPLY))
+    answer = await desk.order()
+    assert (verdict(answer), answer["order_id"]) == (("applied", "assumed"), 2)
+
+
+@pytest.mark.parametrize("fate", [IGNORED, Fate(Mishap.EMPTY_REPLY)])
+@virtual
+async def test_an_order_whose_line_is_not_acknowledged_is_not_placed(fate):
+    desk = Desk()
+    desk.script(LINE, fate)
+    assert (standing(await desk.order()), desk.orders()) == (("not_applied", "done"), [])
+
+
+@virtual
+async def test_a_copy_is_not_deleted_once_it_is_the_only_record_with_the_reference():
+    def copy_the_draft():
+        desk.system.query("INSERT INTO T_ORD_H SELECT 3, C_ID, 'I', O_DT, 0, O_REF FROM T_ORD_H WHERE O_ID = 2")
+        return Fate()
+
+    desk = Desk()
+    desk.script(HEADER, UNHEARD)
+    desk.script(LIST_ORDERS, copy_the_draft)
+    answer = await desk.order()
+    desk.system.query("DELETE FROM T_ORD_H WHERE O_ID = 2")
+    assert (standing(await desk.status(answer)), desk.orders()) == (("not_applied", "needs_person"), ["I"])

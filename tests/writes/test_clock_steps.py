@@ -6,10 +6,12 @@ import pytest
 
 from bridge.errors import UsageError
 from bridge.writes.admission import DUPLICATE_HOLD
+from bridge.writes.execution.settler import FINAL_SEARCH_DELAY
+from bridge.writes.lease import RETENTION
 from bridge.writes.state_machine import Outcome
 from harness.virtual.backend import Fate
 from harness.virtual.loop import set_clock_forward
-from tests.virtual_desk import CANCEL, FINALIZE, HEADER, LINE, SETTLE, Desk, standing, virtual
+from tests.virtual_desk import CANCEL, DELETE, FINALIZE, HEADER, LINE, SETTLE, Desk, standing, virtual
 from tests.writes.cases import LATE, LOST, desk_with
 
 STEP = 4 * SETTLE
@@ -99,3 +101,51 @@ async def test_a_duplicate_is_held_for_the_whole_time_and_no_longer():
     assert (await desk.order())["error"] == "possible_duplicate"
     await asyncio.sleep(10)
     assert (await desk.order())["order_id"] == 3
+
+
+@virtual
+async def test_two_steps_that_a_process_notices_together_still_count():
+    desk = Desk()
+    idle = desk.start()
+    idle.stop_sweeping()
+    set_clock_forward(STEP)
+    await desk.order()
+    set_clock_forward(2 * DUPLICATE_HOLD)
+    assert (await desk.order(on=idle))["error"] == "possible_duplicate"
+
+
+@virtual
+async def test_a_key_outlives_a_step_of_more_than_a_week():
+    desk = Desk()
+    await desk.order(idempotency_key="k")
+    set_clock_forward(2 * RETENTION)
+    await asyncio.sleep(5)
+    assert (await desk.order(idempotency_key="k"))["replayed"]
+
+
+@virtual
+async def test_the_final_search_for_a_draft_is_not_brought_forward():
+    desk = Desk()
+    desk.script(HEADER, Fate(travel=5 * SETTLE))
+    await desk.order()
+    await asyncio.sleep(4 * SETTLE)
+    set_clock_forward(3600)
+    await asyncio.sleep(FINAL_SEARCH_DELAY)
+    assert (desk.count(DELETE), desk.orders()) == (1, [])
+
+
+@virtual
+async def test_a_step_back_does_not_let_a_process_that_slept_send_late():
+    desk = Desk()
+    other, swap = desk.start(), desk.stores[0].swap
+
+    async def then_sleep(expected, changes):
+        if any(b'"phase":"sending"' in (value or b"") for value in changes.values()):
+            desk.host.stall(2 * SETTLE)
+            asyncio.get_running_loop().call_later(2 * SETTLE - 1, set_clock_forward, -STEP)
+        return await swap(expected, changes)
+
+    desk.stores[0].swap = then_sleep
+    answer = await desk.call("cancel_order", order_id=1)
+    await asyncio.sleep(2 * SETTLE)
+    assert ((await desk.status(answer, on=other))["outcome"], desk.count(CANCEL)) == ("not_applied", 0)

@@ -5,7 +5,19 @@ import asyncio
 import pytest
 
 from harness.virtual.backend import Fate
-from tests.virtual_desk import CANCEL, DELETE, FINALIZE, HEADER, LINE, SETTLE, Desk, standing, virtual
+from tests.virtual_desk import (
+    CANCEL,
+    DELETE,
+    FINALIZE,
+    GET_ORDER,
+    HEADER,
+    LINE,
+    LIST_ORDERS,
+    SETTLE,
+    Desk,
+    standing,
+    virtual,
+)
 from tests.writes.cases import LOST, REJECTED_BUT_DONE, UNHEARD, desk_with, verdict
 
 SHORT, LONG = 2.0, SETTLE - 10
@@ -90,3 +102,24 @@ async def test_recovery_waits_for_a_lagging_read_too():
     assert (await desk.call("get_write_status", idempotency_key="k"))["outcome"] == "unknown"
     await asyncio.sleep(SETTLE)
     assert ((await desk.order(idempotency_key="k"))["replayed"], desk.orders()) == (True, ["O"])
+
+
+@virtual
+async def test_a_draft_that_one_read_shows_and_the_next_does_not_is_still_deleted():
+    desk = Desk()
+    desk.script(LINE, LOST)
+    desk.script(GET_ORDER, Fate(), Fate(lag=5))
+    desk.script(LIST_ORDERS, Fate(lag=5))
+    assert standing(await desk.order()) == ("not_applied", "pending")
+    await asyncio.sleep(SETTLE)
+    assert desk.orders() == []
+
+
+@virtual
+async def test_a_draft_behind_an_undeclared_fault_is_searched_for_again():
+    desk = lagging(Desk(), SHORT)
+    desk.script(HEADER, REJECTED_BUT_DONE)
+    answer = await desk.order()
+    assert (verdict(answer), desk.orders()) == (("not_applied", "assumed"), ["I"])
+    await asyncio.sleep(2 * SETTLE)
+    assert (verdict(await desk.status(answer)), desk.orders()) == (("not_applied", "read_back"), [])

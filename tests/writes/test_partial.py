@@ -167,3 +167,30 @@ async def test_a_draft_cannot_be_ruled_partial():
     answer = await desk.order()
     with pytest.raises(UsageError, match="whole or not at all"):
         await desk.resolve(answer, Outcome.PARTIAL)
+
+
+@pytest.mark.parametrize(("announced", "expected"), [(False, ("applied", "assumed")), (True, ("partial", "read_back"))])
+@virtual
+async def test_that_a_stopped_tool_had_no_more_calls_is_only_assumed(announced, expected):
+    desk = with_drafts()
+    await desk.die_during(DELETE, "delete_all", {"order_ids": [2, 3, 4], "announced": announced})
+    await asyncio.sleep(15)
+    status = await desk.call("get_write_status", idempotency_key="k")
+    assert (verdict(status), "no further call" in status.get("assumption", "")) == (expected, not announced)
+
+
+@virtual
+async def test_a_refusal_that_reaches_a_process_that_slept_is_still_the_cause():
+    desk = with_drafts(lookup=None)
+    other = desk.start()
+    desk.script(DELETE, Fate(), lambda: desk.host.stall(20) or Fate())
+    answer = await desk.call("delete_all", order_ids=[2, OPEN_ORDER])
+    status = await desk.status(answer, on=other)
+    assert (status["outcome"], status["cause"]) == ("partial", "wrong_order_status")
+
+
+@virtual
+async def test_a_held_duplicate_says_that_the_first_outcome_is_assumed():
+    desk, call = with_drafts(lookup=None), ("delete_all", {"order_ids": [2, OPEN_ORDER]})
+    await desk.call(*call)
+    assert "assumed to be partial" in (await desk.call(*call))["meaning"]

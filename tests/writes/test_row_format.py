@@ -24,6 +24,7 @@ FULL = replace(
     basis=Basis.READ_BACK,
     calls_wanted=0,
     clock_offset=0.0,
+    has_copies=True,
 )
 
 

@@ -14,6 +14,7 @@ from bridge.toolset.legacy import Legacy
 from bridge.toolset.write_plans import Change, Draft, DraftState, Evidence
 from bridge.writes.context import WriteContext
 from bridge.writes.lease import Lease
+from bridge.writes.state_machine import Phase
 
 _PAUSES = (0.5, 1.0, 2.0)
 """Seconds before each further look at a backend whose read disagrees with its reply. It may only be lagging."""
@@ -40,10 +41,10 @@ class PlanReads:
         """Read for the tool or its report. What a check has just read is reused once, to spare the backend a call."""
         known = self._latest.pop(digest([operation, arguments]), None) if self._latest else None
         if known is None or self._context.clock.monotonic() > self._latest_at + _REUSE_SECONDS:
-            return await self._read(operation, arguments)
+            known = await self._read(operation, arguments)
         if isinstance(known, ToolError):
             raise known
-        return known
+        return _with_content(operation, known) if self._lease.write.phase is Phase.CHANGED else known
 
     def forget(self) -> None:
         """Reuse nothing that was read so far, because a call is about to change the backend."""
@@ -113,6 +114,11 @@ class PlanReads:
             raise
         finally:
             self._latest_at = self._context.clock.monotonic()
-        if reply.is_empty:  # the plan would take it for "no such record"
-            raise ToolError("bad_reply", f"The reply of {operation} is empty.", "Try again later.", "later")
-        return reply
+        return _with_content(operation, reply)
+
+
+def _with_content(operation: str, reply: Reply) -> Reply:
+    """Refuse an empty reply. A check would take it for "no such record", and a report would be all nulls."""
+    if reply.is_empty:
+        raise ToolError("bad_reply", f"The reply of {operation} is empty.", "Try again later.", "later")
+    return reply

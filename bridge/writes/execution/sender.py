@@ -51,6 +51,7 @@ class Sender:
             async for attempt in gate.retries(requester.start_by, is_write=True):
                 with attempt:
                     async with gate.permit(requester) as permit:
+                        permit.expires_at = self.context.clock.monotonic() + SEND_WINDOW
                         send_by = await self._journal_intent(event, operation, fields)
                         try:
                             reply = await gate.send(permit, operation, checked, send_by, session)
@@ -108,7 +109,7 @@ class Sender:
         else:
             settle_time = self.settle_time(min(send_by + self._skipped_since(send_by), self.context.clock()))
             lease.advance(Event.DOUBT, failure=explain(error, faults).to_json(), **settle_time)
-        with suppress(StoreError):  # the journal still says "sending", which is safe
+        with suppress(StoreError, LeaseLost):  # the journal still doubts the call, and is told the rest in the end
             await lease.save()
 
     def _skipped_since(self, send_by: float) -> float:

@@ -71,6 +71,8 @@ class Settler:
         lease = self.lease
         if lease.write.phase is Phase.DRAFTING:
             lease.advance(Event.STOP)
+        elif self._may_have_opened_a_draft():
+            lease.advance(Event.ABSENT)
         await self.settle()
         if lease.write.phase is Phase.CHANGED and lease.write.result is None:
             lease.update(result=await self._read_back_result())
@@ -95,6 +97,12 @@ class Settler:
         if isinstance(self.plan, Change) and self.lease.write.calls_wanted is None:
             warnings.append("Only the calls under `sent` were made. If the tool had more to make, they never will be.")
         return self.journalled_result(*warnings)
+
+    def _may_have_opened_a_draft(self) -> bool:
+        """Whether the opening call got an undeclared refusal. The one search since then may have lagged."""
+        plan, write = self.plan, self.lease.write
+        is_assumed = write.phase is Phase.STARTED and write.basis is Basis.ASSUMED
+        return is_assumed and isinstance(plan, Draft) and plan.find is not None
 
     async def _read_back_result(self) -> dict[str, Json]:
         plan, write = self.plan, self.lease.write
@@ -157,19 +165,23 @@ class Settler:
             raise _NotYet("No draft was made. The bridge will look once more.")
         found = await self.reads.find(self._draft_plan())
         if len(found) > 1:
+            lease.update(has_copies=True)
             raise NeedsPerson(f"Several records carry the reference {lease.write.id}: {found}.")
+        if found and lease.write.has_copies:
+            raise NeedsPerson(f"Of the records with the reference {lease.write.id}, {found[0]} is left: maybe a copy.")
         if found:
             lease.advance(Event.FOUND, draft_id=found[0])
         elif settled:
-            final_search = self.context.clock() + FINAL_SEARCH_DELAY
-            lease.advance(Event.ABSENT, basis=Basis.READ_BACK, settled_at=final_search, clock_offset=None)
+            clock = self.context.clock
+            final_search = {"settled_at": clock() + FINAL_SEARCH_DELAY, "clock_offset": clock() - clock.monotonic()}
+            lease.advance(Event.ABSENT, basis=Basis.READ_BACK, **final_search)
         else:
             raise _NotYet("No draft has appeared yet, but the call that opens it may still land.")
 
     async def _discard(self) -> None:
         plan, draft_id, settled = self._draft_plan(), self.lease.write.draft_id, self._has_settled()
         state = await self.reads.state(plan) if plan.state else None
-        was_seen, discarded, basis = state is DraftState.DRAFT, None, Basis.READ_BACK
+        discarded, basis = None, Basis.READ_BACK
         if state in (DraftState.DRAFT, None):
             if not plan.discard:
                 raise NeedsPerson(f"Draft {draft_id} is left over, and nothing is declared that deletes one.")
@@ -183,7 +195,7 @@ class Settler:
         elif state is DraftState.DRAFT:
             why = "The backend answered OK, and still shows it." if discarded else "Its history says why."
             raise _NotYet(f"Draft {draft_id} could not be deleted yet. {why}")
-        elif discarded or was_seen or settled:
+        elif discarded or settled:
             self.lease.advance(Event.GONE, basis=basis)
         else:
             raise _NotYet(f"The backend does not show draft {draft_id}, but its reads may lag.")
@@ -255,6 +267,8 @@ class Settler:
 def time_to_settle(write: Write, settle_seconds: float, clock: WatchedClock) -> float:
     """The seconds for which the write's last call may still land, however the clock was set since it was sent."""
     longest = SEND_WINDOW + settle_seconds
+    if write.phase is Phase.WATCHING:
+        longest = max(longest, FINAL_SEARCH_DELAY)
     left = clock.time_left(write.settled_at, longest)
     if write.clock_offset is not None:
         # For a process that started after the step. Another machine's offset means nothing, and is rarely in range.

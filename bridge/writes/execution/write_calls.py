@@ -161,7 +161,7 @@ class WriteCalls:
     async def _assume_no_effect(self, refusal: UnprovenRefusal) -> ToolError:
         """A read that shows no effect adds no proof here, since it may lag."""
         self.lease.advance(Event.NO_EFFECT, basis=Basis.ASSUMED)
-        with suppress(StoreError):
+        with suppress(StoreError, LeaseLost):
             await self.lease.save()
         return refusal.error
 
