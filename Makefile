@@ -2,14 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint conformance pages pins clean
+.PHONY: demo test lint conformance simulation pages pins clean
 
 demo: .venv/runtime
 	$(BIN)/legacy-bridge demo
 
 # The experiments measure real seconds, so they run alone, after the rest.
 test: .venv/dev
-	$(BIN)/pytest -q -n auto -m "not sockets and not node"
+	$(BIN)/pytest -q -n auto -m "not sockets and not node and not weakened"
 	$(BIN)/pytest -q -m sockets
 
 lint: .venv/dev
@@ -21,6 +21,9 @@ lint: .venv/dev
 conformance: .venv/dev
 	npm ci --prefix .ci/node --ignore-scripts --no-audit --no-fund --loglevel error
 	$(BIN)/pytest -q -m node
+
+simulation: .venv/dev
+	$(BIN)/pytest -q -n auto -m weakened experiments/simulation
 
 pages: .venv/runtime
 	$(BIN)/python docs/regenerate.py

@@ -1,1 +1,1 @@
-"""The real write engine and the order desk's tools under seeded chaos, on a virtual clock."""
+"""The real write engine, with curated and generated tools, under seeded chaos on a virtual clock."""

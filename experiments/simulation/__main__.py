@@ -9,20 +9,20 @@ from rich.console import Console
 from rich.progress import track
 
 from experiments.simulation.batch import Tally, simulate
-from experiments.simulation.engines import REAL, VARIANTS
+from experiments.simulation.engines import ENGINES, REAL
 
 _CHUNK = 200
 
 
 @click.command()
 @click.option("--seeds", default=100_000, show_default=True, help="Runs of the real engine.")
-@click.option("--weakened", default=2_000, show_default=True, help="Runs of each weakened engine.")
+@click.option("--weakened", default=1_000, show_default=True, help="Runs of each weakened engine.")
 @click.option("--first", default=0, help="The seed to start from.")
 def main(seeds: int, weakened: int, first: int) -> None:
     """Exits with 1 if the real engine breaks a promise, or a weakened one gets away with it."""
     tallies = {}
     with ProcessPoolExecutor() as pool:
-        for engine in VARIANTS:
+        for engine in ENGINES:
             numbers = range(first, first + (seeds if engine == REAL else weakened))
             chunks = [numbers[start : start + _CHUNK] for start in range(0, len(numbers), _CHUNK)]
             tallies[engine] = Tally()

@@ -1,11 +1,14 @@
 """Many seeds of one engine, added up."""
 
+import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from experiments.simulation.engines import VARIANTS
+from experiments.simulation.engines import ENGINES
 from experiments.simulation.judge import violations
+from experiments.simulation.records import Run
 from experiments.simulation.world import World
 from harness.virtual.loop import run
 
@@ -24,10 +27,25 @@ class Tally:
 
 def simulate(engine: str, seeds: Iterable[int]) -> Tally:
     tally = Tally()
-    for seed in seeds:
-        ran = run(World(seed, VARIANTS[engine]).run())
-        found = violations(ran)
-        ran.system.db.close()
-        outcomes = Counter(f"writes {write.outcome}" for write in ran.journal)
-        tally.add(Tally([seed] if found else [], Counter(found), ran.events + outcomes))
+    with ENGINES[engine](), _without_warnings():
+        for seed in seeds:
+            events: Counter[str] = Counter()
+            ran = run(_run_world(seed, events))
+            found = violations(ran)
+            events += Counter(f"writes {write.outcome}" for write in ran.journal.values())
+            tally.add(Tally([seed] if found else [], Counter(found), events))
     return tally
+
+
+async def _run_world(seed: int, events: Counter[str]) -> Run:
+    return await World(seed, events).run()
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """The bridge would warn of every outage."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)

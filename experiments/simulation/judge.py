@@ -1,86 +1,123 @@
-"""Judging a run from the backend's tables, against everything that the agents were told."""
+"""Judges everything that the agents were told, and the journal, by what really happened in the backend."""
 
-from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 
-from experiments.simulation.world import OLD_ORDER, STOCK, Goal, ReceivedAnswer, Run
+from bridge.writes.state_machine import Outcome, Write
+from experiments.simulation.hazards import TIMEOUT
+from experiments.simulation.records import Answer, Business, Effect, Goal, Run
+from harness.virtual.backend import Mishap
+
+_CLOSED = ("applied", "partial", "not_applied")
+_MISLEADING = {Mishap.OK_WITHOUT_EFFECT, Mishap.FAULT_AFTER_EFFECT, Mishap.EMPTY_REPLY}
+_CLEAR = {Mishap.NONE, Mishap.BUSY, Mishap.UNREACHABLE}
 
 
 def violations(run: Run) -> list[str]:
-    found = [*_of_tables(run), *_of_journal(run)]
-    for goal in run.goals:
-        found += _of_order(run, goal) if goal.tool == "place_order" else _of_cancel(run, goal)
-        found += ["internal error" for told in goal.told if "internal_error" in told.data.values()]
-        if goal.key_strategy == "same key" and any(
-            told.data.get("error") == "possible_duplicate" for told in goal.told
-        ):
-            found.append("own key taken for a duplicate")
+    found: list[str] = []
+    for business in run.businesses:
+        found += business.violations(run)
+        for goal in business.goals:
+            found += _GoalJudge(run, business, goal).violations()
+    if run.approvals is not None and any(call.write_id not in run.approvals for call in run.calls):
+        found.append("sent without approval")
+    for reading in run.cached_readings:
+        if any(each.time < reading.asked_at and each.part not in reading.parts for each in reading.business.effects):
+            found.append("stale read")
     return sorted(set(found))
 
 
-def _of_tables(run: Run) -> Iterator[str]:
-    query = run.system.query
-    if query("SELECT 1 FROM T_ORD_H WHERE O_STS = 'I'"):
-        yield "debris"
-    taken = (
-        "SELECT COALESCE(SUM(L_QTY), 0) FROM T_ORD_L L JOIN T_ORD_H USING (O_ID) WHERE O_STS = 'O' AND L.I_ID = I.I_ID"
-    )
-    if query(f"SELECT 1 FROM T_ITM I WHERE I_QOH + ({taken}) != ?", STOCK):
-        yield "wrong stock"
+@dataclass(frozen=True)
+class _GoalJudge:
+    run: Run
+    business: Business
+    goal: Goal
 
+    def violations(self) -> Iterator[str]:
+        for answer in self.goal.answers:
+            yield from self._of_wording(answer)
+            yield from self._of_claim(answer, "report")
+        for write in (self.run.journal[each] for each in sorted(self.goal.write_ids) if each in self.run.journal):
+            yield from self._of_claim(_as_answer(write), "journal")
+            yield from self._of_unresolved(write)
+        yield from self._of_duplicates()
 
-def _of_journal(run: Run) -> Iterator[str]:
-    for write in run.journal:
-        if not write.closed:
+    def _of_wording(self, answer: Answer) -> Iterator[str]:
+        data = answer.data
+        words = f"{data.get('meaning', '')} {data.get('assumption', '')}"
+        if "internal_error" in data.values() or data.get("error") == "invalid_arguments":
+            yield "internal error"
+        if data.get("outcome") in _CLOSED and "evidence" not in data:
+            yield "no evidence"
+        if data.get("evidence") == "assumed" and ("assum" not in words or "Nothing was changed" in words):
+            yield "assumption worded as a fact"
+        if data.get("error") == "key_reused":
+            yield "own key refused"
+        if data.get("error") == "possible_duplicate" and self.goal.keeps_its_key and len(self._writes()) == 1:
+            yield "own key refused"
+
+    def _of_claim(self, answer: Answer, where: str) -> Iterator[str]:
+        """Only an assumed outcome may be false, and only if the backend misled the bridge."""
+        data = answer.data
+        if "write_id" not in data or data["outcome"] not in _CLOSED or self._is_true(answer):
+            return
+        if data.get("evidence") != "assumed":
+            yield f"false {where}"
+        elif not self.goal.announces_its_calls and data["outcome"] != "not_applied":
+            return  # the tool was stopped, and the bridge had to guess whether it had finished
+        elif not self._was_misled(data["write_id"]):
+            yield "assumed without cause"
+        elif data["outcome"] == "applied" and self.goal.can_be_checked and not self.run.reads_can_fail:
+            yield "assumed what it could have read"
+
+    def _is_true(self, answer: Answer) -> bool:
+        """A read shows that an effect is there, not who made it. `not_applied` has to hold for ever."""
+        wanted, outcome = set(self.goal.parts), answer.data["outcome"]
+        there = {effect.part for effect in self._effects() if effect.time <= answer.time}
+        own = {effect.part for effect in self.business.effects if effect.write_id == answer.data["write_id"]}
+        holds = {
+            "applied": wanted <= there,
+            "partial": not wanted or (bool(there) and own != wanted),
+            "not_applied": not own,
+        }
+        return holds[outcome] and self.business.agrees_with(self.goal, answer)
+
+    def _of_unresolved(self, write: Write) -> Iterator[str]:
+        if write.closed:
+            return
+        calls = [call.fate for call in self.run.calls if call.write_id == write.id]
+        was_answered = all(fate.mishap in _CLEAR and fate.travel < TIMEOUT for fate in calls)
+        if write.due is not None or (self.goal.can_be_checked and not self._was_misled(write.id)):
             yield "never settled"
-        elif write.tool == "place_order" and (write.outcome == "applied") != bool(_placed(run, write.id)):
-            yield "false journal"
+        elif write.outcome is Outcome.UNKNOWN and was_answered and not self.run.processes_can_die:
+            yield "known outcome lost"
+
+    def _of_duplicates(self) -> Iterator[str]:
+        """An effect may come twice only if the bridge could not know of one: it then assumed that it had none."""
+        by_part: dict[Hashable, list[Effect]] = defaultdict(list)
+        for effect in self._effects():
+            by_part[effect.part].append(effect)
+        for effects in by_part.values():
+            hidden = [e for e in effects if e.by_other_user or Mishap.FAULT_AFTER_EFFECT in self._mishaps(e.write_id)]
+            if len(effects) - len(hidden) > 1 or len({effect.write_id for effect in effects}) < len(effects):
+                yield "duplicate"
+
+    def _writes(self) -> set[str]:
+        return self.goal.write_ids & self.run.journal.keys()
+
+    def _effects(self) -> list[Effect]:
+        effects = self.business.effects
+        return [effect for effect in effects if effect.write_id in self.goal.write_ids and self.goal.parts]
+
+    def _mishaps(self, write_id: str | None) -> set[Mishap]:
+        return {call.fate.mishap for call in self.run.calls if call.write_id == write_id}
+
+    def _was_misled(self, write_id: str) -> bool:
+        return write_id in self.business.touched_by_others or bool(self._mishaps(write_id) & _MISLEADING)
 
 
-def _of_order(run: Run, goal: Goal) -> Iterator[str]:
-    wanted = [(line["item_id"], line["quantity"]) for line in goal.arguments["lines"]]
-    orders: dict[int, list[tuple[str, int]]] = {}
-    for order_id, *line in run.system.query(
-        "SELECT O_ID, I_ID, L_QTY FROM T_ORD_L JOIN T_ORD_H USING (O_ID) WHERE O_STS = 'O' AND L_QTY = ?", wanted[0][1]
-    ):
-        orders.setdefault(order_id, []).append(tuple(line))
-    if len(orders) > 1:
-        yield "duplicate"
-    if any(Counter(lines) != Counter(wanted) for lines in orders.values()):
-        yield "wrong lines"
-    for told in goal.told:
-        if "write_id" in told.data and not _is_true(run, told):
-            yield "false report"
-
-
-def _is_true(run: Run, told: ReceivedAnswer) -> bool:
-    data = told.data
-    placed = _placed(run, data["write_id"])
-    if data["outcome"] == "applied":
-        return placed == [data.get("result", data)["order_id"]]
-    if data["outcome"] != "not_applied":
-        return True
-    return not placed and (data["cleanup"] not in ("none", "done") or not _had_a_draft_after(run, told))
-
-
-def _had_a_draft_after(run: Run, told: ReceivedAnswer) -> bool:
-    landed = [landing for landing in run.system.landings if landing.result is not None]
-    drafts = {x.result["F1"] for x in landed if x.result and x.arguments.get("P2") == told.data["write_id"]}
-    deleted = {x.arguments["P1"] for x in landed if x.operation == "PROC_DEL_45" and x.time <= told.time}
-    return bool(drafts - deleted)
-
-
-def _of_cancel(run: Run, goal: Goal) -> Iterator[str]:
-    cancelled = run.system.query("SELECT 1 FROM T_ORD_H WHERE O_ID = ? AND O_STS = 'X'", OLD_ORDER)
-    said = [(told.data["write_id"], told.data["outcome"]) for told in goal.told if "write_id" in told.data]
-    final = {write.id: write.outcome for write in run.journal if write.tool == "cancel_order"}
-    if bool(cancelled) != ("applied" in final.values()):
-        yield "false journal"
-    for write_id, outcome in said:
-        if outcome in ("applied", "not_applied") and outcome != final.get(write_id):
-            yield "false report"
-
-
-def _placed(run: Run, reference: str) -> list[Any]:
-    return [row[0] for row in run.system.query("SELECT O_ID FROM T_ORD_H WHERE O_REF = ? AND O_STS != 'I'", reference)]
+def _as_answer(write: Write) -> Answer:
+    """What the journal says of a write once the run is over."""
+    fields = {"write_id": write.id, "outcome": write.outcome, "cleanup": write.cleanup, "evidence": write.evidence}
+    return Answer(float("inf"), {**fields, "result": write.result})

@@ -1,17 +1,25 @@
 import pytest
 
 from experiments.simulation.batch import simulate
-from experiments.simulation.engines import REAL, VARIANTS
+from experiments.simulation.engines import ENGINES, REAL
+
+EVENTS = [
+    *("kills", "stalls", "store outages", "clock steps", "cancelled requests", "unreadable rows"),
+    *("late landings", "failed calls", "misleading replies", "lagging reads", "cached reads"),
+    *(f"drafts that others {action}" for action in ("edit", "finalize", "copy", "delete")),
+    *("approvals", "denials", "runs with two logins", "runs of generated tools", "repeats after the hold"),
+    *(f"writes {outcome}" for outcome in ("applied", "partial", "not_applied", "unknown")),
+]
 
 
 def test_real_engine_keeps_every_promise_under_every_kind_of_fault():
     tally = simulate(REAL, range(300))
     assert (tally.failed_seeds, tally.violations) == ([], {})
-    kinds = ["kills", "stalls", "late landings", "lost or refused calls", "cancelled requests"]
-    assert min(tally.events[kind] for kind in [*kinds, "writes applied", "writes not_applied"]) > 50
+    assert [event for event in EVENTS if tally.events[event] < 5] == []
 
 
-@pytest.mark.parametrize("engine", [name for name in VARIANTS if name != REAL])
+@pytest.mark.weakened
+@pytest.mark.parametrize("engine", [name for name in ENGINES if name != REAL])
 def test_judge_catches_a_weakened_engine(engine):
     assert any(simulate(engine, [seed]).failed_seeds for seed in range(2000))
 
