@@ -18,7 +18,12 @@ def state_diagram() -> str:
         for event, target in steps.items():
             events[target].append(event)
         lines += [f"    {phase} --> {target}: {', '.join(names)}" for target, names in events.items()]
-    colours = {Outcome.APPLIED: "#cfe8cf", Outcome.NOT_APPLIED: "#d9d9d9", Outcome.UNKNOWN: "#ffd9a0"}
+    colours = {
+        Outcome.APPLIED: "#cfe8cf",
+        Outcome.PARTIAL: "#f4b6b6",
+        Outcome.NOT_APPLIED: "#d9d9d9",
+        Outcome.UNKNOWN: "#ffd9a0",
+    }
     for outcome, colour in colours.items():
         phases = ",".join(phase for phase, (reported, _) in REPORTS.items() if reported is outcome)
         lines += [f"    classDef is_{outcome} fill:{colour},color:#000", f"    class {phases} is_{outcome}"]
