@@ -10,8 +10,9 @@ from bridge.toolset.call_context import CallContext
 from bridge.writes.runner import WriteRunner
 
 _DESCRIPTION = (
-    "What became of an earlier write: `applied` (with its result), `not_applied` (safe to make again), `pending` or "
-    "`unknown` (ask again later; never repeat the write). Give the write_id or the idempotency_key."
+    "What became of an earlier write: `applied` (with its result), `not_applied` (safe to make again), `partial` "
+    "(send only the rest), `pending` or `unknown` (ask again later; never repeat the write). If `evidence` is "
+    "`assumed`, the outcome was not verified. Give the write_id or the idempotency_key."
 )
 
 
