@@ -18,6 +18,7 @@ def open_service(
     cache: Path | None,
     credentials: HttpCredentials | None = None,
     clock: Clock = time.time,
+    monotonic: Clock = time.monotonic,
 ) -> SoapBackend | AuthenticatedBackend:
     """Raises `UsageError`. It sends nothing but the requests for the WSDL: the first call logs in."""
     auth = settings.auth
@@ -29,7 +30,7 @@ def open_service(
     if not credentials.has_credentials:
         return soap
     try:
-        return AuthenticatedBackend(soap, credentials.vault, settings, clock)
+        return AuthenticatedBackend(soap, credentials.vault, settings, clock, monotonic)
     except BaseException:
         soap.close()
         raise

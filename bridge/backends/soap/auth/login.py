@@ -41,14 +41,14 @@ _LOGIN_REPLY_PLACEHOLDER = b"<!-- The reply to the login is not shown. -->"
 
 
 class AuthenticatedBackend:
-    def __init__(self, soap: SoapBackend, vault: Vault, settings: Settings, clock: Clock) -> None:
+    def __init__(self, soap: SoapBackend, vault: Vault, settings: Settings, clock: Clock, monotonic: Clock) -> None:
         """Raises `UsageError`."""
         self._soap = soap
         self._vault = vault
         self._login = settings.auth.login
         self._fields = HiddenFields(soap.contract, settings, vault)
         self._failures = LoginFailures(settings)
-        self._lockout = Lockout(clock, sends_password=not self._login)
+        self._lockout = Lockout(monotonic, sends_password=not self._login)  # no step of `clock` ends its pause
         self._sessions = SessionCache(self._open_session, self._login.lifetime if self._login else None, clock)
         self.contract = self._fields.contract
         self.endpoint = soap.endpoint

@@ -121,12 +121,13 @@ class Shop(RawServer):
 
 
 class Bench(ExitStack):
-    """Shops and backends for one test. `now` is the clock of sessions and pauses."""
+    """Shops and backends for one test. `now` times sessions and pauses, and `clock_step` moves the wall clock."""
 
     def __init__(self, folder):
         super().__init__()
         self.folder = folder
         self.now = 0.0
+        self.clock_step = 0.0
 
     def shop(self, door=None, tls=None):
         return self.enter_context(Shop(door, tls))
@@ -143,7 +144,13 @@ class Bench(ExitStack):
 
     def open(self, shop, text, **options):
         settings = load_settings(self.config(shop, text, **options))
-        backend = open_service(settings, settings.backend.wsdl, self.folder / "cache", clock=lambda: self.now)
+        backend = open_service(
+            settings,
+            settings.backend.wsdl,
+            self.folder / "cache",
+            clock=lambda: self.now + self.clock_step,
+            monotonic=lambda: self.now,
+        )
         self.callback(backend.close)
         return backend
 

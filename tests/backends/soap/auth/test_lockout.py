@@ -22,6 +22,15 @@ def test_calls_every_minute_make_four_attempts_in_two_hours(bench):
     assert attempts == [0, 60, 660, 4260]
 
 
+def test_a_step_of_the_clock_does_not_end_the_pause(bench):
+    shop = bench.shop(lambda *_: unauthorized("Basic"))
+    backend = bench.open(shop, BASIC)
+    for bench.clock_step in (0, 7200):
+        with pytest.raises(LoginRefused):
+            call(backend)
+    assert len(shop.requests) == 1
+
+
 def test_success_forgives_earlier_refusals(bench):
     shop = bench.shop()
     backend = bench.open(shop, BASIC)
