@@ -58,11 +58,7 @@ class Lease:
     async def release(self, due: float | None) -> None:
         """Save and give up the row, for any process to take at `due`. A closed row is kept for `RETENTION`."""
         async with self._saving:
-            now = self._clock()
-            if self.write.closed:
-                self.update(owner=None, due=now + RETENTION, ended=now)
-            else:
-                self.update(owner=None, due=due)
+            self.update(owner=None, due=due)
             await self._swap()
 
     async def reclaim(self, event: Event, **fields: Any) -> None:
@@ -101,6 +97,9 @@ class Lease:
 
     async def _swap(self) -> None:
         while True:
+            if self.write.closed:  # even in a renewal: at the end of a lease, the row would count as expired
+                now = self._clock()
+                self.update(owner=None, due=now + RETENTION, ended=now)
             old = self._row
             lines = self._history[self._saved_lines[hash(old.stored)] :]
             write = replace(self.write, revision=old.write.revision + 1, entries=old.write.entries + len(lines))

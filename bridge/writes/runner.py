@@ -146,6 +146,10 @@ class WriteRunner:
                     await asyncio.wait([self._start(row, job, [])])
 
     def _start(self, row: Row, job: WriteJob, calls: list[BackendCall]) -> asyncio.Task[bool]:
+        """Run the write, unless this process already does: the journal could not tell the two attempts apart."""
+        for task, running in self._running.items() if row.write.approved_by else ():
+            if running.lease.write.id == row.write.id:
+                return task
         attempt = WriteAttempt(self._context, row, Purpose.ORDINARY, calls)
         attempt.calls.stop_requested = self._draining
         task = asyncio.create_task(self._run(attempt, job))

@@ -41,7 +41,7 @@ class Tenant:
             options = {} if strategy == "no key" else options
             racing = random.choice([1, 1, 1, 2])
             answers = await asyncio.gather(*(self._attempt(goal, options) for _ in range(racing)))
-            await asyncio.sleep(random.choice([0.0, 1.0, 12.0]))
+            await asyncio.sleep(random.choice([0.0, 0.3, 1.0, 12.0]))
             if goal.answers and (write_id := goal.answers[-1].data.get("write_id")) and random.random() < 0.3:
                 await self._ask(goal, "get_write_status", {"write_id": write_id})
             is_key_answered = options and any(answer.get("outcome") == "applied" for answer in answers)

@@ -37,7 +37,7 @@ class World:
         self._run = Run(
             approvals={} if random.random() < 0.2 else None,
             reads_can_fail=hazards.reads_can_fail,
-            processes_can_die=hazards.kill_rate > 0,
+            processes_can_die=hazards.kills_processes,
         )
         self._decisions: list[asyncio.Task[None]] = []
         # Both logins get the same goals and keys, each in its own data.
@@ -47,15 +47,13 @@ class World:
         events["runs with two logins"] += len(logins) - 1
 
     async def run(self) -> Run:
-        hazards, agents = self._hazards, []
+        agents = []
         if self._random.random() < 0.05:
             self._add_unreadable_row()
-        # A process that starts after a step of the clock cannot tell how long ago another one's write left.
-        cache_must_be_fresh = not hazards.reads_lag and not (hazards.step_rate and hazards.kill_rate)
         for tenant in self._tenants:
             tenant.hosts = [tenant.start_host() for _ in range(self._random.choice([1, 2, 2, 3]))]
             agents += [tenant.pursue(goal, f"key-{number}") for number, goal in enumerate(tenant.business.goals)]
-            if isinstance(tenant.business, Ledger) and cache_must_be_fresh:
+            if isinstance(tenant.business, Ledger) and not self._hazards.excuses_stale_reads:
                 agents.append(tenant.watch_payments(self._run.cached_readings))
         await asyncio.gather(*agents)
         await self._recover(faulty_sweeps=3)
@@ -65,6 +63,8 @@ class World:
         await asyncio.sleep(SETTLE)
         for host in self._hosts():
             host.kill()
+        if self._hazards.excuses_stale_reads:
+            self._run.cached_readings.clear()
         self._run.journal = {row.write.id: row.write for row in await self._journal.latest(1000)}
         return self._run
 

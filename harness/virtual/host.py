@@ -12,7 +12,7 @@ from bridge.store.memory_cache import MemoryCache
 from bridge.store.state import State
 from bridge.toolset.declaration import Toolset
 from bridge.wiring import build_engine
-from harness.virtual.loop import now
+from harness.virtual.loop import elapsed, now
 
 T = TypeVar("T")
 
@@ -46,7 +46,7 @@ class Host:
         self.stop_sweeping()
 
     def stall(self, seconds: float) -> None:
-        self._stalled_until = max(self._stalled_until, now() + seconds)
+        self._stalled_until = max(self._stalled_until, elapsed() + seconds)
 
     def stop_sweeping(self) -> None:
         self._sweeping.cancel()
@@ -61,8 +61,8 @@ class Host:
     async def _interruption_point(self, risky: bool) -> None:
         if risky:
             self._hazard(self)
-        while self._stalled_until and self._stalled_until > now() and not self.death.done():
-            await asyncio.sleep(self._stalled_until - now())
+        while self._stalled_until and self._stalled_until > elapsed() and not self.death.done():
+            await asyncio.sleep(self._stalled_until - elapsed())
         if self.death.done():
             raise asyncio.CancelledError  # the same again for whatever it tries on the way out
 

@@ -191,3 +191,13 @@ async def test_a_preview_says_when_it_repeats_a_write_in_doubt():
     for approved in (True, None):
         await desk.call("release_hold", customer_id=2, request=person(approved, asked))
     assert "outcome is unknown" in asked[1].preview
+
+
+@virtual
+async def test_requests_at_the_same_instant_run_an_approved_write_once():
+    desk = guarded()
+    await say(desk, await desk.call("release_hold", customer_id=2), True)
+    answers = await asyncio.gather(*(desk.call("release_hold", customer_id=2) for _ in range(2)))
+    alone = Desk()
+    await alone.call("release_hold", customer_id=2)
+    assert ([answer["outcome"] for answer in answers], len(desk.sent)) == (["applied"] * 2, len(alone.sent))

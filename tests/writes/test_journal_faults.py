@@ -6,9 +6,10 @@ import json
 import pytest
 
 from bridge.store import StoreError
-from bridge.writes.lease import LEASE
+from bridge.writes.lease import LEASE, Lease
+from bridge.writes.state_machine import Event, Write
 from harness.virtual.backend import Fate
-from harness.virtual.loop import elapsed
+from harness.virtual.loop import elapsed, now
 from tests.virtual_desk import CANCEL, FINALIZE, HEADER, LINE, ORDER, SETTLE, Desk, standing, virtual
 from tests.writes.cases import verdict
 
@@ -148,3 +149,16 @@ async def test_only_a_repeat_of_an_unreadable_write_is_refused_and_it_gets_no_ou
         assert (refusal["error"], "outcome" in refusal) == ("journal_unavailable", False)
     assert desk.count(HEADER) == 1
     assert (await desk.call("place_order", OTHER_ORDER))["outcome"] == "applied"
+
+
+@virtual
+async def test_a_closed_write_that_only_a_renewal_stored_is_kept_like_any_other():
+    desk = Desk()
+    write = Write("W1", "agent", "order-desk", "cancel_order", {}, "fingerprint", "k", now(), owner="process")
+    row = await desk.journal.insert(write, await desk.journal.earlier_writes(write, duplicates=True))
+    lease = Lease(desk.journal, row, "process", now)
+    with lease.renewing():
+        lease.advance(Event.STOP)
+        await asyncio.sleep(LEASE / 2)
+    await asyncio.sleep(10 * LEASE)
+    assert (await desk.call("get_write_status", idempotency_key="k"))["outcome"] == "not_applied"

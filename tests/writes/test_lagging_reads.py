@@ -18,7 +18,7 @@ from tests.virtual_desk import (
     standing,
     virtual,
 )
-from tests.writes.cases import LOST, REJECTED_BUT_DONE, UNHEARD, desk_with, verdict
+from tests.writes.cases import GARBLED, IGNORED, LOST, REJECTED_BUT_DONE, UNHEARD, desk_with, verdict
 
 SHORT, LONG = 2.0, SETTLE - 10
 SLOW_LINE = Fate(work=1.5)
@@ -123,3 +123,14 @@ async def test_a_draft_behind_an_undeclared_fault_is_searched_for_again():
     assert (verdict(answer), desk.orders()) == (("not_applied", "assumed"), ["I"])
     await asyncio.sleep(2 * SETTLE)
     assert (verdict(await desk.status(answer)), desk.orders()) == (("not_applied", "read_back"), [])
+
+
+@virtual
+async def test_a_discard_that_cannot_be_checked_does_not_end_the_doubt_about_a_commit():
+    desk = Desk()
+    desk.script(LINE, SLOW_LINE, SLOW_LINE)
+    desk.script(FINALIZE, UNHEARD)
+    desk.script(GET_ORDER, Fate(lag=SHORT), GARBLED)
+    desk.script(DELETE, IGNORED)
+    answer = await desk.order()
+    assert (answer["outcome"], (await desk.status(answer))["outcome"]) == ("unknown", "applied")

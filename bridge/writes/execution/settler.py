@@ -152,7 +152,7 @@ class Settler:
             basis = Basis.READ_BACK
         if state is DraftState.COMMITTED:
             self.lease.advance(Event.TOOK_EFFECT, basis=Basis.READ_BACK)
-        elif state is DraftState.GONE and (discarded or settled):
+        elif state is DraftState.GONE and (settled or (discarded and basis is not Basis.ASSUMED)):
             self.lease.advance(Event.GONE, basis=basis)
         elif settled:
             self.lease.advance(Event.NO_EFFECT)
