@@ -39,7 +39,8 @@ def faults(run: Run) -> dict[str, int]:
     )
     denials = sum(_denies_a_placed_order(told) for s in run.shoppers for e in s.planned_orders for told in e.agent.told)
     missed = sum(
-        not taken_over or outage.held.header.is_draft != (outage.name == AT_A_LINE)
+        # A replica that outlives Redis records the outcome itself, unless another one gets there first.
+        (not taken_over and outage.name != REDIS) or outage.held.header.is_draft != (outage.name == AT_A_LINE)
         for outage, taken_over in zip(run.outages, run.taken_over, strict=True)
     )
     return {
