@@ -31,10 +31,10 @@ def for_calls_only(door):
     return lambda request, connection: door(request, connection) if request.body else None
 
 
-def certified(authority, clients=None):
+def certified(authority, clients=None, name="127.0.0.1"):
     """A server's TLS. `clients` is the CA whose certificates it demands."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.issue_cert(name).configure_cert(context)
     if clients:
         clients.configure_trust(context)
         context.verify_mode = ssl.CERT_REQUIRED

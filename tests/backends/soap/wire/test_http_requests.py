@@ -5,22 +5,13 @@ import subprocess
 import sys
 import time
 import traceback
-from contextlib import closing
 
 import pytest
 
 from bridge.backends.interface import BadReply, Deadline, NotSent, ReplyTooLarge, SentTooLate
-from bridge.backends.soap.wire.transport import MAX_REDIRECTS, HttpClient
-from bridge.settings import LimitSettings
+from bridge.backends.soap.wire.transport import MAX_REDIRECTS
+from tests.backends.soap.wire.calls import READ
 from tests.raw_server import RawServer, answering, closing_after, reply
-
-READ = Deadline(10)
-
-
-@pytest.fixture
-def http():
-    with closing(HttpClient(LimitSettings())) as client:
-        yield client
 
 
 @pytest.fixture
