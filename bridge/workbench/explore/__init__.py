@@ -1,0 +1,1 @@
+"""Recover what an undocumented service means from how it behaves."""

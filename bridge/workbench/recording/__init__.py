@@ -1,0 +1,1 @@
+"""Record the calls that a service gets, and read recordings back."""
