@@ -9,6 +9,7 @@ import pytest
 
 from bridge.settings.file import load_settings
 from bridge.workbench.connect.preflight import require_validated
+from bridge.workbench.recording.file import RecordedCall, RecordedFault, read_recording
 from bridge.workbench.rehearsal.scenarios.references import filled
 from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
 from legacy_spyne_service.database import Database
@@ -36,6 +37,15 @@ def test_scenarios_of_version_2_load():
     first, second = load_scenarios(HERE / "scenarios-2.toml")
     answers = {first.name: {"order_id": 7, "lines": [{"item_id": "ROPE-12"}]}}
     assert filled([second.arguments, second.expect], answers) == [{"order_id": 7}, {"note": "${x} of ROPE-12"}]
+
+
+def test_a_recording_of_version_1_opens_whole():
+    rows = {"row": [{"id": 7, "name": "Müller", "total": "12.50", "note": None}]}
+    assert list(read_recording(HERE / "recording-1.jsonl")) == [
+        RecordedCall("Find", {"name": "M", "_headers": {"Session": "[masked]"}}, rows, headers={"Server": "a"}),
+        RecordedCall("Get", {"id": 8}, fault=RecordedFault("E-17", "NOT FOUND")),
+        RecordedCall("Get", {}, fault=RecordedFault("NoId", "Give an id.", ("Sender",), {"Missing": {"field": "id"}})),
+    ]
 
 
 def test_a_report_of_version_1_still_vouches_for_its_server(tmp_path):

@@ -1,0 +1,220 @@
+"""Mask the secrets of a recorded call: by the name of a field, by its place, and by values that were seen before."""
+
+import base64
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from operator import methodcaller
+from typing import TypeAlias
+
+from cachetools import LRUCache
+
+from bridge.backends.soap.secrets.masking import MASK, SHORT_SECRET, Masker, texts_in
+from bridge.backends.soap.secrets.names import logs_in, names_an_account, role_of
+from bridge.contract import keys
+from bridge.errors import Json
+from bridge.json_values import leaves
+from bridge.workbench.recording.call import RecordedCall, RecordedFault
+
+KeyPath: TypeAlias = tuple[str, ...]
+
+_RECENT = 24
+"""How many secrets are looked for inside longer text, in any spelling. Older ones are found only as a whole value."""
+_LONGEST_SPELT = 256
+_LONG_TOKEN = 16
+_NOT_A_TOKEN = re.compile(r"\s|://|@|^\d{4}-\d\d-\d\d|^[\d.]*\.\d+$")
+_HINT = re.compile(r"pass|pwd|secret|key|token|sess|kennwort", re.IGNORECASE)
+_IN_TEXT = re.compile(
+    r"""<(?:[\w.-]{1,40}:)?([\w.-]{1,80})(?:\s[^<>]{0,400})?(?<!/)>(?:<!\[CDATA\[)?([^<]+?)(?:\]\]>)?(?=</)"""
+    r"""|\b(\w{1,80})(?:=["']?|"\s?:\s?")([^\s"'&;<>]+)"""
+)
+"""A name and its value in XML, JSON or a URL that travels as text."""
+
+
+@dataclass(frozen=True)
+class KnownSecrets:
+    """What the settings say about secrets."""
+
+    values: Collection[str] = ()
+    hidden: Mapping[str, Mapping[KeyPath, bool]] = field(default_factory=dict)
+    """The hidden fields of each operation, and whether each holds a secret, which is then masked in echoes too."""
+    login: str | None = None
+    token: str | None = None
+    """The path of the session token in the reply to `login`."""
+
+
+class CallMasker:
+    """Remembers each secret that it finds, to mask it in later calls too."""
+
+    def __init__(self, known: KnownSecrets | None = None) -> None:
+        self._known = known or KnownSecrets()
+        self._seen: set[str] = set()
+        self._recent: LRUCache[str, None] = LRUCache(_RECENT)
+
+    def mask(self, call: RecordedCall, secrets: Iterable[str] = ()) -> RecordedCall:
+        found = list(secrets)
+        arguments = call.arguments
+        for path, is_secret in self._known.hidden.get(call.operation, {}).items():
+            arguments = _mask_at(arguments, path, found if is_secret else [])
+        arguments = mask_named(arguments, found)
+        is_login = call.operation == self._known.login or logs_in(call.operation)
+        if is_login and MASK not in texts_in(arguments):
+            found += _unnamed_passwords(arguments)
+        if is_login or (found and _holds_only_credentials(arguments)):
+            found += self._session_tokens(call, is_login)
+        fault = call.fault
+        parts = [
+            arguments,
+            mask_named(call.result, found, in_login=is_login),
+            mask_named(call.headers, found, in_login=True),
+            fault and [fault.code, fault.text, list(fault.parents), mask_named(fault.detail, found)],
+        ]
+        arguments, result, headers, failure = self._mask_values(parts, found)
+        fault = failure and RecordedFault(failure[0], failure[1], tuple(failure[2]), failure[3])
+        return RecordedCall(call.operation, arguments, result, fault, headers)
+
+    def _session_tokens(self, call: RecordedCall, is_login: bool) -> Iterator[str]:
+        """The values of a reply that may be a session. Unless the call is surely a login, only long ones count."""
+        values = {path: str(value) for path, value in leaves(call.result) if not isinstance(value, bool)}
+        for path, text in [*values.items(), *leaves(call.headers, keys.HEADERS)]:
+            if call.operation == self._known.login and (path.replace("[]", "") or keys.VALUE) == self._known.token:
+                yield str(text)
+        for path, text in values.items():
+            if "[]" in path or _NOT_A_TOKEN.search(text):
+                continue
+            has_digit = any(map(str.isdigit, text))
+            if is_login:
+                shortest = 4 if len(values) == 1 else SHORT_SECRET
+                if len(text) >= (shortest if has_digit else _LONG_TOKEN):
+                    yield text
+            elif has_digit and len(text) >= _LONG_TOKEN:
+                yield text
+
+    def _mask_values(self, parts: Json, found: list[str]) -> Json:
+        """A short secret is masked only in the call that holds it, since ordinary values may equal it."""
+        texts = list(texts_in(parts))
+        text = "\0".join(texts)
+        if _HINT.search(text):
+            found += (each for part in texts for each in _named_in_text(part))
+        in_this_call = {each.strip() for each in found} - {"", MASK} | self._seen.intersection(texts)
+        for secret in in_this_call:
+            if len(secret) >= SHORT_SECRET:
+                self._seen.add(secret)
+                self._recent[secret] = None
+        traces = {secret: _traces(secret) for secret in (*self._known.values, *in_this_call, *self._recent)}
+        suspects = [secret for secret, signs in traces.items() if any(map(text.__contains__, signs))]
+        for secret in sorted(suspects, key=len, reverse=True):
+            if len(secret) >= SHORT_SECRET:  # nearly always enough, and it needs no patterns compiled
+                parts = _changed(parts, methodcaller("replace", secret, MASK))
+                text = text.replace(secret, MASK)
+            if any(map(text.__contains__, traces[secret])):
+                parts = _changed(parts, _masker_for(secret).mask_text)
+        return parts
+
+
+def mask_named(value: Json, found: list[str], *, in_login: bool = False) -> Json:
+    """A copy in which each field with the name of a secret is masked. Their values are added to `found`."""
+    if isinstance(value, list):
+        return [mask_named(item, found, in_login=in_login) for item in value]
+    if not isinstance(value, dict):
+        return value
+    copy = {}
+    for key, item in value.items():
+        role = role_of(_label(value) if key in ("value", "Value") else key)
+        is_secret = role == "secret" or (in_login and (role == "token" or (role == "login" and _is_long(item))))
+        if not isinstance(item, (dict, list)):
+            copy[key] = _mask_all(item, found) if is_secret else item
+        elif is_secret and not _has_fields(item):
+            copy[key] = _mask_all(item, found)
+        else:
+            opens_login = role in ("login", "secret") or key == keys.HEADERS
+            copy[key] = mask_named(item, found, in_login=opens_login or (in_login and role != "paging"))
+    return copy
+
+
+def _is_long(value: Json) -> bool:
+    """Tells a session in a header called `Auth` from the user name in a field called `login`."""
+    return isinstance(value, str) and len(value) >= _LONG_TOKEN and "@" not in value
+
+
+def _label(pair: dict[str, Json]) -> str:
+    """The name in a pair such as `{"name": "password", "value": ...}`."""
+    return next((pair[key] for key in ("name", "Name", "key", "Key") if isinstance(pair.get(key), str)), "")
+
+
+def _has_fields(value: Json) -> bool:
+    """False for a list of texts, and for a text with attributes."""
+    if isinstance(value, list):
+        return any(map(_has_fields, value))
+    return isinstance(value, dict) and keys.VALUE not in value
+
+
+def _mask_all(value: Json, found: list[str]) -> Json:
+    if isinstance(value, list):
+        return [_mask_all(item, found) for item in value]
+    if isinstance(value, dict):
+        masked = [keys.VALUE] if keys.VALUE in value else [key for key in value if key != keys.TYPE]
+        return value | {key: _mask_all(value[key], found) for key in masked}
+    if value is None or value == "" or isinstance(value, bool):
+        return value
+    found.append(str(value))
+    return MASK
+
+
+def _mask_at(value: Json, path: KeyPath, found: list[str]) -> Json:
+    if not path:
+        return _mask_all(value, found)
+    if not isinstance(value, dict) or path[0] not in value:
+        return value
+    return {**value, path[0]: _mask_at(value[path[0]], path[1:], found)}
+
+
+def _unnamed_passwords(arguments: Json) -> list[str]:
+    """In a login whose fields have names such as `arg1`, any text may be the password."""
+    texts = ((path, value) for path, value in leaves(arguments) if isinstance(value, str))
+    return [value for path, value in texts if not names_an_account(path.rpartition(".")[2])]
+
+
+def _holds_only_credentials(masked: Json) -> bool:
+    given = [(path, value) for path, value in leaves(masked) if not path.startswith(keys.HEADERS)]
+    others = [path.rpartition(".")[2] for path, value in given if value != MASK]
+    return len(others) < len(given) and all(map(names_an_account, others))
+
+
+def _named_in_text(text: str) -> Iterator[str]:
+    if "<" in text or "=" in text or '"' in text:
+        for element, content, name, value in _IN_TEXT.findall(text):
+            if role_of(element or name) == "secret":
+                yield content or value
+
+
+def _changed(value: Json, mask: Callable[[str], str]) -> Json:
+    """A copy with `mask` applied to each text and number. The names of fields stay, even one that equals a password."""
+    if isinstance(value, dict):
+        return {key: _changed(item, mask) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_changed(item, mask) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    masked = mask(str(value))
+    return value if masked == str(value) else masked
+
+
+@lru_cache(maxsize=4 * _RECENT)
+def _traces(secret: str) -> list[str]:
+    """Texts of which one is there wherever the secret is, escaped or encoded. They are quick to search for."""
+    data = secret.encode(errors="replace")[:_LONGEST_SPELT]
+    plain = max(re.findall(r"[A-Za-z0-9]+", secret), key=len, default="")
+    encoded = [
+        base64.b64encode(bytes(shift) + data).decode()[2 * shift : 4 * (shift + len(data)) // 3] for shift in range(3)
+    ]
+    cores = [max(re.split(r"[+/]", each), key=len)[:12] for each in encoded]
+    if len(secret) < SHORT_SECRET:
+        return [plain, cores[0]]
+    return [plain, data.hex(), data.hex().upper(), *cores]
+
+
+@lru_cache(maxsize=4 * _RECENT)
+def _masker_for(secret: str) -> Masker:
+    return Masker([secret])
