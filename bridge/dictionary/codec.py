@@ -41,12 +41,15 @@ class Rows(Kind):
 
 
 def encode(procedure: Procedure, values: Mapping[str, Any]) -> dict[str, Json]:
-    """The arguments for a procedure. A value of None is left out. Raises `InvalidArguments`."""
+    """The arguments for a procedure. A value of None is left out, or has its default. Raises `InvalidArguments`."""
     _require_known(procedure.operation, procedure.takes, values)
     problems: list[str] = []
     arguments: dict[str, Json] = _encode(procedure.takes, procedure.fixed, values, "", problems)
     if problems:
         raise InvalidArguments(problems)
+    for place, value in procedure.defaults.items():
+        if find(arguments, place) is None:
+            arguments = _with_value(arguments, place, deepcopy(value))
     return arguments
 
 
@@ -74,6 +77,11 @@ def find(wire: Json, place: str) -> Json:
     for step in filter(None, place.split("/")):
         wire = wire.get(step) if isinstance(wire, dict) else None
     return wire
+
+
+def as_rows(raw: Json) -> list[Json]:
+    """Where the contract does not say that an element repeats, a single row arrives on its own."""
+    return raw if isinstance(raw, list) else [] if raw in (None, "", {}) else [raw]
 
 
 def _encode(
@@ -105,9 +113,7 @@ def _encode_rows(kind: Rows, rows: Any, path: str, problems: list[str]) -> list[
 
 
 def _decode_rows(kind: Rows, raw: Json, warnings: list[str]) -> list[Record]:
-    """Where the contract does not say that an element repeats, a single row arrives on its own."""
-    rows = raw if isinstance(raw, list) else [] if raw in (None, "", {}) else [raw]
-    return [decode(kind.fields, row, warnings) for row in rows]
+    return [decode(kind.fields, row, warnings) for row in as_rows(raw)]
 
 
 def _as_record(row: object) -> Mapping[str, Any]:

@@ -1,4 +1,4 @@
-"""The entries of a data dictionary. One with a probe has been seen on the wire; one without is unconfirmed."""
+"""The entries of a data dictionary. One with a probe can be checked on the wire; one without is unconfirmed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -13,6 +13,7 @@ class Exchange:
     """One raw call and what comes back: part of the reply, or a fault's code.
 
     A string like `<order>` is a placeholder: the first reply that holds it sets its value, and later uses must agree.
+    In an answer, a list that ends in `"..."` has these first rows and any number of others.
     """
 
     operation: str
@@ -66,14 +67,48 @@ class FaultCode:
 
 @dataclass(frozen=True)
 class Pages:
-    """How a procedure returns a list."""
+    """How a procedure returns a list: at most one way to move on, and one sign that more rows follow.
+
+    It moves on by `after`, `offset`, `number` or `token`. The sign is `more`, `until` or `total`; without those, a
+    token that is not blank, or else a page of `size` rows. With no sign there is only one page.
+    """
 
     rows: str
     """Where the rows are in the reply."""
     more: tuple[str, Json] | None = None
-    """Where the reply says that more rows follow, and the value that says so. None if there is only one page."""
+    """Where the reply says that more rows follow, and the value that says so."""
     after: tuple[str, str] | None = None
     """The argument that continues the list, and the field of the last row that goes into it."""
+    _: KW_ONLY
+    repeats_key: bool = False
+    """Whether a page starts with the row whose key went into `after`."""
+    offset: tuple[str, int] | None = None
+    """The argument that takes the position of a page's first row, and the position at which the list starts."""
+    number: tuple[str, int] | None = None
+    """The argument that takes a page's number, and the number of the first page."""
+    token: tuple[str, str] | None = None
+    """The argument that continues the list, and where the reply has the value for it."""
+    until: tuple[str, Json] | None = None
+    """A place that is absent, blank or holds this value on the last page, and on no other."""
+    total: str | None = None
+    """Where the reply counts the rows of the whole list."""
+    size: int | None = None
+    """The rows of a full page."""
+    size_argument: str | None = None
+    """The argument that is sent `size`."""
+
+    def __post_init__(self) -> None:
+        signs = list(filter(None, (self.more, self.until, self.total)))
+        if len(list(filter(None, (self.after, self.offset, self.number, self.token)))) > 1:
+            raise ValueError("Pages moves on by one of after, offset, number and token: keep one")
+        if len(signs) > 1:
+            raise ValueError("Pages tells that more rows follow by one of more, until and total: keep one")
+        if (self.offset or self.number or self.repeats_key) and not (signs or self.size):
+            raise ValueError("Pages cannot tell when more rows follow: give more, until, total or size")
+        if self.repeats_key and not self.after:
+            raise ValueError("repeats_key is for Pages that move on by after")
+        if (self.size is not None or self.size_argument) and (self.size or 0) < 1:
+            raise ValueError("Pages needs a size of at least 1")
 
 
 @dataclass(frozen=True)
@@ -92,9 +127,14 @@ class Procedure:
     probe: Probe | None = None
     fixed: Mapping[str, Json] = field(default_factory=dict)
     """Wire values that every call is sent with, by place."""
+    defaults: Mapping[str, Json] = field(default_factory=dict)
+    """Wire values by place, sent where a call gives none: the blank of a required filter, or `{}` for its parent."""
 
     def __post_init__(self) -> None:
         require_distinct_places(self.operation, self.takes, self.fixed)
+        for place in self.defaults:
+            if not any(f"{taken}/".startswith(f"{place}/") for taken in self.takes):
+                raise ValueError(f"{self.operation} has a default at {place!r}, where it takes nothing")
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """How one value is encoded on the wire. Each kind converts both ways exactly, or raises ValueError."""
 
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
+from bridge.dictionary.date_forms import DATE_FORMS, Count
 from bridge.errors import Json
 from bridge.json_values import to_json_value
 
@@ -74,42 +74,84 @@ class Money(Kind):
 
 @dataclass(frozen=True)
 class PackedDate(Kind):
-    """A `date`, sent as YYYYMMDD."""
+    """A `date`, sent as YYYYMMDD or in another form of `DATE_FORMS`. A form with a time of day has a `datetime`."""
+
+    form: str = "YYYYMMDD"
+    _: KW_ONLY
+    none: Sequence[Json] = ()
+    """Wire values that stand for no date, and are read as None."""
+
+    def __post_init__(self) -> None:
+        if self.form not in DATE_FORMS:
+            raise ValueError(f"{self.form!r} is not a form of PackedDate, which has {', '.join(DATE_FORMS)}")
+        if not isinstance(self.none, list | tuple):
+            raise ValueError(f"none needs a list of values, like [{self.none!r}]")
 
     def to_wire(self, value: Any) -> str:
-        if isinstance(value, datetime) or not isinstance(value, date):
-            raise ValueError("needs a date")
-        return value.isoformat().replace("-", "")
+        form = DATE_FORMS[self.form]
+        if not isinstance(value, date) or isinstance(value, datetime) != form.has_time:
+            raise ValueError("needs a date and time" if form.has_time else "needs a date")
+        if isinstance(value, datetime) and bool(value.tzinfo) != isinstance(form, Count):
+            raise ValueError("needs a time without a zone" if value.tzinfo else "needs a time zone, such as Z for UTC")
+        text = form.format(value)
+        if text is None:
+            raise ValueError(f"needs a value that {self.form} holds exactly")
+        if self._is_none(text):
+            raise ValueError("needs another date, as the backend reads this one as no date")
+        return text
 
-    def from_wire(self, raw: Json) -> date:
-        if re.fullmatch(r"[0-9]{8}", str(raw)):
-            with suppress(ValueError):
-                return date.fromisoformat(str(raw))
-        raise ValueError("is not a date as YYYYMMDD")
+    def from_wire(self, raw: Json) -> date | None:
+        text = str(raw).strip()
+        if self._is_none(text):
+            return None
+        # A number loses its leading zeros, but a year of four digits has none: 240131 is not in the year 24.
+        is_short = self.form.startswith("YYYY") and len(text) < len(self.form)
+        value = DATE_FORMS[self.form].parse(text) if text and not is_short else None
+        if value is None:
+            raise ValueError(f"is not a date as {self.form}")
+        return value
 
     def describe(self) -> str:
-        return "date as YYYYMMDD"
+        none = " or ".join(str(each).strip() or "blank" for each in self.none)
+        what = "date and time" if DATE_FORMS[self.form].has_time else "date"
+        return f"{what} as {self.form}; {none} for none" if none else f"{what} as {self.form}"
+
+    def _is_none(self, text: str) -> bool:
+        return any(_without_padding(text) == _without_padding(str(each).strip()) for each in self.none)
 
 
 @dataclass(frozen=True)
 class Codes(Kind):
-    """A word or a boolean, sent as a code: `Codes({"A": "active"})`, `Codes({"Y": True, "N": False})`."""
+    """A word or a boolean, sent as a code: `Codes({"A": "active"})`, `Codes({1: True, 0: False})`."""
 
-    words: Mapping[str, str | bool]
+    words: Mapping[Any, str | bool | int]
+    """By code, which is a text or a whole number."""
 
-    def to_wire(self, value: Any) -> str:
+    def to_wire(self, value: Any) -> Json:
         for code, word in self.words.items():
             if word == value:
                 return code
         raise ValueError("needs one of " + ", ".join(map(str, self.words.values())))
 
-    def from_wire(self, raw: Json) -> str | bool:
-        if str(raw) not in self.words:
-            raise ValueError("is a code that the data dictionary does not know")
-        return self.words[str(raw)]
+    def from_wire(self, raw: Json) -> str | bool | int:
+        if str(raw) in self.words:
+            return self.words[str(raw)]
+        for code, word in self.words.items():
+            if str(raw) == (_without_padding(str(code)) if isinstance(raw, int) else str(code)):
+                return word
+        raise ValueError("is a code that the data dictionary does not know")
 
     def misfit(self, raw: Json) -> str:
         return f"unknown ({raw})"
 
     def describe(self) -> str:
-        return ", ".join(f"`{code}` {str(word).lower()}" for code, word in self.words.items())
+        def meaning(code: object, word: object) -> str:
+            shown = f"`{code}`" if str(code).strip() else "blank"
+            return shown if word == code and type(word) is type(code) else f"{shown} {str(word).lower()}"
+
+        return ", ".join(meaning(code, word) for code, word in self.words.items())
+
+
+def _without_padding(text: str) -> str:
+    """Digits as a number would give them."""
+    return text.lstrip("0") or "0" if text.isdigit() else text

@@ -1,16 +1,21 @@
 """The backend as a curated tool sees it: procedures that take and give business values."""
 
+import math
 from collections.abc import Awaitable, Callable
 from datetime import date
 from typing import Any, Literal, TypeAlias
 
 from bridge.backends.interface import Reply
 from bridge.clock import Clock
-from bridge.dictionary.codec import Record, decode, encode, find
+from bridge.dictionary.codec import Record, decode, encode
 from bridge.dictionary.entries import Procedure
-from bridge.errors import Json, ToolError
+from bridge.errors import Json
+from bridge.toolset.pager import Pager
 
 Authorship: TypeAlias = Literal["live", "ended", "foreign"]
+
+_PAGING_SECONDS = 20
+"""After this, `rows_from` starts no further page: clients wait about 50 s, and one call may take 20."""
 
 
 class Legacy:
@@ -38,26 +43,19 @@ class Legacy:
 
     async def page(self, procedure: Procedure, at_least: int | None, /, **values: Any) -> tuple[list[Record], bool]:
         """Read whole pages until there are `at_least` rows. Returns the rows, and whether more follow."""
-        pages = procedure.pages
-        if not pages:
-            raise TypeError(f"{procedure.operation} gives no list: use call()")
-        rows: list[Record] = []
-        seen_keys = set()
-        while True:
-            reply = await self._read(procedure, values)
-            found = [decode(procedure.gives, row, self.warnings) for row in find(reply, pages.rows) or ()]
-            rows += found
-            if not pages.more or not _has_more(procedure, find(reply, pages.more[0]), pages.more[1]):
-                return rows, False
-            if at_least is not None and len(rows) >= at_least:
-                return rows, True
-            if not pages.after:
-                raise _broken_list(procedure, "promises more rows, and nothing is declared that fetches them")
-            last_key = found[-1][pages.after[1]] if found else None
-            if last_key is None or last_key in seen_keys:
-                raise _broken_list(procedure, "promises more rows but does not move on to them")
-            seen_keys.add(last_key)
-            values = {**values, pages.after[0]: last_key}
+        pager = Pager(procedure, values)
+        return await self._follow(pager, at_least, math.inf), pager.has_more
+
+    async def rows_from(
+        self, procedure: Procedure, cursor: str | None, at_least: int, /, **values: Any
+    ) -> tuple[list[Record], str | None]:
+        """Read whole pages from `cursor`, or from the start, until there are `at_least` rows or time runs short.
+
+        Returns the rows, and the cursor for the rest if there is any. A cursor holds only for the same `values`.
+        """
+        pager = Pager(procedure, values, cursor)
+        rows = await self._follow(pager, at_least, self._clock() + _PAGING_SECONDS)
+        return rows, pager.cursor() if pager.has_more else None
 
     async def authorship(self, reference: str, draft_id: object = None) -> Authorship:
         """Who made the draft with this reference: `live` for a write that the bridge is still handling, `ended` for
@@ -69,6 +67,13 @@ class Legacy:
 
     def today(self) -> date:
         return date.fromtimestamp(self._clock())
+
+    async def _follow(self, pager: Pager, at_least: int | None, deadline: float) -> list[Record]:
+        rows: list[Record] = []
+        while True:
+            rows += pager.take(await self._read(pager.procedure, pager.values()), self.warnings)
+            if not pager.has_more or (at_least is not None and len(rows) >= at_least) or self._clock() >= deadline:
+                return rows
 
     async def _read(self, procedure: Procedure, values: Record) -> Json:
         if procedure.writes:
@@ -83,14 +88,3 @@ class Legacy:
 def cache_age(legacy: Legacy) -> float | None:
     """The age of the oldest cached reply used. Not a method, because every attribute of `Legacy` is public."""
     return legacy._cache_age
-
-
-def _has_more(procedure: Procedure, flag: Json, more_value: Json) -> bool:
-    if flag is None:
-        raise _broken_list(procedure, "does not say whether more rows follow")
-    return bool(flag == more_value)
-
-
-def _broken_list(procedure: Procedure, problem: str) -> ToolError:
-    meaning = f"The reply of {procedure.operation} {problem}, so the list cannot be trusted to be whole."
-    return ToolError("bad_reply", meaning, "Tell whoever runs the backend.")

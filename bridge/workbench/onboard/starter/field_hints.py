@@ -43,7 +43,8 @@ def _date_evidence(name_words: list[str], scalar: Scalar, description: str, seen
 
 def _is_packed_date(value: Json) -> bool:
     with suppress(ValueError):
-        return 1900 <= PackedDate().from_wire(value).year <= 2100
+        day = PackedDate().from_wire(value)
+        return day is not None and 1900 <= day.year <= 2100
     return False
 
 
