@@ -1,0 +1,1 @@
+"""What the services share: their declaration, their WSDL, and two ways to call them."""

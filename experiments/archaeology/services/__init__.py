@@ -1,0 +1,24 @@
+"""Small services with other habits than the stand-in's. Each carries its answer key."""
+
+from datetime import date
+from random import Random
+
+from experiments.archaeology.frame.service import Service
+from experiments.archaeology.services import bank, caterer, freight, garage, library
+
+_BUILDERS = {
+    "library": library.build,
+    "garage": garage.build,
+    "bank": bank.build,
+    "caterer": caterer.build,
+    "freight": freight.build,
+}
+
+NAMES = tuple(_BUILDERS)
+HELD_OUT = ("caterer", "freight")
+"""Whoever works on `explore` does not read these, so that their score says how it does on a service that is new."""
+
+
+def build(name: str, seed: int, today: date | None = None) -> Service:
+    """A fresh service. Its names, field orders and data depend on `seed`, and its dates lie around `today`."""
+    return _BUILDERS[name](Random(f"{name} {seed}"), today or date.today())
