@@ -56,7 +56,7 @@ def build(random: Random, today: date) -> Service:
             "name": words(random),
             "phone": random.randint(2_010_000_000, 9_899_999_999),
             "postcode": random.randint(10_001, 99_950),
-            "category": random.choices(CATEGORY.values, (6, 3, 2, 1))[0],
+            "category": random.choices(CATEGORY.values, (4, 3, 2, 2))[0],
             "joined": day(random, today, 12_000, 400),  # some before 2000, which have a digit fewer
             "left": day(random, today, 300) if random.random() < 0.25 else None,
         }
