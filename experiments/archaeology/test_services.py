@@ -46,7 +46,7 @@ class Visitor:
         known = self.seen.get(Signal if isinstance(column, Cursor) and column.holds is str else column)
         if known and self.random.random() < 0.75:
             return self.random.choice(self.random.choice([known, known[-1:]]))
-        number = self.random.choice([0, 0, 0, 1, 2, 3, 30, 900, -1, 9_999_999])
+        number = self.random.choice([0, 0, 0, 1, 2, *self.random.sample(range(200), 3), 900, -1, 9_999_999])
         return self.random.choice([str(number), "", "?"]) if self.service.is_text(column) else number
 
     def call(self, operations):
@@ -77,7 +77,7 @@ def test_every_fault_and_field_of_the_key_shows_and_nothing_else_does(name):
     visitor = Visitor(name, 1)
     key = visitor.key
     drawn = {operation: set() for operation in key.faults}
-    for operations in [key.reads] * 600 + [[*key.reads, *key.writes * 6]] * 3000 * bool(key.writes):
+    for operations in [key.reads] * 600 + [[*key.reads, *key.writes * 6]] * 3000:
         operation, _, answer = visitor.call(operations)
         drawn[operation].add(visitor.code(operation, answer))
 
