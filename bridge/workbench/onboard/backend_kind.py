@@ -9,7 +9,7 @@ from bridge.contract.model import Contract
 from bridge.contract.permissions import Access
 from bridge.errors import Json
 from bridge.settings import Settings
-from bridge.workbench.onboard.output.folder import OutputFolder
+from bridge.workbench.generation.folder import OutputFolder
 from bridge.workbench.rehearsal.mcp_client import Driver
 
 Opened: TypeAlias = Mapping[str, Access]

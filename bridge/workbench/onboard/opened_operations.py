@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from bridge.contract.permissions import open_operations
 from bridge.contract.wording import listed
 from bridge.settings import FORMAT_VERSION, Settings
+from bridge.workbench.generation.folder import OutputFolder
 from bridge.workbench.onboard.backend_kind import Analysis, Opened, ProposedRule
 from bridge.workbench.onboard.output.deployment import http_settings
-from bridge.workbench.onboard.output.folder import OutputFolder
 from bridge.workbench.onboard.output.new_settings import exact_globs, settings_text
 from bridge.workbench.onboard.output.settings_merge import READ, WRITE, FlatSettings, SettingsFile, nest
 

@@ -21,12 +21,12 @@ from bridge.settings.file import load_settings, read_toml
 from bridge.settings.lines import SettingsText
 from bridge.settings.rate import parse_rate
 from bridge.store.state import state_folder
+from bridge.workbench.generation.folder import OutputFolder
 from bridge.workbench.onboard.backend_kind import Analysis, BackendKind, Check, OnboardJob, ProposedRule
 from bridge.workbench.onboard.mistakes import require_matching_globs, require_servable_settings, require_valid_examples
 from bridge.workbench.onboard.opened_operations import OpenedOperations
 from bridge.workbench.onboard.options import OnboardOptions, chosen_settings, load_user_trials, source_locations
 from bridge.workbench.onboard.output.deployment import write_deployment
-from bridge.workbench.onboard.output.folder import OutputFolder
 from bridge.workbench.onboard.output.new_settings import as_toml
 from bridge.workbench.onboard.output.report import (
     STAGES,
@@ -278,7 +278,7 @@ class _Run:
             report.notes.append(f"Your examples are used only for opened reads, and so not for {', '.join(unused)}.")
         if self._validation and self._validation.backend_was_busy:
             report.notes.append("The backend said that it was busy. Find its ceiling with `legacy-bridge calibrate`.")
-        report.notes += [f"Your edits to {name} are kept. The fresh one is {new}." for name, new in folder.kept.items()]
+        report.notes += folder.notes()
         self._end_stage(
             "report.html, report.json, Dockerfile, compose.yaml" if settings else "report.html, report.json"
         )

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from lxml import html
 
 from bridge.backends.soap.mock.server import MockServer
+from bridge.workbench.generation import python_source
 from bridge.workbench.onboard.output.new_settings import as_toml
-from bridge.workbench.onboard.starter import python_source
 from tests.workbench.onboard.running import connect_in_process, onboard
 from tests.workbench.onboard.services import element, wsdl
 

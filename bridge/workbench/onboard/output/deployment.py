@@ -10,8 +10,8 @@ from bridge.settings import Settings
 from bridge.settings.field_types import secrets_in
 from bridge.settings.file import FILE_NAME
 from bridge.workbench.connect.servers import server_name
+from bridge.workbench.generation.folder import OutputFolder
 from bridge.workbench.onboard.backend_kind import Image
-from bridge.workbench.onboard.output.folder import OutputFolder
 from bridge.workbench.onboard.output.settings_merge import FlatSettings, stored_values
 from bridge.workbench.onboard.output.wheel import own_wheel
 from bridge.workbench.onboard.templates import render

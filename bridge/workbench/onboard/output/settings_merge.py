@@ -12,7 +12,7 @@ from tomlkit.exceptions import TOMLKitError
 from bridge.errors import Json, UsageError
 from bridge.settings import Settings
 from bridge.settings.file import FILE_NAME, load_settings, read_toml
-from bridge.workbench.onboard.output.folder import OutputFolder
+from bridge.workbench.generation.folder import OutputFolder
 from bridge.workbench.onboard.output.new_settings import toml_item
 
 Keys: TypeAlias = tuple[str, ...]

@@ -1,6 +1,5 @@
 """The starter toolset: a dictionary and one plain tool for each operation, for the user to curate."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,9 +10,19 @@ from bridge.contract.permissions import Access
 from bridge.contract.wording import shortened
 from bridge.errors import Json
 from bridge.toolset.declaration import MAX_CURATED_TOOLS, RESERVED
+from bridge.workbench.generation.names import UniqueNames
+from bridge.workbench.generation.python_source import (
+    Brackets,
+    Node,
+    RawSource,
+    call,
+    docstring,
+    module,
+    sentence,
+    source,
+)
 from bridge.workbench.onboard.backend_kind import Analysis, Opened, Proposal, Results
-from bridge.workbench.onboard.starter.python_source import Brackets, Node, RawSource, call, docstring, source
-from bridge.workbench.onboard.starter.tool_outline import OutlineField, ToolOutline, UniqueNames, outline_tool
+from bridge.workbench.onboard.starter.tool_outline import OutlineField, ToolOutline, outline_tool
 
 # The start of each generated file.
 _INIT = '''"""A starter toolset. To serve it in place of the generated tools, set `toolset` in legacy-bridge.toml."""
@@ -31,7 +40,6 @@ _TOOLS = '''"""One plain tool for each procedure. Rename them, join them, and te
 
 A tool is live only with its decorator, and the decorator is commented out for each operation that you have not opened.
 """'''
-_NON_ASCII_NOQA = "# ruff: noqa: RUF001, RUF002, RUF100 (the contract's text is not all ASCII)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,15 +89,9 @@ def starter_files(name: str, title: str, tools: Sequence[StarterTool]) -> Mappin
     toolset = source(call("Toolset", name, RawSource("semantics.DICTIONARY")), "toolset = ")
     return {
         "__init__.py": _INIT,
-        "semantics.py": _module(_SEMANTICS, _import(used_names), "\n\n".join(entries)),
-        "tools.py": _module(_TOOLS, _tool_imports(tools), "\n\n\n".join([toolset, *map(_function, tools)])),
+        "semantics.py": module(_SEMANTICS, _import(used_names), "\n\n".join(entries)),
+        "tools.py": module(_TOOLS, _tool_imports(tools), "\n\n\n".join([toolset, *map(_function, tools)])),
     }
-
-
-def _module(summary: str, imports: str, body: str) -> str:
-    if not body.isascii():
-        summary += f"\n\n{_NON_ASCII_NOQA}"
-    return f"{summary}\n\n{imports}\n\n{body}\n"
 
 
 def _import(used: Mapping[str, bool]) -> str:
@@ -116,7 +118,7 @@ def _procedure(tool: StarterTool) -> Node:
             parts[keyword] = Brackets("{", [(entry.place, _field(entry)) for entry in entries], "}")
     if outline.rows:
         parts["pages"] = call("Pages", outline.rows)
-    meaning = _sentence(shortened(outline.operation.documentation, 400) or "Not documented")
+    meaning = sentence(shortened(outline.operation.documentation, 400) or "Not documented")
     if not tool.access:
         meaning += f" UNCONFIRMED: proposed as {tool.proposal.access}; {'; '.join(tool.proposal.evidence)}."
     return call("Procedure", outline.operation.name, meaning, **parts)
@@ -124,7 +126,7 @@ def _procedure(tool: StarterTool) -> Node:
 
 def _field(entry: OutlineField) -> Node:
     guesses = "".join(f" UNCONFIRMED: {hint}." for hint in entry.hints)
-    return call("Field", entry.name, _sentence(entry.meaning) + guesses)
+    return call("Field", entry.name, sentence(entry.meaning) + guesses)
 
 
 def _function(tool: StarterTool) -> str:
@@ -142,7 +144,7 @@ def _function(tool: StarterTool) -> str:
         method = "rows" if outline.rows else "call"
         backend_call = Brackets(f"await desk.{method}(", [(None, RawSource(procedure)), *named])
         return_line = 'return {"rows": given}' if outline.rows else ""
-    summary = _sentence(shortened(outline.operation.documentation, 400)) if outline.operation.documentation else ""
+    summary = sentence(shortened(outline.operation.documentation, 400)) if outline.operation.documentation else ""
     lines = [
         decorator if tool.access else f"# {decorator}",
         source(signature, "async def ", end=" -> Record:"),
@@ -152,7 +154,3 @@ def _function(tool: StarterTool) -> str:
     if return_line:
         lines.append(f"    {return_line}")
     return "\n".join(lines)
-
-
-def _sentence(text: str) -> str:
-    return text if re.search(r"[.!?]$", text) else f"{text}."

@@ -1,6 +1,5 @@
 """Work out a starter tool's parameters and result fields from an operation's types."""
 
-import keyword
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,15 +9,14 @@ from bridge.contract import keys
 from bridge.contract.examples import Unsatisfiable, example
 from bridge.contract.field_paths import outline
 from bridge.contract.model import Contract, ContractField, ListOf, MapOf, Message, Operation, RecordType, Scalar
-from bridge.contract.search import words
 from bridge.contract.wording import shortened
 from bridge.errors import Json
 from bridge.json_values import leaves
+from bridge.workbench.generation.names import RESULT_KEYS, UniqueNames
+from bridge.workbench.generation.python_source import quoted
 from bridge.workbench.onboard.starter.field_hints import field_hint
-from bridge.workbench.onboard.starter.python_source import quoted
 
 _MAX_PARAMETERS, _MAX_FIELDS, _MAX_WRAPPERS, _MAX_HINTS = 20, 60, 3, 8
-_LONGEST_NAME = 40
 _PLAIN_TYPES = {"boolean": "bool", "integer": "int", "float": "float"}
 _RESERVED_PARAMETERS = (
     "desk",
@@ -31,7 +29,6 @@ _RESERVED_PARAMETERS = (
     "int",
     "list",
 )
-_RESERVED_RESULT_KEYS = ("warnings", "next_cursor", "page", "outcome", "cleanup", "write_id", "replayed", "error")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,26 +56,6 @@ class ToolOutline:
     gives: Sequence[OutlineField]
     rows: str | None
     """The path of the list, if the reply is only a list. `gives` then describes one row."""
-
-
-class UniqueNames:
-    """Hands out distinct snake_case names that Python, ruff and MCP clients all take."""
-
-    def __init__(self, *taken: str) -> None:
-        self._taken = {*taken, *keyword.kwlist, "l", "str"}
-
-    def new(self, text: str, prefix: str) -> str:
-        """An unused name made from `text`. `prefix` goes in front if it would not start with a letter."""
-        spelling = keys.transliterated(text) if keys.needs_transliteration(text) else text
-        parts = [word for word in words(spelling) if word.isascii()]
-        stem = "".join(parts) if len(parts) == 2 and len(parts[0]) == 1 and parts[1].isdigit() else "_".join(parts)
-        stem = stem if stem[:1].isalpha() else f"{prefix}_{stem}"
-        name, number = stem[:_LONGEST_NAME].rstrip("_"), 1
-        while name in self._taken:
-            number += 1
-            name = f"{stem[: _LONGEST_NAME - 1 - len(str(number))].rstrip('_')}_{number}"
-        self._taken.add(name)
-        return name
 
 
 def outline_tool(contract: Contract, operation: Operation, result: Json, *, paged: bool) -> ToolOutline:
@@ -136,7 +113,7 @@ def _result_fields(
     path = ".".join(steps) + "[]." if rows else "".join(f"{step}." for step in steps)
     if not isinstance(type_, RecordType) or not _is_closed_record(type_) or len(type_.fields) > _MAX_FIELDS:
         return [OutlineField(within.rstrip("/"), "result", "As the backend gives it.")], rows
-    names = UniqueNames(*_RESERVED_RESULT_KEYS)
+    names = UniqueNames(*RESULT_KEYS)
     return [
         _outline_field(contract, within + member.key, names.new(member.key, "value"), member, path, seen)
         for member in type_.fields

@@ -1,13 +1,18 @@
-"""Format values as Python source within 120 columns. Text from a contract goes only into escaped string literals."""
+"""Format values as Python source within 120 columns. Text from a backend goes only into escaped string literals."""
 
+import math
+import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
+
+from bridge.errors import Json
 
 WIDTH = 120
 
 _INDENT = "    "
+_NON_ASCII_NOQA = "# ruff: noqa: RUF001, RUF002, RUF100 (the backend's text is not all ASCII)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +37,38 @@ Node: TypeAlias = str | RawSource | Brackets
 def call(function: str, *values: Node, **named: Node) -> Brackets:
     items: list[tuple[Node | None, Node]] = [(None, value) for value in values]
     return Brackets(f"{function}(", items + [(RawSource(f"{name}="), value) for name, value in named.items()])
+
+
+def literal(value: Json) -> Node:
+    """JSON, or a tuple of it."""
+    if isinstance(value, Mapping):
+        return mapping({key: literal(item) for key, item in value.items()})
+    if isinstance(value, list | tuple):
+        opening, closing = "()" if isinstance(value, tuple) and len(value) > 1 else "[]"
+        return Brackets(opening, [(None, literal(item)) for item in value], closing)
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return RawSource(repr(value).replace("e+", "e")) if math.isfinite(value) else call("float", repr(value))
+    if value is None or isinstance(value, int):
+        return RawSource(repr(value))
+    raise TypeError(f"a {type(value).__name__} has no literal")
+
+
+def mapping(items: Mapping[Json, Node]) -> Brackets:
+    """A dict whose keys are texts or whole numbers."""
+    keys = (key if isinstance(key, str) else RawSource(f"{key:d}: ") for key in items)
+    return Brackets("{", list(zip(keys, items.values(), strict=True)), "}")
+
+
+def module(summary: str, imports: str, body: str) -> str:
+    if not body.isascii():
+        summary += f"\n\n{_NON_ASCII_NOQA}"
+    return f"{summary}\n\n{imports}\n\n{body}\n"
+
+
+def sentence(text: str) -> str:
+    return text if re.search(r"[.!?]$", text) else f"{text}."
 
 
 def source(node: Node, prefix: str = "", indent: str = "", end: str = "") -> str:

@@ -11,18 +11,17 @@ from pathlib import Path
 from bridge.errors import Json, UsageError
 from bridge.store.atomic_file import write_atomically
 
-LEDGER = ".onboard.json"
-
 _VERSION = 1
 
 
 class OutputFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, ledger_name: str = ".onboard.json") -> None:
         """Read the ledger. The folder is not created until something is written. Raises `UsageError`."""
         self.path = path.resolve()
+        self._ledger = self.path / ledger_name
         if self.path.exists() and not self.path.is_dir():
             raise UsageError(f"{path} is a file: give --out a folder")
-        ledger = _read_ledger(self.path / LEDGER)
+        ledger = _read_ledger(self._ledger)
         self._digests: dict[str, str] = ledger["files"]
         self._memory: dict[str, Json] = ledger["memory"]
         self.kept: dict[str, str] = {}
@@ -37,18 +36,18 @@ class OutputFolder:
         self._save_ledger()
 
     def is_edited(self, name: str) -> bool:
-        """Whether a file differs from what onboarding wrote. One that it never wrote counts as edited."""
+        """Whether a file differs from what was last written. One that was never written counts as edited."""
         file = self.path / name
         return file.exists() and (not file.is_file() or _digest(file.read_bytes()) != self._digests.get(name))
 
-    def write(self, name: str, content: str | bytes) -> None:
-        """Write a file or, if the user has edited it, write `name.new` beside it."""
+    def write(self, name: str, content: str | bytes, *, private: bool = False) -> None:
+        """Write a file or, if the user has edited it, `name.new` beside it. Only its owner can read a `private` one."""
         if not self._would_lose_edit(name, _encode(content)):
-            self._store(name, _encode(content))
+            self._store(name, _encode(content), private)
         else:
             self.kept[name] = f"{name}.new"
             if not self.is_edited(f"{name}.new"):
-                self._store(f"{name}.new", _encode(content))
+                self._store(f"{name}.new", _encode(content), private)
         self._save_ledger()
 
     def write_tree(self, name: str, files: Mapping[str, str | bytes]) -> None:
@@ -84,17 +83,20 @@ class OutputFolder:
             (preview / inner).write_bytes(content)
         return preview
 
-    def replace(self, name: str, content: str) -> None:
+    def replace(self, name: str, content: str, *, private: bool = False) -> None:
         """Write a file that must be current, such as a report. An edited one is moved aside first."""
         if self.is_edited(name):
             spare_paths = (self.path / f"{name}.edited-{number}" for number in count(1))
             (self.path / name).rename(next(path for path in spare_paths if not path.exists()))
-        self._store(name, _encode(content))
+        self._store(name, _encode(content), private)
         self._save_ledger()
 
     def amend(self, name: str, content: str) -> None:
         """Store an edited file with changes merged into it. It still counts as edited."""
         _write_file(self.path / name, content.encode())
+
+    def notes(self) -> list[str]:
+        return [f"Your edits to {name} are kept. The fresh one is {new}." for name, new in self.kept.items()]
 
     def _would_lose_edit(self, name: str, content: bytes) -> bool:
         file = self.path / name
@@ -109,15 +111,15 @@ class OutputFolder:
     def _files_under(self, name: str) -> list[str]:
         return [each for each in self._digests if each.startswith(f"{name}/")]
 
-    def _store(self, name: str, content: bytes) -> None:
+    def _store(self, name: str, content: bytes, private: bool = False) -> None:
         if not _stays_inside(name):
             raise ValueError(f"{name!r} is not a path within the folder")
-        _write_file(self.path / name, content)
+        _write_file(self.path / name, content, private)
         self._digests[name] = _digest(content)
 
     def _save_ledger(self) -> None:
         ledger = {"version": _VERSION, "memory": self._memory, "files": self._digests}
-        _write_file(self.path / LEDGER, json.dumps(ledger, indent=1).encode())
+        _write_file(self._ledger, json.dumps(ledger, indent=1).encode())
 
 
 def _read_ledger(path: Path) -> dict[str, Json]:
@@ -137,9 +139,11 @@ def _stays_inside(name: str) -> bool:
     return not Path(name).anchor and ".." not in re.split(r"[/\\]", name)
 
 
-def _write_file(path: Path, content: bytes) -> None:
+def _write_file(path: Path, content: bytes, private: bool = False) -> None:
     try:
-        write_atomically(path, content)
+        if private and path.exists():  # it would keep its mode
+            path.chmod(0o600)
+        write_atomically(path, content, private=private)
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}; give --out a folder that you can write to") from error
 
