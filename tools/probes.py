@@ -1,4 +1,7 @@
-"""The calls from which each fact in the dictionary was recovered. Each probe starts from the stand-in's seed data."""
+"""The calls from which each fact in the dictionary was recovered.
+
+Each probe holds on the stand-in's seed data. So do all of them in one run of `check`, though not in a second.
+"""
 
 from bridge import Exchange, Probe
 
@@ -62,11 +65,14 @@ TWO_HEADERS = Probe(
     "The same header twice",
     "Nothing is idempotent, but a search by reference finds drafts. A deleted id is not used again.",
     [
-        _call("INS_41", 1001, "PROBE", gives={"F1": 50403}),
-        _call("INS_41", 1001, "PROBE", gives={"F1": 50404}),
-        _call("QRY_32", None, None, "PROBE", gives={"R": [{"F1": 50403, "F3": "I"}, {"F1": 50404, "F3": "I"}]}),
-        _call("DEL_45", 50404, gives={}),
-        _call("INS_41", 1001, gives={"F1": 50405}),
+        _call("INS_41", 1001, "TWICE", gives={"F1": "<first>"}),
+        _call("INS_41", 1001, "TWICE", gives={"F1": "<second>"}),
+        _call(
+            "QRY_32", None, None, "TWICE", gives={"R": [{"F1": "<first>", "F3": "I"}, {"F1": "<second>", "F3": "I"}]}
+        ),
+        _call("DEL_45", "<second>", gives={}),
+        _call("INS_41", 1001, gives={"F1": "<third>"}),
+        _call("QRY_31", "<second>", gives="ERR-1004"),
         _call("INS_41", 1001, "A" * 21, gives="ERR-1001"),
     ],
 )
@@ -99,11 +105,13 @@ CANCEL = Probe(
     "Cancelling",
     "Cancelling takes only an `O` order, makes it `X` and puts its stock back. `S` and `C` are past that point.",
     [
-        _call("QRY_33", 50399, gives={"R": [{"F2": "ROPE-12", "F3": 4}, {}]}),
-        _call("UPD_44", 50399, gives={"F1": 0}),
-        _call("QRY_31", 50399, gives={"F3": "X"}),
-        _call("QRY_21", "ROPE-12", gives={"F4": 804}),
-        _call("UPD_44", 50399, gives="ERR-2005"),
+        *_draft(1001, "PUMP-200", 2),
+        _call("UPD_43", "<order>", gives={}),
+        _call("QRY_21", "PUMP-200", gives={"F4": 1}),
+        _call("UPD_44", "<order>", gives={"F1": 0}),
+        _call("QRY_31", "<order>", gives={"F3": "X"}),
+        _call("QRY_21", "PUMP-200", gives={"F4": 3}),
+        _call("UPD_44", "<order>", gives="ERR-2005"),
         _call("QRY_31", 50397, gives={"F3": "S"}),
         _call("UPD_44", 50397, gives="ERR-2005"),
         _call("QRY_31", 50001, gives={"F3": "C"}),
@@ -189,10 +197,12 @@ BUSY = Probe(
     "Six calls in a second",
     "At the default ceiling the sixth call within a second is turned away.",
     [*[_call("QRY_11", 1001, gives={})] * 5, _call("QRY_11", 1001, gives="ERR-9999")],
+    needs="calls that go round the guard",
 )
 
 ABEND = Probe(
     "A damaged record",
     "Once another program has stored a control character in the name of customer 1002, that record cannot be read.",
     [_call("QRY_11", 1002, gives="ERR-9001"), _call("QRY_11", 1003, gives={"F1": 1003})],
+    needs="a record that another program has damaged",
 )

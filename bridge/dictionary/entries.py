@@ -28,6 +28,7 @@ class Probe:
     name: str
     shows: str
     exchanges: Sequence[Exchange]
+    needs: str = field(default="", kw_only=True)  # what `check` cannot set up, and so skips it for: "a damaged record"
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ Place: TypeAlias = tuple[str | int, ...]
 
 _PLACEHOLDER = re.compile(r"<\w+>")
 _WRITE_ID = re.compile(r"W[0-9A-Z]{19}")
+_MORE_ROWS = "..."
 _FIRST_MADE_UP = 900_001
 _MAX_SHOWN = 5
 
@@ -55,8 +56,8 @@ class _Match:
         """How much its answer says: the number of values, then the number that need not be made up."""
         if isinstance(self.exchange.answer, str):
             return -1, 0
-        given = values_by_place(self.exchange.answer).values()
-        return len(given), sum(not _is_placeholder(each) or each in self.values for each in given)
+        given = values_by_place(_spelt_out(self.exchange.answer)).values()
+        return len(given), sum(not is_placeholder(each) or each in self.values for each in given)
 
 
 class Recording:
@@ -78,7 +79,7 @@ class Recording:
         best.track.used.add(best.position)
         if isinstance(best.exchange.answer, str):
             return SoapFault(best.exchange.answer, best.exchange.answer)
-        reply = self._filled(to_json_value(best.exchange.answer), best.values)
+        reply = self._filled(_spelt_out(best.exchange.answer), best.values)
         if self._is_change(best.exchange):
             self._follow([match for match in matches if self._is_change(match.exchange)], reply)
         return reply
@@ -120,7 +121,7 @@ class Recording:
                     continue
                 if theirs in match.track.references and (is_write or theirs not in match.values):
                     match.values[theirs] = ours
-            if not _agrees(theirs, ours, match.values):
+            if not agrees(theirs, ours, match.values):
                 return False
         return True
 
@@ -129,8 +130,8 @@ class Recording:
         given = values_by_place(reply)
         self._tracks = []
         for match in matches:
-            expected = values_by_place(match.exchange.answer)
-            if all(_agrees(expected[place], given[place], match.values) for place in expected.keys() & given.keys()):
+            expected = values_by_place(_spelt_out(match.exchange.answer))
+            if all(agrees(expected[place], given[place], match.values) for place in expected.keys() & given.keys()):
                 match.track.start, match.track.values = match.position + 1, match.values
                 self._tracks.append(match.track)
 
@@ -140,7 +141,7 @@ class Recording:
             return {key: self._filled(item, values) for key, item in recorded.items()}
         if isinstance(recorded, list):
             return [self._filled(item, values) for item in recorded]
-        if _is_placeholder(recorded) and recorded not in values:
+        if is_placeholder(recorded) and recorded not in values:
             values[recorded] = self._made_up()
         return values.get(recorded, recorded)
 
@@ -167,6 +168,22 @@ def values_by_place(value: Json) -> dict[Place, Json]:
     return dict(found(to_json_value(value), ()))
 
 
+def first_rows(rows: list[Json]) -> list[Json]:
+    """The rows that an answer spells out. A last item of `"..."` stands for any number of others."""
+    return rows[:-1] if rows[-1:] == [_MORE_ROWS] else rows
+
+
+def _spelt_out(answer: Json) -> Json:
+    """An answer as plain JSON, with only the first rows of each list."""
+
+    def trimmed(part: Json) -> Json:
+        if isinstance(part, dict):
+            return {key: trimmed(item) for key, item in part.items()}
+        return [trimmed(item) for item in first_rows(part)] if isinstance(part, list) else part
+
+    return trimmed(to_json_value(answer))
+
+
 def _sequences(recorded: Recorded) -> list[Sequence[Exchange]]:
     if isinstance(recorded, Dictionary):
         return [probe.exchanges for probe in probes(recorded)]
@@ -176,13 +193,13 @@ def _sequences(recorded: Recorded) -> list[Sequence[Exchange]]:
     return [exchanges]
 
 
-def _is_placeholder(value: Json) -> bool:
+def is_placeholder(value: Json) -> bool:
     return isinstance(value, str) and bool(_PLACEHOLDER.fullmatch(value))
 
 
-def _agrees(recorded: Json, actual: Json, values: dict[str, Json]) -> bool:
+def agrees(recorded: Json, actual: Json, values: dict[str, Json]) -> bool:
     """Whether they are one value. A placeholder that has none yet takes this one."""
-    if _is_placeholder(recorded) and actual is not None:
+    if is_placeholder(recorded) and actual is not None:
         values.setdefault(recorded, actual)
     recorded = values.get(recorded, recorded)
     if isinstance(recorded, str) == isinstance(actual, str):

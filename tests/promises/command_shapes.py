@@ -20,6 +20,11 @@ HERE = Path(__file__).parent
 
 _REPLY = 200, XML, envelope("<t:Out><Amount>1</Amount></t:Out>", header="<t:Session>s</t:Session>")
 _SCENARIO = 'version = 1\n[[scenario]]\ntask = "read an invoice"\ntool = "get_invoice"\narguments = { Id = 1 }\n'
+_SEMANTICS = """from bridge import *
+PROBE = Probe("Invoice", "", [Exchange("GetInvoice", {"Id": 1}, {})])
+GIVES = {"Amount": Field("amount", "", Codes({}))}
+DICTIONARY = Dictionary("Shop", procedures=[Procedure("GetInvoice", "", writes=False, gives=GIVES, probe=PROBE)])
+"""
 
 
 def command_shapes():
@@ -44,6 +49,8 @@ def _on_a_backend(endpoint, folder):
     yield from _shape("inspect OPERATION", "inspect", "GetInvoice", "--envelopes", *flags)
     yield from _shape("doctor", "doctor", *flags)
     yield from _shape("check", "check", scenarios, *flags)
+    (semantics := folder / "semantics.py").write_text(_SEMANTICS)
+    yield from _shape("check", "check", semantics, *flags)
     endpoint.reply = (
         500,
         XML,

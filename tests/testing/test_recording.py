@@ -144,3 +144,8 @@ def test_the_recorded_calls_in_their_order_get_the_recorded_answers(seed):
     recording = Recording(exchanges, ["Put"], {})
     answers = [recording.answer(Call(each.operation, each.arguments, 0, 0), ()) for each in exchanges]
     assert [getattr(answer, "code", answer) for answer in answers] == [each.answer for each in exchanges]
+
+
+def test_a_list_that_may_have_further_rows_is_given_with_its_first_ones():
+    recording = Recording([Exchange("List", {}, {"part": ["a", "..."], "rest": [{"part": ["..."]}]})], (), {})
+    assert recording.answer(Call("List", {}, 0, 0), ()) == {"part": ["a"], "rest": [{"part": []}]}

@@ -1,9 +1,8 @@
 """The dictionary is pinned to the WSDL, to the database and to the running service."""
 
 import asyncio
-import re
 from contextlib import closing
-from datetime import date
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,16 +12,16 @@ from bridge.backends.interface import Deadline, Fault
 from bridge.backends.soap.soap_backend import SoapBackend
 from bridge.dictionary.markdown import probes, render
 from bridge.settings import Settings
+from bridge.settings.file import load_settings
+from bridge.workbench.rehearsal.probes.caller import open_caller
+from bridge.workbench.rehearsal.probes.run import ProbeRunner
 from legacy_spyne_service.codes import Code
 from tools import probes as known
+from tools import toolset
 from tools.semantics import DICTIONARY
 
 ROOT = Path(__file__).parents[2]
 XS = {"xs": "http://www.w3.org/2001/XMLSchema"}
-CONDITIONS = {
-    known.BUSY.name: lambda system: system.set_ceiling(5),
-    known.ABEND.name: lambda system: system.query("UPDATE T_CST SET C_NM = C_NM || CHAR(7) WHERE C_ID = 1002"),
-}
 
 
 def test_every_operation_parameter_and_field_of_the_wsdl_is_explained():
@@ -59,32 +58,44 @@ def test_every_table_column_and_fault_is_explained_and_has_a_probe(order_system)
         assert fault.code in [exchange.answer for exchange in fault.probe.exchanges]
 
 
-def agrees(actual, expected, names):
-    if isinstance(expected, dict):
-        return all(agrees(actual.get(key, []), part, names) for key, part in expected.items())
-    if isinstance(expected, list):
-        return len(actual) == len(expected) and all(agrees(*pair, names) for pair in zip(actual, expected, strict=True))
-    return actual == (names.setdefault(expected, actual) if re.fullmatch(r"<\w+>", str(expected)) else expected)
+def test_a_fault_that_a_probe_draws_is_listed_for_its_procedure():
+    listed = {each.operation: [fault.code for fault in each.faults] for each in DICTIONARY.procedures}
+    for exchange in (each for probe in probes(DICTIONARY) for each in probe.exchanges):
+        if isinstance(exchange.answer, str):
+            assert exchange.answer in [*listed[exchange.operation], "ERR-9001", "ERR-9999"]
 
 
-@pytest.mark.parametrize("probe", probes(DICTIONARY), ids=lambda probe: probe.name)
-def test_a_probe_still_shows_what_it_says(order_system, probe):
-    names = {"<today>": int(date.today().strftime("%Y%m%d"))}
-    faults_of = {procedure.operation: [f.code for f in procedure.faults] for procedure in DICTIONARY.procedures}
+def run(order_system, state, probe):
+    async def rerun():
+        async with open_caller(load_settings(None, **flags), toolset) as caller:
+            return await ProbeRunner(DICTIONARY, caller, test_system=True).run(probe)
 
-    async def rerun(backend):
-        for exchange in probe.exchanges:
-            arguments = {key: names.get(value, value) for key, value in exchange.arguments.items()}
-            try:
-                reply = await backend.call(
-                    exchange.operation, backend.check(exchange.operation, arguments), Deadline(10)
-                )
-            except Fault as fault:
-                assert fault.text.split()[0] == exchange.answer, exchange
-                assert exchange.answer in [*faults_of[exchange.operation], "ERR-9001", "ERR-9999"]
-            else:
-                assert agrees(reply.result, exchange.answer, names), (exchange, reply.result)
+    flags = {"wsdl": [order_system.wsdl], "rate": "off", "state": str(state)}
+    result = asyncio.run(rerun())
+    return result.status, result.problems
 
-    CONDITIONS.get(probe.name, id)(order_system)
+
+@pytest.mark.parametrize("probe", [each for each in probes(DICTIONARY) if not each.needs], ids=lambda probe: probe.name)
+def test_a_probe_still_shows_what_it_says(order_system, tmp_path, probe):
+    assert run(order_system, tmp_path, probe) == ("passed", [])
+
+
+def test_the_probe_of_an_abend_holds_once_the_record_is_damaged(order_system, tmp_path):
+    probe = replace(known.ABEND, needs="")
+    assert run(order_system, tmp_path, probe)[0] == "false"
+    order_system.query("UPDATE T_CST SET C_NM = C_NM || CHAR(7) WHERE C_ID = 1002")
+    assert run(order_system, tmp_path, probe) == ("passed", [])
+
+
+def test_the_probe_of_the_ceiling_holds_without_the_guard(order_system):
+    async def answer(backend, exchange):
+        try:
+            await backend.call(exchange.operation, exchange.arguments, Deadline(10))
+        except Fault as fault:
+            return fault.text.split()[0]
+        return {}
+
+    order_system.set_ceiling(5)
     with closing(SoapBackend(order_system.wsdl, Settings())) as backend:
-        asyncio.run(rerun(backend))
+        answers = [asyncio.run(answer(backend, exchange)) for exchange in known.BUSY.exchanges]
+    assert answers == [exchange.answer for exchange in known.BUSY.exchanges]

@@ -41,7 +41,8 @@ def _report_bad_settings(command: Callable[..., None]) -> Callable[..., None]:
 def command(settings: Settings, as_json: bool) -> None:
     """Check the settings, WSDL, TLS, login and store, and say what to fix. Exits with 1 if a check fails.
 
-    It calls no operation but the login. With live_wsdl set, it also names the changes since the WSDL was pinned.
+    It calls no operation but the login, and the reads of a toolset's probes: about 40 at most. With live_wsdl set, it
+    also names the changes since the WSDL was pinned.
     """
     _report(examine(settings), as_json)
 

@@ -18,6 +18,7 @@ from bridge.store.state import is_redis, open_state, state_folder
 from bridge.wiring import Bridge, backend_name, open_bridge
 from bridge.workbench.doctor.check_result import CheckResult
 from bridge.workbench.doctor.drift.check import check_drift
+from bridge.workbench.doctor.probe_check import check_probes
 from bridge.workbench.doctor.soap_checks import check_connection, check_login, risky_settings
 from bridge.writes.journal import Journal
 from bridge.writes.write import Write
@@ -25,7 +26,14 @@ from bridge.writes.write import Write
 
 def examine(settings: Settings) -> Iterator[CheckResult]:
     """Run every check, and yield each result as soon as it is known."""
-    return _examine_python(settings) if settings.python else _examine_soap(settings)
+    can_call = True
+    for result in _examine_python(settings) if settings.python else _examine_soap(settings):
+        can_call &= result.status != "failed" or result.check in ("drift", "tools")
+        yield result
+    if settings.tools.toolset and can_call:
+        yield from asyncio.run(check_probes(settings))
+    elif settings.tools.toolset:
+        yield CheckResult("probes", "skipped", "They are run once the backend and the store can be used.")
 
 
 def _examine_python(settings: Settings) -> Iterator[CheckResult]:

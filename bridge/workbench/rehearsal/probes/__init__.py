@@ -1,0 +1,1 @@
+"""Running the probes of a data dictionary against the backend."""
