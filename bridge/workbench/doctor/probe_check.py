@@ -1,5 +1,6 @@
 """Run the dictionary's read probes, within a budget that a production system will not notice."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 
 from bridge.contract.wording import counted
@@ -22,6 +23,8 @@ async def check_probes(settings: Settings) -> list[CheckResult]:
         if not probes(toolset.dictionary):
             return [CheckResult("probes", "skipped", "The dictionary has none, so all its entries are unconfirmed.")]
         async with open_caller(settings, toolset) as caller:
+            if settings.auth.model_fields_set:  # the login check's requests went round the token bucket
+                await asyncio.sleep(1)
             caller.stop_at = caller.engine.gate.clock() + SECONDS
             runner = ProbeRunner(toolset.dictionary, caller, settings.tools.write)
             results = [result async for result in runner.run_all(CALLS)]

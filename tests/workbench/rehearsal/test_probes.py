@@ -195,6 +195,11 @@ def test_a_backend_that_is_down_makes_nothing_false_and_is_left_alone(check_orde
     assert (code, statuses(results), len(order_system.arrivals())) == (1, ["not_run", "not_run"], 1)
 
 
+def test_one_undeclared_fault_for_every_call_ends_the_run_before_an_account_is_locked(check_orders, order_system):
+    _, results = check_orders(*([("PROC_QRY_11", {"P1": absent}, {})] for absent in range(4)))
+    assert (statuses(results), len(order_system.arrivals())) == (["false", "not_run", "not_run", "not_run"], 2)
+
+
 def test_a_probe_that_cannot_be_sent_does_not_hold_up_the_others(check_orders):
     unset, unfit = (("PROC_QRY_11", {"P1": value}, {}) for value in ("<nobody>", "one"))
     busy = ("PROC_QRY_11", {"P1": 1004}, "ERR-9999")

@@ -54,7 +54,9 @@ class ProbeRunner:
         self._writes = {each.operation for each in dictionary.procedures if each.writes}
         self._writes |= open_operations(caller.contract, (), write_globs).keys()
         self._reads = {each.operation for each in dictionary.procedures} - self._writes
-        self._has_answered = True
+        self._may_call = True
+        self._strange_fault: str | None = None
+        """That of the last call, if neither its probe nor any rule knew it."""
 
     async def run_all(self, budget: float = math.inf) -> AsyncIterator[ProbeResult]:
         """Reads come first, before a write changes the data. One that `budget` would cut off is skipped."""
@@ -65,8 +67,8 @@ class ProbeRunner:
         result = ProbeResult(probe.name, self._citations.citing(probe))
         if reason := self._why_skipped(probe, budget):
             result.status, result.problems = "skipped", [reason]
-        elif not self._has_answered:
-            result.status, result.problems = "not_run", ["The backend is left alone, as an earlier call got no answer."]
+        elif not self._may_call:
+            result.status, result.problems = "not_run", ["The backend is left alone, after what an earlier probe met."]
         else:
             await self._follow(probe, result)
         return result
@@ -102,7 +104,7 @@ class ProbeRunner:
                 call = describe(exchange.operation, arguments)
                 answer = await self._send(exchange, arguments)
             except (NoAnswer, _CannotRun) as error:
-                self._has_answered = isinstance(error, _CannotRun)
+                self._may_call = isinstance(error, _CannotRun)
                 result.status = "false" if result.misfits else "not_run"
                 result.problems.append(f"{call}: {error}")
                 break
@@ -138,12 +140,16 @@ class ProbeRunner:
             answer = await (self._caller.read if operation in self._reads else self._caller.write)(operation, arguments)
         except InvalidArguments as error:
             raise _CannotRun(f"the contract does not take these arguments: {error.meaning}") from error
+        previous, self._strange_fault = self._strange_fault, None
         if isinstance(answer, Fault) and not self._is_expected(answer, exchange.answer):
             entry, words = faults.dictionary_entry(answer), clipped(str(answer), _FAULT_CHARACTERS)
             if faults.is_busy(answer) or faults.is_infrastructure(answer):
                 raise NoAnswer(f"the backend cannot answer now ({words})")
             if entry and entry.retry == "later":
                 raise _CannotRun(f"the backend failed for the time being ({words})")
+            self._strange_fault = words if faults.is_assumed(answer) else None
+            if previous == words:  # it may be a refused password, and more tries could lock the account
+                raise NoAnswer(f"this call, like the last, got a fault that nothing declares ({words})")
         return answer
 
     def _is_expected(self, fault: Fault, expected: object) -> bool:
