@@ -14,17 +14,15 @@ from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.auth.http_credentials import HttpCredentials
 from bridge.backends.soap.auth.login import AuthenticatedBackend
 from bridge.backends.soap.corrections import corrected
-from bridge.backends.soap.mock.envelopes import ReceivedCall, empty_reply, to_response
-from bridge.backends.soap.prefixes import Prefixes
+from bridge.backends.soap.mock.envelopes import ReceivedCall
+from bridge.backends.soap.mock.reply_writer import write_reply
 from bridge.backends.soap.reply.reader import read_reply
 from bridge.backends.soap.reply.type_lookup import TypeLookups
-from bridge.backends.soap.request_writer import write_message
 from bridge.backends.soap.secrets.hidden_fields import HiddenFields
 from bridge.backends.soap.secrets.vault import Vault
 from bridge.backends.soap.secrets.visible_contract import made_up_value
 from bridge.backends.soap.soap_backend import SoapBackend
 from bridge.backends.soap.wire.messages import CallCredentials, Request, Response
-from bridge.backends.soap.wire.mime_package import MimePackage
 from bridge.backends.soap.wire.transport import HttpClient
 from bridge.contract.model import UNTYPED, Anything, Contract
 from bridge.contract.values.checker import Checker
@@ -105,11 +103,9 @@ class CheckedService(UncheckedService):
             value = Checker(contract, limits.nesting).check(message, super().reply(operation, scripted).result)
         except InvalidArguments as error:
             raise AssertionError(f"The reply to {operation} does not fit the WSDL: {error.meaning}") from None
-        envelope, package = empty_reply(ReceivedCall(binding.envelope, None, "", None)), MimePackage(limits)
-        write_message(contract, message, binding.output, value, envelope, package, Prefixes())
-        plain = to_response(envelope, operation)
-        body, headers = package.pack(plain.body, {"Content-Type": plain.content_type})
-        response = Response(200, {"content-type": headers["Content-Type"]}, body, "")
+        call = ReceivedCall(binding.envelope, None, "", None)
+        written = write_reply(contract, message, binding.output, value, call, limits, operation)
+        response = Response(200, {"content-type": written.content_type}, written.body, "")
         silenced = self.settings.silenced_for(operation)
         return read_reply(response, output, binding.output, self._lookups[binding.part], limits, silenced)
 

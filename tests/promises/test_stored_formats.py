@@ -48,6 +48,11 @@ def test_a_recording_of_version_1_opens_whole():
     ]
 
 
+def test_a_recording_of_version_1_may_hold_requests_without_a_reply():
+    calls = read_recording(HERE / "recording-1-unanswered.jsonl", unanswered=True)
+    assert list(calls) == [RecordedCall("Get", {"id": 8}, is_answered=False)]
+
+
 def test_a_report_of_version_1_still_vouches_for_its_server(tmp_path):
     shutil.copy(HERE / "report-1.json", tmp_path / "report.json")
     require_validated(tmp_path / "legacy-bridge.toml")

@@ -48,6 +48,7 @@ def write_message(
     envelope: Element,
     package: MimePackage,
     prefixes: Prefixes,
+    writer_class: "type[MessageWriter] | None" = None,
 ) -> None:
     """Write `value` into an envelope whose Body is empty, and its `_headers` into the Header.
 
@@ -55,7 +56,7 @@ def write_message(
     """
     version = keys.namespace_of(str(envelope.tag))
     encoding = ns.ENCODING_11 if version == ns.ENVELOPE_11 else ns.ENCODING_12
-    writer = _Writer(contract, body.encoded, encoding, package, prefixes)
+    writer = (writer_class or MessageWriter)(contract, body.encoded, encoding, package, prefixes)
     soap_body = envelope[-1]
     if message.headers and isinstance(value, Mapping) and keys.HEADERS in value:
         if len(envelope) == 1:
@@ -91,7 +92,7 @@ def _with_nil_gaps(parts: RecordType, value: Mapping[str, Json]) -> tuple[Record
     return replace(parts, fields=fields), {**value, **gaps}
 
 
-class _Writer:
+class MessageWriter:
     """Creates each element under its parent. Moving one would make lxml drop prefixes that only `xsi:type` uses."""
 
     def __init__(

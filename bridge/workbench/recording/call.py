@@ -35,9 +35,13 @@ class RecordedCall:
     fault: RecordedFault | None = None
     headers: dict[str, Json] = field(default_factory=dict)
     """The SOAP headers of the reply."""
+    is_answered: bool = True
+    """False for a request that was saved without its reply. It shows values worth trying, and nothing more."""
 
     def to_json(self) -> dict[str, Json]:
-        answer = {"fault": self.fault.to_json()} if self.fault else {"result": self.result}
+        answer: dict[str, Json] = {"fault": self.fault.to_json()} if self.fault else {"result": self.result}
+        if not self.is_answered:
+            answer = {"answered": False}
         headers = {"headers": self.headers} if self.headers else {}
         return {"operation": self.operation, "arguments": self.arguments, **answer, **headers}
 
@@ -52,6 +56,8 @@ class RecordedCall:
         if not isinstance(headers, dict):
             raise ValueError("the headers of a call are an object")
         match entry.get("fault"):
+            case None if entry.get("answered") is False:
+                return cls(operation, arguments, is_answered=False)
             case None if "result" in entry:
                 return cls(operation, arguments, entry["result"], None, headers)
             case {"code": str(code), "text": str(text)} as fault:

@@ -19,7 +19,7 @@ from bridge.json_values import SURROGATE, escape_surrogates, exact_number, find_
 from bridge.workbench.recording.call import RecordedCall, RecordedFault
 from bridge.workbench.recording.masking import CallMasker
 
-__all__ = ["RecordedCall", "RecordedFault", "RecordingWriter", "open_text", "read_recording"]
+__all__ = ["CallTooLarge", "RecordedCall", "RecordedFault", "RecordingWriter", "open_text", "read_recording"]
 
 FORMAT = "legacy-bridge recording"
 FORMAT_VERSION = 1
@@ -33,14 +33,22 @@ _TOO_DEEP = f"a call is nested at most {MAX_DEPTH} deep"
 _NOT_FINITE = {"NaN": "NaN", "Infinity": "INF", "-Infinity": "-INF"}
 """JSON has no such numbers, so they are text, spelt as in XML."""
 _DECODER = json.JSONDecoder(parse_float=exact_number, parse_constant=_NOT_FINITE.__getitem__)
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _BLANK = " \t\r\n\ufeff"
 
 _log = logging.getLogger(__name__)
 
 
-def read_recording(path: Path) -> Iterator[RecordedCall]:
-    """The calls in their order, one at a time. Raises `UsageError`."""
+class CallTooLarge(UsageError):
+    """One call is past a limit of the format. The recording is sound, and takes further calls."""
+
+    def __init__(self, operation: str, limit: str) -> None:
+        super().__init__(f"a call of {operation} cannot be saved, because {limit}")
+
+
+def read_recording(path: Path, *, unanswered: bool = False) -> Iterator[RecordedCall]:
+    """The calls in their order, one at a time; with `unanswered`, those without a reply too. Raises `UsageError`."""
     has_header = False
     with open_text(path) as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
@@ -54,7 +62,9 @@ def read_recording(path: Path) -> Iterator[RecordedCall]:
                 elif _is_cut_off(line):
                     _log.warning("%s, line %d: the last call was cut off, and is left out.", path, number)
                 elif not _is_header(line):  # recordings may be joined end to end
-                    yield RecordedCall.from_json(_parse(line))
+                    call = RecordedCall.from_json(_parse(line))
+                    if call.is_answered or unanswered:
+                        yield call
             except ValueError as error:
                 raise UsageError(f"{path}, line {number}: {error}") from None
     if not has_header:
@@ -96,19 +106,32 @@ class RecordingWriter:
 
         `secrets` travelled with it outside its fields, as a cookie does.
         """
-        if _is_too_deep(call.to_json()):
-            raise UsageError(f"a call of {call.operation} cannot be saved in {self._path}: {_TOO_DEEP}")
-        masked = self._masker.mask(call, secrets)
         try:
-            line = _to_line(masked.to_json())
-        except ValueError:  # a number that is not finite, or a lone surrogate
-            masked = RecordedCall.from_json(_storable(masked.to_json()))
-            line = _to_line(masked.to_json())
+            masked = self._masker.mask(call, secrets)
+            try:
+                line = _to_line(masked.to_json())
+            except ValueError:  # a number that is not finite, or a lone surrogate
+                masked = RecordedCall.from_json(_storable(masked.to_json()))
+                line = _to_line(masked.to_json())
+        except RecursionError:
+            raise CallTooLarge(call.operation, _TOO_DEEP) from None
+        if line.count(b"{") + line.count(b"[") > MAX_DEPTH and _is_too_deep(masked.to_json()):
+            raise CallTooLarge(call.operation, _TOO_DEEP)
         if len(line) > MAX_LINE:
-            raise UsageError(f"a call of {call.operation} cannot be saved in {self._path}: {_TOO_LONG}")
+            raise CallTooLarge(call.operation, _TOO_LONG)
         with self._writing():
             self._write(line)
         return masked
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """If the block raises, take back the calls that it appended, so that running it again repeats none."""
+        end = self._file.seek(0, os.SEEK_END)
+        try:
+            yield
+        except BaseException:
+            self._file.truncate(end)
+            raise
 
     def close(self) -> None:
         self._file.close()
@@ -228,7 +251,7 @@ def _is_too_deep(entry: Json) -> bool:
 
 
 def _to_line(entry: Json) -> bytes:
-    return json.dumps(entry, ensure_ascii=False, allow_nan=False).encode() + b"\n"
+    return _ENCODER.encode(entry).encode() + b"\n"
 
 
 def _storable(value: Json) -> Json:

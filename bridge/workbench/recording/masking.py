@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from cachetools import LRUCache
 
-from bridge.backends.soap.secrets.masking import MASK, SHORT_SECRET, Masker, texts_in
+from bridge.backends.soap.secrets.masking import MASK, SHORT_SECRET, Masker
 from bridge.backends.soap.secrets.names import logs_in, names_an_account, role_of
 from bridge.contract import keys
 from bridge.errors import Json
@@ -24,7 +24,7 @@ _RECENT = 24
 _LONGEST_SPELT = 256
 _LONG_TOKEN = 16
 _NOT_A_TOKEN = re.compile(r"\s|://|@|^\d{4}-\d\d-\d\d|^[\d.]*\.\d+$")
-_HINT = re.compile(r"pass|pwd|secret|key|token|sess|kennwort", re.IGNORECASE)
+_SCALARS = frozenset({str, int, float})
 _IN_TEXT = re.compile(
     r"""<(?:[\w.-]{1,40}:)?([\w.-]{1,80})(?:\s[^<>]{0,400})?(?<!/)>(?:<!\[CDATA\[)?([^<]+?)(?:\]\]>)?(?=</)"""
     r"""|\b(\w{1,80})(?:=["']?|"\s?:\s?")([^\s"'&;<>]+)"""
@@ -54,25 +54,31 @@ class CallMasker:
 
     def mask(self, call: RecordedCall, secrets: Iterable[str] = ()) -> RecordedCall:
         found = list(secrets)
-        arguments = call.arguments
-        for path, is_secret in self._known.hidden.get(call.operation, {}).items():
-            arguments = _mask_at(arguments, path, found if is_secret else [])
-        arguments = mask_named(arguments, found)
+        arguments = self._mask_arguments(call.operation, call.arguments, found)
         is_login = call.operation == self._known.login or logs_in(call.operation)
-        if is_login and MASK not in texts_in(arguments):
+        if is_login and MASK not in _flattened(arguments)[1]:
             found += _unnamed_passwords(arguments)
-        if is_login or (found and _holds_only_credentials(arguments)):
+        if is_login or (arguments != call.arguments and _holds_only_credentials(arguments)):
             found += self._session_tokens(call, is_login)
         fault = call.fault
-        parts = [
-            arguments,
-            mask_named(call.result, found, in_login=is_login),
-            mask_named(call.headers, found, in_login=True),
-            fault and [fault.code, fault.text, list(fault.parents), mask_named(fault.detail, found)],
-        ]
-        arguments, result, headers, failure = self._mask_values(parts, found)
-        fault = failure and RecordedFault(failure[0], failure[1], tuple(failure[2]), failure[3])
-        return RecordedCall(call.operation, arguments, result, fault, headers)
+        failure = fault and [fault.code, fault.text, list(fault.parents), fault.detail]
+        parts = [arguments, call.result, _mask_named(call.headers, found, in_login=True), failure]
+        names, texts = _flattened(parts)
+        if keys.VALUE in names or "Value" in names or any(map(role_of, names)):  # most replies need no copy
+            parts[1], parts[3] = _mask_named(call.result, found, in_login=is_login), _mask_named(failure, found)
+            texts = _flattened(parts)[1]
+        arguments, result, headers, failure = self._mask_values(parts, texts, found)
+        fault = RecordedFault(failure[0], failure[1], tuple(failure[2]), failure[3]) if failure else None
+        return RecordedCall(call.operation, arguments, result, fault, headers, call.is_answered)
+
+    def mask_fields(self, operation: str, arguments: dict[str, Json]) -> Json:
+        """The arguments with only those secrets masked that their place or name gives away. Nothing is remembered."""
+        return _changed(self._mask_arguments(operation, arguments, []), _mask_named_in_text)
+
+    def _mask_arguments(self, operation: str, arguments: Json, found: list[str]) -> Json:
+        for path, is_secret in self._known.hidden.get(operation, {}).items():
+            arguments = _mask_at(arguments, path, found if is_secret else [])
+        return _mask_named(arguments, found)
 
     def _session_tokens(self, call: RecordedCall, is_login: bool) -> Iterator[str]:
         """The values of a reply that may be a session. Unless the call is surely a login, only long ones count."""
@@ -80,7 +86,13 @@ class CallMasker:
         for path, text in [*values.items(), *leaves(call.headers, keys.HEADERS)]:
             if call.operation == self._known.login and (path.replace("[]", "") or keys.VALUE) == self._known.token:
                 yield str(text)
+        named: list[str] = []
+        _mask_named(call.result, named, in_login=is_login)
+        if any(len(each) >= SHORT_SECRET for each in named):
+            return  # the other values are then the user's id and the like
         for path, text in values.items():
+            if is_login and text.startswith("<"):
+                yield from (text, *(each for each in re.findall(r">([^<\s]+)<", text) if len(each) >= _LONG_TOKEN))
             if "[]" in path or _NOT_A_TOKEN.search(text):
                 continue
             has_digit = any(map(str.isdigit, text))
@@ -91,32 +103,48 @@ class CallMasker:
             elif has_digit and len(text) >= _LONG_TOKEN:
                 yield text
 
-    def _mask_values(self, parts: Json, found: list[str]) -> Json:
+    def _mask_values(self, parts: Json, texts: list[str], found: list[str]) -> Json:
         """A short secret is masked only in the call that holds it, since ordinary values may equal it."""
-        texts = list(texts_in(parts))
         text = "\0".join(texts)
-        if _HINT.search(text):
+        if _may_hold_names(text):
             found += (each for part in texts for each in _named_in_text(part))
         in_this_call = {each.strip() for each in found} - {"", MASK} | self._seen.intersection(texts)
         for secret in in_this_call:
             if len(secret) >= SHORT_SECRET:
                 self._seen.add(secret)
                 self._recent[secret] = None
-        traces = {secret: _traces(secret) for secret in (*self._known.values, *in_this_call, *self._recent)}
-        suspects = [secret for secret, signs in traces.items() if any(map(text.__contains__, signs))]
-        for secret in sorted(suspects, key=len, reverse=True):
-            if len(secret) >= SHORT_SECRET:  # nearly always enough, and it needs no patterns compiled
+        secrets = {*self._known.values, *in_this_call, *self._recent}
+        suspects = [secret for secret in secrets if any(map(text.__contains__, _traces(secret)))]
+        for secret in sorted(suspects, key=lambda each: (-len(each), each)):
+            if len(secret) >= SHORT_SECRET and secret in text:  # nearly always enough, and no pattern is compiled
                 parts = _changed(parts, methodcaller("replace", secret, MASK))
                 text = text.replace(secret, MASK)
-            if any(map(text.__contains__, traces[secret])):
+            if any(map(text.__contains__, _traces(secret))):
                 parts = _changed(parts, _masker_for(secret).mask_text)
         return parts
 
 
-def mask_named(value: Json, found: list[str], *, in_login: bool = False) -> Json:
+def _flattened(value: Json) -> tuple[set[str], list[str]]:
+    """The keys at any depth, and each single value as text. It runs for every value of a recording, so speed counts."""
+    names: set[str] = set()
+    texts: list[str] = []
+    level = [value]
+    while level:
+        texts += [str(each) for each in level if type(each) in _SCALARS]
+        containers, level = [each for each in level if type(each) not in _SCALARS and each and each is not True], []
+        for each in containers:
+            if isinstance(each, dict):
+                names.update(each)
+                level += each.values()
+            else:
+                level += each
+    return names, texts
+
+
+def _mask_named(value: Json, found: list[str], *, in_login: bool = False) -> Json:
     """A copy in which each field with the name of a secret is masked. Their values are added to `found`."""
     if isinstance(value, list):
-        return [mask_named(item, found, in_login=in_login) for item in value]
+        return [_mask_named(item, found, in_login=in_login) for item in value]
     if not isinstance(value, dict):
         return value
     copy = {}
@@ -129,7 +157,7 @@ def mask_named(value: Json, found: list[str], *, in_login: bool = False) -> Json
             copy[key] = _mask_all(item, found)
         else:
             opens_login = role in ("login", "secret") or key == keys.HEADERS
-            copy[key] = mask_named(item, found, in_login=opens_login or (in_login and role != "paging"))
+            copy[key] = _mask_named(item, found, in_login=opens_login or (in_login and role != "paging"))
     return copy
 
 
@@ -182,11 +210,21 @@ def _holds_only_credentials(masked: Json) -> bool:
     return len(others) < len(given) and all(map(names_an_account, others))
 
 
+def _may_hold_names(text: str) -> bool:
+    return "<" in text or "=" in text or '"' in text
+
+
 def _named_in_text(text: str) -> Iterator[str]:
-    if "<" in text or "=" in text or '"' in text:
+    if _may_hold_names(text):
         for element, content, name, value in _IN_TEXT.findall(text):
             if role_of(element or name) == "secret":
                 yield content or value
+
+
+def _mask_named_in_text(text: str) -> str:
+    for secret in list(_named_in_text(text)):
+        text = text.replace(secret, MASK)
+    return text
 
 
 def _changed(value: Json, mask: Callable[[str], str]) -> Json:

@@ -82,6 +82,16 @@ def test_the_session_that_a_login_gives_is_masked_wherever_it_goes(operation, ar
     assert (use.arguments, use.result) == ({"token": MASK, "id": 7}, {"token": "page-2-of-the-list"})
 
 
+def test_a_login_whose_reply_names_its_session_keeps_the_other_values():
+    [call] = masked(RecordedCall("login", {"password": PASSWORD}, {"sessionId": SESSION, "userId": "005D0000001a"}))
+    assert call.result == {"sessionId": MASK, "userId": "005D0000001a"}
+
+
+def test_a_session_inside_a_document_that_a_login_gives_is_masked():
+    calls = masked(RecordedCall("login", {}, f"<a> <t>{SESSION}</t></a>"), RecordedCall("Get", {"P1": SESSION}, {}))
+    assert (calls[0].result, calls[1].arguments) == (MASK, {"P1": MASK})
+
+
 def test_a_read_that_carries_the_password_keeps_its_reply():
     [call] = masked(RecordedCall("GetOrder", {"user": "ann", "password": PASSWORD, "id": 7}, {"guid": SESSION}))
     assert call.result == {"guid": SESSION}

@@ -1,6 +1,8 @@
 """Read and write the mock's envelopes and faults. Nothing here depends on the contract."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import unquote
@@ -9,6 +11,7 @@ from lxml import etree
 from lxml.builder import E, ElementMaker
 
 from bridge.backends.interface import CallError
+from bridge.backends.soap import charsets
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply import attachments
 from bridge.backends.soap.wsdl.documents import Element, parse_document, tag_of
@@ -16,7 +19,11 @@ from bridge.backends.soap.wsdl.sources import Unreadable
 from bridge.contract.keys import namespace_of
 
 _MEDIA_TYPES = {ns.ENVELOPE_11: "text/xml; charset=utf-8", ns.ENVELOPE_12: "application/soap+xml; charset=utf-8"}
-_CODES_12 = {"Client": "Sender", "Server": "Receiver"}
+_PARSER = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True)
+_STANDARD_CODES = {"Client": "Sender", "Server": "Receiver"} | {
+    code: code for code in ("Sender", "Receiver", "VersionMismatch", "MustUnderstand", "DataEncodingUnknown")
+}
+"""The codes of both versions of SOAP, each with its name in 1.2."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +66,7 @@ class ReceivedCall:
     """The name of the first element in the Body."""
     action: str
     message_id: "Element | None"
+    header: "Element | None" = None
 
 
 def read_call(posted: PostedRequest) -> ReceivedCall:
@@ -69,18 +77,20 @@ def read_call(posted: PostedRequest) -> ReceivedCall:
         raise MockFault(f"The request is a <{tag_of(envelope)}>, not a SOAP envelope.")
     if version not in ns.ENVELOPES:
         raise MockFault("The envelope is in the namespace of neither SOAP 1.1 nor SOAP 1.2.", "VersionMismatch")
-    body = envelope.find(ns.qualified(version, "Body"))
+    body = next(envelope.iterchildren(ns.qualified(version, "Body")), None)
     if body is None:
         raise MockFault("The envelope has no Body.")
+    header = next(envelope.iterchildren(ns.qualified(version, "Header")), None)
     addressing = {
-        tag_of(header): header
-        for header in envelope.iterfind(f"{{{version}}}Header/*")
-        if namespace_of(str(header.tag)) in (ns.ADDRESSING, ns.ADDRESSING_2004)
+        tag_of(each): each
+        for each in (() if header is None else header)
+        if namespace_of(str(each.tag)) in (ns.ADDRESSING, ns.ADDRESSING_2004)
     }
     stated = (addressing["Action"].text or "").strip() if "Action" in addressing else ""
     in_media_type = re.search(r'\baction=\\?"?([^\\";]*)', posted.content_type)
     action = stated or posted.soap_action.strip('" ') or (in_media_type[1] if in_media_type else "")
-    return ReceivedCall(version, str(body[0].tag) if len(body) else None, unquote(action), addressing.get("MessageID"))
+    first_element = str(body[0].tag) if len(body) else None
+    return ReceivedCall(version, first_element, unquote(action), addressing.get("MessageID"), header)
 
 
 def empty_reply(call: ReceivedCall) -> Element:
@@ -103,20 +113,33 @@ def to_response(envelope: Element, summary: str, status: int = 200) -> MockRespo
 
 
 def fault(version: str, error: MockFault) -> MockResponse:
-    soap, reason = ElementMaker(namespace=version, nsmap={"soap": version}), _printable(str(error))
+    reason = _printable(str(error))
+    envelope, status = fault_envelope(version, [error.code], reason)
+    return to_response(envelope, reason, status)
+
+
+def fault_envelope(version: str, codes: Sequence[str], reason: str) -> tuple[Element, int]:
+    """A fault and its HTTP status. `codes` are the code and its subcodes, from either version of SOAP."""
+    soap = ElementMaker(namespace=version, nsmap={"soap": version})
     if version == ns.ENVELOPE_11:
-        content = soap.Fault(E.faultcode(f"soap:{error.code}"), E.faultstring(reason))
-    else:
-        code = soap.Value(f"soap:{_CODES_12.get(error.code, error.code)}")
-        text = soap.Text(reason, {ns.qualified(ns.XML, "lang"): "en"})
-        content = soap.Fault(soap.Code(code), soap.Reason(text))
-    status = 400 if version == ns.ENVELOPE_12 and error.code == "Client" else 500
-    return to_response(soap.Envelope(soap.Body(content)), reason, status)
+        is_standard = codes[-1].partition(".")[0] in _STANDARD_CODES
+        code = E.faultcode(f"soap:{codes[-1]}" if is_standard else codes[-1])
+        return soap.Envelope(soap.Body(soap.Fault(code, E.faultstring(reason)))), 500
+    first = _STANDARD_CODES.get(codes[0].partition(".")[0], "Receiver")
+    code = inner = soap.Code(soap.Value(f"soap:{first}"))
+    for subcode in codes[1:] if codes[0] in _STANDARD_CODES else codes:
+        inner.append(soap.Subcode(soap.Value(subcode)))
+        inner = inner[-1]
+    text = soap.Text(reason, {ns.qualified(ns.XML, "lang"): "en"})
+    return soap.Envelope(soap.Body(soap.Fault(code, soap.Reason(text)))), 400 if first == "Sender" else 500
 
 
 def _parse(posted: PostedRequest) -> Element:
     try:
         root, _ = attachments.split(posted.body, posted.content_type)
+        if charsets.is_labelled_utf8(root.data, root.content_type) and b"<!DOCTYPE" not in root.data:
+            with suppress(etree.XMLSyntaxError):  # nearly every request, and several times quicker
+                return etree.fromstring(root.data, _PARSER)
         return parse_document(root.data, root.content_type, huge=True)
     except CallError:
         raise MockFault("The request is not a whole MIME message.") from None

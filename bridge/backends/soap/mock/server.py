@@ -1,37 +1,27 @@
 """Serve the mock over HTTP on a loopback port."""
 
-import os
-import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
-from dataclasses import replace
+from contextlib import suppress
 from functools import cached_property
 from http import HTTPStatus
 from typing import Any, Self
 from urllib.parse import unquote
 
-from cheroot.server import Gateway, HTTPServer
+from cheroot.server import Gateway
 
-from bridge.backends.soap.corrections import corrected
 from bridge.backends.soap.mock.envelopes import MockFault, MockResponse, PostedRequest, fault, read_call
 from bridge.backends.soap.mock.fault_injection import FaultInjector, Handling
-from bridge.backends.soap.mock.published_wsdl import publish
+from bridge.backends.soap.mock.loopback import HOST, LoopbackServer
+from bridge.backends.soap.mock.published_wsdl import ServiceFiles, publish
+from bridge.backends.soap.mock.replayer import RecordedAnswers, Replayer
 from bridge.backends.soap.mock.responder import Responder
 from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.bindings import Definitions
-from bridge.backends.soap.wsdl.joint import join
-from bridge.backends.soap.wsdl.operations import read_each
-from bridge.backends.soap.wsdl.sources import Sources
-from bridge.errors import UsageError
 from bridge.settings import LimitSettings, Settings
 
-HOST = "127.0.0.1"
 BUSY = "SYSTEM BUSY"
-
-_FETCH_SECONDS = 20.0
-_THREADS = 96
 
 
 class MockServer:
@@ -39,7 +29,7 @@ class MockServer:
 
     def __init__(
         self,
-        wsdl: str | Sequence[str],
+        wsdl: str | Sequence[str] | ServiceFiles,
         *,
         port: int = 0,
         injector: FaultInjector | None = None,
@@ -47,23 +37,19 @@ class MockServer:
         settings: Settings | None = None,
         http: HttpClient | None = None,
         log: Callable[[str], None] = lambda _: None,
+        recorded: RecordedAnswers | None = None,
     ) -> None:
         """`settings` give the corrections and the chosen ports. `http` fetches the WSDLs, and is then closed.
 
-        `log` is given a line for each call, in its thread.
+        `log` is given a line for each call, in its thread. With `recorded`, no reply is made up.
         """
         settings = settings or Settings()
         self.limits = limits = limits or settings.limits
-        with closing(http or HttpClient(limits)) as client:
-            self._sources = Sources(client, limits, _FETCH_SECONDS)
-            pairs = read_each(wsdl, self._sources, settings)
-        self._wsdls = [documents for documents, _ in pairs]
-        joint = corrected(join([service for _, service in pairs]), settings)
-        self.contract = joint.contract
-        parts = [
-            replace(part, bindings={name: each for name, each in joint.bindings.items() if each.part == number})
-            for number, part in enumerate(joint.parts())
-        ]
+        if not isinstance(wsdl, ServiceFiles):
+            wsdl = ServiceFiles(wsdl, settings, http or HttpClient(limits), limits)
+        self._files, self._wsdls, parts = wsdl, wsdl.wsdls, wsdl.parts
+        self.contract = wsdl.service.contract
+        self._replayer = Replayer(parts, limits, recorded) if recorded else None
         self._responders = [
             Responder(part, {binding.envelope for binding in Definitions(documents).soap_bindings()}, limits)
             for documents, part in zip(self._wsdls, parts, strict=True)
@@ -92,9 +78,7 @@ class MockServer:
 
     def __enter__(self) -> Self:
         self._http = _HttpServer(self._port, self)
-        self._http.prepare()
-        self._port = int(self._http.bind_addr[1])
-        threading.Thread(target=self._http.serve, name="mock", daemon=True).start()
+        self._port = self._http.start_serving()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -127,6 +111,8 @@ class MockServer:
 
     def _answer(self, part: int, posted: PostedRequest) -> MockResponse:
         """At the first address, which --endpoint gives to all, the first WSDL that the call fits answers it."""
+        if self._replayer:
+            return self._replayer.answer(posted, part)
         if part or len(self._responders) == 1:
             return self._responders[part].answer(posted)
         parts = list(range(len(self._responders)))
@@ -142,32 +128,13 @@ class MockServer:
 
     @cached_property
     def _pages(self) -> dict[str, bytes]:
-        return publish(self._wsdls, self._sources, self.endpoints)
+        return publish(self._files, self.endpoints)
 
 
-class _HttpServer(HTTPServer):
-    keep_alive_conn_limit = 256
-    expiration_interval = 0.05  # also how soon it notices stop()
-
+class _HttpServer(LoopbackServer):
     def __init__(self, port: int, mock: MockServer) -> None:
-        super().__init__((HOST, port), _Gateway, minthreads=_THREADS)
+        super().__init__(port, _Gateway)
         self.mock = mock
-        self.request_queue_size = 256
-        self.timeout = 60
-        self.shutdown_timeout = 1
-
-    @staticmethod
-    def bind_socket(socket_: socket.socket, bind_addr: tuple[str, int]) -> socket.socket:
-        # cheroot leaves this off for port 0, and then the port that it was given cannot be taken again for a minute.
-        if os.name == "posix":
-            socket_.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            socket_.bind(bind_addr)
-        except OSError as error:
-            socket_.close()
-            cause = f"cannot listen on {HOST}:{bind_addr[1]} ({error.strerror})"
-            raise UsageError(f"{cause}: choose another --port, or 0 for a free one") from error
-        return socket_
 
 
 class _Gateway(Gateway):

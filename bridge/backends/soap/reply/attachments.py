@@ -79,6 +79,8 @@ def split(body: bytes, content_type: str, limits: LimitSettings | None = None) -
 
     Raises `ReplyTooLarge` if the others pass `limits`.
     """
+    if "boundary" not in content_type.lower() and not _FIRST_BOUNDARY.match(body):  # parsing the header is slow
+        return RootPart(body, content_type), []
     headers = Message()
     headers["Content-Type"] = content_type
     boundary = headers.get_boundary("").encode("latin-1", "replace")

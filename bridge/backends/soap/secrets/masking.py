@@ -54,7 +54,7 @@ class Masker:
         """A masked copy, or the very same object if it holds no secret."""
         if not self._patterns:
             return value
-        all_text = "\0".join(texts_in(value))
+        all_text = "\0".join(_texts(value))
         return value if self.mask_text(all_text) == all_text else self._masked_copy(value)
 
     def mask_bytes(self, data: bytes) -> bytes:
@@ -90,8 +90,7 @@ class Masker:
         return value if masked == str(value) else masked
 
 
-def texts_in(value: Json) -> Iterator[str]:
-    """Each key and value at any depth, as text."""
+def _texts(value: Json) -> Iterator[str]:
     stack = [value]
     while stack:
         item = stack.pop()

@@ -13,7 +13,7 @@ _SECRET = re.compile(
     r"|(?:api|access|app|application|auth|authentication|secret|private|licen[cs]e|developer|security|subscription)key$"
     r"|(?:api|access|app|auth|authentication|authorization|bearer|login|logon|refresh|security|sso|user|secret)token$"
     r"|(?:auth|authentication|login|logon|security|sso)(?:ticket|cookie)$"
-    r"|(?:sess|session)(?:id|key|token|ticket|guid|handle|cookie)$|^authorization$"
+    r"|(?:sess|session)(?:id|key|token|ticket|guid|handle|cookie)$|^authorization$|(?:secret|security)answer$"
 )
 _SHORT_SECRET = re.compile(r"(?:^| )(?:senha|parol|pw)$|^(?:(?:user|login|new|old|auth) )?(?:pass|pin)$")
 _TOKEN = re.compile(r"(?:token|key|ticket|session|signature|hash|cookie|^sid|^auth)$")

@@ -1,0 +1,1 @@
+"""Read the traffic that other tools have saved."""
