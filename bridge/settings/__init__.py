@@ -22,6 +22,7 @@ from bridge.settings.field_types import (
     resolve_path,
 )
 from bridge.settings.http import HttpSettings
+from bridge.settings.language_model import ModelSettings
 from bridge.settings.lines import SettingsText
 from bridge.settings.operations import OperationSettings, is_glob
 from bridge.settings.python import PythonSettings
@@ -126,6 +127,7 @@ class Settings(Section):
     http: HttpSettings = Field(default_factory=HttpSettings)
     audit: AuditSettings = Field(default_factory=AuditSettings)
     state: StateSettings = Field(default_factory=StateSettings)
+    model: ModelSettings | None = None
     _before_flags: "Settings | None" = PrivateAttr(default=None)
     _text: SettingsText | None = PrivateAttr(default=None)
 

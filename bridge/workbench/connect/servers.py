@@ -37,7 +37,8 @@ class Remote:
 
 def this_installation(*flags: str, settings: BaseModel | None = None) -> Local:
     """The command that runs `serve` with these flags from any folder. Paths among the flags must be absolute."""
-    sections = {name: section for name, section in settings or () if name != "http"}  # stdio needs no HTTP tokens
+    # stdio needs no HTTP tokens, and no server asks the model.
+    sections = {name: section for name, section in settings or () if name not in ("http", "model")}
     variables = tuple(dict.fromkeys(secret.env for secret in secrets_in(sections) if secret.env))
     scripts = sysconfig.get_path("scripts")
     # On Windows, `which` looks in the working folder first.
