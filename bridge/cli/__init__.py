@@ -19,6 +19,7 @@ _COMMANDS = {
     "call": "Call one tool, by the same path as an agent.",
     "writes": "See and settle the writes in the journal.",
     "onboard": "Turn a WSDL or a Python repository into a validated server.",
+    "explore": "Find out what a service's fields, codes and faults mean.",
     "connect": "Print or write the settings that an MCP client needs.",
     "mock": "Serve any WSDL with made-up or recorded replies, to rehearse on.",
     "record": "Save a client's calls through a relay, or import HAR files and SoapUI projects.",

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 from bridge.dictionary.entries import Exchange
 from bridge.errors import Json
-from bridge.workbench.recording.file import RecordedCall
+from bridge.workbench.recording.call import RecordedCall
 
 Path: TypeAlias = tuple[str, ...]
 """The keys that lead to a value. A list on the way adds no step."""
@@ -204,5 +204,7 @@ class Exploration:
     """All that were analysed, recorded ones included."""
     stopped: str | None = None
     """Why it ended before it ran out of things to try."""
+    has_failed: bool = False
+    """Whether the backend, and not the budget, ended it."""
     left_behind: Sequence[str] = ()
     """One sentence for each change that its writes made and did not undo."""

@@ -1,0 +1,61 @@
+"""Inputs that choose rows by a field: exactly, or by a part of its text."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from bridge.workbench.explore.analysis.observations import Observation, Value
+from bridge.workbench.explore.analysis.survey import Survey, Table
+from bridge.workbench.explore.findings import Place
+
+_CALLS_READ = 300
+
+
+@dataclass(frozen=True)
+class Filter:
+    input: Place
+    field: Place
+    is_search: bool
+    """Whether a part of the field's text matches too."""
+    gives_one: bool
+    """Whether each value gave one row."""
+    evidence: list[Observation]
+
+
+def find_filters(survey: Survey) -> dict[Place, Filter]:
+    """The filters by their input."""
+    filters = {}
+    for operation in survey.reads:
+        answered = survey.answered(operation)
+        for place in survey.inputs(operation):
+            calls = [each for each in answered if each.given.get(place)][:_CALLS_READ]
+            found = [each for table in survey.tables_of(operation) if (each := _filter(place, table, calls))]
+            if found:  # the top of a reply may repeat the request, which says less than its rows do
+                filters[place] = max(found, key=lambda each: len(each.field.path))
+    return filters
+
+
+def _filter(place: Place, table: Table, calls: list[Observation]) -> Filter | None:
+    calls = [each for each in calls if table.place in each.tables]
+    equal, partial = defaultdict[Place, list[Observation]](list), Counter[Place]()
+    for observation in calls:
+        value, rows = observation.given[place], observation.tables[table.place]
+        for field in rows[0].values:
+            if all(row.values.get(field) == value for row in rows):
+                equal[field].append(observation)
+            elif all(_is_part_of(value, row.values.get(field)) for row in rows):
+                partial[field] += 1
+    for field in sorted({**equal, **partial}, key=lambda field: -len(equal[field])):
+        if partial[field] and len(equal[field]) + partial[field] >= 0.5 * len(calls):
+            return Filter(place, field, True, False, equal[field])
+        matches = equal[field]
+        sizes = [len(each.tables[table.place]) for each in matches]
+        is_shown = len({each.given[place] for each in matches}) >= 2 or (
+            sum(sizes) >= 3 and len(table.counts[field]) > 2
+        )
+        if is_shown and len(matches) >= 0.9 * len(calls):
+            return Filter(place, field, False, max(sizes) == 1, matches)
+    return None
+
+
+def _is_part_of(part: Value, whole: Value | None) -> bool:
+    return isinstance(whole, str) and len(str(part)) > 1 and str(part).casefold() in whole.casefold()

@@ -1,0 +1,1 @@
+"""Chooses and makes the calls that explore a service."""

@@ -1,0 +1,1 @@
+"""What the order of calls shows about writes and faults. It makes no calls."""

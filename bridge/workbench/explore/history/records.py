@@ -1,0 +1,161 @@
+"""Follow each record through time: what it held before a write, and what had changed when it was next read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bridge.workbench.explore.analysis.links import Entity
+from bridge.workbench.explore.analysis.observations import Observation, Value
+from bridge.workbench.explore.analysis.structure import Structure
+from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.history.flows import Births
+
+
+class RecordId(NamedTuple):
+    entity: Entity
+    key: Value
+
+
+class Reading(NamedTuple):
+    value: Value | None
+    place: Place
+    read: Observation
+    writes_before: int
+
+
+@dataclass(frozen=True)
+class Change:
+    record: RecordId
+    field: Place
+    """The first place of its group."""
+    before: Reading
+    after: Reading
+
+
+@dataclass(eq=False)
+class WriteEvent:
+    write: Observation
+    named: dict[Place, RecordId]
+    arguments: list[tuple[Place, Value]]
+    """Its own, and those of the writes that built the draft that it names."""
+    records: dict[RecordId, dict[Place, Reading]]
+    """What those arguments name, and what that refers to, as far as it was read since its last write."""
+    missing: set[RecordId]
+    """The records among them that a read had not found."""
+    is_bare_draft: bool
+    """Whether it names a new record on which no other write has taken effect."""
+    changes: list[Change] = field(default_factory=list)
+    removed: dict[RecordId, Observation] = field(default_factory=dict)
+    """The records that were gone after it, each with the read that did not find it."""
+    was_checked: bool = False
+    """Whether a record was read both before and after it."""
+
+
+class History:
+    """A change is put down to a write only if no other took effect between the two reads."""
+
+    def __init__(self, known: Structure, births: list[Births]) -> None:
+        self._known = known
+        self._life_of = {write: life for each in births for life in each.lives.values() for write in life}
+        self._draft_inputs = {place: each for each in births for place in each.inputs}
+        self.events: dict[Observation, WriteEvent] = {}
+        self.restless: set[Place] = set()
+        """The fields that changed with no write between."""
+        self.first: dict[RecordId, dict[Place, Reading]] = {}
+        self.last: dict[RecordId, dict[Place, Reading]] = {}
+        self.gone: set[RecordId] = set()
+        """These three are about the last timeline, which holds the explorer's own calls if it made any."""
+        writes = set(known.survey.writes)
+        for timeline in known.survey.corpus.timelines:
+            self.first, self.last, self.gone = {}, {}, set()
+            self._applied: list[WriteEvent] = []
+            self._refused: list[WriteEvent] = []
+            self._last_write: dict[RecordId, int] = {}
+            for observation in timeline if any(each.operation in writes for each in timeline) else ():
+                if observation.operation in writes:
+                    self._write(observation)
+                else:
+                    self._read(observation)
+
+    def is_new(self, place: Place, value: Value) -> bool:
+        """Whether the value in this input is an id that an earlier write gave out."""
+        return place in self._draft_inputs and value in self._draft_inputs[place].lives
+
+    def _write(self, write: Observation) -> None:
+        life = self._life_of.get(write, [])
+        earlier = [each for each in life[: life.index(write)] if not each.failure] if life else []
+        arguments = [item for each in (write, *earlier) for item in each.given.items()]
+        ids = list(self._ids(arguments))
+        for record in list(ids):
+            ids += self._ids([(place, each.value) for place, each in self.last.get(record, {}).items() if each.value])
+        event = WriteEvent(
+            write,
+            {place: record for place, value in write.given.items() for record in self._ids([(place, value)])},
+            arguments,
+            {record: self._fresh(record) for record in ids},
+            self.gone & set(ids),
+            is_bare_draft=len(earlier) == 1,
+        )
+        self.events[write] = event
+        if write.failure:
+            self._refused.append(event)
+            return
+        self._applied.append(event)
+        self._refused = []
+        # Making a draft, or adding to one, is taken to leave the records that it refers to as they were.
+        subjects = [record for place, record in event.named.items() if not life or place in self._draft_inputs]
+        self._last_write |= dict.fromkeys(subjects, len(self._applied))
+
+    def _ids(self, values: list[tuple[Place, Value]]) -> Iterator[RecordId]:
+        entity_of = self._known.links.entity_of
+        return (RecordId(entity_of[place], value) for place, value in values if place in entity_of and value)
+
+    def _fresh(self, record: RecordId) -> dict[Place, Reading]:
+        since = self._last_write.get(record, 0)
+        return {place: each for place, each in self.last.get(record, {}).items() if each.writes_before >= since}
+
+    def _read(self, read: Observation) -> None:
+        known = self._known
+        for place, value in read.given.items():
+            entity = known.links.entity_of.get(place)
+            if entity and place in entity.lookups and not read.has_data and sum(map(bool, read.given.values())) == 1:
+                self._not_found(RecordId(entity, value), read)
+        for record, values in records_in(known, read):
+            self.gone.discard(record)
+            for place, held in values.items():
+                self._note(record, Reading(held, place, read, len(self._applied)))
+
+    def _not_found(self, record: RecordId, read: Observation) -> None:
+        readings = self.last.pop(record, {})
+        if readings and self._last_write.get(record) == len(self._applied):
+            self._applied[-1].removed[record] = read
+        self.gone.add(record)
+
+    def _note(self, record: RecordId, now: Reading) -> None:
+        place = self._known.groups.of(now.place)[0]
+        before = self.last.setdefault(record, {}).get(place)
+        self.last[record][place] = now
+        self.first.setdefault(record, {}).setdefault(place, now)
+        if not before:
+            return
+        between = now.writes_before - before.writes_before
+        suspects = self._applied[-1:] if between == 1 else self._refused if between == 0 else []
+        for event in suspects:
+            event.was_checked |= record in event.records
+        if before.value != now.value and len(suspects) == 1:
+            suspects[0].changes.append(Change(record, place, before, now))
+        elif before.value != now.value and not between:
+            self.restless.add(place)
+
+
+def records_in(known: Structure, read: Observation) -> Iterator[tuple[RecordId, dict[Place, Value | None]]]:
+    """The records that a reply shows, each with all the fields of its table."""
+    survey, entity_of = known.survey, known.links.entity_of
+    looked_up = [place for place in read.given if place in entity_of and place in entity_of[place].lookups]
+    for row in read.rows() if read.has_data else ():
+        keys = [place for place in row.values if place in entity_of and place in entity_of[place].keys]
+        keys = keys or (looked_up if not row.parent and len(read.tables) == 1 else [])
+        table = survey.tables.get(row.table)
+        if keys and table:
+            record = RecordId(entity_of[keys[0]], (read.given | row.values)[keys[0]])
+            yield record, {place: row.values.get(place) for place in table.counts if place in survey.table_of}

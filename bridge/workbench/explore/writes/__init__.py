@@ -1,0 +1,1 @@
+"""Chooses and makes the writes that explore a test system."""
