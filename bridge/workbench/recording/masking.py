@@ -11,7 +11,7 @@ from typing import TypeAlias
 from cachetools import LRUCache
 
 from bridge.backends.soap.secrets.masking import MASK, SHORT_SECRET, Masker
-from bridge.backends.soap.secrets.names import logs_in, names_an_account, role_of
+from bridge.backends.soap.secrets.names import logs_in, mentions_a_session, names_an_account, role_of
 from bridge.contract import keys
 from bridge.errors import Json
 from bridge.json_values import leaves
@@ -58,7 +58,10 @@ class CallMasker:
         is_login = call.operation == self._known.login or logs_in(call.operation)
         if is_login and MASK not in _flattened(arguments)[1]:
             found += _unnamed_passwords(arguments)
-        if is_login or (arguments != call.arguments and _holds_only_credentials(arguments)):
+        may_log_in = arguments != call.arguments or mentions_a_session(call.operation)
+        if is_login or (may_log_in and _trades_credentials(arguments, call)):
+            fields = (path.rpartition(".")[2] for path, _ in leaves(call.result))
+            is_login = is_login or any(map(mentions_a_session, (call.operation, *fields)))
             found += self._session_tokens(call, is_login)
         fault = call.fault
         failure = fault and [fault.code, fault.text, list(fault.parents), fault.detail]
@@ -100,7 +103,7 @@ class CallMasker:
                 shortest = 4 if len(values) == 1 else SHORT_SECRET
                 if len(text) >= (shortest if has_digit else _LONG_TOKEN):
                     yield text
-            elif has_digit and len(text) >= _LONG_TOKEN:
+            elif len(text) >= _LONG_TOKEN and (has_digit or len(values) == 1):
                 yield text
 
     def _mask_values(self, parts: Json, texts: list[str], found: list[str]) -> Json:
@@ -150,7 +153,8 @@ def _mask_named(value: Json, found: list[str], *, in_login: bool = False) -> Jso
     copy = {}
     for key, item in value.items():
         role = role_of(_label(value) if key in ("value", "Value") else key)
-        is_secret = role == "secret" or (in_login and (role == "token" or (role == "login" and _is_long(item))))
+        may_be_session = (in_login and role == "login") or key.lower() in ("session", "sid")
+        is_secret = role == "secret" or (in_login and role == "token") or (may_be_session and _is_long(item))
         if not isinstance(item, (dict, list)):
             copy[key] = _mask_all(item, found) if is_secret else item
         elif is_secret and not _has_fields(item):
@@ -163,7 +167,7 @@ def _mask_named(value: Json, found: list[str], *, in_login: bool = False) -> Jso
 
 def _is_long(value: Json) -> bool:
     """Tells a session in a header called `Auth` from the user name in a field called `login`."""
-    return isinstance(value, str) and len(value) >= _LONG_TOKEN and "@" not in value
+    return isinstance(value, str) and len(value) >= _LONG_TOKEN and not _NOT_A_TOKEN.search(value)
 
 
 def _label(pair: dict[str, Json]) -> str:
@@ -204,10 +208,15 @@ def _unnamed_passwords(arguments: Json) -> list[str]:
     return [value for path, value in texts if not names_an_account(path.rpartition(".")[2])]
 
 
-def _holds_only_credentials(masked: Json) -> bool:
+def _trades_credentials(masked: Json, call: RecordedCall) -> bool:
+    """Whether the request gives nothing but an account and its secret, and the reply holds no rows."""
     given = [(path, value) for path, value in leaves(masked) if not path.startswith(keys.HEADERS)]
     others = [path.rpartition(".")[2] for path, value in given if value != MASK]
-    return len(others) < len(given) and all(map(names_an_account, others))
+    return (
+        (len(others) < len(given) or mentions_a_session(call.operation))
+        and all(map(names_an_account, others))
+        and not any("[]" in path for path, _ in leaves(call.result, max_items=1))
+    )
 
 
 def _may_hold_names(text: str) -> bool:

@@ -92,6 +92,31 @@ def test_a_session_inside_a_document_that_a_login_gives_is_masked():
     assert (calls[0].result, calls[1].arguments) == (MASK, {"P1": MASK})
 
 
+@pytest.mark.parametrize(
+    ("operation", "arguments", "field"),
+    [("ZX01", {"user": "ann", "pwd": "x"}, "token"), ("OpenSession", {"pwd": "x"}, "R1"), ("GetToken", {}, "R1")],
+)
+def test_a_short_session_is_known_by_the_name_of_its_field_or_operation(operation, arguments, field):
+    assert masked(RecordedCall(operation, arguments, {field: "abc123XYZ"}))[0].result == {field: MASK}
+
+
+def test_a_session_is_masked_though_its_login_was_not_recorded():
+    [call] = masked(RecordedCall("Get", {"session": SESSION, "id": 7}, {"session": "Morning talks, room 2"}))
+    assert (call.arguments["session"], call.result) == (MASK, {"session": "Morning talks, room 2"})
+
+
+@pytest.mark.parametrize(
+    ("operation", "arguments", "result"),
+    [
+        ("ListAll", {"password": PASSWORD}, {"row": [{"id": 1}], "token": SESSION}),
+        ("GetTicket", {"password": PASSWORD, "id": 7}, {"ticket": SESSION}),
+        ("GetLoginHistory", {"id": 7}, {"guid": SESSION}),
+    ],
+)
+def test_what_only_looks_like_a_login_keeps_its_reply(operation, arguments, result):
+    assert masked(RecordedCall(operation, arguments, result))[0].result == result
+
+
 def test_a_read_that_carries_the_password_keeps_its_reply():
     [call] = masked(RecordedCall("GetOrder", {"user": "ann", "password": PASSWORD, "id": 7}, {"guid": SESSION}))
     assert call.result == {"guid": SESSION}

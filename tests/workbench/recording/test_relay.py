@@ -7,6 +7,7 @@ import socket
 import ssl
 import subprocess
 import sys
+import threading
 import zlib
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
@@ -157,6 +158,24 @@ def test_a_time_out_applies_only_if_one_is_set(rig, tmp_path):
     rig.start(lambda peer: peer.hang(), backend={"timeout": 0.2})
     assert rig.send().status == 504
     assert Relay(shop_settings(tmp_path), rig.out).upstream.timeout.read == 3600
+
+
+def test_a_call_that_outlasts_the_relay_is_counted(rig, tmp_path, monkeypatch):
+    monkeypatch.setattr("bridge.workbench.recording.relay.server.GRACE_SECONDS", 0)
+    arrived = threading.Event()
+    backend = rig.enter_context(RawServer(lambda peer: (peer.read_request(), arrived.set(), peer.hang())))
+    with Relay(shop_settings(tmp_path, backend={"endpoint": backend.url}), rig.out) as relay:
+        client = rig.enter_context(closing(HTTPConnection(urlsplit(relay.endpoints[0]).netloc)))
+        client.request("POST", "/", GET)
+        assert arrived.wait(30)
+    assert list(relay.tally.skipped) == ["it was under way when the relay stopped, and may have been carried out"]
+
+
+def test_no_target_leads_to_another_host_than_the_backends(rig):
+    rig.start(answering(reply()))
+    other = rig.enter_context(RawServer(answering(reply())))
+    rig.send_raw(b"OPTIONS @127.0.0.1:%d/ HTTP/1.1\r\n\r\n" % other.port)
+    assert (len(rig.backend.requests), other.requests) == (1, [])
 
 
 def test_half_a_request_is_never_passed_on(rig):

@@ -26,6 +26,7 @@ _ACCOUNT = re.compile(
     r"^(?:user|usr|uid|login|logon|account|e?mail|company|client|tenant|domain|org|lang|locale|app|source|entity|version)"
 )
 _LOGS_IN = re.compile(r"(?:^| )(?:log ?[io]n|sign ?[io]n|authenticate)(?: |$)|^(?:auth|authentication|connect)$")
+_SESSION = re.compile(r"(?:^| )(?:session|token|ticket|auth|sid)$")
 _ABOUT_LOGINS = re.compile(
     r"\b(?:get|list|find|search|query|is|has|last|history|count|report|failed|attempts?|status|create|update|delete|by)\b"
 )
@@ -54,6 +55,12 @@ def names_an_account(name: str) -> bool:
 def logs_in(operation: str) -> bool:
     words = _words(operation)
     return bool(_LOGS_IN.search(words)) and not _ABOUT_LOGINS.search(words)
+
+
+@lru_cache(maxsize=4096)
+def mentions_a_session(name: str) -> bool:
+    """As `OpenSession` and `token` do. That alone says little: a course has sessions too, and a help desk tickets."""
+    return bool(_SESSION.search(_words(name))) and role_of(name) != "paging"
 
 
 def _words(name: str) -> str:

@@ -13,6 +13,7 @@ from bridge.workbench.recording.traffic import HttpMessage, RawExchange, Skipped
 NOT_A_SOURCE = "this is not a recording, a HAR file or a SoapUI project"
 
 _CHARSET = re.compile(r""";\s*charset\s*=\s*["']?[\w.:-]*["']?""", re.IGNORECASE)
+_STATUS = re.compile(r"[1-9][0-9]{2}(?:\.0)?")
 _DECLARATION = re.compile(r"\ufeff?\s*<\?xml[^>]{0,200}>")
 
 
@@ -72,12 +73,10 @@ def _exchange(entry: Json) -> RawExchange:
     if not posted.get("text"):
         raise Skipped("the request is not SOAP" if posted.get("params") else "the request's body was not saved")
     status = response.get("status")
-    if isinstance(status, str) and re.fullmatch(r"[0-9]{3}", status):
-        status = int(status)
-    if not isinstance(status, int) or not 100 <= status <= 999:
+    if not _STATUS.fullmatch(str(status)):
         raise Skipped("the request got no reply")
     sent, received = _message(request, posted), _message(response, _object(response, "content"))
-    return RawExchange(sent, received, status, str(request.get("url", "")))
+    return RawExchange(sent, received, int(str(status)[:3]), str(request.get("url", "")))
 
 
 def _message(message: dict[str, Json], content: dict[str, Json]) -> HttpMessage:

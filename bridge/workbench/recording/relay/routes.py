@@ -53,6 +53,7 @@ class Routes:
     def url_for(self, target: str) -> str:
         """Where a request goes. Any path that no port has is taken for one on the first port's host."""
         path, mark, query = target.partition("?")
+        path = path if path.startswith("/") else f"/{path}"  # or it would run on into the host's name
         first = self._addresses[self.paths[0]]
         address = self._addresses.get(path, first if path == "/" else f"{split_url(first)[0]}{path}")
         return address.partition("?")[0] + mark + query if query else address

@@ -47,6 +47,7 @@ class Relay:
         self._port = port
         self.tally = Tally()
         self._open_recorder = partial(Recorder, out, files, settings, self.tally, log)
+        self.under_way: set[object] = set()
         self._pages: dict[str, bytes] = {}
         self.routes = Routes(files, settings)
         self.upstream = Upstream(settings, files.service.local_addresses)
@@ -86,7 +87,11 @@ class Relay:
     def _stop(self) -> None:
         stopping = threading.Thread(target=self._http.stop, daemon=True)
         stopping.start()
-        stopping.join(GRACE_SECONDS)
+        try:
+            stopping.join(GRACE_SECONDS)
+        finally:  # a second Ctrl-C ends the wait
+            for _ in range(len(self.under_way)):
+                self.recorder.skip("it was under way when the relay stopped, and may have been carried out")
 
 
 class _Request(HTTPRequest):
@@ -144,6 +149,7 @@ class _Gateway(Gateway):
         if page:
             self._answer("200 OK", "text/xml; charset=utf-8", page)
             return
+        relay.under_way.add(self)
         try:
             self._relay(relay, target)
         except _BrokenRequest:
@@ -153,6 +159,8 @@ class _Gateway(Gateway):
             relay.recorder.skip(str(error).rstrip("."))
             doubt = "" if isinstance(error, NotSent) else " The backend may have carried the call out."
             self._fail("504 Gateway Timeout" if isinstance(error, TimedOut) else "502 Bad Gateway", f"{error}{doubt}")
+        finally:
+            relay.under_way.discard(self)
 
     def _relay(self, relay: Relay, target: str) -> None:
         request, url = self.req, relay.routes.url_for(target)
