@@ -22,6 +22,7 @@ from bridge.settings import Settings
 from bridge.settings.rate import parse_rate
 from bridge.wiring import open_backend
 from bridge.workbench.explore.findings import Exploration
+from bridge.workbench.explore.naming import describe_request, propose_names
 from bridge.workbench.explore.output.write import write_outputs
 from bridge.workbench.explore.plan import Plan, plan_for
 from bridge.workbench.explore.run import DEFAULT_CALLS, ExploreOptions, explore, require_work
@@ -71,13 +72,20 @@ def command(
     plan = plan_for(contract, access, test_system)
     require_work(plan, options)
     lines = list(_plan_lines(plan, endpoint, settings, options))
+    for_the_model = describe_request(settings.model) if settings.model else None
+    lines += filter(None, [for_the_model])
     if dry_run:
-        data = {"endpoint": endpoint, "calls": calls, **asdict(plan)}
+        data = {"endpoint": endpoint, "calls": calls, **asdict(plan), "model": for_the_model}
         click.echo(json.dumps(data) if as_json else escape_controls("\n".join([*lines, "Nothing was called."])))
         return
     log_line("\n".join(lines))
     found, exit_code = _run(settings, options)
-    notes = write_outputs(out, contract, access, found, None)
+    guesses = (
+        propose_names(settings.model, contract, found.discoveries)
+        if settings.model and exit_code != _INTERRUPTED
+        else None
+    )
+    notes = [*(guesses.warnings if guesses else ()), *write_outputs(out, contract, access, found, guesses)]
     click.echo(
         json.dumps(_summary(found, out, notes)) if as_json else escape_controls("\n".join(_lines(found, out, notes)))
     )

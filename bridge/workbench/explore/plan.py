@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from bridge.backends.soap.secrets.names import role_of
 from bridge.contract.field_paths import outline
 from bridge.contract.model import Contract, Scalar
 from bridge.contract.permissions import Access
-from bridge.workbench.recording.masking import mask_named
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,6 @@ def plan_for(contract: Contract, access: Mapping[str, Access], test_system: bool
 
 def _secret_input(contract: Contract, operation: str) -> str | None:
     for path, member in outline(contract, contract.operations[operation].input):
-        secrets: list[str] = []
-        mask_named({member.key: "any text"}, secrets)
-        if secrets and isinstance(contract.types[member.type], Scalar):
+        if role_of(member.key) == "secret" and isinstance(contract.types[member.type], Scalar):
             return path
     return None
