@@ -104,7 +104,7 @@ class CallLog:
         self._writer = None
 
     def _request(self, operation: str, arguments: dict[str, Json]) -> str:
-        return json.dumps([operation, self._masker.mask_request(operation, arguments)], sort_keys=True)
+        return json.dumps([operation, self._masker.mask_fields(operation, arguments)], sort_keys=True)
 
     def _start_afresh(self, backend: str) -> None:
         if not self._run.finished:
