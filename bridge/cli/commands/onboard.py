@@ -37,6 +37,10 @@ _PROBLEMS_SHOWN = 10
 @click.option("--methods", is_flag=True, help="Also offer methods of Python classes that need no arguments.")
 @click.option("--generate-only", is_flag=True, help="Write the files, and call nothing.")
 @click.option("--target", type=click.Choice(["hf"]), help="Also write the files of a Hugging Face Space.")
+@click.option("--explore/--no-explore", default=None, help="Explore what is opened, and make the toolset from that.")
+@click.option("--calls", type=click.IntRange(0), metavar="N", help="The most that exploring sends.  [default: 500]")
+@click.option("--test-system", is_flag=True, help="Let exploring make the writes that are opened.")
+@click.option("--recording", "recordings", type=PATH, multiple=True, metavar="FILE", help="Explore from this too.")
 @json_flag
 def command(as_json: bool, **given: Any) -> None:
     """Turn SOURCE into a validated MCP server in DIR, with a report and deployment files. Exits with 1 if that fails.
@@ -64,6 +68,9 @@ class _ProgressDisplay:
 
     def calling(self, operation: str, number: int, total: int) -> None:
         self.spinner.update(Text(escape_controls(f"{STAGES[self._done]}: read {number:,} of {total:,}, {operation}")))
+
+    def exploring(self, calls: int, activity: str) -> None:
+        self.spinner.update(Text(escape_controls(f"{STAGES[self._done]}: exploring, call {calls:,}, {activity}")))
 
     def ended(self, stage: Stage) -> None:
         summary = {"done": stage.summary, "skipped": "skipped", "failed": "failed"}[stage.status]

@@ -1,20 +1,25 @@
 """The interface between the onboarding pipeline and each kind of backend, and the data that they exchange."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
 from bridge.contract.model import Contract
 from bridge.contract.permissions import Access
 from bridge.errors import Json
 from bridge.settings import Settings
+from bridge.workbench.explore.findings import Exploration
+from bridge.workbench.explore.guesses import Guesses
 from bridge.workbench.generation.folder import OutputFolder
 from bridge.workbench.rehearsal.mcp_client import Driver
 
 Opened: TypeAlias = Mapping[str, Access]
 Results: TypeAlias = Mapping[str, Json]
 """For each read that has answered, its `result`."""
+Serve: TypeAlias = Callable[[Path], AbstractAsyncContextManager[Driver]]
+"""Runs the server on the real backend, with the toolset at this path."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +39,13 @@ class OnboardJob:
     """An empty folder that lasts for this run."""
     python: str | None = None
     methods: bool = False
+    explores: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Explored:
+    exploration: Exploration
+    guesses: Guesses | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,3 +197,9 @@ class BackendKind(Protocol):
         """Further tests, while the server is running on its final settings."""
 
     def image(self) -> Image: ...
+
+
+@runtime_checkable
+class ExplorableKind(BackendKind, Protocol):
+    def use_findings(self, explored: Explored, serve: Serve) -> None:
+        """From now on, make its files, repairs and proposed rules from what exploring found."""

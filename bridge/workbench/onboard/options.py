@@ -46,6 +46,12 @@ class OnboardOptions:
     methods: bool = False
     generate_only: bool = False
     target: str | None = None
+    explore: bool | None = None
+    """None for what the last run did."""
+    calls: int | None = None
+    test_system: bool = False
+    """Not remembered for later runs, since the endpoint may have changed."""
+    recordings: Sequence[Path] = ()
 
 
 def source_locations(options: OnboardOptions) -> list[str]:

@@ -22,7 +22,9 @@ from bridge.settings.lines import SettingsText
 from bridge.settings.rate import parse_rate
 from bridge.store.state import state_folder
 from bridge.workbench.generation.folder import OutputFolder
-from bridge.workbench.onboard.backend_kind import Analysis, BackendKind, Check, OnboardJob, ProposedRule
+from bridge.workbench.onboard.backend_kind import Analysis, BackendKind, Check, ExplorableKind, OnboardJob, ProposedRule
+from bridge.workbench.onboard.explored.exploring import Exploring
+from bridge.workbench.onboard.explored.link_map import LinkMap, link_map
 from bridge.workbench.onboard.mistakes import require_matching_globs, require_servable_settings, require_valid_examples
 from bridge.workbench.onboard.opened_operations import OpenedOperations
 from bridge.workbench.onboard.options import OnboardOptions, chosen_settings, load_user_trials, source_locations
@@ -30,6 +32,7 @@ from bridge.workbench.onboard.output.deployment import write_deployment
 from bridge.workbench.onboard.output.new_settings import as_toml
 from bridge.workbench.onboard.output.report import (
     STAGES,
+    ExplorationReport,
     OperationReport,
     Progress,
     Report,
@@ -52,6 +55,8 @@ _GIT_URL = re.compile(
 
 class StageListener(Protocol):
     def calling(self, operation: str, number: int, total: int) -> None: ...
+
+    def exploring(self, calls: int, activity: str) -> None: ...
 
     def ended(self, stage: Stage) -> None: ...
 
@@ -98,8 +103,14 @@ class _Run:
         self._user_trials = load_user_trials(self._examples) if self._examples else {}
         python, methods = options.python or folder.recall("python"), options.methods or bool(folder.recall("methods"))
         settings = self._with_lines(self._file.preview(self._file.last_backend() | chosen))
-        self._job = OnboardJob(sources, folder, settings, chosen, self._file.in_file, scratch, python, methods)
+        self._exploring = Exploring(options, folder)
+        explores = self._exploring.is_wanted
+        self._job = OnboardJob(
+            sources, folder, settings, chosen, self._file.in_file, scratch, python, methods, explores
+        )
         self._kind = kind(self._job)
+        if explores and not isinstance(self._kind, ExplorableKind):
+            raise UsageError("--explore is for a WSDL, and this source is a Python repository: leave it out")
         if folder.recall("kind") not in (None, self._kind.label):
             raise UsageError(f"{options.out} holds another kind of backend: give another --out")
         if options.state and not options.generate_only:  # now, so that a bad one is a usage error, not a failed run
@@ -111,6 +122,7 @@ class _Run:
         self._validation: Validation | None = None
         self._rehearsed: Mapping[str, str | None] = {}
         self._backend_notes: Sequence[str] = ()
+        self._map: LinkMap | None = None
 
     def run_stages(self) -> Report:
         report, folder = self._report, self._folder
@@ -177,6 +189,7 @@ class _Run:
         examples = str(self._examples) if self._examples else None
         folder.remember(kind=kind.label, chosen=nest(self._chosen), examples=examples)
         folder.remember(python=self._job.python, methods=self._job.methods)
+        self._exploring.remember()
         operations.prepare(flatten(environment.settings), self._chosen)
         self._backend_notes = kind.generate(operations.opened, {})
         operations.save()
@@ -190,6 +203,9 @@ class _Run:
         """The stages run and review, which decide the report's status."""
         report = self._report
         if self._options.generate_only:
+            if self._job.explores:
+                asyncio.run(self._explore(operations))
+                self._backend_notes = self._kind.generate(operations.opened, {})
             self._end_stage("--generate-only", "skipped")
             self._end_stage("--generate-only", "skipped")
             report.status, report.reason = "generated", "Nothing was called, as --generate-only asks."
@@ -220,7 +236,9 @@ class _Run:
             passed = sum(not failure for failure in self._rehearsed.values())
             on_the_mock = f"; {passed} of {len(self._rehearsed)} others passed on the mock" if self._rehearsed else ""
             failed_at_first = len(validation.failing(reads)) + len(validation.suspected(reads))
-            self._end_stage(f"{len(reads) - failed_at_first} of {counted(len(reads), 'read')} succeeded{on_the_mock}")
+            summary = f"{len(reads) - failed_at_first} of {counted(len(reads), 'read')} succeeded{on_the_mock}"
+            # Only now, since the trial calls stop at a refused login, and hundreds more could lock the account.
+            self._end_stage(f"{summary}; {await self._explore(operations)}" if self._job.explores else summary)
             await validation.repair(server, reads)
             repaired = max(0, failed_at_first - len(validation.failing(reads)) - len(validation.suspected(reads)))
             while operations.leave_out(self._failures(operations, validation)) and operations.reads:
@@ -230,6 +248,16 @@ class _Run:
             self._backend_notes = kind.generate(operations.opened, validation.results)
             await self._run_checks(server, operations)
         self._end_stage(f"{repaired} repaired, {len(operations.left_out)} left out")
+
+    async def _explore(self, operations: OpenedOperations) -> str:
+        """Explore, and sum it up in a clause."""
+        assert isinstance(self._kind, ExplorableKind)
+        explored = await self._exploring.run(operations, self._listener.exploring if self._listener else None)
+        self._kind.use_findings(explored, lambda toolset: drive(*self._serve_flags(operations.settings, toolset)))
+        self._report.exploration = ExplorationReport.of(explored.exploration)
+        self._map = link_map(operations.contract, operations.opened, explored)
+        found, calls = len(explored.exploration.discoveries.findings), explored.exploration.calls
+        return f"{counted(found, 'finding')} after {counted(calls, 'call')} of exploring"
 
     def _failures(self, operations: OpenedOperations, validation: Validation) -> dict[str, str]:
         failures = {name: validation.statuses[name].reason for name in validation.failing(operations.reads)}
@@ -246,13 +274,13 @@ class _Run:
                 detail = f"It offers {counted(len(curated.tools), 'tool')}. None was called: `check` does that."
             self._report.checks.append(Check("Your toolset loads", True, detail))
 
-    def _serve_flags(self, settings: Settings) -> list[str]:
-        """The flags for the server under test. A toolset would hide the operations, so it is turned off."""
+    def _serve_flags(self, settings: Settings, toolset: Path | None = None) -> list[str]:
+        """The flags for the server under test. The user's toolset would hide the operations, so it is turned off."""
         file = self._file.path
-        if settings.tools.toolset:
-            plain = given_values(settings.but("tools", toolset=None, approve=[]))
-            file = self._scratch / "plain.toml"
-            file.write_text(as_toml(nest(plain)), "utf-8")
+        if settings.tools.toolset or toolset:
+            values = given_values(settings.but("tools", toolset=str(toolset) if toolset else None, approve=[]))
+            file = self._scratch / ("starter.toml" if toolset else "plain.toml")
+            file.write_text(as_toml(nest(values)), "utf-8")
         return ["--config", str(file), *self._state_flag()]
 
     def _state_flag(self) -> list[str]:
@@ -278,12 +306,13 @@ class _Run:
             report.notes.append(f"Your examples are used only for opened reads, and so not for {', '.join(unused)}.")
         if self._validation and self._validation.backend_was_busy:
             report.notes.append("The backend said that it was busy. Find its ceiling with `legacy-bridge calibrate`.")
-        report.notes += folder.notes()
+        report.notes += [*self._exploring.notes, *folder.notes()]
         self._end_stage(
             "report.html, report.json, Dockerfile, compose.yaml" if settings else "report.html, report.json"
         )
-        folder.replace("report.html", report_page(report, self._file.path, settings))
-        folder.replace("report.json", report.to_json())
+        page, private = report_page(report, self._file.path, settings, self._map), report.exploration is not None
+        folder.replace("report.html", page, private=private)
+        folder.replace("report.json", report.to_json(), private=private)
 
     def _suspicions(self, operations: OpenedOperations) -> list[str]:
         suspected = self._validation.suspected(operations.reads) if self._validation else {}

@@ -48,7 +48,7 @@ class Layouts:
         self._contract = contract
         found = [place for finding in discoveries.findings for place in finding.places]
         for finding in discoveries.findings:
-            found += _further_places(finding)
+            found += further_places(finding)
         self._found = {above for place in found for above in _down_to(place)}
         self._seen_keys: dict[Place, dict[str, None]] = defaultdict(dict)
         for place in (*(place for column in discoveries.columns for place in column), *found):
@@ -128,7 +128,7 @@ def _down_to(place: Place) -> list[Place]:
     return [place._replace(path=place.path[:length]) for length in range(len(place.path) + 1)]
 
 
-def _further_places(finding: object) -> list[Place]:
+def further_places(finding: object) -> list[Place]:
     """What a finding names beside its `places`."""
     places: list[Place | None] = []
     if isinstance(finding, PagingFinding):

@@ -9,13 +9,13 @@ from bridge.workbench.explore.findings import Discoveries, FaultFinding, Finding
 
 
 class Probes:
-    def __init__(self, discoveries: Discoveries, operations: Container[str], reads: Container[str]) -> None:
-        """A probe that calls anything but `operations` is left out."""
+    def __init__(self, discoveries: Discoveries, opened: Container[str], reads: Container[str]) -> None:
+        """A probe that calls a closed operation is left out: it could not be run, and agents read the page."""
         self._discoveries, self._reads = discoveries, reads
         self._by_finding: dict[int, Probe] = {}
         names = set[str]()
         for finding in discoveries.findings:
-            if finding.probe and all(exchange.operation in operations for exchange in finding.probe):
+            if finding.probe and all(exchange.operation in opened for exchange in finding.probe):
                 name = _name(finding)
                 name = f"{name}, {len(names)}" if name in names else name
                 names.add(name)

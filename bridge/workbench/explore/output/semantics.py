@@ -23,7 +23,7 @@ from bridge.workbench.explore.findings import (
 from bridge.workbench.explore.guesses import Guesses
 from bridge.workbench.explore.output.faults import Faults
 from bridge.workbench.explore.output.fields import Fields, guess_sentence
-from bridge.workbench.explore.output.layout import Layout, Layouts, Slot, all_slots
+from bridge.workbench.explore.output.layout import Layout, Layouts, Slot, all_slots, further_places
 from bridge.workbench.explore.output.paging import (
     first_position,
     is_declarable,
@@ -40,8 +40,20 @@ _INTRODUCTION = (
     "Recovered from how the service behaves. Names such as `id_1` and `amount_2` say only what kind of value was "
     "found, and one name stands for one value wherever it occurs."
 )
-_TAKEN_NAMES = ("about", "dataclass", "datetime", "dictionary", "probes", "pydantic", "semantics", "toolset", "i", "o")
-_BUILT_INS = ("bool", "float", "int", "len", "list")
+_TAKEN_NAMES = (
+    "about",
+    "dataclass",
+    "datetime",
+    "dictionary",
+    "listing",
+    "probes",
+    "pydantic",
+    "semantics",
+    "toolset",
+    "i",
+    "o",
+)
+_BUILT_INS = ("bool", "float", "int", "len", "list", "object", "vars")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,27 +76,20 @@ class Semantics:
 
 
 def describe(
-    contract: Contract,
-    access: Mapping[str, Access],
-    discoveries: Discoveries,
-    guesses: Guesses | None,
-    operations: Collection[str],
+    contract: Contract, access: Mapping[str, Access], discoveries: Discoveries, guesses: Guesses | None
 ) -> Semantics:
-    """A dictionary of `operations`. One that is not opened as a read is declared to write."""
-    return _Builder(contract, access, discoveries, guesses or Guesses(), operations).build()
+    """Covers the operations that are opened, or that a recording shows. One that is no opened read is a write."""
+    return _Builder(contract, access, discoveries, guesses or Guesses()).build()
 
 
 class _Builder:
     def __init__(
-        self,
-        contract: Contract,
-        access: Mapping[str, Access],
-        discoveries: Discoveries,
-        guesses: Guesses,
-        operations: Collection[str],
+        self, contract: Contract, access: Mapping[str, Access], discoveries: Discoveries, guesses: Guesses
     ) -> None:
         self._contract, self._access, self._discoveries, self._guesses = contract, access, discoveries, guesses
-        self._operations = [name for name in contract.operations if name in operations]
+        shown = {*discoveries.examples, *(place.operation for each in discoveries.findings for place in each.places)}
+        shown |= {place.operation for each in discoveries.findings for place in further_places(each)}
+        self._operations = [name for name in contract.operations if name in access or name in shown]
         self._reads = {name for name in access if access[name] == "read"}
         self._sequences = [each for each in discoveries.findings if isinstance(each, SequenceFinding)]
         layouts = Layouts(contract, discoveries)
@@ -97,7 +102,7 @@ class _Builder:
             and (name := each.rows.operation) in self._reads & self._takes.keys()
             and is_declarable(each, self._takes[name].slots, self._gives[name].slots)
         }
-        self._probes = Probes(discoveries, operations, self._reads)
+        self._probes = Probes(discoveries, access, self._reads)
         self._fields = Fields(discoveries, guesses, self._probes, self._named_slots())
         self._faults = Faults(discoveries, self._reads, self._fields, self._probes)
 

@@ -1,7 +1,7 @@
 """Write a generated dictionary as the source of `semantics.py`."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from bridge.dictionary.entries import FaultCode, Field, Probe, Procedure
@@ -28,7 +28,14 @@ Give the fields their real names and the codes their words: your edits are kept.
 
 def semantics_source(semantics: Semantics) -> str:
     writer = SourceWriter(semantics)
-    return module(_SUMMARY, writer.bridge_import(), writer.body)
+    return module(_SUMMARY, bridge_import(writer.classes), writer.body)
+
+
+def bridge_import(names: Collection[str]) -> str:
+    ordered = sorted(names, key=str.lower)
+    one_line = f"from bridge import {', '.join(ordered)}"
+    lines = "".join(f"    {name},\n" for name in ordered)
+    return one_line if len(one_line) <= WIDTH - len("  # noqa: F401") else f"from bridge import (\n{lines})"
 
 
 class SourceWriter:
@@ -42,18 +49,13 @@ class SourceWriter:
         self._names = UniqueNames("dictionary", "probes", "i", "o", *(each.name for each in operations))
         self._constants: dict[int, str] = {}
         self._sections: dict[type, list[str]] = {Probe: [], Field: [], FaultCode: [], Procedure: []}
-        self._classes: set[str] = set()
+        self.classes: set[str] = set()
         dictionary = source(self._node(semantics.dictionary), "DICTIONARY = ")
         sections = [("\n" if kind is Field else "\n\n").join(lines) for kind, lines in self._sections.items()]
         self.body = "\n\n".join(filter(None, [*sections, dictionary]))
 
     def constant(self, entry: Field | FaultCode | Procedure) -> str:
         return self._constants[id(entry)]
-
-    def bridge_import(self, *others: str) -> str:
-        names = sorted({*self._classes, *others}, key=str.lower)
-        one_line = f"from bridge import {', '.join(names)}"
-        return one_line if len(one_line) <= WIDTH else source(call("from bridge import ", *map(RawSource, names)))
 
     def _node(self, value: Any) -> Node:
         if isinstance(value, Probe) and self._probes_from:
@@ -80,7 +82,7 @@ class SourceWriter:
 
     def _constructor(self, entry: Any) -> Node:
         """The call that makes the entry, without the arguments that have their default."""
-        self._classes.add(type(entry).__name__)
+        self.classes.add(type(entry).__name__)
         arguments: list[tuple[Node | None, Node]] = []
         for position, each in enumerate(dataclasses.fields(entry)):
             value = getattr(entry, each.name)

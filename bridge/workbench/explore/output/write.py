@@ -18,11 +18,10 @@ def write_outputs(
 ) -> list[str]:
     """Write `semantics.py`, `dictionary.md` and `questions.md` for their owner only, and return notes.
 
-    They cover the operations that are opened, or that a recording shows. An edited file is kept. Raises `UsageError`.
+    An edited file is kept. Raises `UsageError`.
     """
     discoveries = exploration.discoveries
-    shown = {place.operation for finding in discoveries.findings for place in finding.places}
-    semantics = describe(contract, access, discoveries, guesses, {*access, *discoveries.examples, *shown})
+    semantics = describe(contract, access, discoveries, guesses)
     folder = OutputFolder(out, ".explore.json")
     folder.write("semantics.py", semantics_source(semantics), private=True)
     folder.write("dictionary.md", dictionary_page(semantics, discoveries), private=True)

@@ -11,7 +11,9 @@ from bridge.errors import Json
 from bridge.settings import Settings
 from bridge.workbench.connect.servers import server_name, this_installation
 from bridge.workbench.connect.snippets import cursor_link, snippets
+from bridge.workbench.explore.findings import Exploration
 from bridge.workbench.onboard.backend_kind import Check, TrialResult
+from bridge.workbench.onboard.explored.link_map import LinkMap
 from bridge.workbench.onboard.templates import render
 from bridge.workbench.onboard.validation.status import Status
 
@@ -60,6 +62,36 @@ class OperationReport:
     """`success_when` or `failure_when`, as a line of the settings."""
 
 
+@dataclass(frozen=True, slots=True)
+class ReportedFinding:
+    kind: str
+    places: tuple[str, ...]
+    confidence: float
+    summary: str
+
+
+@dataclass(frozen=True, slots=True)
+class ReportedQuestion:
+    places: tuple[str, ...]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ExplorationReport:
+    """It quotes business data, so a report that has one is for its owner only."""
+
+    calls: int
+    findings: tuple[ReportedFinding, ...]
+    questions: tuple[ReportedQuestion, ...]
+
+    @classmethod
+    def of(cls, exploration: Exploration) -> "ExplorationReport":
+        found = exploration.discoveries
+        findings = (ReportedFinding(f.kind, tuple(map(str, f.places)), f.confidence, f.summary) for f in found.findings)
+        questions = (ReportedQuestion(tuple(map(str, each.places)), each.text) for each in found.questions)
+        return cls(exploration.calls, tuple(findings), tuple(questions))
+
+
 @dataclass(slots=True, kw_only=True)
 class Report:
     version: int = VERSION
@@ -72,6 +104,7 @@ class Report:
     checks: list[Check] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     operations: list[OperationReport] = field(default_factory=list)
+    exploration: ExplorationReport | None = None
 
     def tally(self) -> dict[str, int]:
         return dict(Counter(operation.status for operation in self.operations).most_common())
@@ -80,7 +113,7 @@ class Report:
         return json.dumps(dataclasses.asdict(self), indent=2) + "\n"
 
 
-def report_page(report: Report, config: Path, settings: Settings | None) -> str:
+def report_page(report: Report, config: Path, settings: Settings | None, links: LinkMap | None) -> str:
     """The page. It has client settings only if `settings` is given, since otherwise there is no server."""
     name = server_name(config.parent.name)
     server = this_installation("--config", str(config), settings=settings)
@@ -88,6 +121,7 @@ def report_page(report: Report, config: Path, settings: Settings | None) -> str:
         "report.html",
         name=name,
         report=report,
+        map=links,
         findings=sorted(
             report.operations, key=lambda each: (_STATUS_ORDER.index(each.status), each.access == "closed")
         ),

@@ -11,6 +11,7 @@ from bridge.contract.wording import listed
 from bridge.errors import Json
 from bridge.json_values import leaves
 from bridge.settings import Settings
+from bridge.workbench.explore.findings import ReplyStatus
 from bridge.workbench.onboard.backend_kind import Analysis, Opened, ProposedRule, TrialResult
 from bridge.workbench.onboard.output.new_settings import inline_toml
 from bridge.workbench.onboard.replies.failures import MAX_FIELDS, declared_values, is_judged, is_made_up, role_of
@@ -33,9 +34,15 @@ class _Seen:
 
 
 def propose_rules(
-    analysis: Analysis, settings: Settings, calls: Mapping[str, Sequence[TrialResult]]
+    analysis: Analysis,
+    settings: Settings,
+    calls: Mapping[str, Sequence[TrialResult]],
+    statuses: Sequence[ReplyStatus] = (),
 ) -> dict[str, ProposedRule]:
-    """A rule for each operation that has a status field and no rule. Writes borrow the codes that reads have shown."""
+    """A rule for each operation that has a status field and no rule. Writes borrow the codes that reads have shown.
+
+    The `statuses` that exploring found outrank what names suggest.
+    """
     contract, rules = analysis.contract, {}
     seen = _seen_codes(contract, calls)
     for name, operation in contract.operations.items():
@@ -43,7 +50,9 @@ def propose_rules(
             fields = _fields(contract, operation, calls.get(name, ()))
             is_read = analysis.proposals[name].access == "read"
             found = [rule for path in _candidates(fields) if (rule := _rule(path, fields, seen[_name(path)], is_read))]
-            if found:
+            if explored := _explored_rule(name, fields, statuses):
+                rules[name] = explored
+            elif found:
                 rules[name] = min(found, key=lambda rule: (not rule.setting, rule.is_guess))
     return rules
 
@@ -152,6 +161,23 @@ def _rule(path: str, fields: Mapping[str, Scalar | None], seen: _Seen, is_read: 
         return rule("failure_when", bad) if bad else None
     is_numeric = kind == "integer" or any(str(each).lstrip("-").isdigit() for each in seen.bad)
     return rule("success_when", [True if role is Role.SUCCESS_FLAG else 0 if is_numeric else "OK"], is_guess=True)
+
+
+def _explored_rule(
+    operation: str, fields: Mapping[str, Scalar | None], statuses: Sequence[ReplyStatus]
+) -> ProposedRule | None:
+    """The rule for the operation's own status or, as a guess, for a field where others have theirs."""
+    paths = {_dotted(path): path for path in fields}
+    own = [each for each in statuses if each.place.operation == operation]
+    status = next(iter(own or (each for each in statuses if ".".join(each.place.path) in paths)), None)
+    if not status:
+        return None
+    path = ".".join(status.place.path)
+    message = _message_beside(paths.get(path, path), fields)
+    table = {"path": path, "values": [status.success]}
+    table |= {"message": _dotted(message)} if message else {}
+    setting = "" if status.success is None else f"success_when = {inline_toml(table)}"  # which fails an absent value
+    return ProposedRule(path, setting, is_guess=not own)
 
 
 def _message_beside(path: str, fields: Mapping[str, Scalar | None]) -> str | None:

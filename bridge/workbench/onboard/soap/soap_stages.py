@@ -19,19 +19,23 @@ from bridge.contract.wording import counted
 from bridge.errors import InvalidArguments, Json
 from bridge.settings import Settings
 from bridge.workbench.connect.servers import server_name
+from bridge.workbench.explore.findings import Discoveries
 from bridge.workbench.onboard.backend_kind import (
     Analysis,
     Check,
     Environment,
+    Explored,
     Image,
     OnboardJob,
     Opened,
     ProposedRule,
     Results,
+    Serve,
     SuspectedFailure,
     Trial,
     TrialResult,
 )
+from bridge.workbench.onboard.explored.starter import ExploredStarter
 from bridge.workbench.onboard.output.new_settings import as_toml, exact_globs
 from bridge.workbench.onboard.replies.failures import is_judged, refused_login, suspected_failure
 from bridge.workbench.onboard.replies.proposed_rules import propose_rules
@@ -40,11 +44,9 @@ from bridge.workbench.onboard.soap.argument_repair import trials_from_replies
 from bridge.workbench.onboard.soap.mock_settings import mock_settings
 from bridge.workbench.onboard.soap.pinned_files import CONTRACT, PinnedFiles, files_in_use
 from bridge.workbench.onboard.soap.read_or_write import propose
-from bridge.workbench.onboard.starter.generator import StarterTool, starter_files, starter_tools
+from bridge.workbench.onboard.starter.generator import TOOLSET, StarterTool, starter_files, starter_tools
 from bridge.workbench.onboard.validation.status import error_sentence
 from bridge.workbench.rehearsal.mcp_client import Driver, drive
-
-TOOLSET = "toolset"
 
 _MAX_REPAIRS = 4
 
@@ -62,6 +64,7 @@ class SoapKind:
         self._backend: ConfiguredBackend
         self._analysis: Analysis
         self._starter: list[StarterTool] = []
+        self._explored: ExploredStarter | None = None
 
     def fetch(self) -> str:
         self._pinned = PinnedFiles(self._job)
@@ -99,19 +102,26 @@ class SoapKind:
 
     def generate(self, opened: Opened, results: Results) -> Sequence[str]:
         folder, contract = self._job.folder, self._analysis.contract
-        self._starter = starter_tools(self._analysis, opened, results)
-        name = server_name(folder.path.name)
-        folder.write_tree(TOOLSET, starter_files(name, contract.name or name, self._starter))
         notes = list(self._backend.warnings)
         if self._https_ports:
             ports = ", ".join(self._https_ports)
             notes.append(f"The WSDL offers https beside http, so endpoints under [backend] chooses {ports}.")
+        if self._explored:
+            return [*notes, *self._explored.write(opened)]
+        if self._job.explores and (folder.path / TOOLSET).exists():  # it stays until there are findings to replace it
+            return notes
+        self._starter = starter_tools(self._analysis, opened, results)
+        name = server_name(folder.path.name)
+        folder.write_tree(TOOLSET, starter_files(name, contract.name or name, self._starter))
         guesses = sum(len(tool.hints) for tool in self._starter)
         if guesses:
             notes.append(f"Suspected codes, cents and dates are marked UNCONFIRMED in semantics.py: {guesses} in all.")
         if len(self._starter) < len(contract.operations):
             notes.append(f"The starter toolset covers {len(self._starter)} of {len(contract.operations)} operations.")
         return notes
+
+    def use_findings(self, explored: Explored, serve: Serve) -> None:
+        self._explored = ExploredStarter(self._job, self._analysis, explored, serve)
 
     def trials(self, operation: str) -> Sequence[Trial]:
         with suppress(Unsatisfiable):
@@ -127,7 +137,7 @@ class SoapKind:
         return suspected_failure(contract, contract.operations[operation], attempt)
 
     def propose_rules(self, calls: Mapping[str, Sequence[TrialResult]]) -> Mapping[str, ProposedRule]:
-        return propose_rules(self._analysis, self._job.settings, calls)
+        return propose_rules(self._analysis, self._job.settings, calls, self._discoveries().statuses)
 
     async def rehearse(self, operations: Sequence[str], opened: Opened) -> Mapping[str, str | None]:
         failures: dict[str, str | None] = {}
@@ -160,6 +170,8 @@ class SoapKind:
     async def checks(self, server: Driver, opened: Opened) -> Sequence[Check]:
         if TOOLSET in self._job.folder.kept:
             return []
+        if self._explored:
+            return [await self._explored.check()]
         live = [tool for tool in self._starter if tool.access]
         async with self._on_the_mock({"toolset": str(self._job.folder.path / TOOLSET)}) as starter:
             answers = [(tool, await starter.agent.call(tool.name, tool.example)) for tool in live]
@@ -176,6 +188,9 @@ class SoapKind:
         lacks = [*(str(file) for file in files if not file.is_relative_to(folder)), *modules]
         return Image(list(dict.fromkeys([CONTRACT, *inside, TOOLSET])), lacks=lacks)
 
+    def _discoveries(self) -> Discoveries:
+        return self._explored.discoveries if self._explored else Discoveries()
+
     def _load(self, settings: Settings) -> Service:
         with closing(HttpCredentials(settings).client()) as http:
             return ServiceLoader(settings.backend.wsdls, settings, self._cache, http).load()
@@ -185,6 +200,8 @@ class SoapKind:
 
     def _repair_trials(self, operation: str, results: Results) -> Iterator[Trial]:
         """Other arguments to try. Many stacks mark every field optional, and then refuse a request without them."""
+        if found := self._discoveries().examples.get(operation):
+            yield Trial(found.arguments, "arguments that exploring found", private=True)
         with suppress(Unsatisfiable):
             minimal, full = (_example(self._analysis.contract, operation, full=full) for full in (False, True))
             yield from trials_from_replies(minimal, results)

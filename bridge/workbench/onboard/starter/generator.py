@@ -24,8 +24,11 @@ from bridge.workbench.generation.python_source import (
 from bridge.workbench.onboard.backend_kind import Analysis, Opened, Proposal, Results
 from bridge.workbench.onboard.starter.tool_outline import OutlineField, ToolOutline, outline_tool
 
+TOOLSET = "toolset"
+"""The name of its folder."""
+
 # The start of each generated file.
-_INIT = '''"""A starter toolset. To serve it in place of the generated tools, set `toolset` in legacy-bridge.toml."""
+INIT = '''"""A starter toolset. To serve it in place of the generated tools, set `toolset` in legacy-bridge.toml."""
 
 from .tools import toolset
 
@@ -88,7 +91,7 @@ def starter_files(name: str, title: str, tools: Sequence[StarterTool]) -> Mappin
     used_names["Pages"] = any(tool.outline.rows for tool in tools)
     toolset = source(call("Toolset", name, RawSource("semantics.DICTIONARY")), "toolset = ")
     return {
-        "__init__.py": _INIT,
+        "__init__.py": INIT,
         "semantics.py": module(_SEMANTICS, _import(used_names), "\n\n".join(entries)),
         "tools.py": module(_TOOLS, _tool_imports(tools), "\n\n\n".join([toolset, *map(_function, tools)])),
     }

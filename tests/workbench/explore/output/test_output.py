@@ -60,14 +60,14 @@ def loaded(out):
 
 
 def procedures(discoveries, guesses=None, contract=ORDERS, access=ACCESS):
-    described = describe(contract, access, discoveries, guesses, access).operations
+    described = describe(contract, access, discoveries, guesses).operations
     return {name.removeprefix("PROC_"): each.procedure for name, each in described.items()}
 
 
 def test_the_source_makes_the_dictionary_with_one_field_for_each_column(tmp_path):
     assert write(tmp_path) == []
     dictionary = loaded(tmp_path)
-    assert dictionary == describe(ORDERS, ACCESS, STAND_IN, None, ACCESS).dictionary
+    assert dictionary == describe(ORDERS, ACCESS, STAND_IN, None).dictionary
     by_name = {each.operation: each for each in dictionary.procedures}
     order, orders = by_name["PROC_QRY_31"], by_name["PROC_QRY_32"]
     assert all(order.gives[column] is orders.gives[column] for column in order.gives)
@@ -145,7 +145,7 @@ def _refusal(operation, code="E-1", cause="state", changes_nothing=True):
     ],
 )
 def test_a_fault_is_a_refusal_only_where_writes_have_shown_it(findings, effects):
-    dictionary = describe(ORDERS, ACCESS, Discoveries(findings=findings), None, ACCESS).dictionary
+    dictionary = describe(ORDERS, ACCESS, Discoveries(findings=findings), None).dictionary
     assert [each.effect for each in dictionary.faults] == effects
 
 
