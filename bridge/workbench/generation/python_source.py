@@ -96,6 +96,8 @@ def docstring(text: str) -> str:
 
 
 def _item(key: Node | None, value: Node, indent: str) -> str:
+    if isinstance(key, str) and isinstance(value, RawSource):  # which cannot be wrapped, so the key must be
+        return source(key, "", indent, f": {value.text},")
     if isinstance(key, str) and _width(indent + quoted(key)) > WIDTH - 20:
         *above, last = source(key, "", indent, ":" + " " * 20).rstrip().split("\n")
         return "\n".join([*above, source(value, f"{last.strip()} ", indent, ",")])

@@ -10,8 +10,9 @@ from bridge.json_values import walk
 from bridge.workbench.explore.findings import Discoveries, PagingFinding, Place, SequenceFinding
 
 _MAX_DEPTH = 12
-_MAX_PLAIN_DEPTH, _MAX_PLAIN_FIELDS = 4, 20
-"""Beyond these, a record in which nothing was found is passed on whole."""
+_MAX_PLAIN_DEPTH = 4
+_MAX_PLAIN_SLOTS = {"in": 20, "out": 80}
+"""In a message with more, a record in which nothing was found is passed on whole, unless it is only a wrapper."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,16 +56,20 @@ class Layouts:
             for above, key in zip(_down_to(place), place.path, strict=False):
                 self._seen_keys[above][key] = None
         self._seen_lists = set(_lists_in(discoveries))
+        # Of the message that is being laid out:
+        self._room, self._parents, self._is_partial = 0, list[str](), False
 
     def of(self, message: Place) -> Layout:
         """`message` is an operation and a side."""
         operation = self._contract.operations[message.operation]
         declared = operation.input if message.side == "in" else operation.output
-        self._parents: list[str] = []
-        self._is_partial = False
         if not declared:
             return Layout({}, (), False)
-        slots = self._slots(message, ContractField("", declared.type), "", True, ())
+        for room in (_MAX_PLAIN_SLOTS[message.side], -1):
+            self._room, self._parents, self._is_partial = room, [], False
+            slots = self._slots(message, ContractField("", declared.type), "", True, ())
+            if self._room >= 0:
+                break
         if message.side == "in" and declared.headers:
             place, member = message._replace(path=(keys.HEADERS,)), ContractField(keys.HEADERS, declared.headers, min=0)
             slots = {key: slot for key, slot in slots.items() if key.partition("/")[0] != keys.HEADERS}
@@ -82,6 +87,7 @@ class Layouts:
         whole = Slot(place, member, type_, is_list, required)
         members = self._members(place, member.type, within)
         if members is None:
+            self._room -= 1
             is_converted = is_list and place in self._found and isinstance(type_, Scalar)
             return {wire: replace(whole, rows={"": Slot(place, member, type_, False, True)}) if is_converted else whole}
         parents, slots = len(self._parents), dict[str, Slot]()
@@ -99,7 +105,8 @@ class Layouts:
 
     def _members(self, place: Place, type_key: str, within: tuple[str, ...]) -> dict[str, ContractField] | None:
         """The fields of a record by the key that calls use, or None for a value that is passed on whole."""
-        type_, seen = self._contract.types[type_key], self._seen_keys.get(place, {})
+        types, seen = self._contract.types, self._seen_keys.get(place, {})
+        type_ = types[type_key]
         if not isinstance(type_, RecordType | Anything) or len(within) > _MAX_DEPTH:
             return None
         record = type_ if isinstance(type_, RecordType) else RecordType()
@@ -112,8 +119,9 @@ class Layouts:
                 members.setdefault(key, replace(inherited.get(key) or ContractField(key, UNTYPED), min=0))
         if place.side == "in" and not within:
             return {key: each for key, each in members.items() if "/" not in key}
-        is_small = len(within) < _MAX_PLAIN_DEPTH and len(members) <= _MAX_PLAIN_FIELDS and type_key not in within
-        is_wanted = (place in self._found and bool(seen)) or (not is_open and (is_small or not within))
+        is_wrapped = all(isinstance(each, RecordType) and len(each.fields) == 1 for each in map(types.get, within))
+        has_room = len(within) < _MAX_PLAIN_DEPTH and type_key not in within and (self._room >= 0 or is_wrapped)
+        is_wanted = (place in self._found and bool(seen)) or (has_room and not is_open)
         if not is_wanted or (within and not members) or any("/" in key for key in members):
             return None
         self._is_partial |= is_open

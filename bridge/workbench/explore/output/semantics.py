@@ -66,6 +66,8 @@ class DescribedOperation:
     gives: Mapping[str, Slot]
     required: Collection[str]
     """The places of `takes` for which a call must give a value."""
+    in_example: Collection[str]
+    """Those for which the example call gives one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,7 +166,9 @@ class _Builder:
             defaults=defaults,
         )
         tool = names.new(guess.name if guess else name, "op")
-        return DescribedOperation(tool, procedure, takes, gives, required - defaults.keys())
+        example = self._discoveries.examples.get(name)
+        in_example = [wire for wire in takes if example and find(example.arguments, wire) is not None]
+        return DescribedOperation(tool, procedure, takes, gives, required - defaults.keys(), in_example)
 
     def _required(self, name: str, takes: Mapping[str, Slot]) -> set[str]:
         """Many contracts mark every input optional, so a fault for a missing one counts too."""

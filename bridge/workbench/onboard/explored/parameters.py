@@ -56,13 +56,16 @@ class Types:
     def of_operation(
         self, operation: DescribedOperation, names: UniqueNames | None, without: Collection[str] = ()
     ) -> list[Parameter]:
-        """One for each field that it takes, the required first, but not for the fields named in `without`.
+        """One for each field that it takes and that clients have room for, but for those named in `without`.
 
         Without `names`, each has the name of its field.
         """
         takes = {wire: field for wire, field in operation.procedure.takes.items() if field.name not in without}
-        wires = sorted(takes, key=lambda wire: wire not in operation.required)
-        chosen = {wire: takes[wire] for wire in wires[: max(_MAX_PARAMETERS, len(operation.required))]}
+        wires = sorted(takes, key=lambda wire: (wire not in operation.required, wire not in operation.in_example))
+        chosen = {
+            wire: takes[wire]
+            for wire in wires[: max(_MAX_PARAMETERS, len({*operation.required, *operation.in_example}))]
+        }
         return self._parameters(chosen, operation.takes, operation.required, names)
 
     def row_class(self, stem: str, members: Sequence[Parameter]) -> str:

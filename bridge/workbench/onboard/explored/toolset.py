@@ -48,7 +48,7 @@ _SHARED = {
 Cursor = Annotated[str, pydantic.Field(description="The last `next_cursor`, with the same other arguments.")]""",
     "about": '''def about(field: Field) -> object:
     """Describes a parameter as the dictionary describes its field."""
-    return pydantic.Field(description=field.meaning[:250])''',
+    return pydantic.Field(description=field.meaning[:200])''',
     "listing": """def listing(rows: list[Record], cursor: str | None) -> Record:
     return {"rows": rows, "next_cursor": cursor} if cursor else {"rows": rows}""",
 }

@@ -37,7 +37,7 @@ from tests.workbench.explore.output.discoveries import (
     found,
     places,
 )
-from tests.workbench.onboard.services import wsdl
+from tests.workbench.onboard.services import element, wsdl
 from tests.workbench.onboard.test_generated_text import NASTY
 
 ROOT = Path(__file__).parents[4]
@@ -106,6 +106,16 @@ def test_nested_records_and_lists_are_converted_in_place(depot):
     untyped = given["ZX40"]
     assert untyped.pages == Pages("Any/T")
     assert list(decode(untyped.gives, {"C1": "5", "C2": "b"}, []).values()) == ["b", Decimal("0.005")]
+
+
+def test_a_large_message_is_taken_apart_only_where_something_was_found(tmp_path):
+    parts = "".join(element(f"Part{n}", "".join(element(f"V{m}", "int") for m in range(10))) for n in range(10))
+    (file := tmp_path / "large.wsdl").write_text(
+        wsdl({"Get": ("", element("Reply", parts))}, address="http://127.0.0.1:9/")
+    )
+    discoveries = Discoveries(findings=[found(MoneyFinding, "Get.out.Reply.Part9.V0")])
+    gives = procedures(discoveries, contract=contract_of(file), access={"Get": "read"})["Get"].gives
+    assert list(gives) == [*(f"Reply/Part{n}" for n in range(9)), *(f"Reply/Part9/V{m}" for m in range(10))]
 
 
 def test_a_read_sends_the_blanks_of_its_example_and_a_write_does_not(depot):
