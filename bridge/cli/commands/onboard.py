@@ -38,7 +38,7 @@ _PROBLEMS_SHOWN = 10
 @click.option("--generate-only", is_flag=True, help="Write the files, and call nothing.")
 @click.option("--target", type=click.Choice(["hf"]), help="Also write the files of a Hugging Face Space.")
 @click.option("--explore/--no-explore", default=None, help="Explore what is opened, and make the toolset from that.")
-@click.option("--calls", type=click.IntRange(0), metavar="N", help="The most that exploring sends.  [default: 500]")
+@click.option("--calls", type=click.IntRange(0, 100_000), metavar="N", help="The most to explore with.  [default: 500]")
 @click.option("--test-system", is_flag=True, help="Let exploring make the writes that are opened.")
 @click.option("--recording", "recordings", type=PATH, multiple=True, metavar="FILE", help="Explore from this too.")
 @json_flag

@@ -47,10 +47,9 @@ class OnboardOptions:
     generate_only: bool = False
     target: str | None = None
     explore: bool | None = None
-    """None for what the last run did."""
+    """None to use the calls on file, if the last run explored."""
     calls: int | None = None
     test_system: bool = False
-    """Not remembered for later runs, since the endpoint may have changed."""
     recordings: Sequence[Path] = ()
 
 

@@ -253,6 +253,8 @@ class _Run:
         """Explore, and sum it up in a clause."""
         assert isinstance(self._kind, ExplorableKind)
         explored = await self._exploring.run(operations, self._listener.exploring if self._listener else None)
+        if not explored:
+            return "nothing to explore"
         self._kind.use_findings(explored, lambda toolset: drive(*self._serve_flags(operations.settings, toolset)))
         self._report.exploration = ExplorationReport.of(explored.exploration)
         self._map = link_map(operations.contract, operations.opened, explored)

@@ -13,7 +13,7 @@ from lxml import html
 from bridge.dictionary.markdown import probes
 from bridge.toolset.declaration import declared_tools
 from bridge.toolset.loader import load_toolset
-from bridge.workbench.explore.findings import CodeFinding, Exploration, Question, ReplyStatus
+from bridge.workbench.explore.findings import CodeFinding, Discoveries, Exploration, Question, ReplyStatus
 from bridge.workbench.explore.guesses import Guess, Guesses
 from bridge.workbench.onboard.explored import exploring
 from bridge.workbench.onboard.explored.toolset import explored_toolset
@@ -92,18 +92,24 @@ def test_the_unedited_toolset_gives_business_values_and_places_an_order(explorat
     assert ([(row["id_3"],) for row in first["rows"] + rest["rows"]], "next_cursor" in rest) == (shipped, False)
 
 
-def test_only_what_is_opened_is_explored_and_a_later_run_makes_no_write_unasked(generate, explorations):
-    generate("--explore", "--test-system", "--read", "PROC_QRY_1*", "--read", "PROC_DEL_45", "--write", "PROC_INS_41")
-    notes = generate().report["notes"]
+def test_only_what_is_opened_is_explored_and_only_when_asked(explorations, run, config, out, in_process, monkeypatch):
+    asked = []
+    guesses = Guesses(names={at("ListItems"): Guess("list_stock", "")}, code_words={at("ListItems.out.Item.Id"): {}})
+    monkeypatch.setattr(exploring, "propose_names", lambda *given: asked.append(given) or guesses)
+    explorations.discoveries = Discoveries()
+    model = config('[model]\nurl = "http://127.0.0.1:9/v1"\nname = "scripted"')
+    flags = ["--read", "ListItems", "--read", "DeleteItem", "--write", "Frobnicate", "--explore", "--test-system"]
+    notes = run(model, *flags).report["notes"]
+    run()
     (settings, options), (_, later) = explorations
-    assert (settings.tools.read, settings.tools.write) == (["PROC_QRY_11", "PROC_QRY_12"], ["PROC_INS_41"])
-    assert (options.calls, options.test_system, later.test_system) == (0, True, False)
-    assert "Not explored, since they look like writes: PROC_DEL_45." in notes
-    assert "Left behind: Order 50404 stays." in notes
-    assert generate("--no-explore").report["exploration"] is None
+    assert (settings.tools.read, settings.tools.write) == (["ListItems"], ["Frobnicate"])
+    assert [(each.calls, each.test_system) for each in (options, later)] == [(500, True), (0, False)]
+    assert {"Not explored: DeleteItem (it looks like a write).", "Left behind: Order 50404 stays."} <= set(notes)
+    assert (len(asked), next(iter(live_tools(out)))) == (1, "list_stock")
+    assert run("--no-explore", "--generate-only").report["exploration"] is None
 
 
-@pytest.mark.parametrize("flags", [["--test-system"], ["--calls", "5"], ["--explore", "--recording", __file__]])
+@pytest.mark.parametrize("flags", [["--test-system"], ["--calls", "5"], ["--explore", "--recording", "absent.jsonl"]])
 def test_a_mistake_in_the_flags_writes_nothing(generate, out, flags):
     assert (generate(*flags).exit_code, out.exists()) == (2, False)
 
