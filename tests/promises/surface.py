@@ -87,7 +87,8 @@ def commands(command, prefix):
 
 
 def errors():
-    for path in (*ROOT.glob("bridge/**/*.py"), *ROOT.glob("tools/**/*.py")):
+    names_a_users_errors = ROOT / "bridge/workbench/explore/output/faults.py"  # after the codes of their backend
+    for path in {*ROOT.glob("bridge/**/*.py"), *ROOT.glob("tools/**/*.py")} - {names_a_users_errors}:
         yield from codes_in(path.read_text("utf-8"), path)
 
 
