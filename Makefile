@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint conformance simulation proofs pages pins clean
+.PHONY: demo test lint conformance simulation proofs archaeology pages pins clean
 
 demo: .venv/runtime
 	$(BIN)/legacy-bridge demo
@@ -10,7 +10,7 @@ demo: .venv/runtime
 # The experiments measure real seconds, so they run alone, after the rest.
 test: .venv/dev
 	$(BIN)/pytest -q -n auto -m "not sockets and not node and not java and not weakened and not proofs"
-	$(BIN)/pytest -q -m sockets
+	$(BIN)/pytest -q -m "sockets and not archaeology"
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -28,6 +28,10 @@ simulation: .venv/dev
 # They mostly wait, so they get more workers than there are cores.
 proofs: .venv/dev
 	$(BIN)/pytest -q -n 8 -m proofs tests/processes
+
+# One worker waits on the stand-in's ceiling while the others explore the other services.
+archaeology: .venv/dev
+	$(BIN)/pytest -q -n 3 --dist loadgroup -m archaeology experiments/archaeology
 
 pages: .venv/runtime
 	$(BIN)/python docs/regenerate.py

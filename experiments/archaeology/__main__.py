@@ -37,7 +37,7 @@ def main(parts: Sequence[str], seeds: int, reads_only: bool, mistakes: bool) -> 
         for seed, result in enumerate(runs, 1):
             print(f"\n{arm}, run {seed}", *result.score.mistakes(), sep="\n  ")
     if _RECORDINGS in parts:
-        _print_costs()
+        _print_costs(mistakes)
 
 
 def _arm(result: Result) -> str:
@@ -73,7 +73,7 @@ def _print_kinds(arms: dict[str, list[Result]]) -> None:
     print_table(["Service", *KINDS, "causes"], rows)
 
 
-def _print_costs() -> None:
+def _print_costs(mistakes: bool) -> None:
     costs = [analyse(exchanges) for exchanges in (10_000, 100_000)]
     print()
     print_table(
@@ -90,6 +90,8 @@ def _print_costs() -> None:
             for each in costs
         ],
     )
+    for each in costs if mistakes else ():
+        print(f"\n{each.exchanges:,} exchanges", *each.score.mistakes(), sep="\n  ")
 
 
 def _cell(scores: Sequence[Score], kind: str) -> str:
