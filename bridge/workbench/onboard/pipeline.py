@@ -280,7 +280,8 @@ class _Run:
         """The flags for the server under test. The user's toolset would hide the operations, so it is turned off."""
         file = self._file.path
         if settings.tools.toolset or toolset:
-            values = given_values(settings.but("tools", toolset=str(toolset) if toolset else None, approve=[]))
+            tools = {"toolset": str(toolset), "read": [], "write": []} if toolset else {"toolset": None}
+            values = given_values(settings.but("tools", **tools, approve=[]))
             file = self._scratch / ("starter.toml" if toolset else "plain.toml")
             file.write_text(as_toml(nest(values)), "utf-8")
         return ["--config", str(file), *self._state_flag()]
