@@ -25,7 +25,7 @@ def render(dictionary: Dictionary, further: Mapping[str, Iterable[str]] | None =
         "Tables": (_table(each, titles) for each in dictionary.tables),
         "Procedures": (_procedure(each, titles) for each in dictionary.procedures),
         "Fields": _fields_outside_tables(dictionary, titles),
-        "Faults": [_faults(dictionary.faults, titles)] if dictionary.faults else [],
+        "Faults": _faults(dictionary, titles),
         **(further or {}),
         "Probes": [_ABOUT_PROBES, *(_probe(*each) for each in titles.titled)] if titles.titled else [],
     }
@@ -174,19 +174,22 @@ def _step_to_next_page(pages: Pages) -> str | None:
     return f"the reply's {code_span(pages.token[1])} as {escape(pages.token[0])}" if pages.token else None
 
 
-def _faults(faults: Iterable[FaultCode], titles: _ProbeTitles) -> str:
-    rows = (
+def _faults(dictionary: Dictionary, titles: _ProbeTitles) -> list[str]:
+    """A fault that only a procedure lists is explained, but no call is judged by it."""
+    judged = {each.code: each for each in dictionary.faults}
+    others = {f.code: f for each in dictionary.procedures for f in each.faults if f.code not in judged}
+    rows = [
         (
             code_span(f.code),
-            code_span(f.error),
+            code_span(f.error if f.code in judged else "backend_fault"),
             escape(f.meaning),
             escape(f.remediation),
-            f.effect,
+            f.effect if f.code in judged else "as the settings say",
             titles.link(f.probe),
         )
-        for f in faults
-    )
-    return markdown_table(("Code", "Error in tools", "Meaning", "Remedy", "Effect", "Probe"), rows)
+        for f in (*dictionary.faults, *others.values())
+    ]
+    return [markdown_table(("Code", "Error in tools", "Meaning", "Remedy", "Effect", "Probe"), rows)] if rows else []
 
 
 def _probe(title: str, probe: Probe) -> str:

@@ -33,6 +33,7 @@ def test_a_page_without_tables_shows_each_field_once_with_its_own_probe():
         "| `price` | For one unit. | minor units: 1250 is 12.50 | [Same (2)](#same-2) | Get |"
     ]
     assert re.search(r"### Same \(2\)\s+Get\(id=1\) -> R=\[\(id=1\), \.\.\.\]", page)
+    assert "| `E1` | `backend_fault` |  |  | as the settings say | [Fault](#fault) |" in page
     assert "`legacy-bridge check`" in page
 
 

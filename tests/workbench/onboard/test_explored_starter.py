@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from lxml import html
 
+from bridge import DraftState, Legacy, ToolError
 from bridge.dictionary.markdown import probes
 from bridge.toolset.declaration import declared_tools
 from bridge.toolset.loader import load_toolset
@@ -231,3 +232,19 @@ def test_nested_and_hostile_findings_give_a_toolset_that_runs_and_passes_ruff_an
     for command in (["ruff", "check"], mypy):
         done = subprocess.run([sys.executable, "-m", *command, *folders], cwd=ROOT, capture_output=True)
         assert done.returncode == 0, done.stdout.decode()
+
+
+def test_a_plan_knows_a_deleted_draft_by_its_code_where_no_entry_judges_it(tmp_path):
+    findings = [each for each in STAND_IN.findings if each.kind != "fault"]
+    saved_toolset(tmp_path, discoveries=replace(STAND_IN, findings=findings))
+    state = live_tools(tmp_path)[PLAN].plan.state
+
+    def desk_that_gives(code):
+        async def read(operation, arguments):
+            raise ToolError("backend_fault", "", "", raw={"code": code})
+
+        return Legacy(read, None, None)
+
+    assert asyncio.run(state(desk_that_gives("ERR-1004"), 7)) is DraftState.GONE
+    with pytest.raises(ToolError):
+        asyncio.run(state(desk_that_gives("ERR-9001"), 7))

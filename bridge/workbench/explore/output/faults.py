@@ -6,11 +6,10 @@ from collections.abc import Container, Sequence
 from bridge.contract.search import words
 from bridge.contract.wording import listed
 from bridge.dictionary.entries import FaultCode
-from bridge.workbench.explore.findings import Discoveries, FaultFinding
+from bridge.workbench.explore.findings import Condition, Discoveries, FaultFinding
 from bridge.workbench.explore.output.fields import Fields
 from bridge.workbench.explore.output.probes import Probes
 from bridge.workbench.generation.names import UniqueNames
-from bridge.workbench.generation.python_source import sentence
 
 _GENERIC_CODES = ("client", "server", "sender", "receiver")
 _MAX_CONDITIONS = 6
@@ -34,26 +33,21 @@ class Faults:
         ]
 
     def in_force(self) -> list[FaultCode]:
-        """The entries by which the bridge may judge a fault. The others are only for readers.
-
-        One without a cause would explain nothing, and would overrule a setting that calls its code busy.
-        """
-        return [
-            entry
-            for code, entry in self._entries.items()
-            if any(each.conditions for each in self._findings[code])
-            and code.strip()
-            and "*" not in code
-            and code.rpartition(":")[2].lower() not in _GENERIC_CODES
-        ]
+        """The entries by which the bridge may judge a fault. The others are only for readers."""
+        return [entry for code, entry in self._entries.items() if _can_judge(code, self._findings[code])]
 
     def _entry(self, code: str, findings: Sequence[FaultFinding], names: UniqueNames) -> FaultCode:
         conditions = [condition for each in findings for condition in each.conditions]
         causes = {condition.cause for condition in conditions}
-        texts = list(dict.fromkeys(sentence(condition.text) for condition in conditions))
-        meaning = " ".join(texts[:_MAX_CONDITIONS]) or "What draws it is not known."
-        if len(texts) > 1:
-            meaning = f"Any of these draws it{', among others' if texts[_MAX_CONDITIONS:] else ''}. {meaning}"
+        causes -= {"missing"} if "not_found" in causes else set()  # a blank key names no record either
+        operations: dict[str, list[str]] = defaultdict(list)
+        for finding in findings:
+            for condition in finding.conditions:
+                operations[self._in_tool_names(condition)].append(finding.places[0].operation)
+        texts = [
+            text if len(each) == len(findings) else f"{text} ({listed(each, 4)})" for text, each in operations.items()
+        ]
+        meaning = f"It comes when {'; or when '.join(texts[:_MAX_CONDITIONS])}." if texts else "Its cause is not known."
         fields = [self._fields.shared(place) for condition in conditions for place in condition.places]
         suspects = listed(list(dict.fromkeys(field.name for field in fields if field)), 6)
         return FaultCode(
@@ -65,9 +59,34 @@ class Faults:
             probe=self._probes.of(findings),
         )
 
+    def _in_tool_names(self, condition: Condition) -> str:
+        """An agent knows the fields by their names in the dictionary, and not by their places."""
+        text = condition.text.rstrip(".")
+        for place in sorted(condition.places, key=lambda place: -len(str(place))):
+            if field := self._fields.shared(place):
+                text = text.replace(str(place), field.name)
+        return text
+
     def _is_refusal(self, code: str, findings: Sequence[FaultFinding]) -> bool:
         """That a read changed nothing says nothing of a write, which may meet the same fault halfway."""
         of_writes = [each for each in findings if each.places[0].operation not in self._reads]
-        # A code also matches in the text of any other fault, where a number or a single word may stand by chance.
-        is_distinct = len(words(code)) > 1 and any(map(str.isalpha, code))
-        return is_distinct and bool(of_writes) and all(each.changes_nothing and each.conditions for each in of_writes)
+        is_shown = bool(of_writes) and all(each.changes_nothing and each.conditions for each in of_writes)
+        return is_shown and _is_distinct(code)
+
+
+def _is_distinct(code: str) -> bool:
+    """A code also matches in the text of any other fault, where a number or a single word may stand by chance."""
+    return len(words(code)) > 1 and any(map(str.isalpha, code))
+
+
+def _can_judge(code: str, findings: Sequence[FaultFinding]) -> bool:
+    if not any(each.conditions for each in findings):
+        return False  # it would explain nothing, and overrule a setting that calls its code busy
+    if all(each.in_reply for each in findings) and not _is_distinct(code):
+        return False  # it could not be a refusal, and would cast doubt on one that `success_when` has found
+    return is_specific(code)
+
+
+def is_specific(code: str) -> bool:
+    """Whether it stands for one fault, unlike `Server`, which a crash has too."""
+    return bool(code.strip()) and "*" not in code and code.rpartition(":")[2].lower() not in _GENERIC_CODES

@@ -34,7 +34,7 @@ class Probes:
             return Probe(f"A call of {operation}", "It answers these arguments without a fault.", exchanges)
         return self.of(
             finding
-            for finding in self._discoveries.findings
+            for finding in sorted(self._discoveries.findings, key=lambda each: each.kind != "sequence")
             if any(each.operation == operation and not isinstance(each.answer, str) for each in finding.probe)
         )
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from bridge.contract.permissions import Access
 from bridge.contract.wording import listed, shortened
 from bridge.dictionary.codec import Rows
-from bridge.dictionary.entries import FaultCode, Field
+from bridge.dictionary.entries import Field
 from bridge.dictionary.kinds import Codes, Kind
 from bridge.errors import Json
 from bridge.workbench.explore.findings import Discoveries, FaultFinding, LinkFinding, Place, SequenceFinding
+from bridge.workbench.explore.output.faults import is_specific
 from bridge.workbench.explore.output.fields import REFERENCE
 from bridge.workbench.explore.output.layout import Slot
 from bridge.workbench.explore.output.semantics import DescribedOperation, Semantics
@@ -169,7 +170,7 @@ class PlanWriter:
         values = {"DRAFT": _business(field, status.draft_values), "GONE": _business(field, status.gone_values)}
         if isinstance(field.kind, Codes):
             values["COMMITTED"] = [w for w in field.kind.words.values() if w not in values["DRAFT"] + values["GONE"]]
-        gone = [each for each in self._semantics.dictionary.faults if each.code == status.gone_fault]
+        gone = [status.gone_fault] if status.gone_fault and is_specific(status.gone_fault) else []
         lines = [
             f"async def {name}_state(desk: Legacy, draft_id: Any) -> DraftState:",
             *self._read(lookup, "draft_id", gone, "DraftState.GONE"),
@@ -197,8 +198,8 @@ class PlanWriter:
         rest = '"rows": given' if lookup.operation.procedure.pages else "**given"
         return f"{head}\n{read}\n    return {{{rest}, {own_id}}}"
 
-    def _read(self, lookup: _Lookup, value: str, faults: Sequence[FaultCode], otherwise: str) -> list[str]:
-        """Lines that set `rows` to the records, or return `otherwise` on one of the faults."""
+    def _read(self, lookup: _Lookup, value: str, faults: Sequence[str], otherwise: str) -> list[str]:
+        """Lines that set `rows` to the records, or return `otherwise` on a fault with one of these codes."""
         indent = _INNER if faults else _BODY
         if lookup.operation.procedure.pages:
             lines = [source(self._call(lookup, value), "rows = ", indent)]
@@ -207,7 +208,11 @@ class PlanWriter:
             lines = [source(self._call(lookup, value), "given = ", indent), f"{indent}rows = {rows}"]
         if not faults:
             return lines
-        test = _if_among("error.error", [RawSource(f"semantics.{self._writer.constant(f)}.error") for f in faults])
+        entries = [each for each in self._semantics.dictionary.faults if each.code in faults]
+        if len(entries) == len(faults):
+            test = _if_among("error.error", [RawSource(f"semantics.{self._writer.constant(f)}.error") for f in entries])
+        else:  # these are errors of no entry, so only the backend's own code tells them
+            test = _if_among('error.details.get("raw", {}).get("code")', faults)
         return [
             "    try:",
             *lines,
@@ -233,15 +238,16 @@ class PlanWriter:
                 records[field.name] = _by_place(operation.gives[wire].rows or {}, field.kind.fields)
         return next((_Lookup(operation, name, rows, each) for rows, each in records.items() if wanted in each), None)
 
-    def _not_found(self, search: Place) -> list[FaultCode]:
-        """The faults by which the search says that nothing matches."""
+    def _not_found(self, search: Place) -> list[str]:
+        """The codes by which the search says that nothing matches."""
         codes = {
             each.code
             for each in self._discoveries.findings
             if isinstance(each, FaultFinding)
+            and is_specific(each.code)
             and any(condition.cause == "not_found" and search in condition.places for condition in each.conditions)
         }
-        return [each for each in self._semantics.dictionary.faults if each.code in codes]
+        return sorted(codes)
 
     def _input(self, place: Place) -> str | None:
         operation = self._semantics.operations[place.operation]

@@ -53,7 +53,7 @@ class ExploredStarter:
 
 def _plan_note(plan: ProposedPlan) -> str:
     note = f"The tool {plan.name} has a proposed write plan."
-    note += "".join(f" It has no {part}, so {_WITHOUT[part]}." for part in plan.lacks)
     if plan.obstacle:
         return f"{note} It is not live: {plan.obstacle}. Then run this again."
+    note += "".join(f" It has no {part}, so {_WITHOUT[part]}." for part in plan.lacks)
     return f"{note} Next, set toolset in the settings, and run `legacy-bridge prove {plan.name}` on a test system."

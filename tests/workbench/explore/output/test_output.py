@@ -151,6 +151,7 @@ def _refusal(operation, code="E-1", cause="state", changes_nothing=True):
         ([_refusal("UPD_43"), _refusal("UPD_44", cause=None)], ["unknown"]),
         ([_refusal("UPD_43", code="1004")], ["unknown"]),
         ([_refusal("UPD_43", cause=None)], []),
+        ([replace(_refusal("UPD_43", code="04"), in_reply=at("UPD_43.out.F1"))], []),
         ([_refusal("UPD_43", code="Server"), _refusal("UPD_43", code="E-*")], []),
     ],
 )
