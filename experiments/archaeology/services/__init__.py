@@ -4,7 +4,7 @@ from datetime import date
 from random import Random
 
 from experiments.archaeology.frame.service import Service
-from experiments.archaeology.services import bank, caterer, freight, garage, library
+from experiments.archaeology.services import bank, caterer, clinic, freight, garage, laundry, library, mill
 
 _BUILDERS = {
     "library": library.build,
@@ -12,10 +12,13 @@ _BUILDERS = {
     "bank": bank.build,
     "caterer": caterer.build,
     "freight": freight.build,
+    "laundry": laundry.build,
+    "clinic": clinic.build,
+    "mill": mill.build,
 }
 
 NAMES = tuple(_BUILDERS)
-HELD_OUT = ("caterer", "freight")
+HELD_OUT = ("laundry", "clinic", "mill")
 """Whoever works on `explore` does not read these, so that their score says how it does on a service that is new."""
 
 

@@ -1,4 +1,4 @@
-"""A caterer's event bookings, on an ERP. Held out: see `HELD_OUT`.
+"""A caterer's event bookings, on an ERP.
 
 Dates are CYYDDD, and codes are numbers. A list starts at the key that it is given, or goes by a page number from 0. A
 failure is a number in a header of the reply. Clients and dishes both count from 1.

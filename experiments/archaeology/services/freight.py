@@ -1,4 +1,4 @@
-"""A haulier's consignments and invoices, pieced together over decades. It only reads. Held out: see `HELD_OUT`.
+"""A haulier's consignments and invoices, pieced together over decades. It only reads.
 
 Each table has its own date form and its own paging. A fault's code stands at the end of its text. Depots have no list.
 """
