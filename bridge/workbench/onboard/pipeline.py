@@ -168,6 +168,7 @@ class _Run:
         planned = OpenedOperations(analysis, self._file, self._folder, self._globs)
         planned.prepare(self._file.last_backend() | self._chosen, self._chosen)
         require_valid_examples(self._examples, self._user_trials, analysis, planned.reads)
+        self._exploring.require_readable_recordings(self._job.settings.but("backend", wsdl=list(self._job.sources)))
         require_servable_settings(
             self._with_lines(planned.settings), contract, self._folder.path, not self._options.generate_only
         )

@@ -110,7 +110,10 @@ def test_only_what_is_opened_is_explored_and_only_when_asked(explorations, run, 
     assert run("--no-explore", "--generate-only").report["exploration"] is None
 
 
-@pytest.mark.parametrize("flags", [["--test-system"], ["--calls", "5"], ["--explore", "--recording", "absent.jsonl"]])
+@pytest.mark.parametrize(
+    "flags",
+    [["--test-system"], ["--calls", "5"], *(["--explore", "--recording", file] for file in ("absent.jsonl", __file__))],
+)
 def test_a_mistake_in_the_flags_writes_nothing(generate, out, flags):
     assert (generate(*flags).exit_code, out.exists()) == (2, False)
 

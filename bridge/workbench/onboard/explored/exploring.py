@@ -22,6 +22,7 @@ from bridge.workbench.onboard.explored.toolset import FOLDER
 from bridge.workbench.onboard.opened_operations import OpenedOperations
 from bridge.workbench.onboard.options import OnboardOptions
 from bridge.workbench.onboard.output.new_settings import exact_globs
+from bridge.workbench.recording.sources import open_recording
 
 _REPORTS = ("report.html*", "report.json*")
 _DEPLOYED = ("toolset", "contract", "overlay", "plugins", "image")
@@ -54,6 +55,11 @@ class Exploring:
             if any(path.is_relative_to(folder.path / name) for name in _DEPLOYED):
                 raise UsageError(f"{path} holds business data, and its folder is copied into images: move it")
         self.notes: list[str] = []
+
+    def require_readable_recordings(self, settings: Settings) -> None:
+        """Raise `UsageError` for a file that is no recording, before anything is written or called."""
+        for path in self._options.recordings:
+            next(open_recording(path, settings), None)
 
     def remember(self) -> None:
         self._folder.remember(explore=self.is_wanted, recordings=list(map(str, self._recordings)))
