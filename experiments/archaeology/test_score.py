@@ -29,7 +29,7 @@ def the_truth(key):
         elif isinstance(column, Date):
             yield {"kind": "date", "places": each, "form": column.form, "none": [column.none]}
         elif isinstance(column, Money):
-            yield {"kind": "money", "places": each, "decimals": 2}
+            yield {"kind": "money", "places": each, "decimals": column.decimals}
         elif isinstance(column, Cursor):
             yield from ({"kind": "paging", "places": [place], "style": column.styles[0]} for place in each)
     for operation, codes in key.faults.items():

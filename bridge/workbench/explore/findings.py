@@ -101,6 +101,10 @@ class PagingFinding(Finding):
     size_input: Place | None = None
     """An input that sets the size of a page."""
 
+    @property
+    def inputs(self) -> tuple[Place, ...]:
+        return (*self.places, self.size_input) if self.size_input else self.places
+
 
 @dataclass(frozen=True, kw_only=True)
 class Condition:
@@ -122,7 +126,7 @@ class FaultFinding(Finding):
     in_reply: Place | None = None
     """Where a normal reply holds the code, unless it comes as a fault."""
     changes_nothing: bool = False
-    """Whether the operation only reads, or reads before and after the fault showed no change."""
+    """Whether the operation only reads, found no record to change, or left what reads show as it was."""
 
 
 @dataclass(frozen=True, kw_only=True)

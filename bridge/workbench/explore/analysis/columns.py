@@ -83,6 +83,7 @@ class _Joinable:
     def __init__(
         self, survey: Survey, table: Table, filters: Mapping[Place, Filter], ignored: Collection[Place]
     ) -> None:
+        self.rows = table.rows
         self.index = defaultdict[Place, dict[Value, Row]](dict)
         self._fields = {place for place in table.counts if place in survey.table_of and place not in ignored}
         self.unique = [place for place in table.counts if place in self._fields and table.is_unique(place)]
@@ -100,7 +101,8 @@ class _Joinable:
 
 def _join(table: _Joinable, place: Place, other: _Joinable, key: Place) -> Join | None:
     theirs = other.index[key]
-    pairs = list(islice(((row, theirs[v]) for v, row in table.index[place].items() if v in theirs), _ROWS_JOINED))
+    named = ((row, table.values(row).get(place)) for row in table.rows)
+    pairs = list(islice(((row, theirs[value]) for row, value in named if value in theirs), _ROWS_JOINED))
     agreed = defaultdict[tuple[Place, Place], list[Value]](list)
     filled = Counter[Place]()
     for number, (row, their_row) in enumerate(pairs):

@@ -6,21 +6,23 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from itertools import pairwise
 from random import Random
+from statistics import median
 
 from bridge.dictionary.date_forms import DATE_FORMS, Count, Pattern
 from bridge.workbench.explore.analysis.columns import Group
 from bridge.workbench.explore.analysis.evidence import cited, expecting
-from bridge.workbench.explore.analysis.names import Names
 from bridge.workbench.explore.analysis.observations import Value
-from bridge.workbench.explore.analysis.survey import Survey
-from bridge.workbench.explore.findings import DateFinding, Question
+from bridge.workbench.explore.analysis.survey import Survey, Table
+from bridge.workbench.explore.findings import DateFinding, Place, Question
 
 _VALUES_READ = 400
 _YEAR = timedelta(days=366)
 _FILLER = re.compile(r"-1|[0\W]+|[9\W]+|10101|9+1231|31129+|12319+")
 _EPOCH = date(1970, 1, 1)
-_ONLY_WITH_A_NAME = ("modified Julian day", "days since 1840-12-31", "Lilian day", "days since 1600-12-31")
+_LONG = 7
+"""From so many digits, few other numbers fall where a date's do."""
 _UNLIKELY = math.log(1e-3)
 
 
@@ -29,82 +31,95 @@ class _Fit:
     form: str
     days: dict[Value, date]
     none: list[Value]
+    today: date
+
+    @property
+    def earliest(self) -> date:
+        return min(self.days.values())
+
+    @property
+    def latest(self) -> date:
+        return max(self.days.values())
 
     @property
     def span(self) -> int:
-        return (max(self.days.values()) - min(self.days.values())).days + 1
+        return (self.latest - self.earliest).days + 1
+
+    @property
+    def is_long(self) -> bool:
+        return max(len(str(value)) for value in self.days) >= _LONG
+
+    @property
+    def is_recent(self) -> bool:
+        return abs(self.latest - self.today) < 15 * _YEAR
 
 
-def find_dates(
-    survey: Survey, group: Group, names: Names, is_key: bool, today: date
-) -> Iterator[DateFinding | Question]:
-    """A finding for each place of the group, if it holds dates."""
-    fields = [place for place in group if place in survey.table_of]
-    if not fields or any((kind := names.scalar(place)) and kind.kind in ("date", "dateTime") for place in fields):
+def find_dates(survey: Survey, group: Group, today: date, *, is_looked_up: bool) -> Iterator[DateFinding | Question]:
+    """A finding for each place of the group, if it holds dates. `is_looked_up` says that it finds a single record."""
+    fields, names = survey.fields_in(group), survey.names
+    declared = {scalar.kind for scalar in map(names.scalar, fields) if scalar}
+    if not fields or declared & {"date", "dateTime"} or names.suggests("quantity", fields):
         return
     counts = sum((survey.table_of[place].counts[place] for place in fields), Counter[Value]())
     values = sorted(survey.values(fields), key=lambda value: (len(str(value)), str(value)))
     sample = list(dict.fromkeys([*values[:: 1 + len(values) // _VALUES_READ], *values[:3], *values[-3:]]))
-    is_named = names.suggests("date", fields)
     fits = [fit for form in DATE_FORMS if (fit := _fit(form, sample, counts, today))]
-    convincing = [fit for fit in fits if _is_convincing(fit, is_key, is_named, today)]
-    if not convincing or names.suggests("quantity", fields):
-        if likely := [
-            fit.form for fit in fits if len(str(next(iter(fit.days)))) >= 7 and not is_key and _is_recent(fit, today)
-        ]:
-            yield Question(group, f"Is this a date? Its values fit {' or '.join(likely)}, which may be chance.")
-        return
-    best, *rivals = _likeliest(convincing)
-    if rivals:
-        forms = " or ".join(fit.form for fit in (best, *rivals))
+    is_key = is_looked_up or any(_numbers_the_rows(survey.table_of[place], place) for place in fields)
+    convincing = [fit for fit in fits if _is_convincing(fit, is_key, names.suggests("date", fields))]
+    if convincing:
+        yield from _results(survey, group, _likeliest(convincing))
+    elif not is_key and (forms := [fit.form for fit in fits if fit.is_long and fit.is_recent]):
+        yield Question(group, f"Is this a date? Its values fit {' or '.join(forms)}, which may be chance.")
+
+
+def _results(survey: Survey, group: Group, fits: Sequence[_Fit]) -> Iterator[DateFinding | Question]:
+    best, is_clear = fits[0], len(fits) == 1
+    forms = " or ".join(fit.form for fit in fits)
+    if not is_clear:
         yield Question(group, f"Is this date written as {forms}? All values seen fit each, so it is not converted.")
-    shown = max(fields, key=lambda place: (not survey.table_of[place].is_list, len(survey.table_of[place].rows)))
-    rows = [
-        row for place in (shown, *fields) for row in survey.table_of[place].rows if row.values.get(place) in best.days
-    ]
-    summary = "A date in one of several forms" if rivals else f"A date as {best.form}"
-    summary += (
-        f": {len(best.days)} different values lie between {min(best.days.values())} and {max(best.days.values())}."
-    )
+    fields = sorted(survey.fields_in(group), key=lambda place: survey.table_of[place].is_list)
+    rows = {
+        place: next((row for row in survey.table_of[place].rows if row.values.get(place) in best.days), None)
+        for place in fields
+    }
+    shown = next(filter(None, rows.values()), None)
     for place in group:
         none = tuple(survey.spelling_among([place, *fields], value) for value in best.none)
+        summary = f"A date as {forms}: {len(best.days)} different values lie between {best.earliest} and {best.latest}."
         yield DateFinding(
             places=(place,),
             confidence=0.95 if isinstance(DATE_FORMS[best.form], Pattern) and len(best.days) >= 10 else 0.8,
-            summary=summary + (f" {' or '.join(map(str, none))} stands for none." if none else ""),
-            evidence=cited((row.observation for row in sorted(rows[:50], key=lambda row: place not in row.values)), 2),
-            probe=(expecting(rows[0].observation, rows[0], fields),),
-            form=None if rivals else best.form,
+            summary=f"{summary} {' or '.join(map(str, none))} stands for none." if none else summary,
+            evidence=cited(row.observation for row in (rows.get(place), shown) if row),
+            probe=(expecting(shown.observation, shown, fields),) if shown else (),
+            form=best.form if is_clear else None,
             none=none,
         )
 
 
+def _numbers_the_rows(table: Table, place: Place) -> bool:
+    """Whether it alone orders the rows, with few gaps, as a key does."""
+    numbers = sorted(value for value in table.counts[place] if isinstance(value, int))
+    if table.ordered_by != [place] or len(numbers) < 2 or not table.is_unique(place):
+        return False
+    return median(after - before for before, after in pairwise(numbers)) <= 2
+
+
 def _fit(form: str, values: Sequence[Value], counts: Counter[Value], today: date) -> _Fit | None:
-    days, none = {}, []
+    """Two values at most may stand for no date: fillers, the ends of time, and others that come often."""
+    days, none = {}, list[Value]()
     for value in values:
-        day = _day(form, value)
-        if (
-            day
-            and today - 110 * _YEAR < day < today + 50 * _YEAR
-            and day != _EPOCH
-            and not _FILLER.fullmatch(str(value))
-        ):
+        day, is_filler = _day(form, value), bool(_FILLER.fullmatch(str(value)))
+        if is_filler and "1231" in str(value) and counts[value] < 3:  # 991231 is a day like any other, too
+            is_filler = day is None
+        if day and day != _EPOCH and not is_filler and today - 110 * _YEAR < day < today + 50 * _YEAR:
             days[value] = day
-        elif (
-            _FILLER.fullmatch(str(value))
-            or (day and _is_end_of_time(day))
-            or counts[value] >= max(3, 0.05 * counts.total())
-        ):
-            none.append(value)
-        else:
+            continue
+        is_end_of_time = day is not None and (day.month, day.day) in ((1, 1), (12, 30), (12, 31))
+        if len(none) == 2 or not (is_filler or is_end_of_time or counts[value] >= max(3, 0.05 * counts.total())):
             return None
-        if len(none) > 2:
-            return None
-    return _Fit(form, days, none) if len(days) >= 2 and len(days) > len(none) else None
-
-
-def _is_end_of_time(day: date) -> bool:
-    return (day.month, day.day) in ((1, 1), (12, 30), (12, 31))
+        none.append(value)
+    return _Fit(form, days, none, today) if len(days) > max(1, len(none)) else None
 
 
 def _day(form: str, value: Value) -> date | None:
@@ -115,48 +130,49 @@ def _day(form: str, value: Value) -> date | None:
     return parsed.date() if isinstance(parsed, datetime) else parsed
 
 
-def _is_convincing(fit: _Fit, is_key: bool, is_named: bool, today: date) -> bool:
-    rule, count = DATE_FORMS[fit.form], len(fit.days)
-    earliest, latest = min(fit.days.values()), max(fit.days.values())
-    is_recent = _is_recent(fit, today)
+def _is_convincing(fit: _Fit, is_key: bool, is_named: bool) -> bool:
+    rule = DATE_FORMS[fit.form]
     if isinstance(rule, Count):
-        is_long = len(str(next(iter(fit.days)))) >= 7
-        if is_long:
-            # Any number of ten digits that starts with a 1 is a moment in these decades.
-            on_the_hour = all(isinstance(value, int) and value % 1800 == 0 for value in fit.days)
-            is_near = not rule.has_time or on_the_hour or is_named or fit.span < 12 * _YEAR.days
-            return not is_key and is_recent and is_near and (is_named or (count >= 5 and fit.span >= 7))
-        is_close = today - 12 * _YEAR < earliest and today - 4 * _YEAR < latest < today + 2 * _YEAR
-        is_allowed = is_named or (fit.form not in _ONLY_WITH_A_NAME and count >= 15 and fit.span >= 90)
-        return not is_key and is_close and is_allowed and count < 0.95 * fit.span
-    if not rule.pattern.isalpha():
+        return not is_key and _is_convincing_count(fit, rule, is_named)
+    if not rule.pattern.isalpha():  # it has separators
         return True
     if is_key and "MM" not in rule.pattern:  # a year and a serial number look just like it
         return False
-    if _log_chance(fit) < _UNLIKELY - (4 if len(rule.pattern) <= 6 else 0):
+    if _log_chance(fit) < (_UNLIKELY if fit.is_long else 1.5 * _UNLIKELY):
         return True
-    return not is_key and is_recent and (is_named or (len(rule.pattern) >= 7 and count >= 3 and fit.span <= 400))
+    # Within one month, or one year for a day of the year, every number is a date, so chance says nothing.
+    is_one_period = fit.is_long and len(fit.days) >= 3 and fit.span <= 400
+    return not is_key and fit.is_recent and (is_named or is_one_period)
 
 
-def _is_recent(fit: _Fit, today: date) -> bool:
-    return today - 15 * _YEAR < max(fit.days.values()) < today + 15 * _YEAR
+def _is_convincing_count(fit: _Fit, rule: Count, is_named: bool) -> bool:
+    """Every number is a count of days or seconds, so only a narrow band near today tells."""
+    if not fit.is_long:
+        is_close = fit.today - 12 * _YEAR < fit.earliest and fit.today - 4 * _YEAR < fit.latest < fit.today + 2 * _YEAR
+        is_varied = len(fit.days) >= 12 and fit.span >= 60
+        return is_close and (is_named or is_varied) and len(fit.days) < 0.95 * fit.span
+    on_the_hour = all(isinstance(value, int) and value % 1800 == 0 for value in fit.days)
+    is_narrow = not rule.has_time or on_the_hour or fit.span < 12 * _YEAR.days
+    return fit.is_recent and (is_named or (is_narrow and len(fit.days) >= 4 and fit.span >= 2))
 
 
-def _log_chance(fit: _Fit) -> float:
+def _log_chance(fit: _Fit, tries: int = 300) -> float:
     """The logarithm of the chance that so many other numbers from the same range all fit."""
     numbers = [value for value in fit.days if isinstance(value, int)]
     if len(numbers) <= 2:
         return 0.0
     random, low, high = Random(0), min(numbers), max(numbers)
-    tries = 300
     fitting = sum(_day(fit.form, random.randint(low, high)) is not None for _ in range(tries))
     return (len(numbers) - 2) * math.log((fitting + 1) / (tries + 1))
 
 
-def _likeliest(fits: list[_Fit]) -> list[_Fit]:
-    """Drop forms that give the same dates as another, or that scatter them over far more days."""
+def _likeliest(fits: Sequence[_Fit]) -> list[_Fit]:
+    """Drop the forms that explain fewer values, give the same dates as another, or scatter them over far more days."""
     most = max(len(fit.days) for fit in fits)
     fits = [fit for fit in fits if len(fit.days) == most]
     tightest = min(fit.span for fit in fits)
-    close = [fit for fit in fits if most * math.log(tightest / fit.span) > 2 * _UNLIKELY]
-    return list({tuple(fit.days.values()): fit for fit in reversed(close)}.values())[::-1]
+    by_dates: dict[tuple[date, ...], _Fit] = {}
+    for fit in fits:
+        if most * math.log(tightest / fit.span) > 2 * _UNLIKELY:
+            by_dates.setdefault(tuple(fit.days.values()), fit)
+    return list(by_dates.values())

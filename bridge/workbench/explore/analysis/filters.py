@@ -14,6 +14,7 @@ _CALLS_READ = 300
 class Filter:
     input: Place
     field: Place
+    table: Table
     is_search: bool
     """Whether a part of the field's text matches too."""
     gives_one: bool
@@ -30,7 +31,7 @@ def find_filters(survey: Survey) -> dict[Place, Filter]:
             calls = [each for each in answered if each.given.get(place)][:_CALLS_READ]
             found = [each for table in survey.tables_of(operation) if (each := _filter(place, table, calls))]
             if found:  # the top of a reply may repeat the request, which says less than its rows do
-                filters[place] = max(found, key=lambda each: len(each.field.path))
+                filters[place] = max(found, key=lambda each: (not each.is_search, each.table.is_list))
     return filters
 
 
@@ -46,14 +47,13 @@ def _filter(place: Place, table: Table, calls: list[Observation]) -> Filter | No
                 partial[field] += 1
     for field in sorted({**equal, **partial}, key=lambda field: -len(equal[field])):
         if partial[field] and len(equal[field]) + partial[field] >= 0.5 * len(calls):
-            return Filter(place, field, True, False, equal[field])
+            return Filter(place, field, table, True, False, equal[field])
         matches = equal[field]
         sizes = [len(each.tables[table.place]) for each in matches]
-        is_shown = len({each.given[place] for each in matches}) >= 2 or (
-            sum(sizes) >= 3 and len(table.counts[field]) > 2
-        )
-        if is_shown and len(matches) >= 0.9 * len(calls):
-            return Filter(place, field, False, max(sizes) == 1, matches)
+        has_two_values = len({each.given[place] for each in matches}) >= 2
+        thins_a_varied_field = sum(sizes) >= 3 and len(table.counts.get(field, ())) > 2
+        if (has_two_values or thins_a_varied_field) and len(matches) >= 0.9 * len(calls):
+            return Filter(place, field, table, False, max(sizes) == 1, matches)
     return None
 
 

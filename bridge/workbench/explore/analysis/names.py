@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from bridge.contract.field_paths import outline
 from bridge.contract.keys import transliterated
@@ -17,7 +18,8 @@ _SUGGESTIONS = {
     "date": r"dates?|dt|day|time|timestamp|datum|created|modified|updated",
     "code": r"status|statut|state|sts|type|kind|category|flag|mode|class",
 }
-_PLAIN_WORDS = {"id", "ids", "no", "nr", "num", "number", "code", "key", "fk", "ref", "get", "list", "of", "for", "by"}
+_ROLES = {"id", "ids", "no", "nr", "num", "number", "code", "key", "fk", "ref"}
+_FILLERS = {"get", "list", "read", "find", "of", "for", "by", "or"}
 
 
 class Names:
@@ -59,23 +61,33 @@ class Names:
 
 def are_alike(first: Place, second: Place) -> bool:
     """Whether two places are named for the same thing, as `customerId` and the `id` of `getCustomer` are."""
-    (subject, role), (other_subject, other_role) = _subject(first), _subject(second)
-    return bool(subject & other_subject) and (role == other_role or not role or not other_role)
+    ours, theirs = _name_of(first), _name_of(second)
+    if ours.role != theirs.role and ours.role and theirs.role:
+        return False
+    return ours.subject in theirs.mentions or theirs.subject in ours.mentions
+
+
+class _Name(NamedTuple):
+    subject: str
+    """The words for what the field is about, joined."""
+    mentions: set[str]
+    """The subject and, if that was taken from the record or the operation, each part of it."""
+    role: str
+    """A word such as `id` or `ref`."""
 
 
 @cache
-def _subject(place: Place) -> tuple[frozenset[str], str]:
-    """The words for what a field is about, and whether it is an `id`, a `ref` or the like."""
-
-    def telling(text: str) -> set[str]:
-        found = [word for word in words(transliterated(text)) if word.isalpha() and word not in _PLAIN_WORDS]
-        singular = [re.sub("ies$", "y", word).removesuffix("s") for word in found]
-        joined = [first + second for first, second in pairwise(singular)]
-        return {word for word in singular + joined if len(word) > 3}
-
-    name = "".join(place.path[-1:])
-    role = next((word for word in words(name) if word in _PLAIN_WORDS), "")
-    subject = telling(name)
+def _name_of(place: Place) -> _Name:
+    own = "".join(place.path[-1:])
+    role = next((word for word in words(own) if word in _ROLES), "")
+    subject, parts = _telling_words(own), []
     if role and not subject:
-        subject = telling(" ".join(place.path[-2:-1])) or telling(place.operation)
-    return frozenset(subject), "id" if role in ("fk", "ids") else role
+        subject = _telling_words("".join(place.path[-2:-1])) or _telling_words(place.operation)
+        parts = [*subject, *map("".join, pairwise(subject))]
+    mentions = {each for each in ("".join(subject), *parts) if len(each) > 3}
+    return _Name("".join(subject), mentions, "id" if role in ("fk", "ids") else role)
+
+
+def _telling_words(name: str) -> list[str]:
+    found = [word for word in words(transliterated(name)) if word.isalpha() and word not in _ROLES | _FILLERS]
+    return [re.sub("ies$", "y", word).removesuffix("s") for word in found]

@@ -26,6 +26,11 @@ def comparable(raw: Json) -> Value | None:
     return int(text) if _INTEGER.fullmatch(text) else text or None
 
 
+def is_token(value: Value) -> bool:
+    """Whether it could be an identifier or a code, unlike a sentence or a decimal."""
+    return isinstance(value, int) or (len(value) <= _LONGEST_VALUE and not re.search(r"\s|^-?[0-9]*\.[0-9]+$", value))
+
+
 @dataclass(slots=True, eq=False)
 class Row:
     """An item of a list in a reply, or all of a reply that is outside its lists. Blank fields are left out."""
@@ -63,6 +68,14 @@ class Observation:
     @property
     def has_data(self) -> bool:
         return not self.failure and not self.is_empty
+
+    @property
+    def filled_inputs(self) -> dict[Place, Value]:
+        """The arguments that are neither blank nor 0, which old systems take for "any"."""
+        return {place: value for place, value in self.given.items() if value}
+
+    def values_in(self, table: Place) -> list[dict[Place, Value]]:
+        return [row.values for row in self.tables.get(table, ())]
 
     def rows(self) -> Iterator[Row]:
         for rows in self.tables.values():

@@ -1,12 +1,12 @@
 """How a list goes on: each style predicts which call continues a page, and where. The best prediction wins."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from bridge.workbench.explore.analysis.evidence import cited, expecting
-from bridge.workbench.explore.analysis.more_signs import more_sign
+from bridge.workbench.explore.analysis.more_signs import MoreSigns
 from bridge.workbench.explore.analysis.observations import Observation, Row, Value
 from bridge.workbench.explore.analysis.survey import Survey, Table, is_ordered
 from bridge.workbench.explore.findings import MoreSign, PagingFinding, Place
@@ -15,7 +15,7 @@ Style: TypeAlias = Literal["key", "offset", "page", "token"]
 _Pages: TypeAlias = dict[Value, Observation]
 """The pages of one list, by the value of the input. A blank counts as 0."""
 
-_CALLS_READ = 600
+_CALLS_READ = 1000
 _PREFERENCE: Sequence[Style] = ("page", "offset", "key", "token")
 """Where styles predict equally well, the later one wins."""
 
@@ -53,25 +53,38 @@ class _Hypothesis:
 
 def find_paging(survey: Survey, filters: Collection[Place]) -> list[PagingFinding]:
     """At most one finding for each read. `filters` are inputs that are known to do something else."""
-    lists = [_List(survey, table, filters) for name in survey.reads if (table := main_list(survey, name))]
+    lists = [_List(survey, table, filters) for table in filter(None, map(survey.main_list, survey.reads))]
     fitting = {each: each.fitting() for each in lists}
-    # A list that never filled a page is believed only where the service is known to page.
-    shown = [max(found, key=_rank) for found in fitting.values() if any(each.continued for each in found)]
-    habits = {each.style for each in shown}
+    going_on = [each for each in lists if any(one.continued for one in fitting[each])]
+    habits = {max(fitting[each], key=_rank).style for each in going_on}
     findings: list[PagingFinding] = []
-    for each, found in sorted(fitting.items(), key=lambda item: not any(each.continued for each in item[1])):
-        found = [one for one in found if one.continued or (len(one.right) >= 2 and (habits or one.style == "offset"))]
+    for each in dict.fromkeys([*going_on, *lists]):
+        # A list that never filled a page may just have a "from" filter, unless the service is known to page.
+        short = [one for one in fitting[each] if len(one.right) >= 2 and (habits or one.style == "offset")]
+        found = [one for one in fitting[each] if one.continued] or short
         if found:
-            best = max(found, key=lambda one: (*_rank(one)[:2], one.style in habits, _rank(one)))
+            best = max(found, key=lambda one: (len(one.right), one.style in habits, _rank(one)))
             findings.append(each.finding(best, findings))
+        each.note_if_complete(best if found else None)
     return findings
 
 
-def main_list(survey: Survey, operation: str) -> Table | None:
-    """The outermost list of a read with the most rows."""
-    lists = [table for table in survey.tables_of(operation) if table.is_list]
-    outer = [table for table in lists if table.replies[0][0].parent is table.replies[0][0].observation.top]
-    return max(outer, key=lambda table: len(table.rows), default=None)
+def places_about_paging(survey: Survey, findings: Iterable[PagingFinding]) -> set[Place]:
+    """The inputs that move a list on, and the flags, tokens, counts and repeated inputs beside its rows."""
+    places: set[Place] = set()
+    for paging in findings:
+        places.update(
+            paging.inputs, filter(None, [paging.more.place, paging.source if paging.style == "token" else None])
+        )
+        pages = survey.answered(paging.rows.operation)
+        for place in survey.tables_of(paging.rows.operation)[0].counts:
+            echoes = (
+                page.top.values.get(place) in (len(page.values_in(paging.rows)), *map(page.given.get, paging.inputs))
+                for page in pages
+            )
+            if sum(echoes) >= 0.5 * len(pages):
+                places.add(place)
+    return places
 
 
 def _rank(hypothesis: _Hypothesis) -> tuple[int, ...]:
@@ -105,23 +118,20 @@ class _List:
         return found
 
     def finding(self, best: _Hypothesis, others: Sequence[PagingFinding]) -> PagingFinding:
-        short = [page for page in self._calls if len(self._rows(page)) < self._full[self._size_asked(page)]]
+        short = [page for page in self._calls if not self._is_full(page)]
         last = short + best.ended if best.continued else self._calls
         token = best.source if best.style == "token" else None
         with_more = [page for page, _ in best.continued]
-        more = more_sign(self._survey, self._table, with_more, last, token, others)
+        more = MoreSigns(self._survey, self._table, with_more, last).best(token, others)
         page, following = (best.continued or best.right)[0]
+        flag = [more.place] if more.by == "flag" and more.place and with_more else []
+        first_field = [*self._table.ordered_by, *self._table.counts][:1]
         return PagingFinding(
             places=(best.input,),
             confidence=0.95 if len(best.continued) > 1 else 0.85 if best.continued else 0.75,
             summary=f"{_how(best)} {_until(more)}",
             evidence=cited([page, following, *last[:1]]),
-            probe=(
-                expecting(page, page.top, [more.place] if more.by == "flag" and more.place and with_more else []),
-                expecting(
-                    following, self._rows(following)[0], self._table.ordered_by[:1] or list(self._table.counts)[:1]
-                ),
-            ),
+            probe=(expecting(page, page.top, flag), expecting(following, self._rows(following)[0], first_field)),
             style=best.style,
             rows=self._table.place,
             source=best.source,
@@ -131,6 +141,22 @@ class _List:
             page_size=self._full.get(0, len(self._rows(page))) if best.continued else None,
             size_input=self._size_input,
         )
+
+    def note_if_complete(self, paging: _Hypothesis | None) -> None:
+        """Set `is_complete` if the pages without a filter lead from the first to the last."""
+        about_paging = {paging.input if paging else None, self._size_input}
+        pages = [each for each in self._calls if each.has_data and each.filled_inputs.keys() <= about_paging]
+        if not paging or not paging.continued:
+            self._table.is_complete = bool(pages)
+            return
+        reached = {page for page in pages if page.given.get(paging.input, 0) in (0, paging.first)}
+        for page, following in paging.continued * 2:  # a trial may have come before the page that it follows
+            if page in reached:
+                reached.add(following)
+        self._table.is_complete = any(page in paging.ended or not self._is_full(page) for page in reached)
+
+    def _is_full(self, page: Observation) -> bool:
+        return len(self._rows(page)) == self._full[self._size_asked(page)]
 
     def _rows(self, page: Observation) -> list[Row]:
         return page.tables.get(self._table.place, [])
@@ -183,9 +209,9 @@ class _List:
         if position < len(rows):
             overlap = [row.values for row in rows[position:]]
             return overlap == [row.values for row in later[: len(overlap)]]
-        is_full = len(rows) == self._full[self._size_asked(page)]
         is_new = not {row.signature for row in rows} & {row.signature for row in later}
-        return is_full and is_new and all(is_ordered([rows + later], each) for each in self._table.ordered_by[:1])
+        keeps_order = all(is_ordered([rows + later], each) for each in self._table.ordered_by[:1])
+        return self._is_full(page) and is_new and keeps_order
 
     def _is_convincing(self, hypothesis: _Hypothesis) -> bool:
         if not hypothesis.right or hypothesis.wrong > 0.1 * len(hypothesis.right):

@@ -27,6 +27,10 @@ class Tie:
     cases: int
     evidence: list[Observation]
 
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return self.result, *self.operands
+
     def __str__(self) -> str:
         first, second = (*self.operands, "", "")[:2]
         formula = {
@@ -45,6 +49,14 @@ class _Case:
     results: _Numbers
     terms: dict[_Term, int]
     evidence: list[Observation]
+
+    def is_times_one(self, term: _Term) -> bool:
+        """Whether a product is just one of its factors, and so says nothing of the other."""
+        operator, factors = term
+        if operator == "total of products":
+            return any(self.terms.get(("total", (each,))) == self.terms[term] for each in factors)
+        values = (self.results.get(each) or self.terms.get(("copy", (each,))) for each in factors)
+        return operator == "product" and self.terms[term] in values
 
 
 class Ties:
@@ -107,7 +119,16 @@ class Ties:
                 key = row.observation.given.get(place) if place.side == "in" else row.values.get(place)
                 if key is not None and key in entity.records:
                     lines[key].setdefault(row.signature, row)
-            yield [(_fullest(entity.records[key]), list(rows.values())) for key, rows in lines.items()]
+            families = [(_fullest(entity.records[key]), list(rows.values())) for key, rows in lines.items()]
+            yield families
+            for code, value in _few_values(table):  # a balance may count only the rows that are still open
+                some = ((parents, [row for row in rows if row.values.get(code) == value]) for parents, rows in families)
+                yield [(parents, rows) for parents, rows in some if rows]
+
+
+def _few_values(table: Table) -> list[tuple[Place, Value]]:
+    fields = [place for place, counts in table.counts.items() if 2 <= len(counts) <= 6 and not table.is_counter(place)]
+    return [(place, value) for place in fields[:3] for value in table.counts[place]]
 
 
 def _fullest(rows: Iterable[Row]) -> list[Row]:
@@ -134,7 +155,7 @@ def _ties(cases: Iterable[_Case]) -> Iterator[Tie]:
                 if place not in term[1]:
                     matches[place, term].append(case)
     for (place, term), found in matches.items():
-        if len({case.results[place] for case in found}) < 3:
+        if len({case.results[place] for case in found if not case.is_times_one(term)}) < 3:
             continue
         possible = sum(bool(case.results.get(place)) and term in case.terms for case in read)
         if len(found) >= 0.7 * possible:

@@ -1,30 +1,27 @@
 """Learn what the remaining inputs of a read filter by, and draw faults with values that name nothing."""
 
-from collections.abc import Iterator
-
 from bridge.errors import Json
-from bridge.workbench.explore.analysis.links import is_token
 from bridge.workbench.explore.analysis.names import are_alike
 from bridge.workbench.explore.analysis.observations import Observation, Value
-from bridge.workbench.explore.analysis.paging import main_list
 from bridge.workbench.explore.analysis.survey import Table
 from bridge.workbench.explore.calls.requests import Input
-from bridge.workbench.explore.calls.site import Site, absent_like, in_order, spread
+from bridge.workbench.explore.calls.site import Site
+from bridge.workbench.explore.calls.values import absent_like, spread
 from bridge.workbench.explore.findings import Place
 
 _INPUTS_TRIED = 12
 _FIELDS_TRIED = 7
+_FIELDS_TRIED_AS_A_KEY = 3
 
 
 async def try_filters(site: Site) -> None:
     site.caller.stage = "filters"
-    for operation in site.reads:
-        survey, paging = site.known.survey, site.known.paging.get(operation)
-        if not survey.answered(operation):
-            continue
-        example = _simplest(site, operation)
-        table = main_list(survey, operation) or survey.tables_of(operation)[0]
-        taken = {*site.arguments_of(example), *((*paging.places, paging.size_input) if paging else ())}
+    survey = site.known.survey
+    for example in filter(None, map(survey.simplest, site.reads)):
+        operation, top = example.operation, survey.tables_of(example.operation)[0]
+        is_one_record = any(map(site.known.links.is_key, top.counts))
+        table = top if is_one_record else survey.main_list(operation) or top
+        taken = {*site.arguments_of(example), *site.paging_inputs(operation)}
         for target in [each for each in site.requests[operation].inputs if each.place not in taken][:_INPUTS_TRIED]:
             await _try_filter(site, example, table, target)
     site.learn()
@@ -32,82 +29,68 @@ async def try_filters(site: Site) -> None:
 
 async def try_absent_values(site: Site) -> None:
     site.caller.stage = "absent values"
-    known = site.known
     for operation in site.reads:
-        paging = known.paging.get(operation)
-        for place in known.survey.inputs(operation):
-            entity = known.links.entity_of.get(place)
-            values = entity.values if entity else known.codes.get(place)
-            if paging and paging.style == "token" and paging.source and place in paging.places:
-                values = known.survey.values([paging.source])
-            calls = [each for each in known.survey.answered(operation) if values and each.given.get(place) in values]
-            if values and calls:
-                example = site.arguments_of(min(calls, key=lambda each: len(site.arguments_of(each))))
-                if place in example:
-                    await site.read(operation, {**example, place: absent_like(example[place], values)})
+        for place in site.known.survey.inputs(operation):
+            values = _valid_values(site, place)
+            calls = [each for each in site.known.survey.answered(operation) if each.given.get(place) in values]
+            example = min(map(site.arguments_of, calls), key=len, default={})
+            if place in example:
+                await site.read(operation, {**example, place: absent_like(example[place], values)})
     site.learn()
 
 
-def _simplest(site: Site, operation: str) -> Observation:
-    answered = site.known.survey.answered(operation)
-    return min(answered, key=lambda each: (len(site.arguments_of(each)), -sum(1 for _ in each.rows())))
+def _valid_values(site: Site, place: Place) -> set[Value]:
+    """The keys, codes or tokens that an input is known to take."""
+    known, paging = site.known, site.known.paging.get(place.operation)
+    if paging and paging.style == "token" and paging.source and place in paging.places:
+        return known.survey.values([paging.source])
+    entity = known.links.entity_of.get(place)
+    return entity.values if entity else known.codes.get(place, set())
 
 
 async def _try_filter(site: Site, example: Observation, table: Table, target: Input) -> None:
     """A read of one record may have several inputs that each name it, so there the input is tried on its own."""
-    operation, base = example.operation, site.arguments_of(example) if table.is_list else {}
-    usual = [row.values for row in example.tables.get(table.place, ())]
+    base = site.arguments_of(example) if table.is_list else {}
+    unfiltered = example.values_in(table.place) if table.is_list else []
 
     async def rows_for(raw: Json) -> list[dict[Place, Value]]:
-        answer = await site.finds(operation, {**base, target.place: raw})
-        return [row.values for row in answer.tables.get(table.place, ())] if answer else []
+        answer = await site.finds(example.operation, {**base, target.place: raw})
+        return answer.values_in(table.place) if answer else []
 
     for choice in target.scalar.choices[:4]:
         await rows_for(choice)
-    for field in list(_fields_to_try(site, table, target))[:_FIELDS_TRIED]:
+    for field in _fields_to_try(site, table, target):
         first, *others = _values_to_try(site, example, table, field)
         rows = await rows_for(site.spelt(field, first))
-        is_same = rows == usual and (table.is_list or not rows)
-        if not rows or (is_same and any(row.get(field) != first for row in rows)):
+        all_match = all(str(first) in str(row.get(field)) for row in rows)
+        if not rows or (rows == unfiltered and not all_match):
             continue
         for value in others:
             await rows_for(site.spelt(field, value))
         if isinstance(first, str) and len(first) > 3 and field not in site.known.codes:
             await rows_for(first[:-1])  # a search finds it by a part, and a key does not
-        if field not in table.counts or all(str(first) in str(row.get(field)) for row in rows):
+        if all_match or field not in table.counts:
             return
 
 
-def _fields_to_try(site: Site, table: Table, target: Input) -> Iterator[Place]:
-    """The table's own fields, the likeliest filters first, then the keys of other records."""
+def _fields_to_try(site: Site, table: Table, target: Input) -> list[Place]:
+    """The table's own fields, the likeliest first, then for a list the keys of other records."""
     known = site.known
-    own = [place for place in table.counts if place in known.survey.table_of and place not in known.amounts.places]
-    entities = {known.links.entity_of.get(place) for place in own}
-    others = [each.keys[0] for each in known.links.entities if each not in entities] if table.is_list else []
-
-    def example(place: Place) -> Value:
-        return next(iter(known.survey.table_of[place].counts[place]))
+    own = [place for place in known.survey.data_fields(table) if place not in known.amounts.places]
+    referred_to = {known.links.entity_of.get(place) for place in own}
+    others = [each.keys[0] for each in known.links.entities if each not in referred_to and table.is_list]
 
     def rank(place: Place) -> tuple[bool, ...]:
-        entity = known.links.entity_of.get(place)
-        is_usual = place in known.codes or bool(entity and (place not in entity.keys or not table.is_list))
-        is_same_type = isinstance(site.spelt(place, example(place)), int) == target.is_number
-        is_word = not is_token(example(place))
-        return (
-            not are_alike(target.place, place),
-            not is_same_type,
-            place in others,
-            not is_usual,
-            is_word and not table.is_list,
-        )
+        is_reference = place in known.links.entity_of and not known.links.is_key(place)
+        is_usual = (is_reference or place in known.codes) if table.is_list else table.is_unique(place)
+        is_same_type = isinstance(site.example_of(place), int) == target.is_number
+        return are_alike(target.place, place), is_same_type, place in own, is_usual
 
-    for place in sorted([*own, *others], key=rank):
-        if target.spelt(site.spelt(place, example(place))) is not None:
-            yield place
+    fitting = [place for place in (*own, *others) if target.spelt(site.example_of(place)) is not None]
+    return sorted(fitting, key=rank, reverse=True)[: _FIELDS_TRIED if table.is_list else _FIELDS_TRIED_AS_A_KEY]
 
 
 def _values_to_try(site: Site, example: Observation, table: Table, field: Place) -> list[Value]:
-    """Three values, those of the example's own rows first: with its other arguments, only they can match."""
-    own = [row.values[field] for row in example.tables.get(table.place, ()) if row.values.get(field)]
-    values = site.known.survey.values([field])
-    return list(dict.fromkeys([*own[-1:], *spread(in_order(values - {0} or values), 4)]))[:3]
+    """Three values, one from the example's own rows first: with its other arguments, only those can match."""
+    own = [row[field] for row in example.values_in(table.place) if row.get(field)]
+    return list(dict.fromkeys([*own[-1:], *spread(site.pool(field).values, 4)]))[:3]

@@ -6,7 +6,8 @@ from itertools import combinations, islice, zip_longest
 from bridge.errors import Json
 from bridge.workbench.explore.analysis.names import are_alike
 from bridge.workbench.explore.calls.requests import Input
-from bridge.workbench.explore.calls.site import Pool, Site, spread
+from bridge.workbench.explore.calls.site import Site
+from bridge.workbench.explore.calls.values import Pool, spread
 from bridge.workbench.explore.findings import Place
 
 Attempt = dict[Place, Json]

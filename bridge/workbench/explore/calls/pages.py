@@ -1,131 +1,124 @@
 """Try each free input of a list as the one that moves it on, and follow the pages."""
 
-from collections.abc import Iterator
-
 from bridge.errors import Json
-from bridge.workbench.explore.analysis.links import is_token
-from bridge.workbench.explore.analysis.observations import Observation, Row, comparable
-from bridge.workbench.explore.analysis.paging import main_list
+from bridge.workbench.explore.analysis.observations import Observation, comparable, is_token
 from bridge.workbench.explore.analysis.survey import Table
-from bridge.workbench.explore.calls.requests import Input
 from bridge.workbench.explore.calls.site import Site
 from bridge.workbench.explore.findings import PagingFinding, Place
 
 _INPUTS_TRIED = 10
+_TOKENS_TRIED = _KEYS_TRIED = 2
 
 
 async def try_paging(site: Site) -> None:
+    """On the longest reply of each list that is not yet known to go on."""
     site.caller.stage = "paging"
-    for operation in site.reads:
-        table, paging = main_list(site.known.survey, operation), site.known.paging.get(operation)
-        if not table or (paging and paging.page_size):
+    known = site.known
+    taken = {*known.links.entity_of, *known.filters}
+    for table in filter(None, map(known.survey.main_list, site.reads)):
+        operation = table.place.operation
+        page = _longest(known.survey.answered(operation), table.place)
+        if (operation in known.paging and known.paging[operation].page_size) or len(page.values_in(table.place)) < 2:
             continue
-        page = max(site.known.survey.answered(operation), key=lambda each: _worth(each, table))
         inputs = [each for each in site.requests[operation].inputs if each.is_number or each.is_text]
-        taken = {*site.known.links.entity_of, *site.known.filters}
-        for target in [each for each in inputs if each.place not in taken][:_INPUTS_TRIED]:
-            if len(page.tables.get(table.place, ())) > 1:
-                await _try_input(site, table, page, target)
+        for place in [each.place for each in inputs if each.place not in taken][:_INPUTS_TRIED]:
+            await _try_input(site, table, page, place)
     site.learn()
 
 
 async def tell_key_from_offset(site: Site) -> None:
-    """They are alike while keys count from 1 without a gap, but not in a list that a filter has thinned."""
-    for operation, paging in site.known.paging.items():
-        table = main_list(site.known.survey, operation)
-        if operation not in site.reads or not table or paging.style not in ("key", "offset"):
+    """They are alike while keys count from 1 without a gap. So try both on a late page, and on a filtered list."""
+    known = site.known
+    for operation, paging in known.paging.items():
+        if operation not in site.reads or paging.style not in ("key", "offset"):
             continue
-        cursor, filters = paging.places[0], site.known.filters.keys()
-        for page in site.known.survey.answered(operation):
-            rows = page.tables.get(table.place, [])
-            if len(rows) >= 3 and not page.given.get(cursor) and any(map(page.given.get, filters)):
-                for value in (2, *_keys(site, table, rows[1])[:1]):
-                    await site.read(operation, {**site.arguments_of(page), cursor: value})
-                break
+        cursor = paging.places[0]
+        pages = [each for each in known.survey.answered(operation) if len(each.values_in(paging.rows)) >= 3]
+        filtered = [each for each in pages if _is_first(each, paging) and known.filters.keys() & each.filled_inputs]
+        late = [each for each in pages if isinstance(each.given.get(cursor), int)]
+        late.sort(key=lambda each: each.given[cursor])
+        for page in (*filtered[:1], *late[-1:]):
+            row, position = page.values_in(paging.rows)[-2], page.given.get(cursor, 0)
+            keys = [site.spelt(key, row[key]) for key in _keys(site, known.survey.tables[paging.rows]) if key in row]
+            for value in (max(int(position), paging.first) + 2, *keys[:1]):
+                await site.read(operation, {**site.arguments_of(page), cursor: value})
     site.learn()
 
 
 async def follow_pages(site: Site, most: int) -> None:
     """Read up to so many pages of each list, a page of each in turn."""
     site.caller.stage = "further pages"
-    pages = {}
+    pages = []
     for operation, paging in site.known.paging.items():
-        if operation in site.reads and paging.page_size:
-            firsts = [each for each in site.known.survey.answered(operation) if _is_first(each, paging)]
-            if firsts:
-                pages[operation] = max(
-                    firsts, key=lambda each: (len(each.tables.get(paging.rows, ())), -len(each.given))
-                )
+        firsts = [each for each in site.known.survey.answered(operation) if _is_first(each, paging)]
+        if firsts and operation in site.reads:
+            pages.append(_longest(firsts, paging.rows))
     for _ in range(most - 1):
-        for operation, page in list(pages.items()):
-            following = await next_page(site, page)
-            if following and following is not page:
-                pages[operation] = following
-            else:
-                del pages[operation]
+        pages = [following for page in pages if (following := await next_page(site, page)) and following is not page]
     site.learn()
 
 
 async def next_page(site: Site, page: Observation) -> Observation | None:
-    """None after the last. Whatever says "more" is not believed, so that the page after the last is seen once."""
-    paging = site.known.paging[page.operation]
-    cursor, rows = paging.places[0], page.tables.get(paging.rows, [])
-    if len(rows) < min(paging.page_size or 2, _size_asked(page, paging)) or not rows:
+    """None after the last. A flag for "more" is not believed, so that the page after the last is seen once."""
+    paging = site.known.paging.get(page.operation)
+    if not paging or not paging.page_size:
         return None
-    position = page.given.get(cursor)
-    position = max(position if isinstance(position, int) else 0, paging.first)
-    value: Json = position + (1 if paging.style == "page" else len(rows))
+    cursor, rows = paging.places[0], page.values_in(paging.rows)
+    size_asked = page.given.get(paging.size_input) if paging.size_input else None
+    if len(rows) < paging.page_size and len(rows) != size_asked:
+        return None
     if paging.source:
-        source = (rows[-1] if paging.style == "key" else page.top).values.get(paging.source)
-        if not source or (source == comparable(paging.more.value) and paging.more.by == "token"):
+        source = (rows[-1] if paging.style == "key" else page.top.values).get(paging.source)
+        if not source or (paging.more.by == "token" and source == comparable(paging.more.value)):
             return None
         value = site.spelt(paging.source, source)
+    else:
+        position = page.given.get(cursor)
+        position = max(position if isinstance(position, int) else 0, paging.first)
+        value = position + (1 if paging.style == "page" else len(rows))
     return await site.finds(page.operation, {**site.arguments_of(page), cursor: value})
-
-
-def _size_asked(page: Observation, paging: PagingFinding) -> int:
-    size = page.given.get(paging.size_input) if paging.size_input else None
-    return size if isinstance(size, int) and size else paging.page_size or 2
 
 
 def _is_first(page: Observation, paging: PagingFinding) -> bool:
     return page.given.get(paging.places[0], 0) in (0, paging.first)
 
 
-def _worth(page: Observation, table: Table) -> tuple[int, int]:
-    return len(page.tables.get(table.place, ())), -sum(map(bool, page.given.values()))
+def _longest(pages: list[Observation], rows: Place) -> Observation:
+    return max(pages, key=lambda page: (len(page.values_in(rows)), -len(page.filled_inputs)))
 
 
-async def _try_input(site: Site, table: Table, page: Observation, target: Input) -> None:
-    operation, base, rows = page.operation, site.arguments_of(page), page.tables[table.place]
+async def _try_input(site: Site, table: Table, page: Observation, place: Place) -> None:
+    """As a token, as a key, and as a position or a size. Whatever moves the list is tried again, to be sure of it."""
+    rows = page.values_in(table.place)
+
+    async def read(value: Json) -> Observation | None:
+        return await site.finds(page.operation, {**site.arguments_of(page), place: value})
 
     async def moves(value: Json) -> bool:
-        answer = await site.finds(operation, {**base, target.place: value})
-        others = answer.tables.get(table.place, []) if answer else rows
-        return [row.values for row in others] != [row.values for row in rows]
+        answer = await read(value)
+        return answer is not None and answer.values_in(table.place) != rows
 
-    for place in _tokens(page):
-        following = await site.finds(operation, {**base, target.place: site.spelt(place, page.top.values[place])})
-        if following and following.top.values.get(place) not in (None, 0, page.top.values[place]):
-            await site.read(operation, {**base, target.place: site.spelt(place, following.top.values[place])})
-    for early, last in zip(_keys(site, table, rows[0]), _keys(site, table, rows[-1]), strict=False):
-        if await moves(last) | await moves(early):
-            await site.read(
-                operation, {**base, target.place: _keys(site, table, rows[1])[_keys(site, table, rows[0]).index(early)]}
-            )
-    if await moves(2):
+    for token in _tokens(page):
+        following = await read(site.spelt(token, page.top.values[token]))
+        if following and following.top.values.get(token):
+            await read(site.spelt(token, following.top.values[token]))
+    for key in (key for key in _keys(site, table) if all(key in row for row in rows)):
+        if any([await moves(site.spelt(key, rows[-1][key])), await moves(site.spelt(key, rows[0][key]))]):
+            await read(site.spelt(key, rows[1][key]))
+    if await moves(2) or (len(rows) == 2 and await moves(1)):
         for value in (1, 3, len(rows), len(rows) + 1):
-            await site.read(operation, {**base, target.place: value})
+            await read(value)
 
 
-def _tokens(page: Observation) -> Iterator[Place]:
-    """The fields beside the rows that could be a token, unlike a flag."""
-    places = [place for place, value in page.top.values.items() if is_token(value) and len(str(value)) > 1]
-    yield from sorted(places, key=lambda place: -len(str(page.top.values[place])))[:2]
+def _tokens(page: Observation) -> list[Place]:
+    """The fields beside the rows that could be a token, unlike a flag of one letter."""
+    values = page.top.values
+    places = [place for place, value in values.items() if value and is_token(value) and not str(value).isalpha()]
+    places += [place for place, value in values.items() if len(str(value)) > 3 and str(value).isalpha()]
+    return sorted(places, key=lambda place: -len(str(values[place])))[:_TOKENS_TRIED]
 
 
-def _keys(site: Site, table: Table, row: Row) -> list[Json]:
-    """The row's values in the fields by which the list could be continued."""
-    keys = [place for entity in site.known.links.entities for place in entity.keys if place in table.counts]
-    places = dict.fromkeys([*table.ordered_by[:2], *keys])
-    return [site.spelt(place, row.values[place]) for place in list(places)[:2] if place in row.values]
+def _keys(site: Site, table: Table) -> list[Place]:
+    """The fields by which the list could be continued."""
+    keys = filter(site.known.links.is_key, table.counts)
+    return list(dict.fromkeys([*table.ordered_by[:_KEYS_TRIED], *keys]))[:_KEYS_TRIED]

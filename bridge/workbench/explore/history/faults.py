@@ -100,7 +100,8 @@ class Faults:
             for each in alike.values()
         )
         events = [self._history.events[call] for call in calls if call in self._history.events]
-        is_checked = any(event.was_checked for event in events) and not any(event.changes for event in events)
+        has_nothing_to_change = all(each.cause == "not_found" for each in conditions)
+        is_checked = has_nothing_to_change or any(event.was_checked for event in events)
         statuses = self._known.survey.statuses
         in_reply = None if calls[0].call.fault else statuses.places.get(self._operation)
         spelt = str(self._known.survey.spelling(in_reply, calls[0].top.values[in_reply])).strip() if in_reply else code
@@ -113,7 +114,8 @@ class Faults:
             code=spelt,
             conditions=conditions,
             in_reply=in_reply,
-            changes_nothing=self._operation in self._known.survey.reads or is_checked,
+            changes_nothing=self._operation in self._known.survey.reads
+            or (is_checked and not any(event.changes for event in events)),
         )
 
     def _read_in(self, place: Place) -> Place:

@@ -113,6 +113,8 @@ def _new_rows_after_writes(known: Structure) -> Iterator[tuple[Observation, list
                     yield last_write, rows
                 last_write, rows = observation, []
                 continue
+            named = {*last_write.given.values(), *last_write.top.values.values()} if last_write else set()
+            is_about_it = not named.isdisjoint(observation.filled_inputs.values())
             for row in observation.rows() if observation.has_data else ():
                 # The same line under another order is a new row, but the same record under another filter is not.
                 has_key = any(
@@ -121,9 +123,9 @@ def _new_rows_after_writes(known: Structure) -> Iterator[tuple[Observation, list
                 )
                 shown = {known.groups.of(place)[0]: value for place, value in row.values.items()}
                 identity = frozenset((shown if has_key else shown | observation.given).items())
-                if identity not in seen:
-                    seen.add(identity)
+                if identity not in seen and is_about_it:
                     rows.append(row)
+                seen.add(identity)
         if last_write and rows:
             yield last_write, rows
 

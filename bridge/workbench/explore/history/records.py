@@ -1,10 +1,10 @@
 """Follow each record through time: what it held before a write, and what had changed when it was next read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bridge.workbench.explore.analysis.links import Entity
+from bridge.workbench.explore.analysis.entities import Entity
 from bridge.workbench.explore.analysis.observations import Observation, Value
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Place
@@ -85,12 +85,16 @@ class History:
         life = self._life_of.get(write, [])
         earlier = [each for each in life[: life.index(write)] if not each.failure] if life else []
         arguments = [item for each in (write, *earlier) for item in each.given.items()]
-        ids = list(self._ids(arguments))
+        ids = references(self._known, arguments)
         for record in list(ids):
-            ids += self._ids([(place, each.value) for place, each in self.last.get(record, {}).items() if each.value])
+            ids += references(self._known, ((place, each.value) for place, each in self.last.get(record, {}).items()))
         event = WriteEvent(
             write,
-            {place: record for place, value in write.given.items() for record in self._ids([(place, value)])},
+            {
+                place: record
+                for place, value in write.given.items()
+                for record in references(self._known, [(place, value)])
+            },
             arguments,
             {record: self._fresh(record) for record in ids},
             self.gone & set(ids),
@@ -105,10 +109,6 @@ class History:
         # Making a draft, or adding to one, is taken to leave the records that it refers to as they were.
         subjects = [record for place, record in event.named.items() if not life or place in self._draft_inputs]
         self._last_write |= dict.fromkeys(subjects, len(self._applied))
-
-    def _ids(self, values: list[tuple[Place, Value]]) -> Iterator[RecordId]:
-        entity_of = self._known.links.entity_of
-        return (RecordId(entity_of[place], value) for place, value in values if place in entity_of and value)
 
     def _fresh(self, record: RecordId) -> dict[Place, Reading]:
         since = self._last_write.get(record, 0)
@@ -146,6 +146,12 @@ class History:
             suspects[0].changes.append(Change(record, place, before, now))
         elif before.value != now.value and not between:
             self.restless.add(place)
+
+
+def references(known: Structure, values: Iterable[tuple[Place, Value | None]]) -> list[RecordId]:
+    """The records that these values name."""
+    entity_of = known.links.entity_of
+    return [RecordId(entity_of[place], value) for place, value in values if value and place in entity_of]
 
 
 def records_in(known: Structure, read: Observation) -> Iterator[tuple[RecordId, dict[Place, Value | None]]]:

@@ -45,7 +45,11 @@ class Lifecycle:
         )
         discard = next(iter(rest), None)
         cancel = next((name for name, _ in after.most_common() if name not in first), None)
-        yield self._finding(commit, discard, cancel)
+        finding = self._finding(commit, discard, cancel)
+        if finding.lines or finding.discard_is_guarded:
+            yield finding
+        else:  # a new customer and a write that blocks one look just the same
+            yield Question(finding.places, f"Is what {finding.open.operation} makes a draft until {commit} commits it?")
 
     def _commit_rank(self, name: str, count: int) -> tuple[bool, bool, int]:
         """A commit refuses a draft without lines, may be followed by more, and is what most drafts get."""
@@ -153,7 +157,7 @@ class Lifecycle:
         for life in self._lives:
             for place, value in life[0].given.items():
                 group = known.groups.of(place)
-                if len(str(value)) >= REFERENCE_LENGTH and value in known.survey.values(group):
+                if len(str(value)) >= REFERENCE_LENGTH and len(group) > 1:
                     finders = [each.input for each in known.filters.values() if each.field in group]
                     calls = [(each, call) for each in finders for call in known.survey.answered(each.operation)]
                     return place, next((each for each, call in calls if call.given.get(each) == value), None)

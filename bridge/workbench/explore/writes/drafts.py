@@ -1,187 +1,141 @@
-"""Make new records, and try each write that takes one in each state that they reach."""
+"""The records that the explorer makes, and the writes that take one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
-from bridge.workbench.explore.analysis.links import Entity
+from bridge.workbench.explore.analysis.entities import Entity
 from bridge.workbench.explore.analysis.observations import Observation, Value
 from bridge.workbench.explore.findings import Place
 from bridge.workbench.explore.history.records import RecordId
-from bridge.workbench.explore.writes.bench import Bench, Choice, Recipe
+from bridge.workbench.explore.writes.bench import Bench, Choice, Recipe, Source, Watch
 
-_MAX_STATES = 8
-
-
-class State(NamedTuple):
-    codes: tuple[tuple[Place, Value | None], ...] | None
-    """What the codes that writes change hold. None once the record is gone."""
-    was_added_to: bool = False
+_LABELS_TRIED = 3
 
 
 @dataclass
 class Draft:
-    """A record that the explorer made."""
-
+    record: RecordId
     choice: Choice
     path: list[str] = field(default_factory=list)
     """The writes that have taken effect on it."""
 
 
-async def made_by(bench: Bench, write: Observation) -> tuple[Entity, Place] | None:
-    """The entity of which a reply gives a new key, and where."""
-    for place, value in write.top.values.items():
-        for entity in bench.entities if value and value not in write.given.values() else ():
-            is_new = (
-                value > entity.numbers[-1] if entity.numbers and isinstance(value, int) else value not in entity.values
-            )
-            is_alike = isinstance(value, type(min(entity.values, key=str)))
-            if is_new and is_alike and await bench.exists(RecordId(entity, value)):
-                shown = bench.fields[RecordId(entity, value)].values()
-                if not write.given or any(each in shown for each in write.given.values()):
-                    return entity, place
+async def made_by(bench: Bench, write: Observation) -> tuple[RecordId, Place] | None:
+    """The new record whose key the reply gives, and where it gives it."""
+    for record, place in _unknown_keys(bench, write):
+        if await bench.records.exists(record):
+            shown = bench.records.fields[record].values()
+            if not write.given or any(value in shown for value in write.given.values()):
+                return record, place
     return None
 
 
+def _unknown_keys(bench: Bench, write: Observation) -> Iterator[tuple[RecordId, Place]]:
+    """Each value of the reply as a key of each entity, those whose last key it follows most closely first."""
+    found = []
+    for place, value in write.top.values.items():
+        for entity in bench.records.entities if value and value not in write.given.values() else ():
+            if value not in entity.values and isinstance(value, int) == bool(entity.numbers):
+                gap = value - entity.numbers[-1] if isinstance(value, int) else 1
+                found.append((gap, RecordId(entity, value), place))
+    for gap, record, place in sorted(found, key=lambda each: (each[0] < 0, abs(each[0]))):
+        if gap > 0 or record.entity.is_complete:
+            yield record, place
+
+
 class Drafts:
-    """The records of one entity that one write makes."""
+    """Those of one entity. `source` is the field in which `creator` gives their key."""
 
     def __init__(self, bench: Bench, creator: Recipe, entity: Entity, source: Place) -> None:
         self._bench, self.creator, self.entity, self._source = bench, creator, entity, source
         self.followers: dict[str, Recipe] = {}
-        self._drafts: list[Draft] = []
-        self._moves: dict[State, dict[str, State | None]] = {}
-        """For each state, where each write leads. None if it is refused."""
-        self._paths: dict[State, list[str]] = {}
-        self._start: State | None = None
+        self.all: list[Draft] = []
 
-    def adopt(self, write: Observation, choice: Choice) -> Draft:
-        choice = replace(choice, keys={**choice.keys, self.entity: write.top.values[self._source]})
-        self._drafts.append(Draft(choice))
-        return self._drafts[-1]
+    async def adopt_first(self, write: Observation) -> None:
+        """Take over the record that showed the creator to be one."""
+        draft = self._adopt(write, self._bench.usual_choice())
+        self.creator = await self._corrected(self.creator, write, draft)
+
+    async def add_follower(self, recipe: Recipe, write: Observation) -> None:
+        self.followers[recipe.operation] = recipe
+        for draft in self.all:
+            if not write.failure and draft.record.key in map(write.given.get, recipe.keys):
+                draft.path.append(recipe.operation)
+                self.followers[recipe.operation] = await self._corrected(recipe, write, draft)
 
     async def open(self, choice: Choice) -> Draft | None:
-        write = await self._bench.send(self.creator, choice, watched=False)
-        return self.adopt(write, choice) if write and not write.failure and self._source in write.top.values else None
+        write = await self._bench.send(self.creator, choice, Watch.NEVER)
+        has_key = write and not write.failure and self._source in write.top.values
+        return self._adopt(write, choice) if write and has_key else None
+
+    async def untouched(self) -> Draft | None:
+        return next((each for each in self.all if not each.path), None) or await self.open(self._bench.usual_choice())
 
     async def untouched_key(self) -> Value | None:
-        draft = next((each for each in self._drafts if not each.path), None) or await self.open(
-            self._bench.usual_choice()
-        )
-        return draft.choice.keys[self.entity] if draft else None
+        draft = await self.untouched()
+        return draft.record.key if draft else None
 
-    def note(self, recipe: Recipe, write: Observation) -> None:
-        """Take a write that was found to work on one of these records as a follower."""
-        self.followers[recipe.operation] = recipe
-        for draft in self._drafts if not write.failure else ():
-            if any(write.given.get(place) == draft.choice.keys[self.entity] for place in recipe.records):
-                draft.path.append(recipe.operation)
+    async def apply(
+        self, draft: Draft, operation: str, watch: Watch = Watch.NEVER, choice: Choice | None = None
+    ) -> bool:
+        """Whether the write took effect."""
+        write = await self._bench.send(self.followers[operation], choice or draft.choice, watch)
+        if not write or write.failure:
+            return False
+        draft.path.append(operation)
+        return True
 
-    async def apply(self, draft: Draft, operation: str, *, watched: bool) -> bool:
-        write = await self._bench.send(self.followers[operation], draft.choice, watched=watched)
-        if write and not write.failure:
-            draft.path.append(operation)
-        return bool(write and not write.failure)
+    async def apply_all(self, draft: Draft, operations: list[str]) -> bool:
+        for operation in operations:
+            if not await self.apply(draft, operation):
+                return False
+        return True
 
-    async def try_reference(self) -> None:
-        """Put a text in each free input of the creator, and look for the record by it."""
-        bench, site = self._bench, self._bench.site
-        taken = {*self.creator.records, *self.creator.like}
-        for target in [
-            each for each in site.requests[self.creator.operation].inputs if each.is_text and each.place not in taken
-        ][:3]:
-            before, plain = self.creator, tuple(place for place in self.creator.plain if place != target.place)
-            self.creator = replace(before, plain=plain, texts=(target.place,))
-            text = bench.values(self.creator, Choice())[target.place]
+    async def find_label(self) -> None:
+        """Put a text in a free input of the creator. If the record keeps it, look for the record by it."""
+        bench, site, unlabelled = self._bench, self._bench.site, self.creator
+        inputs = site.requests[unlabelled.operation].inputs
+        for place in [each.place for each in inputs if each.is_text and not unlabelled.inputs.get(each.place)][
+            :_LABELS_TRIED
+        ]:
+            self.creator = replace(unlabelled, label=place)
+            text = bench.values(self.creator, Choice())[place]
             draft = await self.open(bench.usual_choice())
-            await bench.look([self._record(draft)] if draft else [])
-            shown = (
-                [place for place, value in bench.fields.get(self._record(draft), {}).items() if value == text]
-                if draft
-                else []
-            )
-            if not shown:
-                self.creator = before
-                continue
-            for place in bench.known.groups.of(shown[0]):
-                if place.side == "in" and place.operation in site.reads:
-                    await site.read(place.operation, {place: text})
-            return
-
-    async def walk(self) -> None:
-        """Try every follower in every state. A record goes on from wherever a write has taken it."""
-        names = sorted(self.followers, key=lambda name: not self._adds(name))
-        draft = await self._at([])
-        if not draft:
-            return
-        self._start = state = await self._state(draft, State(None))
-        self._paths[state], self._moves[state] = [], {}
-        while True:
-            if len(self._moves[state]) == len(names):
-                waiting = [each for each, moves in self._moves.items() if len(moves) < len(names)]
-                draft = await self._at(self._paths[waiting[0]]) if waiting else None
-                if not draft:
-                    return
-                state = waiting[0]
-            name = next(each for each in names if each not in self._moves[state])
-            if not await self.apply(draft, name, watched=True):
-                self._moves[state][name] = None
-                continue
-            reached = await self._state(draft, state._replace(was_added_to=state.was_added_to or self._adds(name)))
-            if reached not in self._moves and len(self._moves) == _MAX_STATES:
+            kept_in = (await self._fields_by_value(draft)).get(text) if draft else None
+            if kept_in:
+                for each in bench.known.groups.of(kept_in[0]):
+                    if each.side == "in" and each.operation in site.reads:
+                        await site.read(each.operation, {each: text})
                 return
-            self._moves[state][name] = reached
-            self._paths.setdefault(reached, [*self._paths[state], name])
-            self._moves.setdefault(reached, {})
-            state = reached
+        self.creator = unlabelled
 
-    def way_to_commit(self) -> list[str]:
-        """The writes up to the first that a bare draft is refused, or else up to the first that changes a code."""
-        if not self._start:
-            return []
-        ways = [
-            [*self._paths[state], name]
-            for state, moves in self._moves.items()
-            for name, reached in moves.items()
-            if reached and reached.codes not in (None, state.codes) and state.codes == self._start.codes
-        ]
-        refused_when_bare = {name for name, reached in self._moves[self._start].items() if not reached}
-        return max(ways, key=lambda way: (way[-1] in refused_when_bare, len(way)), default=[])
+    def _adopt(self, write: Observation, choice: Choice) -> Draft:
+        record = RecordId(self.entity, write.top.values[self._source])
+        self.all.append(Draft(record, choice.but({self.entity: record.key})))
+        return self.all[-1]
 
-    async def tidy(self, drafts: Sequence[Draft] | None = None) -> None:
-        """Delete each record if a write can, and otherwise take it one step to a state from which none leads on."""
-        commit = self.way_to_commit()[-1:]
-        for draft in self._drafts if drafts is None else drafts:
-            state = self._start
-            for name in draft.path:
-                state = self._moves.get(state, {}).get(name) if state else None
-            moves = self._moves.get(state, {}).items() if state and state.codes is not None else ()
-            ends = {name: end for name, end in moves if end and not any(self._moves[end].values()) and [name] != commit}
-            for name in sorted(ends, key=lambda name: ends[name].codes is not None)[:1]:
-                await self.apply(draft, name, watched=False)
+    async def _corrected(self, recipe: Recipe, write: Observation, draft: Draft) -> Recipe:
+        """A backend may take any number for a date, or one table's key for another's. The field that keeps it tells."""
+        known, shown = self._bench.known, await self._fields_by_value(draft)
+        before, sent, inputs = self._bench.before.get(draft.record, {}), list(write.given.values()), dict(recipe.inputs)
+        for place, value in write.given.items():
+            fields = [
+                each for each in known.survey.fields_in(shown.get(value, ())) if before.get(known.column(each)) != value
+            ]
+            sources = {self._source_for(each) for each in fields if not known.survey.table_of[each].is_counter(each)}
+            if place in inputs and value != draft.record.key and sent.count(value) == len(sources) == 1:
+                inputs[place] = sources.pop()
+        return replace(recipe, inputs=inputs)
 
-    def _adds(self, name: str) -> bool:
-        """Whether the write is given more than the record's key."""
-        recipe = self.followers[name]
-        return len(recipe.records) + len(recipe.like) + len(recipe.plain) > 1
+    def _source_for(self, place: Place) -> Source | None:
+        known = self._bench.known
+        if known.links.entity_of.get(place) in self._bench.records.entities:
+            return known.links.entity_of[place]
+        return known.column(place) if place in known.codes or place in known.dates else None
 
-    def _record(self, draft: Draft) -> RecordId:
-        return RecordId(self.entity, draft.choice.keys[self.entity])
-
-    async def _at(self, path: list[str]) -> Draft | None:
-        """A record on which just these writes have taken effect."""
-        draft = None if path else next((each for each in self._drafts if not each.path), None)
-        for _ in range(0 if draft else 2):
-            draft = await self.open(self._bench.usual_choice())
-            if draft and all([await self.apply(draft, name, watched=False) for name in path]):
-                break
-        return draft if draft and draft.path == path else None
-
-    async def _state(self, draft: Draft, otherwise: State) -> State:
-        """Codes that differ from one new record to the next, such as its customer's kind, are no part of it."""
-        record = self._record(draft)
-        if not await self._bench.exists(record):
-            return State(None)
-        codes = self._bench.codes_of(record)
-        given = {self._bench.known.groups.of(source)[0] for source in self.creator.like.values()}
-        return otherwise._replace(codes=tuple(item for item in codes.items() if item[0] not in given))
+    async def _fields_by_value(self, draft: Draft) -> dict[Value, list[Place]]:
+        fields: dict[Value, list[Place]] = {}
+        for row in await self._bench.records.read(draft.record):
+            for place, value in row.values.items():
+                fields.setdefault(value, []).append(place)
+        return fields

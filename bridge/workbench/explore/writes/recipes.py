@@ -1,19 +1,18 @@
 """Find what each input of a write takes. A fault that reads gave for a missing record says which kind it wants."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, islice, product
 from typing import TypeAlias
 
-from bridge.errors import Json
-from bridge.workbench.explore.analysis.links import Entity
+from bridge.workbench.explore.analysis.entities import Entity
 from bridge.workbench.explore.analysis.names import are_alike
 from bridge.workbench.explore.analysis.observations import Observation, Value
 from bridge.workbench.explore.calls.requests import Input
 from bridge.workbench.explore.findings import Place
-from bridge.workbench.explore.writes.bench import SMALL_NUMBERS, Bench, Recipe
+from bridge.workbench.explore.writes.bench import SMALL_NUMBERS, Bench, Recipe, Source, Watch
 
-Guess: TypeAlias = frozenset[tuple[Place, Entity | Place]]
+Guess: TypeAlias = frozenset[tuple[Place, Source]]
 """What some inputs take: a record's key, or a value like those of a field. The others take a plain number."""
 OwnKeys: TypeAlias = Mapping[Entity, Callable[[], Awaitable[Value | None]]]
 """For each entity that the explorer can make, what gives a new record of it."""
@@ -41,9 +40,11 @@ class RecipeSearch:
         searched = [each for each in inputs if each.required] or inputs
         self.inputs = [each for each in searched if not each.scalar.choices][:_INPUTS_SEARCHED]
         self._failures: dict[Guess, str] = {}
-        self._missing = {entity: _codes_for_missing(bench, entity) for entity in bench.entities}
+        self._missing = {entity: _codes_for_missing(bench, entity) for entity in bench.records.entities}
         self._assumes_missing = True
-        keys = {key for each in bench.entities for key in each.values if isinstance(key, int) and key < _SMALL_KEYS}
+        keys = {
+            key for each in bench.records.entities for key in each.values if isinstance(key, int) and key < _SMALL_KEYS
+        }
         self._no_key = SMALL_NUMBERS[0] if SMALL_NUMBERS[0] not in keys else max(keys) + 57
 
     async def run(self, entities: Collection[Entity]) -> Found | None:
@@ -71,11 +72,9 @@ class RecipeSearch:
         return await self.run(entities)
 
     async def _try(self, guess: Guess, number: int) -> Observation | None:
-        choice = self._bench.usual_choice()
-        choice.number = number
-        for entity in (each for each in _entities(guess) if each in self._own):
-            choice.keys[entity] = await self._own[entity]() or choice.keys[entity]
-        return await self._bench.send(self._recipe(guess), choice, watched=bool(guess))
+        own = {each: await self._own[each]() for each in _entities(guess) if each in self._own}
+        choice = replace(self._bench.usual_choice(), number=number).but({each: key for each, key in own.items() if key})
+        return await self._bench.send(self._recipe(guess), choice, Watch.AROUND if guess else Watch.NEVER)
 
     async def _simplified(self, guess: Guess, write: Observation) -> Found:
         """An amount takes any number, and so a key too. Try a plain one wherever no trial has shown the need."""
@@ -88,24 +87,18 @@ class RecipeSearch:
         return Found(self._recipe(guess), write)
 
     def _recipe(self, guess: Guess) -> Recipe:
-        takes = {each.place: dict(guess).get(each.place) for each in self.inputs}
-        return Recipe(
-            self._operation,
-            records={place: each for place, each in takes.items() if isinstance(each, Entity)},
-            like={place: each for place, each in takes.items() if isinstance(each, Place)},
-            plain=tuple(place for place, each in takes.items() if each is None),
-        )
+        return Recipe(self._operation, {each.place: dict(guess).get(each.place) for each in self.inputs})
 
     def _guesses(self, entities: Collection[Entity]) -> Iterator[Guess]:
         """Those with keys alone come first, so that a limit on their number cuts off the others."""
-        keys: dict[Place, list[Entity | Place]] = {
+        keys: dict[Place, list[Source]] = {
             each.place: [entity for entity in entities if self._fits(each, entity.keys[0])] for each in self.inputs
         }
         known = self._bench.known
-        fields = [group[0] for group in known.groups if group[0] in known.codes or group[0] in known.dates]
+        fields = [group[0] for group in known.groups if group[0] in {*known.codes, *known.dates}]
         likes = {each.place: [field for field in fields if self._fits(each, field)] for each in self.inputs}
         seen = set()
-        everything: dict[Place, list[Entity | Place]] = {place: [*keys[place], *likes[place]] for place in keys}
+        everything: dict[Place, list[Source]] = {place: [*keys[place], *likes[place]] for place in keys}
         for options in (keys, everything):
             for size in range(_MOST_SPECIAL_INPUTS + 1):
                 for places in combinations(options, size):
@@ -116,10 +109,7 @@ class RecipeSearch:
                             yield guess
 
     def _fits(self, target: Input, field: Place) -> bool:
-        return target.spelt(self._example(field)) is not None
-
-    def _example(self, field: Place) -> Json:
-        return self._bench.site.spelt(field, next(iter(self._bench.known.survey.table_of[field].counts[field])))
+        return target.spelt(self._bench.site.example_of(field)) is not None
 
     def _wanted(self, code: str) -> list[Entity]:
         """The entities of which this fault may say that a record is missing.
@@ -172,13 +162,15 @@ class RecipeSearch:
         weight = 0.2 ** (len(entities) - len(set(entities)))
         for place, each in guess:
             if isinstance(each, Entity):
-                weight *= 0.9 if each in self._own else 0.3
+                # A high key is refused for a smaller table, where a low one would pass for any.
+                weight *= 0.9 if each in self._own else 0.3 - 0.1 / each.width
             else:
                 weight *= 0.2 if any(known.survey.table_of.get(one) in tables for one in known.groups.of(each)) else 0.1
+                weight *= 0.5 if each in known.dates else 1
             _, field = _spelling((place, each))
             if are_alike(place, field):
                 weight *= 20
-            if isinstance(self._example(field), int) != any(
+            if isinstance(self._bench.site.example_of(field), int) != any(
                 one.place == place and one.is_number for one in self.inputs
             ):
                 weight *= 0.1
@@ -189,7 +181,7 @@ def _entities(guess: Guess) -> list[Entity]:
     return [each for _, each in sorted(guess, key=_spelling) if isinstance(each, Entity)]
 
 
-def _spelling(part: tuple[Place, Entity | Place]) -> tuple[Place, Place]:
+def _spelling(part: tuple[Place, Source]) -> tuple[Place, Place]:
     """An order that is the same in every run."""
     place, each = part
     return place, each.keys[0] if isinstance(each, Entity) else each
