@@ -74,7 +74,8 @@ async def explore(settings: Settings, options: ExploreOptions, progress: Progres
         name = backend_name(settings, backend.endpoint)
         target = Target(name, backend.contract, backend, bridge.engine, access, CallMasker())
         recordings = [
-            _of_this_service(open_recording(path, settings), path, backend.contract) for path in options.recordings
+            _of_this_service(open_recording(path, settings, unanswered=True), path, backend.contract)
+            for path in options.recordings
         ]
         return await explore_target(target, recordings, options, progress or (lambda calls, stage: None))
 
@@ -161,7 +162,7 @@ def _sample_of(corpus: Corpus) -> Corpus:
             if taken[observation.operation] <= _RECORDED_CALLS_TO_START_FROM:
                 yield observation.call
 
-    sample.add_recording(calls())
+    sample.add_recording([*calls(), *corpus.unanswered])
     return sample
 
 

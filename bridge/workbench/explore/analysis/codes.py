@@ -12,7 +12,7 @@ from bridge.workbench.explore.analysis.survey import Survey
 from bridge.workbench.explore.findings import CodeFinding, Place, Question
 
 _MAX_VALUES = 16
-_FEWEST_ROWS = 6
+_FEWEST_ROWS, _ENOUGH_ROWS = 6, 20
 _FIELDS_BESIDE_A_LIST = 3
 _CODE = re.compile(r"[^\s.]{1,3}|[A-Z0-9_/-]*[A-Z][A-Z0-9_/-]*|[a-z_]+")
 _WORDS = re.compile(r"\D{1,20}")
@@ -38,6 +38,9 @@ def find_codes(survey: Survey, group: Group) -> Iterator[CodeFinding | Question]
     is_checked = any(_refuses_others(survey, place, values) for place in filters)
     has_support = bool(filters) or survey.names.suggests("code", fields)
     confidence = 0.95 if is_checked else _confidence(values, texts, has_support)
+    may_be_a_count = isinstance(values[-1], int) and (len(values) > 3 or min(table.counts[fullest].values()) == 1)
+    if may_be_a_count and len(table.rows) < _ENOUGH_ROWS and not has_support:
+        confidence = min(confidence, _PLAUSIBLE)
     if confidence == _PLAUSIBLE:
         yield Question(group, f"Is this a code? It held only {listed(texts)}.")
     if confidence <= _PLAUSIBLE:

@@ -43,7 +43,6 @@ class Join:
     key: Place
     agreeing: list[tuple[Place, Place]]
     is_one_to_one: bool
-    rows: tuple[Row, Row]
 
 
 def find_joins(survey: Survey, filters: Mapping[Place, Filter], ignored: Collection[Place]) -> list[Join]:
@@ -83,16 +82,16 @@ class _Joinable:
     def __init__(
         self, survey: Survey, table: Table, filters: Mapping[Place, Filter], ignored: Collection[Place]
     ) -> None:
-        self.rows = table.rows
+        self.rows = [row for row in table.rows if survey.made.isdisjoint(row.observation.given.values())]
         self.index = defaultdict[Place, dict[Value, Row]](dict)
         self._fields = {place for place in table.counts if place in survey.table_of and place not in ignored}
         self.unique = [place for place in table.counts if place in self._fields and table.is_unique(place)]
         inputs = [] if table.is_list else survey.inputs(table.place.operation)
         self._inputs = {place for place in inputs if place not in filters and place not in ignored}
-        for row in table.rows:
+        for row in self.rows:
             for place, value in self.values(row).items():
                 self.index[place].setdefault(value, row)
-        self.unique += [place for place in inputs if len(self.index.get(place, ())) >= 0.7 * len(table.rows)]
+        self.unique += [place for place in inputs if len(self.index.get(place, ())) >= 0.7 * len(self.rows)]
 
     def values(self, row: Row) -> dict[Place, Value]:
         given = {place: value for place, value in row.observation.given.items() if place in self._inputs}
@@ -122,7 +121,10 @@ def _join(table: _Joinable, place: Place, other: _Joinable, key: Place) -> Join 
     joined_on = {table.values(row)[place] for row, _ in pairs}
     if not any(_is_no_coincidence(set(values) - joined_on) for values in steady.values()):
         return None
-    return Join(place, key, _matched(steady, filled), place in table.unique, pairs[0])
+    # An order's total equals its line's amount wherever it has one line, but that covers few of either.
+    shared = sum(value in theirs for value in table.index[place])
+    is_one_to_one = place in table.unique and shared >= 0.6 * min(len(theirs), len(table.index[place]))
+    return Join(place, key, _matched(steady, filled), is_one_to_one)
 
 
 def _is_no_coincidence(values: set[Value]) -> bool:

@@ -13,6 +13,7 @@ VALUES_KEPT_IN_ORDER = 300_000
 VALUES_KEPT = 600_000
 DISTINCT_PER_FIELD = 20_000
 _SAMPLES_PER_SHAPE = 200
+_UNANSWERED_KEPT = 100
 
 
 class Corpus:
@@ -24,6 +25,8 @@ class Corpus:
         """Runs of observations with none left out between them."""
         self.other_values: defaultdict[Place, set[Value]] = defaultdict(set)
         """The values in the replies that were not kept."""
+        self.unanswered: list[RecordedCall] = []
+        """Requests without a reply, as a SoapUI project holds them."""
         self.count = 0
         self._size = 0
         self._samples = Counter[tuple[object, ...]]()
@@ -33,7 +36,11 @@ class Corpus:
         timeline: list[Observation] = []
         self.timelines.append(timeline)
         statuses = None
-        for observation in map(self.flattener.observe, calls):
+        for call in calls:
+            if not call.is_answered:
+                self.unanswered += [call][: _UNANSWERED_KEPT - len(self.unanswered)]
+                continue
+            observation = self.flattener.observe(call)
             self.count += 1
             if self._size < VALUES_KEPT_IN_ORDER:
                 timeline.append(self._keep(observation))

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import pairwise
@@ -53,9 +53,24 @@ class _Fit:
     def is_recent(self) -> bool:
         return abs(self.latest - self.today) < 15 * _YEAR
 
+    @property
+    def is_current(self) -> bool:
+        return abs(self.latest - self.today) < 2 * _YEAR
 
-def find_dates(survey: Survey, group: Group, today: date, *, is_looked_up: bool) -> Iterator[DateFinding | Question]:
-    """A finding for each place of the group, if it holds dates. `is_looked_up` says that it finds a single record."""
+    @property
+    def is_in_clumps(self) -> bool:
+        """Whether two gaps make up most of its span, as between the postcodes of three towns."""
+        gaps = sorted((after - before).days for before, after in pairwise(sorted(self.days.values())))
+        return len(gaps) >= 8 and sum(gaps[-2:]) > 0.7 * self.span
+
+
+def find_dates(
+    survey: Survey, group: Group, today: date, habits: Collection[str | None], *, is_looked_up: bool
+) -> Iterator[DateFinding | Question]:
+    """A finding for each place of the group, if it holds dates.
+
+    `habits` are the forms that other fields have shown. `is_looked_up` says that this one finds a single record.
+    """
     fields, names = survey.fields_in(group), survey.names
     declared = {scalar.kind for scalar in map(names.scalar, fields) if scalar}
     if not fields or declared & {"date", "dateTime"} or names.suggests("quantity", fields):
@@ -65,7 +80,11 @@ def find_dates(survey: Survey, group: Group, today: date, *, is_looked_up: bool)
     sample = list(dict.fromkeys([*values[:: 1 + len(values) // _VALUES_READ], *values[:3], *values[-3:]]))
     fits = [fit for form in DATE_FORMS if (fit := _fit(form, sample, counts, today))]
     is_key = is_looked_up or any(_numbers_the_rows(survey.table_of[place], place) for place in fields)
-    convincing = [fit for fit in fits if _is_convincing(fit, is_key, names.suggests("date", fields))]
+    is_named = names.suggests("date", fields)
+    habits = {form for form in habits if form and not DATE_FORMS[form].has_time}  # too many numbers are a moment
+    convincing = [
+        fit for fit in fits if _is_convincing(fit, is_key, is_named or (fit.form in habits and fit.is_current))
+    ]
     if convincing:
         yield from _results(survey, group, _likeliest(convincing))
     elif not is_key and (forms := [fit.form for fit in fits if fit.is_long and fit.is_recent]):
@@ -119,21 +138,24 @@ def _fit(form: str, values: Sequence[Value], counts: Counter[Value], today: date
         if len(none) == 2 or not (is_filler or is_end_of_time or counts[value] >= max(3, 0.05 * counts.total())):
             return None
         none.append(value)
-    return _Fit(form, days, none, today) if len(days) > max(1, len(none)) else None
+    rule = DATE_FORMS[form]
+    # A number loses its leading zeros, but if most did so, any small number would pass.
+    is_too_short = (
+        isinstance(rule, Pattern) and sum(len(str(each)) < len(rule.pattern) - 1 for each in days) > len(days) / 2
+    )
+    return _Fit(form, days, none, today) if len(days) > max(1, len(none)) and not is_too_short else None
 
 
 def _day(form: str, value: Value) -> date | None:
-    rule = DATE_FORMS[form]
-    if isinstance(rule, Pattern) and len(str(value)) < len(rule.pattern) - 1:
-        return None  # a number loses one leading zero, but more would let any small number pass
-    parsed = rule.parse(str(value))
+    parsed = DATE_FORMS[form].parse(str(value))
     return parsed.date() if isinstance(parsed, datetime) else parsed
 
 
-def _is_convincing(fit: _Fit, is_key: bool, is_named: bool) -> bool:
+def _is_convincing(fit: _Fit, is_key: bool, is_expected: bool) -> bool:
+    """`is_expected` says that its name, or the form of other dates, speaks for it."""
     rule = DATE_FORMS[fit.form]
     if isinstance(rule, Count):
-        return not is_key and _is_convincing_count(fit, rule, is_named)
+        return not is_key and _is_convincing_count(fit, rule, is_expected)
     if not rule.pattern.isalpha():  # it has separators
         return True
     if is_key and "MM" not in rule.pattern:  # a year and a serial number look just like it
@@ -142,18 +164,21 @@ def _is_convincing(fit: _Fit, is_key: bool, is_named: bool) -> bool:
         return True
     # Within one month, or one year for a day of the year, every number is a date, so chance says nothing.
     is_one_period = fit.is_long and len(fit.days) >= 3 and fit.span <= 400
-    return not is_key and fit.is_recent and (is_named or is_one_period)
+    return not is_key and fit.is_recent and (is_expected or is_one_period)
 
 
-def _is_convincing_count(fit: _Fit, rule: Count, is_named: bool) -> bool:
+def _is_convincing_count(fit: _Fit, rule: Count, is_expected: bool) -> bool:
     """Every number is a count of days or seconds, so only a narrow band near today tells."""
     if not fit.is_long:
-        is_close = fit.today - 12 * _YEAR < fit.earliest and fit.today - 4 * _YEAR < fit.latest < fit.today + 2 * _YEAR
+        is_close = fit.today - 12 * _YEAR < fit.earliest and -4 * _YEAR < fit.latest - fit.today < 2 * _YEAR
         is_varied = len(fit.days) >= 12 and fit.span >= 60
-        return is_close and (is_named or is_varied) and len(fit.days) < 0.95 * fit.span
+        is_scattered = len(fit.days) < 0.95 * fit.span and not fit.is_in_clumps
+        return is_scattered and (
+            (is_close and is_varied) or (is_expected and fit.is_current and fit.span < 16 * _YEAR.days)
+        )
     on_the_hour = all(isinstance(value, int) and value % 1800 == 0 for value in fit.days)
     is_narrow = not rule.has_time or on_the_hour or fit.span < 12 * _YEAR.days
-    return fit.is_recent and (is_named or (is_narrow and len(fit.days) >= 4 and fit.span >= 2))
+    return fit.is_recent and (is_expected or (is_narrow and len(fit.days) >= 4 and fit.span >= 2))
 
 
 def _log_chance(fit: _Fit, tries: int = 300) -> float:
@@ -167,7 +192,8 @@ def _log_chance(fit: _Fit, tries: int = 300) -> float:
 
 
 def _likeliest(fits: Sequence[_Fit]) -> list[_Fit]:
-    """Drop the forms that explain fewer values, give the same dates as another, or scatter them over far more days."""
+    """Drop the forms that give old dates, explain fewer values, repeat another, or scatter the dates far more."""
+    fits = [fit for fit in fits if fit.is_recent] or fits
     most = max(len(fit.days) for fit in fits)
     fits = [fit for fit in fits if len(fit.days) == most]
     tightest = min(fit.span for fit in fits)

@@ -20,7 +20,7 @@ class Entity:
     """One kind of record, such as a customer."""
 
     keys: list[Place]
-    """The fields that are its key, one for each table that shows it."""
+    """The fields that are its key, one for each table that shows it. If none does, the input that takes it."""
     tables: list[Table]
     values: set[Value]
     lookups: list[Place]
@@ -28,6 +28,8 @@ class Entity:
     places: dict[Place, float]
     """Every place that holds its key, with the confidence of that."""
     records: dict[Value, list[Row]] = field(default_factory=dict)
+    refused: set[Value] = field(default_factory=set)
+    """The values for which a lookup found nothing."""
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -81,8 +83,32 @@ def find_entities(
         for place, table in zip(places, tables, strict=True):
             for row in (row for row in table.rows if place in row.values):
                 entity.records.setdefault(row.values[place], []).append(row)
+        for place in (each for each in entity.lookups if each not in filters):
+            _add_records_read_by(survey, entity, place)
+        entity.refused = _refused(survey, entity)
         entities.append(entity)
     return entities
+
+
+def entity_behind(survey: Survey, place: Place) -> Entity:
+    """The records that one input reads, where no reply shows their key."""
+    entity = Entity([place], survey.tables_of(place.operation)[:1], set(), [place], {place: SURE})
+    _add_records_read_by(survey, entity, place)
+    entity.values.update(entity.records)
+    entity.refused = _refused(survey, entity)
+    return entity
+
+
+def _refused(survey: Survey, entity: Entity) -> set[Value]:
+    calls = [(place, call) for place in entity.lookups for call in survey.by_operation[place.operation]]
+    alone = [call.given[place] for place, call in calls if call.filled_inputs.keys() == {place} and not call.has_data]
+    return set(alone) - entity.values
+
+
+def _add_records_read_by(survey: Survey, entity: Entity, place: Place) -> None:
+    for call in survey.answered(place.operation):
+        if place in call.given:
+            entity.records.setdefault(call.given[place], []).append(call.top)
 
 
 def _lookups(
@@ -91,13 +117,22 @@ def _lookups(
     """The inputs that read one record, by the places of the key that they take."""
     lookups = defaultdict[Group, list[Place]](list)
     for each in filters.values():
-        if each.gives_one and each.input not in excluded and _names_a_record(survey, each.field):
+        is_whole_key = each.gives_one and not _needs_another_input(each)
+        if is_whole_key and each.input not in excluded and _names_a_record(survey, each.field):
             lookups[groups.of(each.field)].append(each.input)
     for group in groups:
         for place in group:
             if place.side == "in" and place not in filters:  # joined to a list's key, and not repeated in its reply
                 lookups[group].append(place)
     return dict(lookups)
+
+
+def _needs_another_input(lookup: Filter) -> bool:
+    """Whether a value gives another record with each other argument, as a line number does with each order."""
+    requests = {tuple(call.filled_inputs.items()) for call in lookup.evidence}
+    records = {call.tables[lookup.table.place][0].signature for call in lookup.evidence}
+    values = {call.given[lookup.input] for call in lookup.evidence}
+    return min(len(requests), len(records)) > 2 * len(values)
 
 
 def _names_a_record(survey: Survey, place: Place) -> bool:

@@ -5,6 +5,7 @@ from copy import deepcopy
 
 from bridge.dictionary.entries import Exchange
 from bridge.errors import Json
+from bridge.workbench.explore.analysis.fault_codes import text_pattern
 from bridge.workbench.explore.analysis.observations import Observation, Row
 from bridge.workbench.explore.findings import Path, Place
 from bridge.workbench.recording.call import RecordedCall
@@ -33,7 +34,9 @@ def expecting(
         if place.side == "in" and place.operation == call.operation:
             _replace(arguments, place.path, placeholder)
     if call.fault and observation.failure:
-        return Exchange(call.operation, arguments, observation.failure)
+        is_matchable = observation.failure in f"{call.fault.code} {call.fault.text}"  # not if it is in the detail
+        expected = observation.failure if is_matchable else text_pattern(call.fault, observation.given.values())
+        return Exchange(call.operation, arguments, expected)
     row = row or observation.top
     wanted = {place.path: placeholders.get(place) for place in places if place in row.values}
     answer = _part(call.result, (), _positions(row), wanted) if isinstance(call.result, dict) else None

@@ -21,6 +21,11 @@ class Filter:
     """Whether each value gave one row."""
     evidence: list[Observation]
 
+    @property
+    def names_one_record(self) -> bool:
+        """Whether it is the key, or a part of the key, of a read that gives no list of such records."""
+        return not self.table.is_list and len(self.evidence) >= 3 and len(self.table.counts) > 2
+
 
 def find_filters(survey: Survey) -> dict[Place, Filter]:
     """The filters by their input."""

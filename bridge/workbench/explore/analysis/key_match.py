@@ -20,6 +20,8 @@ def confidence_of_match(entity: Entity, values: Set[Value], rows: int, *, is_nam
     shared = values & entity.values
     if not shared or (entity.is_complete and len(shared) < 0.8 * len(values)):
         return 0.0
+    if len(values & entity.refused) > 0.2 * len(shared):  # a few may refer to records that were deleted
+        return 0.0
     if entity.numbers:
         return _of_numbers(entity, values, len(shared), rows, is_named)
     is_long = all(len(str(value)) >= 3 for value in shared)
@@ -33,7 +35,9 @@ def _of_numbers(entity: Entity, values: Set[Value], shared: int, rows: int, is_n
     keys = entity.numbers
     margin = 0 if entity.is_complete else 2 * entity.width // len(keys)  # the first and last keys may be unseen
     inside = sorted(each for each in values if isinstance(each, int) and keys[0] - margin <= each <= keys[-1] + margin)
-    if len(inside) < 0.95 * len(values) or shared < min(2, len(values)):
+    # More keys may lie past those that were seen, unless one of these values was looked up in vain.
+    may_run_on = not entity.is_complete and shared >= 0.5 * len(values) and values.isdisjoint(entity.refused)
+    if len(inside) < (0.7 if may_run_on else 0.95) * len(values) or shared < min(2, len(values)):
         return 0.0
     density = (bisect_right(keys, inside[-1]) - bisect_left(keys, inside[0])) / (inside[-1] - inside[0] + 1)
     # Of keys that only lookups have shown, the density is that of the questions, and says nothing.

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from bridge.workbench.explore.analysis.columns import Group, Groups, Join
-from bridge.workbench.explore.analysis.entities import SURE, Entity, find_entities
+from bridge.workbench.explore.analysis.entities import SURE, Entity, entity_behind, find_entities
 from bridge.workbench.explore.analysis.filters import Filter
 from bridge.workbench.explore.analysis.key_match import BY_RANGE, PLAUSIBLE, confidence_of_match
 from bridge.workbench.explore.analysis.names import are_alike
-from bridge.workbench.explore.analysis.observations import Observation, Row, Value
+from bridge.workbench.explore.analysis.observations import Observation, Row, Value, is_token
 from bridge.workbench.explore.analysis.survey import Survey, Table
 from bridge.workbench.explore.findings import Place, Question
 
@@ -36,10 +36,10 @@ class Links:
             if self.is_key(join.key):
                 self.add(self.entity_of[join.key], groups.of(join.place), SURE)
         for group in list(groups):
-            self._link_field(group)
-        for place in (place for operation in survey.reads for place in survey.inputs(operation)):
-            if place not in filters:
-                self._link_selector(place)
+            self._link_field(group, self.entities)
+        inputs = [place for operation in survey.reads for place in survey.inputs(operation) if place not in filters]
+        for place in filter(self._is_selector, inputs):
+            self._link_selector(place)
         for entity in self.entities:
             self._doubt_twins(entity)
 
@@ -52,10 +52,10 @@ class Links:
             entity.places |= dict.fromkeys(places, confidence)
             self.entity_of |= dict.fromkeys(places, entity)
 
-    def link_by_values(self, places: Group, values: set[Value], refused: Collection[Value] = ()) -> None:
-        """Add the places to the entity whose keys these values are, if that is clear. `refused` were not found."""
-        candidates = [each for each in self.entities if each.values.isdisjoint(refused)]
-        scores = {each: score for each in candidates if (score := self._score(each, places, values - _NO_RECORD))}
+    def link_by_values(self, places: Group, values: set[Value], candidates: Sequence[Entity]) -> None:
+        """Add the places to the candidate whose keys these values are, if that is clear."""
+        values = values - _NO_RECORD - (self._survey.made if values - self._survey.made else set())
+        scores = {each: score for each in candidates if (score := self._score(each, places, values))}
         ranked = sorted(scores, key=lambda entity: (-scores[entity], entity.width))  # the narrowest fits best
         tied = [each for each in ranked if scores[each] == scores[ranked[0]] and each.width <= 1.02 * ranked[0].width]
         if len(tied) == 1 and scores[tied[0]] > PLAUSIBLE:
@@ -93,10 +93,10 @@ class Links:
 
     def _is_numbered_alike(self, entity: Entity, other: Entity) -> bool:
         """Any two tables may count from 1. One that is only looked up must end alike, and lack none of the keys."""
-        calls = [(place, call) for place in entity.lookups for call in self._survey.by_operation[place.operation]]
-        refused = {call.given.get(place) for place, call in calls if not call.has_data} - entity.values
         ends_alike = entity.numbers[:1] + entity.numbers[-1:] == other.numbers[:1] + other.numbers[-1:]
-        return ends_alike and not entity.is_listed and len(entity.values) >= 8 and refused.isdisjoint(other.values)
+        return (
+            ends_alike and not entity.is_listed and len(entity.values) >= 8 and entity.refused.isdisjoint(other.values)
+        )
 
     def _merge(self, entity: Entity, into: Entity, confidence: float) -> None:
         self.entities.remove(entity)
@@ -108,22 +108,35 @@ class Links:
         for key, rows in entity.records.items():
             into.records.setdefault(key, []).extend(rows)
 
-    def _link_field(self, group: Group) -> None:
+    def _link_field(self, group: Group, candidates: Sequence[Entity]) -> None:
         fields = self._survey.fields_in(group)
         if fields and self._are_free(group) and not any(self._survey.table_of[p].is_counter(p) for p in fields):
-            self.link_by_values(group, self._survey.values(fields))
+            self.link_by_values(group, self._survey.values(fields), candidates)
+
+    def _is_selector(self, place: Place) -> bool:
+        """Whether an input chooses rows which do not repeat it, as the order does whose lines are asked for."""
+        replies = {each.given[place]: each for each in self._survey.answered(place.operation) if each.given.get(place)}
+        rows = Counter(row.signature for each in replies.values() for row in _records_in(each))
+        return len(replies) >= 2 and len(rows) >= 0.6 * rows.total() and self._are_free([place])
 
     def _link_selector(self, place: Place) -> None:
-        """An input that chooses rows which do not repeat it, such as the order whose lines are asked for."""
-        calls = [each for each in self._survey.by_operation[place.operation] if each.given.get(place)]
-        replies = {each.given[place]: each for each in calls if each.has_data}
-        rows = Counter(row.signature for each in replies.values() for row in _records_in(each))
-        has_own_rows_for_each = len(replies) >= 2 and len(rows) >= 0.6 * rows.total()
-        if has_own_rows_for_each and self._are_free([place]):
-            refused = {each.given[place] for each in calls if each.failure and len(each.filled_inputs) == 1}
-            refused -= replies.keys()
-            # A few keys may be refused for having no rows.
-            self.link_by_values((place,), set(replies), refused if len(refused) > len(replies) / 2 else ())
+        """To the entity whose keys it takes. If there is none and it refuses other values, it has one of its own."""
+        calls = self._survey.by_operation[place.operation]
+        accepted = {each.given[place] for each in calls if each.has_data and each.given.get(place)}
+        alone = [each for each in calls if each.filled_inputs.keys() == {place} and each.given[place] not in accepted]
+        refused = {each.given[place] for each in alone if each.failure}
+        doubts = len(self.questions)
+        # A few keys may be refused for having no rows.
+        candidates = [each for each in self.entities if len(refused & each.values) <= len(accepted) / 2]
+        self.link_by_values((place,), accepted, candidates)
+        is_needed = all(each.given.get(place) for each in calls if each.has_data)
+        are_alike_in_kind = len(set(map(type, accepted))) == 1 and all(map(is_token, accepted))  # unlike search texts
+        if alone and is_needed and are_alike_in_kind and self._are_free([place]) and len(self.questions) == doubts:
+            self.entities.append(entity_behind(self._survey, place))
+            self.entity_of[place] = self.entities[-1]
+            self.add(self.entities[-1], [each for each in self._groups.of(place) if each != place], SURE)
+            for group in list(self._groups):
+                self._link_field(group, self.entities[-1:])
 
     def _doubt_twins(self, entity: Entity) -> None:
         """Of two fields of one table that fit the same keys by their range alone, one is probably a quantity."""

@@ -44,7 +44,7 @@ class MoreSigns:
             yield MoreSign(by="total", place=place)
         elif tells_them_apart and len(going_on) == 1 and len(ends) <= 1 and None not in going_on:
             yield MoreSign(by="flag", place=place, value=self.survey.spelling(place, going_on.pop()))
-        elif tells_them_apart and at_the_end <= {None, 0}:  # the next key, or the rows that remain
+        elif tells_them_apart and len(ends) <= 1 and None not in going_on:  # the next key, or the rows that remain
             yield MoreSign(by="token", place=place, value=next(iter(ends), None))
 
     def _like_others(self, place: Place, others: Sequence[PagingFinding]) -> Iterator[MoreSign]:

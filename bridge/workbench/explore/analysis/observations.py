@@ -6,16 +6,15 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from bridge.errors import Json
+from bridge.workbench.explore.analysis.fault_codes import fault_code
 from bridge.workbench.explore.findings import Place
-from bridge.workbench.recording.call import RecordedCall, RecordedFault
+from bridge.workbench.recording.call import RecordedCall
 
 Value: TypeAlias = int | str
 """A value without its padding, so that `"0042"` in one place is the `42` of another."""
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _LONGEST_VALUE = 200
-_GENERIC_CODES = ("", "client", "server", "sender", "receiver")
-_CODE_IN_TEXT = re.compile(r"\b(?:[A-Z]{1,8}[-_]?[0-9]{2,}[A-Z]?|[A-Z]+(?:_[A-Z0-9]+)+|[0-9]{2,6})\b")
 
 
 def comparable(raw: Json) -> Value | None:
@@ -107,7 +106,7 @@ class Flattener:
             observation.given |= row.values
         self._add_row(call.result, self._column(Place(call.operation, "out")), observation, None)
         if call.fault:
-            observation.failure = fault_code(call.fault, set(observation.given.values()))
+            observation.failure = fault_code(call.fault, observation.given.values())
         return observation
 
     def spelling(self, place: Place, value: Value | None) -> Json:
@@ -140,21 +139,3 @@ class Flattener:
                 row.values[column.place] = value
             if len(column.spellings) < self._max_spellings:
                 column.spellings.setdefault(value, content)
-
-
-def fault_code(fault: RecordedFault, arguments: set[Value]) -> str:
-    """What tells this fault from others: its own code, a code in its text, or its text with `*` for what varies."""
-    has_own_code = fault.code.lower() not in _GENERIC_CODES
-    if has_own_code and re.search(r"[0-9_]", fault.code):
-        return fault.code
-    for found in _CODE_IN_TEXT.finditer(fault.text[:_LONGEST_VALUE]):
-        is_at_start = not re.search(r"\w", fault.text[: found.start()])
-        is_convincing = is_at_start or not (has_own_code or found[0].isdigit())
-        if is_convincing and comparable(found[0]) not in arguments:
-            return found[0]
-    if has_own_code:
-        return fault.code
-    text = " ".join(fault.text[:_LONGEST_VALUE].split())
-    for argument in sorted(map(str, arguments), key=len, reverse=True):
-        text = re.sub(rf"(?<!\w){re.escape(argument)}(?!\w)", "*", text)
-    return re.sub(r"[0-9]+", "*", text).strip("* :'\".") or fault.code or "fault"

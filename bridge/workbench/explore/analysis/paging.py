@@ -29,10 +29,16 @@ class _Hypothesis:
     repeats_key: bool = False
     right: list[tuple[Observation, Observation]] = field(default_factory=list)
     wrong: int = 0
+    starts_within: bool = False
+    """Whether a page began inside another, just where it should. Rows that merely follow prove less."""
     continued: list[tuple[Observation, Observation]] = field(default_factory=list)
     """The pairs in which the second page has rows past the end of the first."""
     ended: list[Observation] = field(default_factory=list)
     """The pages after which nothing came."""
+
+    def stands_still(self, page: Observation, value: Value | None) -> bool:
+        """Whether the page gives the token that it was asked with, as a count of pages would."""
+        return self.style == "token" and self.source is not None and page.top.values.get(self.source) == value
 
     def predictions(self, value: Value, page: Observation, rows: list[Row]) -> Iterator[tuple[Value | None, int]]:
         """Values of the input, each with the position in `rows` at which its page should start."""
@@ -63,7 +69,7 @@ def find_paging(survey: Survey, filters: Collection[Place]) -> list[PagingFindin
         short = [one for one in fitting[each] if len(one.right) >= 2 and (habits or one.style == "offset")]
         found = [one for one in fitting[each] if one.continued] or short
         if found:
-            best = max(found, key=lambda one: (len(one.right), one.style in habits, _rank(one)))
+            best = max(found, key=lambda one: (one.starts_within, len(one.right), one.style in habits, _rank(one)))
             findings.append(each.finding(best, findings))
         each.note_if_complete(best if found else None)
     return findings
@@ -97,7 +103,8 @@ class _List:
     def __init__(self, survey: Survey, table: Table, filters: Collection[Place]) -> None:
         self._survey, self._table = survey, table
         operation = table.place.operation
-        self._calls = [each for each in survey.by_operation[operation] if not each.failure][:_CALLS_READ]
+        self._tries = survey.by_operation[operation][:_CALLS_READ]
+        self._calls = [each for each in self._tries if not each.failure]
         inputs = [place for place in survey.inputs(operation) if place not in filters]
         self._size_input = next(filter(self._sets_size, inputs), None)
         self._inputs = [place for place in inputs if place != self._size_input]
@@ -172,7 +179,8 @@ class _List:
 
     def _lists(self, place: Place) -> list[_Pages]:
         lists = defaultdict[frozenset[tuple[Place, Value]], _Pages](dict)
-        for page in self._calls:
+        refused = [each for each in self._tries if each.failure]  # the page after the last may be
+        for page in (*self._calls, *refused):
             others = frozenset(item for item in page.given.items() if item[0] != place and item[1])
             lists[others].setdefault(page.given.get(place, 0), page)
         return list(lists.values())
@@ -193,13 +201,14 @@ class _List:
             rows = self._rows(page)
             for predicted, position in hypothesis.predictions(value, page, rows) if rows else ():
                 following = pages.get(predicted) if predicted and predicted != value else None
-                if not following:
+                if not following or (following.failure and position < len(rows)):
                     continue
                 if position == len(rows) and not self._rows(following):
                     hypothesis.ended.append(page)
-                elif not self._continues(page, position, following):
+                elif not self._continues(page, position, following) or hypothesis.stands_still(following, predicted):
                     hypothesis.wrong += 1
                 elif position:
+                    hypothesis.starts_within |= position < len(rows)
                     hypothesis.right.append((page, following))
                     if position + len(self._rows(following)) > len(rows):
                         hypothesis.continued.append((page, following))

@@ -31,7 +31,8 @@ class _Replies:
         data = _data_in(reply).keys() - set(ignored)
         if len(reply.tables) > 1:
             return False
-        if self.has_list and self._declared <= _BESIDE_A_LIST:
+        is_only_a_list = self.has_list and self._declared <= _BESIDE_A_LIST and len(self._fields_of_the_record) < 3
+        if is_only_a_list:
             return len(data) <= _STATUS_AND_MESSAGE + 1
         if self._fields_of_the_record:
             return data.isdisjoint(self._fields_of_the_record)

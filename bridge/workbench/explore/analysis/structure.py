@@ -1,6 +1,6 @@
 """Runs the analyses of fields in their order, each on what the earlier ones have not explained."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 
 from bridge.contract.permissions import Access
@@ -24,18 +24,20 @@ class Structure:
 
     def __init__(self, corpus: Corpus, access: Mapping[str, Access], today: date) -> None:
         self.survey = survey = Survey(corpus, access)
-        self._today = today
+        self.today = today
 
         filters = find_filters(survey)
         row_filters = [place for place, each in filters.items() if each.table.is_list]
         self.paging = {each.rows.operation: each for each in find_paging(survey, row_filters)}
-        self._about_paging = places_about_paging(survey, self.paging.values())
-        self.filters = {place: each for place, each in filters.items() if place not in self._about_paging}
+        self.about_paging = places_about_paging(survey, self.paging.values())
+        self.filters = {place: each for place, each in filters.items() if place not in self.about_paging}
 
-        joins = find_joins(survey, self.filters, self._about_paging)
+        joins = find_joins(survey, self.filters, self.about_paging)
         self.groups = same_columns(survey, self.filters, joins)
-        self.dates = _places_of(self._dates(), DateFinding)
-        taken = self._about_paging | self.dates
+        self._date_habits: set[str | None] = set()
+        self._date_habits = {each.form for each in self._dates() if isinstance(each, DateFinding)}
+        self.dates = {each.places[0]: each for each in self._dates() if isinstance(each, DateFinding)}
+        taken = self.about_paging | self.dates.keys()
 
         # A quantity can pass for a small key, and only a key leads to the total that shows it to be a quantity.
         links = Links(survey, self.groups, self.filters, joins, taken)
@@ -45,8 +47,10 @@ class Structure:
         taken |= self.amounts.places | self.amounts.quantities
         self.links = Links(survey, self.groups, self.filters, joins, taken)
 
-        self._not_codes = taken | self.links.entity_of.keys()
-        self.codes = {place: survey.values(self.groups.of(place)) for place in _places_of(self._codes(), CodeFinding)}
+        parts_of_keys = {each.field for each in self.filters.values() if each.names_one_record}
+        self._not_codes = taken | self.links.entity_of.keys() | parts_of_keys
+        codes = (each.places[0] for each in self._codes() if isinstance(each, CodeFinding))
+        self.codes = {place: survey.values(self.groups.of(place)) for place in codes}
 
     def results(self) -> Iterator[Finding | Question]:
         """Places that were added to a group since, such as the inputs of writes, are included."""
@@ -74,14 +78,11 @@ class Structure:
         return [group for group in self.groups if not any(place in taken for place in group)]
 
     def _dates(self) -> Iterator[DateFinding | Question]:
-        read_by = {each.field for each in self.filters.values() if not each.table.is_list and len(each.evidence) >= 3}
-        for group in self._groups_outside(self._about_paging):
-            yield from find_dates(self.survey, group, self._today, is_looked_up=not read_by.isdisjoint(group))
+        read_by = {each.field for each in self.filters.values() if each.names_one_record}
+        for group in self._groups_outside(self.about_paging):
+            is_looked_up = not read_by.isdisjoint(group)
+            yield from find_dates(self.survey, group, self.today, self._date_habits, is_looked_up=is_looked_up)
 
     def _codes(self) -> Iterator[CodeFinding | Question]:
         for group in self._groups_outside(self._not_codes):
             yield from find_codes(self.survey, group)
-
-
-def _places_of(results: Iterable[Finding | Question], kind: type[Finding]) -> set[Place]:
-    return {place for each in results if isinstance(each, kind) for place in each.places}

@@ -109,6 +109,8 @@ class Survey:
         self.reads = [name for name in self.by_operation if (access.get(name) or self._likely_access(name)) == "read"]
         self.writes = [name for name in self.by_operation if name not in self.reads]
         self.tables: dict[Place, Table] = {}
+        self.made = self._made()
+        """The keys of the explorer's own records. No list that was read before them could show them."""
         planted = self._planted()
         for observation in (each for operation in self.reads for each in self.answered(operation)):
             for place, rows in observation.tables.items():
@@ -169,15 +171,21 @@ class Survey:
         """As the first of these fields that has held the value spelt it."""
         return self.spelling(next((place for place in places if value in self.values([place])), places[0]), value)
 
+    def _made(self) -> set[Value]:
+        """The values that one write gave, each of them once, and that later calls took."""
+        calls = self.corpus.own_calls
+        writes = [each for each in calls if each.operation in self.writes and not each.failure]
+        given_out = Counter(item for each in writes for item in each.top.values.items())
+        repeating = {place for (place, _), count in given_out.items() if count > 1}
+        taken = {value for each in writes for value in each.given.values()}
+        return {value for place, value in given_out if place not in repeating and value in taken}
+
     def _planted(self) -> set[tuple[Place, Value]]:
         sent: set[Value] = set()
-        given_out: set[Value] = set()
-        genuine: set[tuple[Place, Value]] = set()
-        planted = set()
+        genuine, planted = set(), set()
         for call in self.corpus.own_calls:
-            if call.operation in self.writes and not call.failure:
-                given_out.update(call.top.values.values())
-                sent.update(value for value in call.given.values() if value not in given_out)
+            if call.operation in self.writes:
+                sent.update(value for value in call.given.values() if not call.failure and value not in self.made)
                 continue
             for item in (item for row in call.rows() for item in row.values.items()):
                 if item[1] in sent and item not in genuine:

@@ -158,5 +158,6 @@ def _ties(cases: Iterable[_Case]) -> Iterator[Tie]:
         if len({case.results[place] for case in found if not case.is_times_one(term)}) < 3:
             continue
         possible = sum(bool(case.results.get(place)) and term in case.terms for case in read)
-        if len(found) >= 0.7 * possible:
+        # Small counts often agree by chance.
+        if len(found) >= (max(8, 0.9 * possible) if term[0] == "count" else 0.7 * possible):
             yield Tie(place, *term, len(found), [each for case in found[:2] for each in case.evidence])

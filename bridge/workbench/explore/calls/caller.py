@@ -11,11 +11,13 @@ from bridge.contract.permissions import Access
 from bridge.contract.wording import clipped
 from bridge.errors import Json, ToolError
 from bridge.guard.gate import Requester
+from bridge.json_values import leaves
 from bridge.server.engine import Engine
 from bridge.store import digest
 from bridge.toolset.call_context import CallContext
 from bridge.workbench.explore.analysis.corpus import Corpus
-from bridge.workbench.explore.analysis.observations import Observation, fault_code
+from bridge.workbench.explore.analysis.fault_codes import fault_code
+from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.calls.call_log import CallLog
 from bridge.workbench.recording.call import RecordedCall, RecordedFault
 from bridge.writes.admission import WriteOptions
@@ -28,6 +30,8 @@ _PAUSES = (1.1, 3.0, 10.0)
 _SOUNDS_BUSY = re.compile(
     r"\b(?:busy|throttl\w+|overload\w*|too many (?:requests|calls)|rate limit\w*)\b", re.IGNORECASE
 )
+_SHORTEST_DELAY, _LONGEST_DELAY = 0.25, 5.0
+"""Seconds that are added between calls once the backend has been busy."""
 _MISHAPS_OF_ONE_OPERATION = 2
 
 
@@ -58,7 +62,7 @@ class Caller:
         self._engine, self._access, self._log, self._corpus, self._progress = engine, access, log, corpus, progress
         self._answers: dict[str, Observation] = {}
         self._outdated: dict[str, Observation] = {}
-        self._lasting_faults = {_code(call.fault) for call in log.calls if call.fault}
+        self._lasting_faults = {_code_of(call) for call in log.calls if call.fault}
         self._passing_faults: set[str] = set()
         self._mishaps = Counter[str]()
         self._delay = 0.0
@@ -91,25 +95,24 @@ class Caller:
 
     async def _read_patiently(self, operation: str, arguments: dict[str, Json]) -> RecordedCall | None:
         """A fault that is new is asked for twice: one that passes says that the backend is busy, not what it holds."""
-        if operation in self.given_up:
-            return None
-        call = await self._read(operation, arguments)
-        for pause in _PAUSES:
-            if not call or not call.fault or (code := _code(call.fault)) in self._lasting_faults:
-                return call and self._log.save(call)
+        call = None if operation in self.given_up else await self._read(operation, arguments)
+        pauses = iter(_PAUSES)
+        while call and call.fault and _code_of(call) not in self._lasting_faults:
+            pause, code, is_passing = next(pauses, None), _code_of(call), self._is_passing(call)
+            if pause is None:
+                raise _busy(call.fault)
             await asyncio.sleep(pause)
             call = await self._read(operation, arguments)
-            if call and call.fault and _code(call.fault) == code and not self._is_passing(call.fault):
+            if call and _code_of(call) == code and not is_passing:
                 self._lasting_faults.add(code)
             else:
                 self._passing_faults.add(code)
-                self._delay = min(2 * self._delay or 0.25, 5.0)
-        if call and call.fault and _code(call.fault) not in self._lasting_faults:
-            raise _busy(call.fault)
+                self._delay = min(max(2 * self._delay, _SHORTEST_DELAY), _LONGEST_DELAY)
         return call and self._log.save(call)
 
-    def _is_passing(self, fault: RecordedFault) -> bool:
-        return _code(fault) in self._passing_faults or bool(_SOUNDS_BUSY.search(f"{fault.code} {fault.text}"))
+    def _is_passing(self, call: RecordedCall) -> bool:
+        words = f"{call.fault.code} {call.fault.text}" if call.fault else ""
+        return _code_of(call) in self._passing_faults or bool(_SOUNDS_BUSY.search(words))
 
     async def _read(self, operation: str, arguments: dict[str, Json]) -> RecordedCall | None:
         await self._wait_for_turn()
@@ -144,16 +147,16 @@ class Caller:
             answer = await self._engine.runner.write_operation(operation, arguments, options, context)
             return RecordedCall(operation, arguments, answer.get("result"))
         except ToolError as error:
+            self._log.note_open_write(error.details, operation)
             raw = error.details.get("raw") or {}
             if "code" not in raw:
-                self._log.note_open_write(error.details, operation)
                 raise Stop(f"A write of {operation} got no clear answer. {error.meaning}") from None
             codes = [raw["code"], *raw.get("subcodes", ())]
             fault = RecordedFault(codes[-1], raw.get("text", ""), tuple(codes[:-1]), raw.get("detail"))
-            self._log.note_open_write(error.details, operation)
-            if self._is_passing(fault) or error.error == "backend_busy":
+            call = RecordedCall(operation, arguments, fault=fault)
+            if self._is_passing(call) or error.error == "backend_busy":
                 raise _busy(fault) from None
-            return RecordedCall(operation, arguments, fault=fault)
+            return call
         finally:
             self._count(len(context.calls))
 
@@ -170,8 +173,8 @@ class Caller:
         return BudgetSpent(f"The budget of {self.budget} calls is spent.")
 
 
-def _code(fault: RecordedFault) -> str:
-    return fault_code(fault, set())
+def _code_of(call: RecordedCall) -> str:
+    return fault_code(call.fault, [value for _, value in leaves(call.arguments)]) if call.fault else ""
 
 
 def _busy(fault: RecordedFault) -> Stop:

@@ -59,8 +59,13 @@ class Requests:
         spelt = {place.path: by_place[place].spelt(raw) for place, raw in values.items() if place in by_place}
         if len(spelt) < len(values) or None in spelt.values():
             return None
-        with suppress(InvalidArguments, Unsatisfiable):
-            return self._backend.check(self.operation, self._record(self._root, (), spelt))
+        with suppress(Unsatisfiable):
+            return self.checked(self._record(self._root, (), spelt))
+        return None
+
+    def checked(self, arguments: Mapping[str, Json]) -> dict[str, Json] | None:
+        with suppress(InvalidArguments):
+            return self._backend.check(self.operation, arguments)
         return None
 
     def _inputs(self, key: str, path: Path, required: bool) -> Iterator[Input]:

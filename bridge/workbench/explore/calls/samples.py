@@ -14,6 +14,8 @@ _POOLS_TRIED = 8
 _FEW, _SOME, _MANY = 6, 12, 24
 _PAGES_OF_ONE_PARENT = 3
 _LONGEST_STRIDE = 2**20
+_AFTER_A_GUESS: dict[Value, list[Value]] = {1: [2, 3, 4, 5, 9], "A": [*"BCEO"]}
+"""Where a guess opened a read, its neighbours may too: they are further codes, or find other names."""
 
 
 async def sample_records(site: Site, *, thoroughly: bool = False) -> None:
@@ -59,11 +61,12 @@ class _Selector:
         if not entity:
             for pool in sorted(self._accepted, key=lambda pool: -len(pool.values))[:3]:
                 await self._read_all(pool.place, spread(pool.values, _SOME))
+            await self._read_all(self._place, _AFTER_A_GUESS.get(self._example.given[self._place], []))
         elif self._has_its_keys(entity):
             keys = [*_one_for_each_code(site, entity), *spread(in_order(entity.values), self._count(entity))]
             await self._read_all(entity.keys[0], keys)
         else:
-            references = [site.pool(place) for place in site.known.survey.fields_in(entity.places)]
+            references = [site.pool(place) for place in (*site.known.survey.fields_in(entity.places), *entity.keys)]
             pool = max([*references, *self._accepted], key=lambda pool: len(pool.values))
             await self._read_all(pool.place, spread(pool.values, self._count(entity)))
             if entity.numbers:
@@ -92,8 +95,11 @@ class _Selector:
             if await self._read_number(entity, found + stride):
                 found += stride
         if found > entity.numbers[-1] or len(entity.numbers) < _SOME:
-            for step in range(_MANY):
-                await self._read_number(entity, low + (found - low) * step // _MANY)
+            hits = 0
+            for step in range(1, _MANY):
+                hits += bool(await self._read_number(entity, low + (found - low) * step // _MANY))
+                if step >= 4 * (hits + 1):  # the keys are too sparse to be guessed
+                    return
 
     async def _read_number(self, entity: Entity, number: int) -> Observation | None:
         return await self._read(self._site.spelt_key(entity, number))

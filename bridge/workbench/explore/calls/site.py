@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date
+from itertools import islice
 
 from bridge.contract.permissions import Access
 from bridge.errors import Json
@@ -62,8 +63,8 @@ class Site:
             return str(key).zfill(len(example))
         return self.spelt(entity.keys[0], key)
 
-    def example_of(self, field: Place) -> Json:
-        return self.spelt(field, next(iter(self.known.survey.table_of[field].counts[field])))
+    def example_of(self, place: Place) -> Json:
+        return self.spelt(place, self.pool(place).first[0])
 
     def arguments_of(self, observation: Observation) -> dict[Place, Json]:
         """What a call was given beside blanks, as far as it can be given again."""
@@ -74,16 +75,31 @@ class Site:
     def paging_inputs(self, operation: str) -> tuple[Place, ...]:
         return self.known.paging[operation].inputs if operation in self.known.paging else ()
 
-    def pool(self, field: Place) -> Pool:
-        values = self.known.survey.values(self.known.groups.of(field))
-        return Pool(field, in_order(values - {0} or values), self.known.links.is_key(field))
+    def pool(self, place: Place) -> Pool:
+        """The values of a field, or the keys of an entity."""
+        links, survey = self.known.links, self.known.survey
+        values = links.entity_of[place].values if links.is_key(place) else survey.values([place])
+        as_seen = survey.table_of[place].counts[place] if place in survey.table_of else links.entity_of[place].records
+        values = values - {0} or values
+        return Pool(place, in_order(values), list(islice(filter(values.__contains__, as_seen), 3)), links.is_key(place))
 
     def pools(self) -> list[Pool]:
         """The keys of records, then the other fields that could be identifiers, then the codes."""
         known = self.known
         pools = [self.pool(entity.keys[0]) for entity in known.links.entities]
-        taken = {*known.links.entity_of, *known.dates, *known.amounts.places, *known.amounts.quantities}
+        taken = {
+            *known.links.entity_of,
+            *known.dates,
+            *known.amounts.places,
+            *known.amounts.quantities,
+            *known.about_paging,
+        }
         for group in (group for group in known.groups if taken.isdisjoint(group)):
             others = map(self.pool, known.survey.fields_in(group)[:1])
             pools += [pool for pool in others if len(pool.values) > 1 and all(map(is_token, pool.values))]
-        return sorted(pools, key=lambda pool: (not pool.is_key, pool.place in known.codes))
+        return sorted(pools, key=lambda pool: (not pool.is_key, pool.place in known.codes, not self._repeats(pool)))
+
+    def _repeats(self, pool: Pool) -> bool:
+        """A reference comes again and again, unlike a phone number."""
+        table = self.known.survey.table_of.get(pool.place)
+        return table is not None and len(pool.values) < 0.9 * table.counts[pool.place].total()

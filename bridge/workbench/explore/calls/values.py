@@ -14,6 +14,8 @@ class Pool:
     place: Place
     values: list[Value]
     """In order."""
+    first: list[Value]
+    """The first few that were seen."""
     is_key: bool
 
     def may_hold(self, value: Value) -> bool:

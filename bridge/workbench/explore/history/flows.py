@@ -31,7 +31,7 @@ def link_writes(known: Structure) -> list[Births]:
     for each in births:
         places = [each.source, *each.inputs]
         if not any(place in links.entity_of for place in places):
-            links.link_by_values((each.source,), set(each.lives))
+            links.link_by_values((each.source,), set(each.lives), links.entities)
         entity = next((links.entity_of[place] for place in places if place in links.entity_of), None)
         if entity:
             for place in places:
@@ -41,7 +41,7 @@ def link_writes(known: Structure) -> list[Births]:
             values = {each.given[place] for each in _applied(known, operation) if place in each.given}
             is_telling = len(values) >= _ENOUGH_TO_LINK_BY_RANGE or all(len(str(value)) >= 4 for value in values)
             if values and is_telling and len(known.groups.of(place)) == 1 and place not in links.entity_of:
-                links.link_by_values((place,), values)
+                links.link_by_values((place,), values, links.entities)
     return births
 
 

@@ -160,7 +160,7 @@ def records_in(known: Structure, read: Observation) -> Iterator[tuple[RecordId, 
     looked_up = [place for place in read.given if place in entity_of and place in entity_of[place].lookups]
     for row in read.rows() if read.has_data else ():
         keys = [place for place in row.values if place in entity_of and place in entity_of[place].keys]
-        keys = keys or (looked_up if not row.parent and len(read.tables) == 1 else [])
+        keys = keys or (looked_up if not row.parent else [])
         table = survey.tables.get(row.table)
         if keys and table:
             record = RecordId(entity_of[keys[0]], (read.given | row.values)[keys[0]])

@@ -102,7 +102,7 @@ class Lifecycle:
 
     def _edits_header(self, name: str) -> bool:
         known = self._known
-        headers = {known.survey.table_of[key] for key in self._entity.keys} if self._entity else set()
+        headers = self._entity.tables if self._entity else []
         stored = [
             place
             for each in self._other_inputs(name)

@@ -3,8 +3,10 @@
 import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time
 from typing import TypeAlias
 
+from bridge.dictionary.date_forms import DATE_FORMS, Count
 from bridge.errors import Json
 from bridge.workbench.explore.analysis.entities import Entity
 from bridge.workbench.explore.analysis.observations import Observation, Value, comparable
@@ -16,7 +18,8 @@ from bridge.workbench.explore.writes.records import Fields, Records
 Source: TypeAlias = Entity | Place
 """Where an input's value comes from: the keys of an entity, or a field that holds a code or a date."""
 
-SMALL_NUMBERS = (2, 3, 5)
+_SMALL_NUMBERS = (2, 3, 1, 5, 4, 6, 7, 8)
+"""The first few pass for most codes too."""
 
 
 class Watch(enum.Enum):
@@ -54,12 +57,13 @@ class Choice:
     """The records and values for one run of some recipes."""
 
     keys: Mapping[Entity, Value] = field(default_factory=dict)
-    number: int = SMALL_NUMBERS[0]
+    first_number: int = 0
+    """A position in the small numbers."""
     values: Mapping[Place, Json] = field(default_factory=dict)
     """These win over all else."""
 
     def but(self, keys: Mapping[Entity, Value] = {}, values: Mapping[Place, Json] = {}) -> "Choice":
-        return Choice({**self.keys, **keys}, self.number, {**self.values, **values})
+        return Choice({**self.keys, **keys}, self.first_number, {**self.values, **values})
 
 
 class Bench:
@@ -76,11 +80,11 @@ class Bench:
         """Other records and another number each time, so that a coincidence does not last."""
         self._turn += 1
         keys = {entity: keys[self._turn % len(keys)] for entity, keys in self.records.usual.items() if keys}
-        return Choice(keys, SMALL_NUMBERS[self._turn % len(SMALL_NUMBERS)])
+        return Choice(keys, self._turn % 2)
 
     def values(self, recipe: Recipe, choice: Choice) -> dict[Place, Json]:
         """No two numbers are alike, so that a read can show where each went."""
-        values: dict[Place, Json] = {place: choice.number + 4 * nth for nth, place in enumerate(recipe.numbers)}
+        values: dict[Place, Json] = dict(zip(recipe.numbers, _SMALL_NUMBERS[choice.first_number :], strict=False))
         if recipe.label:
             values[recipe.label] = f"EXPLORE{self.site.caller.writes + 1:013}"
         named: list[RecordId] = []
@@ -88,7 +92,7 @@ class Bench:
             named.append(self._next_record(entity, choice, named))
             values[place] = self.site.spelt_key(entity, named[-1].key)
         for place, source in recipe.codes_and_dates.items():
-            values[place] = self.site.spelt(source, self._value_like(source, named))
+            values[place] = self._value_like(source, named)
         return values | {place: value for place, value in choice.values.items() if place.operation == recipe.operation}
 
     async def send(self, recipe: Recipe, choice: Choice, watch: Watch = Watch.AROUND) -> Observation | None:
@@ -124,12 +128,22 @@ class Bench:
         others = [RecordId(entity, key) for key in self.records.usual[entity] if first.key in entity.values]
         return next((record for record in (first, *others) if record not in named), first)
 
-    def _value_like(self, source: Place, named: list[RecordId]) -> Value | None:
-        """What the record already holds, so that the write need change nothing. Otherwise a usual value."""
-        held = (self.records.fields.get(record, {}).get(self.known.column(source)) for record in named)
-        counts = self.known.survey.table_of[source].counts[source]
-        if source in self.known.dates:  # one that comes often may stand for none
-            usual = max((value for value in counts if counts[value] <= 3), key=str, default=next(iter(counts)))
-        else:
-            usual = counts.most_common(1)[0][0]
-        return next((value for value in held if value is not None), usual)
+    def _value_like(self, source: Place, named: list[RecordId]) -> Json:
+        """What the record already holds, so that the write need change nothing. Otherwise today, or a usual value."""
+        held = [self.records.fields.get(record, {}).get(self.known.column(source)) for record in named]
+        dated, by_frequency = (
+            self.known.dates.get(source),
+            self.known.survey.table_of[source].counts[source].most_common(),
+        )
+        today = _today_in(dated.form, self.known.today) if dated else None
+        usual = by_frequency[-1 if dated else 0][0]  # a date that comes often may stand for none
+        value = next((each for each in held if each is not None), None)
+        return today if value is None and today else self.site.spelt(source, usual if value is None else value)
+
+
+def _today_in(form: str | None, today: date) -> str | None:
+    rule = DATE_FORMS.get(form or "")
+    if not rule:
+        return None
+    zone = UTC if isinstance(rule, Count) else None
+    return rule.format(datetime.combine(today, time(12), zone) if rule.has_time else today)

@@ -50,6 +50,9 @@ class Drafts:
         self._bench, self.creator, self.entity, self._source = bench, creator, entity, source
         self.followers: dict[str, Recipe] = {}
         self.all: list[Draft] = []
+        self.keys: set[Value] = set()
+        self._adder: str | None = None
+        """A follower that adds a line, and so leaves the record a draft."""
 
     async def adopt_first(self, write: Observation) -> None:
         """Take over the record that showed the creator to be one."""
@@ -62,6 +65,9 @@ class Drafts:
             if not write.failure and draft.record.key in map(write.given.get, recipe.keys):
                 draft.path.append(recipe.operation)
                 self.followers[recipe.operation] = await self._corrected(recipe, write, draft)
+                codes, before = self._bench.records.codes(draft.record), self._bench.before[draft.record]
+                if len(recipe.inputs) > 1 and codes and codes.items() <= before.items():
+                    self._adder = self._adder or recipe.operation
 
     async def open(self, choice: Choice) -> Draft | None:
         write = await self._bench.send(self.creator, choice, Watch.NEVER)
@@ -71,9 +77,14 @@ class Drafts:
     async def untouched(self) -> Draft | None:
         return next((each for each in self.all if not each.path), None) or await self.open(self._bench.usual_choice())
 
-    async def untouched_key(self) -> Value | None:
-        draft = await self.untouched()
-        return draft.record.key if draft else None
+    async def spare(self) -> Draft | None:
+        """A draft that most writes would take: with a line, once it is known how to add one."""
+        if not self._adder:
+            return await self.untouched()
+        draft = next((each for each in self.all if set(each.path) == {self._adder}), None) or await self.untouched()
+        if draft and not draft.path:
+            await self.apply(draft, self._adder)
+        return draft
 
     async def apply(
         self, draft: Draft, operation: str, watch: Watch = Watch.NEVER, choice: Choice | None = None
@@ -111,6 +122,7 @@ class Drafts:
 
     def _adopt(self, write: Observation, choice: Choice) -> Draft:
         record = RecordId(self.entity, write.top.values[self._source])
+        self.keys.add(record.key)
         self.all.append(Draft(record, choice.but({self.entity: record.key})))
         return self.all[-1]
 

@@ -31,7 +31,7 @@ class Records:
                 self._note(read)
         self.usual = {entity: self._find_usual(entity) for entity in self.entities}
         """The keys of a few ordinary records of each entity."""
-        self._inputs_for = cache(self._find_inputs)
+        self.inputs_for = cache(self._find_inputs)
 
     def of(self, entity: Entity) -> list[RecordId]:
         """Those from before any write. The highest keys come first, as other tables least likely share them."""
@@ -70,7 +70,7 @@ class Records:
     async def read(self, record: RecordId, *, with_rows: bool = True, again: bool = False) -> list[Row]:
         """The rows of the reads that take its key. One that only a list shows is read with the page that it was on."""
         site, entity, rows = self._site, record.entity, list[Row]()
-        for place, others in self._inputs_for(entity):
+        for place, others in self.inputs_for(entity):
             if with_rows or place in entity.lookups:
                 arguments = {**others, place: site.spelt_key(entity, record.key)}
                 read = await site.read(place.operation, arguments, again=again)

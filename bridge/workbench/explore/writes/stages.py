@@ -1,16 +1,19 @@
 """The stages of exploring with writes. New records come first, so that existing ones change as little as can be."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable
 from itertools import chain
 
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.observations import Observation, Value
+from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.calls.site import Site
 from bridge.workbench.explore.writes import variations
 from bridge.workbench.explore.writes.bench import Bench, Choice, Recipe, Watch
 from bridge.workbench.explore.writes.drafts import Drafts, made_by
 from bridge.workbench.explore.writes.recipes import Found, RecipeSearch
 from bridge.workbench.explore.writes.states import StateMap
+
+_TRIALS_OF_A_CREATOR = 12
 
 
 async def explore_writes(site: Site) -> None:
@@ -22,7 +25,6 @@ class _Stages:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._drafts: dict[Entity, Drafts] = {}
-        self._own_keys: dict[Entity, Callable[[], Awaitable[Value | None]]] = {}
         self._updates: list[Recipe] = []
         """The writes that change a record which exists."""
 
@@ -55,19 +57,28 @@ class _Stages:
                 await bench.records.exists(record)
 
     async def _find_recipes(self) -> None:
-        """At first only with the records that others refer to, since a write that makes a record takes those."""
+        """The creators first: they give a key, and take only records that others refer to. Then all the others."""
         bench, everything = self._bench, self._bench.records.entities
-        searches = [RecipeSearch(bench, name, self._own_keys) for name in bench.site.writes]
-        searches.sort(key=lambda each: -len(each.inputs))
-        for run, entities in (
-            (RecipeSearch.run, [each for each in everything if any(other.refers_to(each) for other in everything)]),
-            (RecipeSearch.run, everything),
-            (RecipeSearch.run_without_assumptions, everything),
-        ):
-            for search in list(searches):
-                if found := await run(search, entities):
+        searches = [RecipeSearch(bench, name, self._drafts) for name in bench.site.writes]
+        referred_to = [each for each in everything if any(other.refers_to(each) for other in everything)]
+        searches.sort(key=lambda each: len(each.inputs))
+        for search in [each for each in searches if self._may_give_a_key(each.operation)]:
+            found = await search.run(referred_to, _TRIALS_OF_A_CREATOR)
+            if found and not found.write.failure:
+                searches.remove(search)
+                await self._classify(found)
+        # A commit may be refused until it is known how to add a line, so what only seemed right is tried again.
+        for is_last in (False, True):
+            for search in searches[::-1]:
+                found = await search.run(everything)
+                if found and (is_last or not found.write.failure or len(search.inputs) == 1):
                     searches.remove(search)
                     await self._classify(found)
+
+    def _may_give_a_key(self, operation: str) -> bool:
+        survey = self._bench.known.survey
+        about_the_call = Counter(place.operation for place in survey.statuses.about_the_call)
+        return survey.names.reply_outline(operation)[0] > max(about_the_call.values(), default=0)
 
     async def _classify(self, found: Found) -> None:
         """A write that makes a record is its creator, unless that record is a line of another that was made."""
@@ -77,7 +88,6 @@ class _Stages:
         if made and made[0].entity not in self._drafts and not (owner and owner.creator.keys):
             entity, source = made[0].entity, made[1]
             drafts = self._drafts[entity] = Drafts(self._bench, recipe, entity, source)
-            self._own_keys[entity] = drafts.untouched_key
             await drafts.adopt_first(write)
         elif owner:
             await owner.add_follower(recipe, write)
