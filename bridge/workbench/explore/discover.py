@@ -1,52 +1,48 @@
 """Turn all that was observed into findings and questions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 from bridge.contract.permissions import Access
+from bridge.contract.wording import listed
 from bridge.workbench.explore.analysis.corpus import Corpus
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Discoveries, Finding, Place, Question, ReplyStatus
 from bridge.workbench.explore.history.faults import Faults
-from bridge.workbench.explore.history.flows import link_writes, unread_identifiers
 from bridge.workbench.explore.history.leftovers import leftovers
 from bridge.workbench.explore.history.records import History
 from bridge.workbench.explore.history.sequences import Lifecycle
 from bridge.workbench.explore.history.side_effects import find_side_effects
+from bridge.workbench.explore.history.write_fields import join_writes
+
+_SHORTEST_PAGE = 3
 
 
 def discover(corpus: Corpus, access: Mapping[str, Access], today: date) -> tuple[Discoveries, list[str]]:
     """What the corpus shows, and what the explorer's own writes in it have left behind."""
     known = Structure(corpus, access, today)
     survey = known.survey
-    births = link_writes(known)
+    births = join_writes(known)
     history = History(known, births)
-    results = [*known.results(), *unread_identifiers(known, births)]
+
+    results = [*known.results(), *(each.as_link() for each in births if each.source not in known.links.entity_of)]
     for operation in survey.by_operation:
         results += Faults(known, history, births, operation).results()
     for each in births:
         results += Lifecycle(known, history, each).results()
     results += find_side_effects(known, history)
+
     findings = [each for each in results if isinstance(each, Finding)]
-    worked = {
-        name: survey.answered(name) or [each for each in calls if not each.failure and name in survey.writes]
-        for name, calls in survey.by_operation.items()
-    }
+    questions = [each for each in results if isinstance(each, Question)]
+    statuses = survey.statuses.success.items()
     discoveries = Discoveries(
         findings=findings,
-        questions=[*(each for each in results if isinstance(each, Question)), *_open_questions(known, findings)],
+        questions=[*questions, *_about_lists(known), *_about_operations(known, findings)],
         columns=_columns(known),
-        statuses=[
-            ReplyStatus(place, survey.spelling(place, survey.statuses.success[place]))
-            for place in survey.statuses.places.values()
-        ],
-        examples={
-            name: min(calls, key=lambda each: sum(map(bool, each.given.values()))).call
-            for name, calls in worked.items()
-            if calls
-        },
+        statuses=[ReplyStatus(place, survey.spelling(place, success)) for place, success in statuses],
+        examples={each.operation: each.call for each in map(survey.simplest, survey.by_operation) if each},
     )
-    return discoveries, list(leftovers(known, history, births, dict.fromkeys(corpus.own_calls)))
+    return discoveries, list(leftovers(known, history, births))
 
 
 def _columns(known: Structure) -> list[tuple[Place, ...]]:
@@ -55,17 +51,26 @@ def _columns(known: Structure) -> list[tuple[Place, ...]]:
     return identifiers + [group for group in known.groups if not any(place in known.links.entity_of for place in group)]
 
 
-def _open_questions(known: Structure, findings: list[Finding]) -> Iterator[Question]:
+def _about_lists(known: Structure) -> Iterator[Question]:
+    for table in filter(None, map(known.survey.main_list, known.survey.reads)):
+        paging = known.paging.get(table.place.operation)
+        longest = max(map(len, table.replies))
+        full = {tuple(row.signature for row in rows) for rows in table.replies if len(rows) == longest}
+        is_often_full = len(full) >= max(2, 0.4 * len(table.replies))
+        if paging and not paging.page_size:
+            yield Question(paging.places, "Does this list end as the others do? None of its pages was full.")
+        elif not paging and longest >= _SHORTEST_PAGE and (is_often_full or longest % 5 == 0):
+            yield Question((table.place,), f"Is this list cut off at {longest} rows? No input was seen to continue it.")
+
+
+def _about_operations(known: Structure, findings: Sequence[Finding]) -> Iterator[Question]:
     survey = known.survey
-    explained = {place for each in findings for place in each.places} | known.filters.keys()
-    explained |= {each.size_input for each in known.paging.values() if each.size_input}
+    explained = {*known.filters, *known.about_paging, *(place for each in findings for place in each.places)}
     for operation, calls in survey.by_operation.items():
-        if not any(each.has_data or (operation in survey.writes and not each.failure) for each in calls):
-            yield Question((Place(operation),), f"With what arguments does {operation} work? None that were tried did.")
+        if not survey.worked(operation):
+            answers = listed(list(dict.fromkeys(each.failure or "nothing" for each in calls)), 5)
+            yield Question((Place(operation),), f"With what arguments does {operation} work? It only gave {answers}.")
             continue
         for place in survey.inputs(operation):
             if place not in explained and len(known.groups.of(place)) == 1:
                 yield Question((place,), "What does this input mean? No field was seen to follow it.")
-    for each in known.paging.values():
-        if not each.page_size:
-            yield Question(each.places, "Does this list end as the others do? None of its pages was full.")

@@ -13,6 +13,7 @@ from bridge.workbench.recording.call import RecordedCall
 
 Path: TypeAlias = tuple[str, ...]
 """The keys that lead to a value. A list on the way adds no step."""
+Cause: TypeAlias = Literal["not_found", "missing", "invalid", "state", "no_lines", "over_limit"]
 
 
 class Place(NamedTuple):
@@ -110,7 +111,7 @@ class PagingFinding(Finding):
 class Condition:
     """One cause of a fault."""
 
-    cause: Literal["not_found", "missing", "invalid", "state", "no_lines", "over_limit"]
+    cause: Cause
     places: tuple[Place, ...]
     text: str
     """Names places and codes, and no other business data."""

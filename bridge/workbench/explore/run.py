@@ -1,5 +1,6 @@
 """One run of `explore`: read the recordings, make the calls, and analyse them all."""
 
+import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,12 +26,11 @@ from bridge.workbench.explore.calls.reads import MOST_PAGES, deepen_reads, explo
 from bridge.workbench.explore.calls.requests import Requests
 from bridge.workbench.explore.calls.site import Site
 from bridge.workbench.explore.discover import discover
-from bridge.workbench.explore.findings import Exploration
+from bridge.workbench.explore.findings import Discoveries, Exploration, FaultFinding
 from bridge.workbench.explore.plan import Plan, plan_for
 from bridge.workbench.explore.report import write_findings
 from bridge.workbench.explore.writes.stages import explore_writes
 from bridge.workbench.recording.call import RecordedCall
-from bridge.workbench.recording.masking import CallMasker
 from bridge.workbench.recording.sources import open_recording
 
 DEFAULT_CALLS = 500
@@ -61,7 +61,6 @@ class Target:
     backend: Backend
     engine: Engine
     access: Mapping[str, Access]
-    masker: CallMasker
 
 
 async def explore(settings: Settings, options: ExploreOptions, progress: Progress | None = None) -> Exploration:
@@ -72,7 +71,7 @@ async def explore(settings: Settings, options: ExploreOptions, progress: Progres
         access = open_operations(backend.contract, settings.tools.read, settings.tools.write)
         require_work(plan_for(backend.contract, access, options.test_system), options)
         name = backend_name(settings, backend.endpoint)
-        target = Target(name, backend.contract, backend, bridge.engine, access, CallMasker())
+        target = Target(name, backend.contract, backend, bridge.engine, access)
         recordings = [
             _of_this_service(open_recording(path, settings, unanswered=True), path, backend.contract)
             for path in options.recordings
@@ -99,7 +98,7 @@ async def explore_target(
     options.out.mkdir(mode=0o700, parents=True, exist_ok=True)
     plan = plan_for(target.contract, target.access, options.test_system)
     will_call = options.calls > 0 and bool(plan.access)
-    with closing(CallLog(options.out, target.name, target.masker, will_call=will_call)) as log:
+    with closing(CallLog(options.out, target.name, will_call=will_call)) as log:
         sample = _sample_of(corpus)
         caller, stop = Caller(target.engine, plan.access, log, sample, progress), None
         if will_call:
@@ -108,7 +107,7 @@ async def explore_target(
         for call in log.calls:
             corpus.add_own_call(call)
         discoveries, left = discover(corpus, target.access, today)
-        left += _unknown_writes(log.open_writes)
+        left += _unknown_writes(log.open_writes, discoveries)
         if will_call:
             log.end(left, finished=not stop)
     exploration = Exploration(
@@ -182,10 +181,16 @@ def _of_this_service(calls: Iterable[RecordedCall], path: Path, contract: Contra
         _log.warning("%s: %s of %s, which the WSDL lacks, left out.", path, counted(foreign.total(), "call"), names)
 
 
-def _unknown_writes(open_writes: Mapping[str, str]) -> list[str]:
+def _unknown_writes(open_writes: Mapping[str, str], discoveries: Discoveries) -> list[str]:
     if not open_writes:
         return []
-    return [
-        f"{counted(len(open_writes), 'write')} that the journal holds as unknown, since no setting says that their "
-        "faults change nothing. `legacy-bridge writes list` shows them, and `refused` under [faults] declares a code."
-    ]
+    faults = [each for each in discoveries.findings if isinstance(each, FaultFinding)]
+    faults = [each for each in faults if each.places[0].operation in open_writes.values()]
+    harmless = sorted({each.code for each in faults} - {each.code for each in faults if not each.changes_nothing})
+    text = (
+        f"{counted(len(open_writes), 'write')} that the journal holds as unknown, as nothing declares what their "
+        "answers mean: see `legacy-bridge writes list`."
+    )
+    if harmless:
+        text += f" These faults changed nothing that reads show: refused = {json.dumps(harmless)}, under [faults]."
+    return [text]

@@ -12,7 +12,6 @@ from bridge.testing.loop import EPOCH, run
 from bridge.testing.service import CheckedService
 from bridge.testing.store import DictStore
 from bridge.workbench.explore.run import ExploreOptions, Target, explore_target
-from bridge.workbench.recording.masking import CallMasker
 from experiments.archaeology import services
 from experiments.archaeology.frame.in_process import InProcess
 from experiments.archaeology.score import score_file
@@ -42,7 +41,7 @@ class Dig:
 
     async def exploring(self, recordings=(), name="service", **options):
         self.host = Host(self.settings, None, self, self.stores, Random(len(self.sent)))
-        target = Target(name, self.contract, self, self.host.engine, self.access, CallMasker())
+        target = Target(name, self.contract, self, self.host.engine, self.access)
         try:
             return await explore_target(target, recordings, ExploreOptions(self.folder, **options), lambda *_: None)
         finally:

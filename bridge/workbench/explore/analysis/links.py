@@ -117,7 +117,8 @@ class Links:
         """Whether an input chooses rows which do not repeat it, as the order does whose lines are asked for."""
         replies = {each.given[place]: each for each in self._survey.answered(place.operation) if each.given.get(place)}
         rows = Counter(row.signature for each in replies.values() for row in _records_in(each))
-        return len(replies) >= 2 and len(rows) >= 0.6 * rows.total() and self._are_free([place])
+        is_optional = any(not each.given.get(place) for each in self._survey.answered(place.operation))
+        return len(replies) >= (4 if is_optional else 2) and len(rows) >= 0.6 * rows.total() and self._are_free([place])
 
     def _link_selector(self, place: Place) -> None:
         """To the entity whose keys it takes. If there is none and it refuses other values, it has one of its own."""

@@ -36,15 +36,14 @@ class _Run(BaseModel):
 class CallLog:
     """Reads are replayed by their arguments. From the first write on, calls are replayed in their order."""
 
-    def __init__(self, folder: Path, backend: str, masker: CallMasker, *, will_call: bool) -> None:
+    def __init__(self, folder: Path, backend: str, *, will_call: bool) -> None:
         """A run that has finished, or that called another backend, is set aside if this one `will_call`."""
-        self._folder, self._masker = folder, masker
+        self._folder, self._masker = folder, CallMasker()
         self._files = folder / "reads.jsonl", folder / "writes.jsonl"
         self._run = self._load_run() or _Run(backend=digest(backend))
         if will_call and (self._run.finished or self._run.backend != digest(backend)):
             self._start_afresh(backend)
         self.reads, self.writes = ([*read_recording(file)] if file.exists() else [] for file in self._files)
-        self.resumed = len(self.calls)
         self._by_request = {self._request(call.operation, call.arguments): call for call in self.reads}
         self._in_order: deque[RecordedCall] | None = None
         self._writer: RecordingWriter | None = None

@@ -1,6 +1,6 @@
-"""What draws each fault: circumstances that hold when it comes, and never when the call works."""
+"""The faults of an operation, each with the conditions that draw it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bridge.dictionary.entries import Exchange
@@ -8,155 +8,101 @@ from bridge.workbench.explore.analysis.evidence import cited, expecting
 from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Condition, FaultFinding, Place, Question
-from bridge.workbench.explore.history.conditions import Circumstance, Circumstances
-from bridge.workbench.explore.history.flows import Births
-from bridge.workbench.explore.history.records import History
+from bridge.workbench.explore.history.births import Births
+from bridge.workbench.explore.history.causes import Causes
+from bridge.workbench.explore.history.circumstances import Circumstance
+from bridge.workbench.explore.history.records import History, WriteEvent
 from bridge.workbench.explore.history.retelling import retold
 
 _MAX_CODES = 30
-_MAX_CONDITIONS = 8
-_PLAINEST_FIRST = ("not_found", "missing", "state", "no_lines", "over_limit", "invalid")
-_TIGHT = 1.25
+_RIVALS_NAMED = 4
 
 
 class Faults:
-    """Those of one operation."""
-
     def __init__(self, known: Structure, history: History, births: Sequence[Births], operation: str) -> None:
         self._known, self._history, self._births, self._operation = known, history, births, operation
-        calls = known.survey.by_operation[operation]
-        self._failed = defaultdict[str, list[Observation]](list)
-        for call in calls:
-            if call.failure:
-                self._failed[call.failure].append(call)
-        circumstances = Circumstances(known, history, operation)
-        self._of = {call: circumstances.of(call) for call in calls} if self._failed else {}
-        self._worked = [call for call in calls if not call.failure]
-        harmless = {
-            each for call in self._worked if call.has_data or call in history.events for each in self._of.get(call, ())
-        }
-        compared = {each.places for each in harmless}  # a code is to blame only if the call worked with another
-        held = (each for call in calls if call.failure for each in self._of[call] if each not in harmless)
-        self._suspects = Counter(each for each in held if each.cause != "state" or each.places in compared)
 
     def results(self) -> Iterator[FaultFinding | Question]:
-        place = Place(self._operation)
-        for code, calls in list(self._failed.items())[:_MAX_CODES]:
-            causes, doubts = self._explain(calls) if self._worked else ({}, [])
-            if causes:
-                yield self._finding(code, calls, causes)
+        place, by_code = Place(self._operation), defaultdict[str, list[Observation]](list)
+        for call in self._known.survey.by_operation[self._operation]:
+            if call.failure:
+                by_code[call.failure].append(call)
+        if not by_code or not self._known.survey.worked(self._operation):
+            return
+        causes = Causes(self._known, self._history, self._operation)
+        for code, calls in list(by_code.items())[:_MAX_CODES]:
+            shown, doubts = causes.of(calls)
+            if shown:
+                yield self._finding(code, calls, shown)
             for rivals in doubts:
-                which = ", or because ".join(self._words([each]) for each in rivals[:4])
+                which = ", or because ".join(self._condition([each]).text for each in rivals[:_RIVALS_NAMED])
                 yield Question((place,), f"Does {place} give {code} because {which}? They came only together.")
-            if not causes and not doubts:
+            if not shown and not doubts:
                 yield Question((place,), f"When does {place} give {code}? Nothing sets those calls apart.")
 
-    def _explain(self, calls: list[Observation]) -> tuple[dict[Circumstance, Observation], list[list[Circumstance]]]:
-        """Cover the calls with few circumstances, each with one that shows it. Then those that cannot be told apart."""
-        with_this_code = Counter(each for call in calls for each in self._of[call])
-        suspects = [self._of[call].keys() & self._suspects.keys() for call in calls]
-        alone = {each for found in suspects if len(found) == 1 for each in found}
-        causes: dict[Circumstance, Observation] = {}
-        doubts, unexplained = [], calls
-        while unexplained and len(causes) < _MAX_CONDITIONS:
-            covered = defaultdict[Circumstance, list[Observation]](list)
-            for call in unexplained:
-                for each in self._of[call].keys() & self._suspects.keys():
-                    covered[each].append(call)
-            by_field = Counter[tuple[object, ...]]()  # the values of one code make one condition together
-            for each, found in covered.items():
-                by_field[each[:2]] += len(found)
-            purity = {each: with_this_code[each] / self._suspects[each] for each in covered}
-            ranks = {
-                each: (each in alone, each.cause != "invalid", by_field[each[:2]], purity[each])
-                for each in covered
-                if purity[each] >= 0.5 or each in alone
-            }
-            if not ranks:
-                break
-            tied = [each for each in ranks if ranks[each] == max(ranks.values())]
-            tied.sort(key=lambda each: (_PLAINEST_FIRST.index(each.cause), self._slack(each, covered[each]), str(each)))
-            best = tied[0]
-            rivals = [each for each in tied if covered[each] == covered[best] and each.cause == best.cause]
-            if best.cause == "over_limit" and self._slack(best, covered[best]) < _TIGHT:
-                rivals = [each for each in rivals if self._slack(each, covered[each]) < _TIGHT]
-            if len(rivals) > 1 and best.cause not in ("not_found", "missing"):
-                doubts.append(rivals)
-            else:
-                causes[best] = min(covered[best], key=lambda call: len(self._of[call].keys() & self._suspects.keys()))
-            explained = set(covered[best])
-            unexplained = [call for call in unexplained if call not in explained]
-        return causes, doubts
-
-    def _slack(self, circumstance: Circumstance, calls: list[Observation]) -> float:
-        return min(self._of[call][circumstance] for call in calls)
-
     def _finding(self, code: str, calls: list[Observation], causes: dict[Circumstance, Observation]) -> FaultFinding:
-        alike = defaultdict[tuple[object, ...], list[Circumstance]](list)
+        survey, alike = self._known.survey, defaultdict[object, list[Circumstance]](list)
         for each in causes:
-            alike[each[:2] if each.cause == "state" else each].append(each)
-        conditions = tuple(
-            Condition(cause=each[0].cause, places=tuple(map(self._read_in, each[0].places)), text=self._words(each))
-            for each in alike.values()
-        )
-        events = [self._history.events[call] for call in calls if call in self._history.events]
-        has_nothing_to_change = all(each.cause == "not_found" for each in conditions)
-        is_checked = has_nothing_to_change or any(event.was_checked for event in events)
-        statuses = self._known.survey.statuses
-        in_reply = None if calls[0].call.fault else statuses.places.get(self._operation)
-        spelt = str(self._known.survey.spelling(in_reply, calls[0].top.values[in_reply])).strip() if in_reply else code
+            alike[each.subject].append(each)
+        conditions = tuple(map(self._condition, alike.values()))
+        in_reply = None if calls[0].call.fault else survey.statuses.places.get(self._operation)
+        spelt = str(survey.spelling(in_reply, calls[0].top.values[in_reply])).strip() if in_reply else code
         return FaultFinding(
             places=(Place(self._operation),),
             confidence=0.9 if len(calls) > len(causes) else 0.8,
             summary=f"{self._operation} gives {spelt} when {'; or when '.join(each.text for each in conditions)}.",
-            evidence=cited([*causes.values(), *self._worked[:1]]),
+            evidence=cited([*causes.values(), *survey.worked(self._operation)[:1]]),
             probe=tuple(each for number, call in enumerate(causes.values(), 1) for each in self._probe(call, number)),
             code=spelt,
             conditions=conditions,
             in_reply=in_reply,
-            changes_nothing=self._operation in self._known.survey.reads
-            or (is_checked and not any(event.changes for event in events)),
+            changes_nothing=self._operation in survey.reads or self._has_changed_nothing(calls, conditions),
         )
 
-    def _read_in(self, place: Place) -> Place:
-        """A record's field under the place that a reader of one record meets first."""
-        table_of = self._known.survey.table_of
-        fields = [each for each in self._known.groups.of(place) if each in table_of] if place in table_of else [place]
-        return min(fields, key=lambda each: (each in table_of and table_of[each].is_list, each))
+    def _has_changed_nothing(self, calls: list[Observation], conditions: Sequence[Condition]) -> bool:
+        events = [self._history.events[call] for call in calls if call in self._history.events]
+        had_no_record = all(each.cause == "not_found" for each in conditions)
+        return (had_no_record or any(each.was_checked for each in events)) and not any(each.changes for each in events)
 
-    def _words(self, alike: Sequence[Circumstance]) -> str:
+    def _condition(self, alike: Sequence[Circumstance]) -> Condition:
         first = alike[0]
-        places = list(map(self._read_in, first.places))
+        places = tuple(map(self._plainest_place, first.places))
         match first.cause:
             case "state":
                 spelt = (self._known.survey.spelling(first.places[0], each.detail) for each in alike)
                 codes = sorted("blank" if code is None else str(code).strip() or "blank" for code in spelt)
-                return f"{places[0]} is {' or '.join(codes)}"
+                text = f"{places[0]} is {' or '.join(codes)}"
             case "over_limit":
-                return f"{' times '.join(map(str, places[:-1]))} is more than {places[-1]}"
+                text = f"{' times '.join(map(str, places[:-1]))} is more than {places[-1]}"
             case "no_lines":
-                return "nothing was added to the draft"
-            case "invalid":
-                return f"{places[0]} {first.detail}"
-        return f"{places[0]} {'names no record' if first.cause == 'not_found' else 'is blank'}"
+                text = "nothing was added to the draft"
+            case _:
+                text = " ".join(map(str, (places[0], first.detail, *places[1:])))
+        return Condition(cause=first.cause, places=places, text=text)
+
+    def _plainest_place(self, place: Place) -> Place:
+        """A record's field as a read of one record shows it, rather than a list."""
+        survey = self._known.survey
+        fields = survey.fields_in(self._known.groups.of(place)) if place in survey.table_of else []
+        return min(fields, key=lambda each: (survey.table_of[each].is_list, each), default=place)
 
     def _probe(self, call: Observation, number: int) -> list[Exchange]:
-        """The call again, on a draft of its own if it had one. Nothing if a code that it depended on has changed."""
-        event = self._history.events.get(call)
-        own = next(((each, life) for each in self._births for life in each.lives.values() if call in life[1:]), None)
-        for record, readings in event.records.items() if event else ():
+        """The call again, on a draft of its own if it had one, which is then disposed of as that one was."""
+        if call in self._history.events and self._has_moved_on(self._history.events[call]):
+            return []
+        for births in self._births:
+            for life in (births.lives.get(call.given.get(place, ""), []) for place in births.inputs):
+                if call in life:
+                    return retold(
+                        self._known, births, [e for e in life if e is call or not e.failure], f"<draft{number}>"
+                    )
+        return [expecting(call, call.top, self._known.survey.statuses.places.values())]
+
+    def _has_moved_on(self, event: WriteEvent) -> bool:
+        """Whether a code that it met in someone else's record has changed since."""
+        for record in event.records.keys() - event.new_records:
             now = self._history.last.get(record, {})
-            is_own = own and own[1][0].top.values.get(own[0].source) == record.key
-            if not is_own and any(
-                now.get(place, each).value != each.value
-                for place, each in readings.items()
-                if place in self._known.codes
-            ):
-                return []
-        if not own:
-            return [expecting(call, call.top, self._known.survey.statuses.places.values())]
-        births, life = own
-        later = [each for each in life[life.index(call) :] if not each.failure]
-        tidying = later[-1:] if len(later) == 1 else later
-        calls = [*(each for each in life[: life.index(call)] if not each.failure), call, *tidying]
-        return retold(self._known, births, calls, f"<draft{number}>")
+            for place, then in event.records[record].items():
+                if place in self._known.codes and now.get(place, then).value != then.value:
+                    return True
+        return False

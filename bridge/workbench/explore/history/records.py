@@ -1,5 +1,6 @@
 """Follow each record through time: what it held before a write, and what had changed when it was next read."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,7 +9,9 @@ from bridge.workbench.explore.analysis.entities import Entity
 from bridge.workbench.explore.analysis.observations import Observation, Value
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Place
-from bridge.workbench.explore.history.flows import Births
+from bridge.workbench.explore.history.births import Births
+
+_REFUSALS_REMEMBERED = 20
 
 
 class RecordId(NamedTuple):
@@ -27,7 +30,7 @@ class Reading(NamedTuple):
 class Change:
     record: RecordId
     field: Place
-    """The first place of its group."""
+    """The column."""
     before: Reading
     after: Reading
 
@@ -42,6 +45,8 @@ class WriteEvent:
     """What those arguments name, and what that refers to, as far as it was read since its last write."""
     missing: set[RecordId]
     """The records among them that a read had not found."""
+    new_records: set[RecordId]
+    """Those among them that an earlier write made."""
     is_bare_draft: bool
     """Whether it names a new record on which no other write has taken effect."""
     changes: list[Change] = field(default_factory=list)
@@ -69,7 +74,7 @@ class History:
         for timeline in known.survey.corpus.timelines:
             self.first, self.last, self.gone = {}, {}, set()
             self._applied: list[WriteEvent] = []
-            self._refused: list[WriteEvent] = []
+            self._refused = deque[WriteEvent](maxlen=_REFUSALS_REMEMBERED)
             self._last_write: dict[RecordId, int] = {}
             for observation in timeline if any(each.operation in writes for each in timeline) else ():
                 if observation.operation in writes:
@@ -88,16 +93,16 @@ class History:
         ids = references(self._known, arguments)
         for record in list(ids):
             ids += references(self._known, ((place, each.value) for place, each in self.last.get(record, {}).items()))
+        named = {
+            place: each for place, value in write.given.items() for each in references(self._known, [(place, value)])
+        }
         event = WriteEvent(
             write,
-            {
-                place: record
-                for place, value in write.given.items()
-                for record in references(self._known, [(place, value)])
-            },
+            named,
             arguments,
-            {record: self._fresh(record) for record in ids},
-            self.gone & set(ids),
+            records={record: self._fresh(record) for record in ids},
+            missing=self.gone & set(ids),
+            new_records={record for place, record in named.items() if self.is_new(place, record.key)},
             is_bare_draft=len(earlier) == 1,
         )
         self.events[write] = event
@@ -105,7 +110,7 @@ class History:
             self._refused.append(event)
             return
         self._applied.append(event)
-        self._refused = []
+        self._refused.clear()
         # Making a draft, or adding to one, is taken to leave the records that it refers to as they were.
         subjects = [record for place, record in event.named.items() if not life or place in self._draft_inputs]
         self._last_write |= dict.fromkeys(subjects, len(self._applied))
@@ -118,7 +123,7 @@ class History:
         known = self._known
         for place, value in read.given.items():
             entity = known.links.entity_of.get(place)
-            if entity and place in entity.lookups and not read.has_data and sum(map(bool, read.given.values())) == 1:
+            if entity and place in entity.lookups and not read.has_data and len(read.filled_inputs) == 1:
                 self._not_found(RecordId(entity, value), read)
         for record, values in records_in(known, read):
             self.gone.discard(record)
@@ -132,14 +137,14 @@ class History:
         self.gone.add(record)
 
     def _note(self, record: RecordId, now: Reading) -> None:
-        place = self._known.groups.of(now.place)[0]
+        place = self._known.column(now.place)
         before = self.last.setdefault(record, {}).get(place)
         self.last[record][place] = now
         self.first.setdefault(record, {}).setdefault(place, now)
         if not before:
             return
         between = now.writes_before - before.writes_before
-        suspects = self._applied[-1:] if between == 1 else self._refused if between == 0 else []
+        suspects = self._applied[-1:] if between == 1 else list(self._refused) if between == 0 else []
         for event in suspects:
             event.was_checked |= record in event.records
         if before.value != now.value and len(suspects) == 1:
@@ -159,9 +164,8 @@ def records_in(known: Structure, read: Observation) -> Iterator[tuple[RecordId, 
     survey, entity_of = known.survey, known.links.entity_of
     looked_up = [place for place in read.given if place in entity_of and place in entity_of[place].lookups]
     for row in read.rows() if read.has_data else ():
-        keys = [place for place in row.values if place in entity_of and place in entity_of[place].keys]
-        keys = keys or (looked_up if not row.parent else [])
+        keys = list(filter(known.links.is_key, row.values)) or ([] if row.parent else looked_up)
         table = survey.tables.get(row.table)
         if keys and table:
             record = RecordId(entity_of[keys[0]], (read.given | row.values)[keys[0]])
-            yield record, {place: row.values.get(place) for place in table.counts if place in survey.table_of}
+            yield record, {place: row.values.get(place) for place in survey.data_fields(table)}

@@ -7,7 +7,7 @@ from bridge.workbench.explore.analysis.evidence import expecting
 from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Place
-from bridge.workbench.explore.history.flows import Births
+from bridge.workbench.explore.history.births import Births
 
 
 def retold(

@@ -9,11 +9,11 @@ from bridge.workbench.explore.analysis.evidence import cited
 from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import DraftStatus, Place, Question, SequenceFinding
-from bridge.workbench.explore.history.flows import Births
-from bridge.workbench.explore.history.records import Change, History
+from bridge.workbench.explore.history.births import Births
+from bridge.workbench.explore.history.records import Change, History, WriteEvent
 from bridge.workbench.explore.history.retelling import retold
 
-REFERENCE_LENGTH = 20
+_REFERENCE_LENGTH = 20
 """A write's id, which a `Draft` puts in its reference."""
 
 
@@ -53,12 +53,8 @@ class Lifecycle:
 
     def _commit_rank(self, name: str, count: int) -> tuple[bool, bool, int]:
         """A commit refuses a draft without lines, may be followed by more, and is what most drafts get."""
-        on_bare = [
-            each
-            for each in self._calls(name)
-            if self._history.events.get(each) and self._history.events[each].is_bare_draft
-        ]
-        needs_lines = bool(self._repeatable) and all(each.failure for each in on_bare)
+        on_bare_drafts = [each.write for each in self._events(self._calls(name)) if each.is_bare_draft]
+        needs_lines = bool(self._repeatable) and all(each.failure for each in on_bare_drafts)
         return needs_lines, any(ending[0] == name for ending in self._endings if len(set(ending)) > 1), count
 
     def _finding(self, commit: str, discard: str | None, cancel: str | None) -> SequenceFinding:
@@ -94,6 +90,9 @@ class Lifecycle:
     def _calls(self, name: str | None) -> list[Observation]:
         return [each for life in self._lives for each in life[1:] if each.operation == name]
 
+    def _events(self, calls: list[Observation]) -> list[WriteEvent]:
+        return [self._history.events[each] for each in calls if each in self._history.events]
+
     def _ending_with(self, name: str | None) -> list[list[Observation]]:
         return [life for life, ending in zip(self._lives, self._endings, strict=True) if ending[:1] == [name]]
 
@@ -103,18 +102,12 @@ class Lifecycle:
     def _edits_header(self, name: str) -> bool:
         known = self._known
         headers = self._entity.tables if self._entity else []
-        stored = [
-            place
-            for each in self._other_inputs(name)
-            for place in known.groups.of(each)
-            if each not in known.links.entity_of
-        ]
-        return any(known.survey.table_of.get(place) in headers for place in stored)
+        values = [each for each in self._other_inputs(name) if each not in known.links.entity_of]
+        return any(known.survey.table_of.get(place) in headers for each in values for place in known.groups.of(each))
 
     def _removal(self, name: str | None) -> Observation | None:
         """A read that no longer found a record after this write."""
-        events = filter(None, map(self._history.events.get, self._calls(name)))
-        return next((read for event in events for read in event.removed.values()), None)
+        return next((read for event in self._events(self._calls(name)) for read in event.removed.values()), None)
 
     def _refuses(self, name: str, after: str) -> bool:
         """Whether it was tried after the other had taken effect, and always failed."""
@@ -124,14 +117,15 @@ class Lifecycle:
             tries += [each for each in life[done:] if each.operation == name]
         return bool(tries) and all(each.failure for each in tries)
 
-    def _status_changes(self, name: str | None, calls: list[Observation] | None = None) -> list[Change]:
-        events = filter(None, map(self._history.events.get, self._calls(name) if calls is None else calls))
-        changes = [change for event in events if event.write.operation == name for change in event.changes]
+    def _status_changes(self, writes: list[Observation]) -> list[Change]:
+        changes = [change for event in self._events(writes) for change in event.changes]
         return [each for each in changes if each.record.entity is self._entity and each.field in self._known.codes]
 
     def _status(self, commit: str, discard: str | None) -> DraftStatus | None:
         lookups = {place.operation: place for place in self._entity.lookups} if self._entity else {}
-        changes = self._status_changes(commit)
+        changes = self._status_changes(self._calls(commit))
+        given = {self._known.column(place) for place in self._known.survey.inputs(commit)}
+        changes.sort(key=lambda each: each.field in given)  # a commit may also set a code that it is given
         shown = [place for each in changes for place in self._known.groups.of(each.field) if place.side == "out"]
         place = next((place for place in shown if place.operation in lookups), None)
         if not place:
@@ -148,7 +142,7 @@ class Lifecycle:
             place=place,
             draft_values=spelt(changes, before=True),
             gone_fault=removal.failure if removal else None,
-            gone_values=spelt(self._status_changes(discard), before=False),
+            gone_values=spelt(self._status_changes(self._calls(discard)), before=False),
         )
 
     def _reference(self) -> tuple[Place | None, Place | None]:
@@ -157,7 +151,7 @@ class Lifecycle:
         for life in self._lives:
             for place, value in life[0].given.items():
                 group = known.groups.of(place)
-                if len(str(value)) >= REFERENCE_LENGTH and len(group) > 1:
+                if len(str(value)) >= _REFERENCE_LENGTH and len(group) > 1:
                     finders = [each.input for each in known.filters.values() if each.field in group]
                     calls = [(each, call) for each in finders for call in known.survey.answered(each.operation)]
                     return place, next((each for each, call in calls if call.given.get(each) == value), None)
@@ -166,7 +160,7 @@ class Lifecycle:
     def _retold(self, life: list[Observation], placeholder: str, commit: str) -> list[Exchange]:
         calls, shown = [], []
         for write in _applied(life):
-            change = next(iter(self._status_changes(commit, [write])), None)
+            change = next(iter(self._status_changes([write])), None) if write.operation == commit else None
             event = self._history.events.get(write)
             reads = [change.before.read, change.after.read] if change else []
             if change and all(self._is_lookup(read) for read in reads):

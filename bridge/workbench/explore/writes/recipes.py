@@ -12,7 +12,7 @@ from bridge.workbench.explore.writes.guesses import UNEXPLAINED, Guess, Guesses
 
 _TRIALS = 20
 _INPUTS_SEARCHED = 6
-_SMALL_KEYS = 5000
+_SMALL_KEYS, _FAR_AWAY = 5000, 99_999_987
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,10 @@ class RecipeSearch:
 
     def _no_keys(self, recipe: Recipe) -> Choice:
         """Numbers that name no record, so that nonsense changes none."""
-        keys = (key for entity in self._bench.records.entities for key in entity.numbers if key < _SMALL_KEYS)
-        first = max(keys, default=0) + 57
+        small = [each for each in self._bench.records.entities if each.numbers and each.numbers[0] < _SMALL_KEYS]
+        highest = max((each.numbers[-1] for each in small), default=0)
+        are_all_known = all(each.is_complete or each.numbers[-1] + 1 in each.refused for each in small)
+        first = highest + 57 if are_all_known and highest < _SMALL_KEYS else _FAR_AWAY
         return Choice(values={place: first + nth for nth, place in enumerate(recipe.inputs)})
 
     async def _try(self, guess: Guess) -> Observation | None:
