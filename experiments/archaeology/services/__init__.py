@@ -4,7 +4,19 @@ from datetime import date
 from random import Random
 
 from experiments.archaeology.frame.service import Service
-from experiments.archaeology.services import bank, caterer, clinic, freight, garage, laundry, library, mill
+from experiments.archaeology.services import (
+    agency,
+    bank,
+    caterer,
+    clinic,
+    freight,
+    garage,
+    hotel,
+    laundry,
+    library,
+    mill,
+    waterworks,
+)
 
 _BUILDERS = {
     "library": library.build,
@@ -15,10 +27,13 @@ _BUILDERS = {
     "laundry": laundry.build,
     "clinic": clinic.build,
     "mill": mill.build,
+    "hotel": hotel.build,
+    "waterworks": waterworks.build,
+    "agency": agency.build,
 }
 
 NAMES = tuple(_BUILDERS)
-HELD_OUT = ("laundry", "clinic", "mill")
+HELD_OUT = ("hotel", "waterworks", "agency")
 """Whoever works on `explore` does not read these, so that their score says how it does on a service that is new."""
 
 

@@ -1,4 +1,4 @@
-"""A vet's practice, on MUMPS. It only reads. Held out: see `HELD_OUT`.
+"""A vet's practice, on MUMPS. It only reads.
 
 Owners are reached only by a search text, and everything else through them. Ids are sparse, or end in a check digit.
 A visit's key is its animal and its number together. Lists continue by a numeric token, or after a key with a count of

@@ -1,4 +1,4 @@
-"""A corner laundry's tickets, from a desktop program. Held out: see `HELD_OUT`.
+"""A corner laundry's tickets, from a desktop program.
 
 Tables are tiny, and all count from 1001. A list needs a limit, cuts it to 5, and names the next offset. A getter does
 not repeat its key. Prices stand only in the tariff. Codes are single digits, as quantities are. Drafts are voided.

@@ -1,4 +1,4 @@
-"""An olive mill's purchases from its growers, in Provence. Held out: see `HELD_OUT`.
+"""An olive mill's purchases from its growers, in Provence.
 
 Weights add up as money does, and a printed line shows which is which. Growers are listed only by a
 required code. Lists go by page number, and give the number of pages. Dates are YYMMDD and YYDDD. A commit takes a code.
