@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-import sys
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager, closing, redirect_stdout
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -81,8 +80,7 @@ async def open_bridge(settings: Settings, *listeners: EventListener, recovering:
 
 def open_toolset(settings: Settings) -> Toolset | None:
     """Raises `UsageError`."""
-    with redirect_stdout(sys.stderr):  # stdout may be the MCP connection
-        return load_toolset(settings.tools.toolset) if settings.tools.toolset else None
+    return load_toolset(settings.tools.toolset) if settings.tools.toolset else None
 
 
 def audit_logs(settings: Settings) -> tuple[EventListener, ...]:

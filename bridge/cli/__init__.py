@@ -24,7 +24,7 @@ _COMMANDS = {
     "mock": "Serve any WSDL with made-up or recorded replies, to rehearse on.",
     "record": "Save a client's calls through a relay, or import HAR files and SoapUI projects.",
     "calibrate": "Find how many calls a second the backend takes.",
-    "check": "Run a file of scenarios through a real MCP client.",
+    "check": "Run a dictionary's probes, or a file of scenarios.",
     "prove": "Crash-test one of your writes on a test system.",
     "doctor": "Check the settings, WSDL, TLS, login and store.",
 }

@@ -3,26 +3,44 @@
 import importlib
 import sys
 import traceback
+from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 
 from bridge.errors import UsageError
 from bridge.toolset.declaration import Toolset
 
+T = TypeVar("T")
+
 
 def load_toolset(name_or_path: str) -> Toolset:
     """The one `Toolset` of a module, file or package. Raises `UsageError`."""
+    return only_toolset(load_module(name_or_path), name_or_path)
+
+
+def load_module(name_or_path: str) -> ModuleType:
+    """Raises `UsageError`."""
     is_name = all(part.isidentifier() for part in name_or_path.split(".")) and not name_or_path.endswith(".py")
     try:
-        module = _by_name(name_or_path) if is_name else _by_path(Path(name_or_path).resolve())
+        with redirect_stdout(sys.stderr):  # stdout may be the MCP connection
+            return _by_name(name_or_path) if is_name else _by_path(Path(name_or_path).resolve())
     except UsageError:
         raise
     except Exception as error:
         raise UsageError(f"the toolset {name_or_path} cannot be loaded: {_describe_error(error)}") from error
-    found = {id(value): value for value in vars(module).values() if isinstance(value, Toolset)}
+
+
+def defined_in(module: ModuleType, kind: type[T]) -> list[T]:
+    """Its distinct values of that type."""
+    return list({id(value): value for value in vars(module).values() if isinstance(value, kind)}.values())
+
+
+def only_toolset(module: ModuleType, name_or_path: str) -> Toolset:
+    found = defined_in(module, Toolset)
     if len(found) != 1:
         raise UsageError(f"{name_or_path} must define one Toolset at its top level, and defines {len(found)}")
-    return next(iter(found.values()))
+    return found[0]
 
 
 def _by_name(name: str) -> ModuleType:

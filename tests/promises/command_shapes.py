@@ -49,6 +49,8 @@ def _on_a_backend(endpoint, folder):
     yield from _shape("inspect OPERATION", "inspect", "GetInvoice", "--envelopes", *flags)
     yield from _shape("doctor", "doctor", *flags)
     yield from _shape("check", "check", scenarios, *flags)
+    yield from _shape("explore --dry-run", "explore", "--out", folder / "found", "--dry-run", *flags)
+    yield from _shape("explore", "explore", "--out", folder / "found", "--calls", 1, *flags)
     (semantics := folder / "semantics.py").write_text(_SEMANTICS)
     yield from _shape("check", "check", semantics, *flags)
     endpoint.reply = (

@@ -108,6 +108,8 @@ class _List:
         inputs = [place for place in survey.inputs(operation) if place not in filters]
         self._size_input = next(filter(self._sets_size, inputs), None)
         self._inputs = [place for place in inputs if place != self._size_input]
+        self._order = [*table.ordered_by[:1], *filter(table.is_counter, table.ordered_by)]
+        """The fields that must run on from page to page. Line numbers that start again are those of another order."""
         self._full = defaultdict[Value, int](int)
         """The most rows in a page, by the size that was asked for."""
         for page in self._calls:
@@ -219,7 +221,7 @@ class _List:
             overlap = [row.values for row in rows[position:]]
             return overlap == [row.values for row in later[: len(overlap)]]
         is_new = not {row.signature for row in rows} & {row.signature for row in later}
-        keeps_order = all(is_ordered([rows + later], each) for each in self._table.ordered_by[:1])
+        keeps_order = all(is_ordered([rows + later], each) for each in self._order)
         return self._is_full(page) and is_new and keeps_order
 
     def _is_convincing(self, hypothesis: _Hypothesis) -> bool:

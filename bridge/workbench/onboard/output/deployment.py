@@ -34,7 +34,8 @@ def http_settings() -> FlatSettings:
 def write_deployment(folder: OutputFolder, settings: Settings, image: Image, target: str | None) -> list[str]:
     """Write the files, and return notes for the report. Secrets and keys are never copied into the image."""
     stored = stored_values(folder.path / FILE_NAME)
-    variables = sorted({secret.env for secret in secrets_in(settings) if secret.env})
+    served = settings.model_copy(update={"model": None})  # only exploring asks the model
+    variables = sorted({secret.env for secret in secrets_in(served) if secret.env})
     files = list(dict.fromkeys(_referenced_files(stored)))
     mounts = {posixpath.join(".", file): posixpath.join("/app", file) for file in files if _is_portable(file)}
     toolset = Path(settings.tools.toolset or folder.path)
@@ -58,7 +59,7 @@ def write_deployment(folder: OutputFolder, settings: Settings, image: Image, tar
 def _referenced_files(stored: FlatSettings) -> Iterator[str]:
     """The files of secrets, keys and certificates that the settings name."""
     for keys, value in stored.items():
-        if isinstance(value, dict) and "file" in value and keys[0] != "wire" and keys[-1] != "extra":
+        if isinstance(value, dict) and "file" in value and keys[0] not in ("wire", "model") and keys[-1] != "extra":
             yield value["file"]
         elif keys[0] in ("auth", "http") and keys[-1] in _FILE_KEYS and keys[-2] not in _USER_NAMED_TABLES:
             yield value
