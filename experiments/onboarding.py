@@ -3,7 +3,6 @@
 A mock is made from the contract that it serves, so this proves only our side: it says nothing of the real services.
 """
 
-import csv
 import json
 import os
 import subprocess
@@ -24,6 +23,7 @@ from bridge.workbench.onboard.output.new_settings import as_toml
 from bridge.workbench.onboard.pipeline import onboard
 from bridge.workbench.rehearsal.mcp_client import BRIDGE
 from experiments.checkpoint import ROOT, Checkpoint, current_commit
+from experiments.manifest import listed_wsdls
 from experiments.reporting import print_table
 
 _SLOWEST_SHOWN = 5
@@ -118,11 +118,7 @@ def _summarise(done: dict[str, Figures], commit: str) -> None:
     help="A run goes on from the figures here, if they are of the same commit. NAMES are measured afresh.",
 )
 def main(contracts: Path, names: tuple[str, ...], results: Path) -> None:
-    manifest = contracts / "MANIFEST.tsv"
-    if not manifest.is_file():
-        raise click.UsageError(f"{manifest} is missing: it needs the columns slug and entry, the path of each WSDL")
-    with manifest.open(encoding="utf-8") as file:
-        entries = {row["slug"]: contracts.resolve() / row["entry"] for row in csv.DictReader(file, delimiter="\t")}
+    entries = listed_wsdls(contracts)
     if unknown := set(names) - entries.keys():
         raise click.UsageError(f"the manifest has no {', '.join(sorted(unknown))}")
     checkpoint = Checkpoint(results, "contracts", current_commit())
