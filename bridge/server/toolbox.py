@@ -13,6 +13,7 @@ from bridge.server.paging.pages import MAX_UNPAGED_BYTES, ResultPages
 from bridge.server.tools.tool import Tool, ToolsByName
 from bridge.telemetry.events import EventListener, ToolCall
 from bridge.toolset.call_context import ApprovalRequired, CallContext
+from bridge.writes import dry_run
 from bridge.writes.responses import NOTHING_SENT
 
 
@@ -85,7 +86,11 @@ class Toolbox:
             raise
         except Exception as error:
             failure = as_tool_error(error).to_json()
-        if self._is_write(name) and failure["error"] in ("invalid_arguments", "not_allowed"):
+        if (
+            self._is_write(name)
+            and failure["error"] in ("invalid_arguments", "not_allowed")
+            and failure.get("outcome") != dry_run.OUTCOME
+        ):
             failure = {**failure, **NOTHING_SENT, **failure}
         return await self._encode_and_page(failure, request, is_error=True)
 

@@ -30,6 +30,7 @@ class DeclaredTool:
     repeatable: bool = False
     identity: Callable[..., object] | None = None
     still_holds: StillHolds | None = None
+    preview: Function | None = None
 
 
 class Toolset:
@@ -60,6 +61,7 @@ class Toolset:
         repeatable: bool = False,
         identity: Callable[..., object] | None = None,
         still_holds: StillHolds | None = None,
+        preview: Function | None = None,
     ) -> Callable[[F], F]:
         """Declare a tool that writes. It is handed an `OpenDraft`, `OpenChange` or `OpenSteps`, to suit its plan.
 
@@ -67,11 +69,17 @@ class Toolset:
         `repeatable` one is that, and is never held as a duplicate either. `identity` takes the tool's arguments and
         returns what makes two calls the same. `still_holds` takes a `Legacy` and the result of an applied write, as
         JSON, and returns False once that write has been undone: the same one is then no duplicate.
+        `preview` takes a `Legacy` and the tool's arguments by name, and returns what the write would do, as a read
+        tool would. It is the answer to a `dry_run`, and what a person approves.
         """
 
         def declare(function: F) -> F:
             is_idempotent = idempotent or repeatable
-            self._add(DeclaredTool(function, plan, destructive, is_idempotent, repeatable, identity, still_holds))
+            if preview:
+                _check_preview(preview, function)
+            self._add(
+                DeclaredTool(function, plan, destructive, is_idempotent, repeatable, identity, still_holds, preview)
+            )
             return function
 
         return declare
@@ -91,6 +99,17 @@ class Toolset:
         if len(self._tools) == MAX_CURATED_TOOLS:
             raise ValueError(f"clients have room for {MAX_CURATED_TOOLS} curated tools, and {name} is one more")
         self._tools[name] = tool
+
+
+def _check_preview(preview: Function, tool: Function) -> None:
+    names = list(inspect.signature(tool).parameters)[1:]
+    if not inspect.iscoroutinefunction(preview):
+        raise TypeError(f"the preview of {tool.__name__} must be an async function")
+    try:
+        inspect.signature(preview).bind(None, **dict.fromkeys(names))
+    except TypeError as error:
+        wanted = ", ".join(["a Legacy", *names])
+        raise TypeError(f"the preview of {tool.__name__} must take {wanted}: {error}") from None
 
 
 def declared_tools(toolset: Toolset) -> dict[str, DeclaredTool]:

@@ -1,5 +1,6 @@
 """Decides whether a request is a new write, a repeat of an earlier one, or a likely duplicate."""
 
+import enum
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from dataclasses import dataclass, replace
 from bridge.errors import Json
 from bridge.store import StoreError, abridged, digest
 from bridge.writes import responses
+from bridge.writes.approval import read_preview
 from bridge.writes.context import WriteContext
 from bridge.writes.execution.attempt import WriteAttempt
 from bridge.writes.journal import EarlierWrites, Row
@@ -27,6 +29,17 @@ _ID_DIGITS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # upper case only, which old sy
 class WriteOptions:
     idempotency_key: str | None = None
     allow_duplicate: bool = False
+    dry_run: bool = False
+
+
+class Forecast(enum.Enum):
+    """What would become of a request."""
+
+    RUN = "would_run"
+    APPROVAL = "would_need_approval"
+    REPLAY = "would_replay"
+    DUPLICATE = "would_be_held_as_duplicate"
+    KEY_REUSED = "would_be_refused"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +67,10 @@ class WriteJob:
     repeatable: bool = False
     still_holds: Callable[[dict[str, Json]], Awaitable[bool]] | None = None
     """Given the result of an earlier write, reads whether its effect still stands."""
+    preview: Callable[[], Awaitable[dict[str, Json]]] | None = None
+    """Reads what the write would do, in business terms."""
+    is_operation: bool = False
+    """Whether `tool` names an operation, whose request `arguments` is."""
 
 
 @dataclass(frozen=True)
@@ -67,15 +84,13 @@ class Admission:
         """The journal row to run, or the earlier write with the same key to replay. Raises `ToolError` to refuse."""
         rechecked: set[str] = set()
         holds_duplicates = not options.allow_duplicate and not job.repeatable
+        preview: dict[str, Json] | None = None
         while True:
-            write = self._new_write(job, options.idempotency_key, caller, approve_within)
-            earlier = await self.context.journal.earlier_writes(
-                write, duplicates=not job.repeatable or bool(approve_within)
-            )
+            write = replace(self._new_write(job, options.idempotency_key, caller, approve_within), preview=preview)
+            earlier = await self._earlier_writes(job, write)
             same_key, alike = earlier.same_key, earlier.same_arguments
-            for row in (same_key, *alike):
-                if row and _awaits_same_approval(write, row.write):
-                    return row
+            if waiting := _awaiting_same_approval(write, earlier):
+                return waiting
             if same_key and same_key.write.outcome is not Outcome.NOT_APPLIED:
                 if known := await self._outcome_for_key(same_key, write, deadline):
                     return known
@@ -85,8 +100,33 @@ class Admission:
             if holds_duplicates:
                 await self._refuse_duplicate(job, write, alike)
             self._require_open(job)
+            if approve_within and job.preview and preview is None:
+                # It goes in with the row, so that nobody can approve the write without having been shown it.
+                preview = await read_preview(job.preview)
+                continue
             if row := await self._insert(write, earlier):
                 return row  # if the request was cancelled meanwhile, the row has sent nothing, and recovery closes it
+
+    async def forecast(
+        self, job: WriteJob, options: WriteOptions, caller: str, approve_within: float | None
+    ) -> tuple[Forecast, Write | None]:
+        """What `admit` would do with the journal as it stands, and the earlier write that decides it. Only reads."""
+        write = self._new_write(job, options.idempotency_key, caller, approve_within)
+        earlier = await self._earlier_writes(job, write)
+        if waiting := _awaiting_same_approval(write, earlier):
+            return Forecast.RUN if waiting.write.approved_by else Forecast.APPROVAL, waiting.write
+        if earlier.same_key and earlier.same_key.write.outcome is not Outcome.NOT_APPLIED:
+            first = earlier.same_key.write
+            return Forecast.REPLAY if write.is_same_as(first) else Forecast.KEY_REUSED, first
+        if not options.allow_duplicate and not job.repeatable:
+            original = await self._original_of(job, write, earlier.same_arguments)
+            if original:
+                return Forecast.DUPLICATE, original
+        self._require_open(job)
+        return Forecast.APPROVAL if approve_within else Forecast.RUN, None
+
+    async def _earlier_writes(self, job: WriteJob, write: Write) -> EarlierWrites:
+        return await self.context.journal.earlier_writes(write, duplicates=not job.repeatable or write.is_unstarted)
 
     async def _recheck_one(self, rows: Sequence[Row | None], rechecked: set[str], deadline: float) -> bool:
         """Look again at one earlier write whose outcome may have changed, such as a draft that someone committed."""
@@ -101,6 +141,14 @@ class Admission:
 
     async def _refuse_duplicate(self, job: WriteJob, write: Write, alike: Sequence[Row]) -> None:
         """Raise `possible_duplicate` if an earlier write stands in the way, and remember that answer for the key."""
+        first = await self._original_of(job, write, alike)
+        if first:
+            if write.key:
+                await self.context.journal.record_answer(write, first)
+            raise responses.possible_duplicate(first)
+
+    async def _original_of(self, job: WriteJob, write: Write, alike: Sequence[Row]) -> Write | None:
+        """The earlier write of which this one would be held as a duplicate."""
         journal = self.context.journal
         candidates = [row.write for row in reversed(alike) if self._blocks_duplicates(row.write)]
         answered = await journal.answered_with(write.caller, write.key, write.login) if write.key else None
@@ -108,9 +156,8 @@ class Admission:
             candidates.append(answered.write)
         for first in candidates:
             if await _still_holds(job, first):
-                if write.key:
-                    await journal.record_answer(write, first)
-                raise responses.possible_duplicate(first)
+                return first
+        return None
 
     def _blocks_duplicates(self, write: Write) -> bool:
         if write.took_effect and write.ended:
@@ -175,6 +222,11 @@ async def _still_holds(job: WriteJob, first: Write) -> bool:
     except Exception as error:
         log.warning("The duplicate of write %s is held, because still_holds failed: %r", first.id, error)
         return True
+
+
+def _awaiting_same_approval(write: Write, earlier: EarlierWrites) -> Row | None:
+    rows = filter(None, [earlier.same_key, *earlier.same_arguments])
+    return next((row for row in rows if _awaits_same_approval(write, row.write)), None)
 
 
 def _awaits_same_approval(write: Write, earlier: Write) -> bool:

@@ -23,6 +23,7 @@ _ADDED_FIELDS = (
     "call",
     "has_stray",
     "sent_by",
+    "preview",
 )
 _FIRST_FIELDS = [field.name for field in fields(Write) if field.name not in _ADDED_FIELDS]
 _ADDED = "#added"

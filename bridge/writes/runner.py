@@ -12,8 +12,9 @@ from bridge.telemetry.events import BackendCall
 from bridge.toolset.call_context import ApprovalQuestion, CallContext
 from bridge.writes import responses
 from bridge.writes.admission import Admission, Sameness, WriteJob, WriteOptions
-from bridge.writes.approval import decide, preview
+from bridge.writes.approval import MAX_DIALOG_CHARACTERS, decide, question
 from bridge.writes.context import WriteContext
+from bridge.writes.dry_run import dry_run
 from bridge.writes.execution.attempt import WriteAttempt
 from bridge.writes.journal import Row
 from bridge.writes.lease import LeaseLost
@@ -49,9 +50,11 @@ class WriteRunner:
         self._draining = False
 
     async def write(self, job: WriteJob, options: WriteOptions, request: CallContext) -> dict[str, Json]:
-        """The result if the write was applied. Raises a `ToolError` with the outcome otherwise."""
+        """The result of a write that was applied, or of a dry run. Raises a `ToolError` with any other outcome."""
         deadline = self._context.clock() + request.time_limit
         approve_within = self._settings.approve_within if job.tool in self._needs_approval else None
+        if options.dry_run:
+            return await dry_run(self._admission, job, options, request.caller, approve_within)
         try:
             row = await self._admission.admit(job, options, request.caller, deadline, approve_within)
         except StoreError as error:
@@ -77,7 +80,7 @@ class WriteRunner:
             return (await attempt.calls.send_only_call(operation, checked)).to_json()
 
         canonical = self._canonical(operation, checked)
-        job = WriteJob(operation, checked, Sameness(canonical, canonical, checked), [operation], run)
+        job = WriteJob(operation, checked, Sameness(canonical, canonical, checked), [operation], run, is_operation=True)
         return await self.write(job, options, request)
 
     async def status(self, request: CallContext, write_id: str | None, key: str | None) -> dict[str, Json]:
@@ -132,7 +135,9 @@ class WriteRunner:
             return row
         with suppress(TimeoutError, StoreError):  # the write then goes on waiting for `writes approve`
             async with asyncio.timeout(deadline - clock()):
-                approved = await request.confirm(ApprovalQuestion(write.id, await preview(journal, write)))
+                approved = await request.confirm(
+                    ApprovalQuestion(write.id, await question(journal, write, MAX_DIALOG_CHARACTERS))
+                )
             if approved is not None:
                 await decide(journal, row, approved, f"the person at the client of {write.caller}", clock)
         with suppress(StoreError):

@@ -79,6 +79,8 @@ class Write:
     """Whether a call was sent again while its first request could still land."""
     sent_by: str | None = None
     """Tells which attempt sent `call`, and so whether one that has lost its lease still knows better."""
+    preview: dict[str, Json] | None = None
+    """For whoever approves it: under `result` what the toolset's preview gave, or under `failure` why it gave none."""
 
     @property
     def step_calls(self) -> tuple[StepCall, ...]:

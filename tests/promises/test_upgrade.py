@@ -8,7 +8,7 @@ import pytest
 from bridge.settings import Settings
 from bridge.testing.loop import now, set_clock_forward
 from bridge.wiring import backend_name
-from bridge.writes.approval import decide, preview
+from bridge.writes.approval import decide, question
 from harness.virtual.backend import Fate, Mishap
 from tests.promises.dumps import HERE, journal_at, restore
 from tests.virtual_desk import CANCEL, FINALIZE, HEADER, LINE, SET_STATUS, SETTLE, Desk, standing, virtual
@@ -145,7 +145,7 @@ async def test_a_write_that_waited_for_approval_in_the_release_can_be_approved(u
     desk = upgraded(approve={"place_order"})
     row = await desk.journal.by_key("agent", "waiting", None)
     assert (await desk.call(*CALLS["waiting"]))["write_id"] == row.write.id
-    assert json.loads((await preview(desk.journal, row.write)).partition("\n")[2]) == CALLS["waiting"][1]
+    assert json.loads((await question(desk.journal, row.write)).partition("\n")[2]) == CALLS["waiting"][1]
     await decide(desk.journal, row, True, "ops", now)
     await asyncio.sleep(2)
     assert standing(await desk.call("get_write_status", idempotency_key="waiting")) == ("applied", "none")

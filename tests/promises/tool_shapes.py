@@ -15,7 +15,7 @@ from tests.backends.soap.canned import XML, Endpoint, envelope
 from tests.virtual_desk import ORDER, SET_STATUS, Desk
 
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
-_FREE_FORM = ("input_schema", "example", "arguments")
+_FREE_FORM = ("input_schema", "example", "arguments", "preview")
 
 _DESK_CALLS = [
     ("find_customers", {"limit": 1}),
@@ -25,6 +25,7 @@ _DESK_CALLS = [
     ("place_order", {**ORDER, "idempotency_key": "placed"}),
     ("place_order", {**ORDER, "idempotency_key": "placed"}),
     ("place_order", ORDER),
+    ("place_order", {**ORDER, "dry_run": True}),
     ("place_order", {**ORDER, "customer_id": 2, "idempotency_key": "refused"}),
     ("place_order", {"customer_id": 1, "lines": [{"item_id": "A", "quantity": 5000}]}),
     ("list_orders", {"limit": 1}),

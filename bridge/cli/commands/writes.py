@@ -22,7 +22,7 @@ from bridge.settings import Settings
 from bridge.store import StoreError
 from bridge.store.state import backends_with_writes, open_state
 from bridge.wiring import backend_name, open_backend, open_bridge
-from bridge.writes.approval import decide, preview
+from bridge.writes.approval import decide, question
 from bridge.writes.journal import Journal, Row
 from bridge.writes.lease import LEASE
 from bridge.writes.manual_resolution import RULINGS, Ruling, resolve_manually
@@ -145,7 +145,7 @@ def _parse_result(text: str) -> dict[str, Json]:
 
 async def _decide(journal: Journal, row: Row, *, approved: bool) -> Write:
     if approved and row.write.is_unstarted and sys.stdin.isatty():
-        click.confirm(f"{escape_controls(await preview(journal, row.write))}\nApprove?", abort=True, err=True)
+        click.confirm(f"{escape_controls(await question(journal, row.write))}\nApprove?", abort=True, err=True)
     if write := await decide(journal, row, approved, os_user(), time.time):
         return write
     state = "has expired" if row.write.is_unstarted and row.write.is_due(time.time()) else "does not wait for that"

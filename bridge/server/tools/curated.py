@@ -11,7 +11,7 @@ from bridge.server.engine import Engine
 from bridge.server.tools.signature import Signature
 from bridge.server.tools.tool import WRITE_OPTIONS, Hints, Tool, title_of, write_tool
 from bridge.toolset.call_context import CallContext
-from bridge.toolset.declaration import DeclaredTool, Toolset, declared_tools
+from bridge.toolset.declaration import DeclaredTool, Function, Toolset, declared_tools
 from bridge.toolset.legacy import Legacy, cache_age
 from bridge.toolset.write_plans import Plan, procedures_of
 from bridge.writes.admission import Sameness, WriteJob, WriteOptions
@@ -41,8 +41,7 @@ def curated_tools(toolset: Toolset, engine: Engine) -> list[Tool]:
 
 def _read_tool(name: str, declared: DeclaredTool, signature: Signature, engine: Engine) -> Tool:
     async def run(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
-        read = partial(engine.reads.read, requester=engine.requester(request))
-        legacy = Legacy(read, engine.journal.authorship, engine.gate.clock)
+        legacy = _legacy(engine, request, fresh=False)
         result = to_json_result(await declared.function(legacy, **signature.check(arguments)), legacy.warnings)
         age = cache_age(legacy)
         return result if age is None else result | {"cache_age_s": age}
@@ -58,14 +57,21 @@ def _write_tool(name: str, declared: DeclaredTool, plan: Plan, signature: Signat
             return await run_tool(attempt, plan, partial(declared.function, **values))
 
         async def still_holds(result: dict[str, Json]) -> bool:
-            read = partial(engine.reads.read, requester=engine.requester(request), fresh=True)
-            legacy = Legacy(read, engine.journal.authorship, engine.gate.clock)
+            legacy = _legacy(engine, request, fresh=True)
             return await declared.still_holds(legacy, result) if declared.still_holds else True
+
+        async def read_preview(function: Function) -> dict[str, Json]:
+            legacy = _legacy(engine, request, fresh=True)
+            own_values = signature.check(arguments)  # a preview that changes a list must not change the write
+            return to_json_result(await function(legacy, **own_values), legacy.warnings)
 
         identity = declared.identity(**values) if declared.identity else None
         identity = values if identity is None else identity
         sameness = Sameness(canonical_value(values), canonical_value(identity), to_json_value(identity))
-        job = WriteJob(name, received_value(values), sameness, operations, write, declared.repeatable, still_holds)
+        preview = partial(read_preview, declared.preview) if declared.preview else None
+        job = WriteJob(
+            name, received_value(values), sameness, operations, write, declared.repeatable, still_holds, preview
+        )
         return await engine.runner.write(job, options, request)
 
     operations = [procedure.operation for procedure in procedures_of(plan)]
@@ -76,6 +82,11 @@ def _write_tool(name: str, declared: DeclaredTool, plan: Plan, signature: Signat
         )
     hints = Hints(read_only=False, destructive=declared.destructive, idempotent=declared.idempotent)
     return write_tool(name, title_of(name), _description(declared) + _WRITE_ADVICE, signature.schema, run, hints)
+
+
+def _legacy(engine: Engine, request: CallContext, *, fresh: bool) -> Legacy:
+    read = partial(engine.reads.read, requester=engine.requester(request), fresh=fresh)
+    return Legacy(read, engine.journal.authorship, engine.gate.clock)
 
 
 def _description(declared: DeclaredTool) -> str:

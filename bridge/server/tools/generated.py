@@ -16,7 +16,7 @@ from bridge.contract.wording import shortened
 from bridge.errors import Json
 from bridge.server.engine import Engine
 from bridge.server.tools.catalog import APPLIED, DESCRIBE, Catalog
-from bridge.server.tools.tool import WRITE_OPTIONS, Tool, write_tool
+from bridge.server.tools.tool import Tool, write_options, write_tool
 from bridge.settings import ToolSettings
 from bridge.toolset.call_context import CallContext
 from bridge.toolset.declaration import RESERVED
@@ -73,8 +73,11 @@ def _operation_tool(
     async def read(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
         return (await engine.reads.read(operation.name, arguments, engine.requester(request))).to_json()
 
-    options = WRITE_OPTIONS if is_write else {}
-    schema = json_schema(contract, operation.input, max_bytes=MAX_BYTES - len(json.dumps(options)))
+    fields = _field_spellings(contract, operation) if is_write else set()
+    options = write_options(fields) if is_write else {}
+    schema = json_schema(
+        contract, operation.input, max_bytes=MAX_BYTES - len(json.dumps(options, separators=(",", ":")))
+    )
     ending = f"Calls {shortened(operation.name, 200)}."
     if is_write and not engine.gate.faults.judges_replies_of(operation.name):
         ending += f" {APPLIED}"
@@ -86,8 +89,14 @@ def _operation_tool(
     description = f"{documentation} {ending}".strip()
     if is_write:
         write = partial(engine.runner.write_operation, operation.name)
-        return write_tool(name, operation.name, description, schema.json, write), not schema.complete
+        return write_tool(name, operation.name, description, schema.json, write, unlisted=fields), not schema.complete
     return Tool(name, operation.name, description, schema.json, read), not schema.complete
+
+
+def _field_spellings(contract: Contract, operation: Operation) -> set[str]:
+    """The keys that its request takes at the top, whether or not an abridged schema shows them."""
+    request = contract.record(operation.input.type)
+    return {key for record in (request, *map(contract.record, request.subtypes)) for key in record.by_spelling}
 
 
 def _tool_names(operations: Iterable[str]) -> dict[str, tuple[str, str]]:

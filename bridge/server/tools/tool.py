@@ -1,15 +1,17 @@
-"""A tool, independent of any protocol, and the two arguments that every write tool takes."""
+"""A tool, independent of any protocol, and the arguments that every write tool takes."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
 
+from bridge.backends.explain import as_tool_error
 from bridge.errors import Json
 from bridge.server.tools.signature import Signature
 from bridge.toolset.call_context import CallContext
 from bridge.writes.admission import WriteOptions
+from bridge.writes.dry_run import failed_dry_run
 
 _MAX_KEY_LENGTH = 200
 
@@ -24,6 +26,12 @@ WRITE_OPTIONS: dict[str, Json] = {
         "description": "True only if the user wants a second write that is identical to a recent one.",
     },
 }
+
+DRY_RUN = "dry_run"
+SPARE_DRY_RUN = "bridge_dry_run"
+"""The name of the option for a tool that has an argument `dry_run` of its own."""
+
+_DRY_RUN_SCHEMA = {"type": "boolean", "description": "True to check the call and get a preview. Nothing is written."}
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +58,8 @@ class Tool:
     hints: Hints = _READ
     alias: str = ""
     """Another name that a call may use, and that is not listed."""
+    dry_run: str | None = None
+    """The name of the argument that makes a call a dry run."""
 
 
 class ToolsByName(dict[str, Tool]):
@@ -83,15 +93,34 @@ def write_tool(
     schema: dict[str, Json],
     run: Callable[[dict[str, Json], WriteOptions, CallContext], Awaitable[dict[str, Json]]],
     hints: Hints = _UNKNOWN_WRITE,
+    unlisted: Collection[str] = (),
 ) -> Tool:
-    """A tool that takes `WRITE_OPTIONS` beside the arguments in `schema`, and passes them to `run` apart."""
+    """A tool that takes the bridge's options beside its own arguments, and passes them to `run` apart.
 
-    def call(arguments: dict[str, Json], request: CallContext) -> Awaitable[dict[str, Json]]:
+    Its own are those in `schema`, and any `unlisted` ones.
+    """
+    offered = write_options([*schema["properties"], *unlisted])
+
+    async def call(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
         own = dict(arguments)
-        given = {key: own.pop(key) for key in WRITE_OPTIONS if key in own}
-        return run(own, _write_options(**Signature(_write_options, skip=0).check(given)), request)
+        given = {key: own.pop(key) for key in offered if key in own}
+        options = _write_options(**Signature(_write_options, skip=0).check(given))
+        try:
+            return await run(own, options, request)
+        except Exception as error:
+            if options.dry_run:
+                raise failed_dry_run(as_tool_error(error)) from error
+            raise
 
-    return Tool(name, title, description, schema | {"properties": schema["properties"] | WRITE_OPTIONS}, call, hints)
+    schema = schema | {"properties": schema["properties"] | offered}
+    dry_run = next((key for key in offered if key not in WRITE_OPTIONS), None)
+    return Tool(name, title, description, schema, call, hints, dry_run=dry_run)
+
+
+def write_options(own: Collection[str]) -> dict[str, Json]:
+    """The schemas of the options for a tool with these arguments, none of which loses its name to a dry run."""
+    free = [name for name in (DRY_RUN, SPARE_DRY_RUN) if name not in own]
+    return WRITE_OPTIONS | dict.fromkeys(free[:1], _DRY_RUN_SCHEMA)
 
 
 def title_of(name: str) -> str:
@@ -99,6 +128,9 @@ def title_of(name: str) -> str:
 
 
 def _write_options(
-    idempotency_key: Annotated[str, Field(max_length=_MAX_KEY_LENGTH)] = "", allow_duplicate: bool = False
+    idempotency_key: Annotated[str, Field(max_length=_MAX_KEY_LENGTH)] = "",
+    allow_duplicate: bool = False,
+    dry_run: bool = False,
+    bridge_dry_run: bool = False,
 ) -> WriteOptions:
-    return WriteOptions(idempotency_key.strip() or None, allow_duplicate)
+    return WriteOptions(idempotency_key.strip() or None, allow_duplicate, dry_run or bridge_dry_run)

@@ -8,11 +8,11 @@ import mcp.types as types
 from mcp.server import ServerRequestContext
 
 from bridge.toolset.call_context import ApprovalQuestion, ApprovalRequired
+from bridge.writes.approval import MAX_DIALOG_CHARACTERS
 
 log = logging.getLogger(__name__)
 
 _INPUT_REQUIRED_SINCE = "2026-07-28"  # from this revision on, a question is returned as the result of the call
-_MAX_PREVIEW_CHARACTERS = 20_000  # no dialog shows more, and nobody can agree to what they have not seen
 _KEY = "approval"
 # A checkbox, because some clients accept an empty form by themselves.
 _FORM = {
@@ -26,7 +26,7 @@ def approval_asker(
     context: ServerRequestContext[Any, Any], call: types.CallToolRequestParams
 ) -> Callable[[ApprovalQuestion], Awaitable[bool | None]]:
     async def confirm(question: ApprovalQuestion) -> bool | None:
-        if not _supports_forms(context.session.client_capabilities) or len(question.preview) > _MAX_PREVIEW_CHARACTERS:
+        if not _supports_forms(context.session.client_capabilities) or len(question.preview) > MAX_DIALOG_CHARACTERS:
             return None
         if context.protocol_version >= _INPUT_REQUIRED_SINCE:
             # A reply counts only for the row that it was asked about, and a row is approved only once.
