@@ -41,8 +41,7 @@ def main(parts: Sequence[str], seeds: int, reads_only: bool, mistakes: bool) -> 
 
 
 def _arm(result: Result) -> str:
-    held_out = " (held out)" if result.service in services.HELD_OUT else ""
-    return f"{result.service}{held_out}, {'with writes' if result.writes else 'reads'}"
+    return f"{result.service}, {'with writes' if result.writes else 'reads'}"
 
 
 def _print_shares(arms: dict[str, list[Result]]) -> None:

@@ -5,7 +5,6 @@ from datetime import date
 
 from bridge.contract.permissions import Access
 from bridge.contract.wording import listed
-from bridge.workbench.explore.analysis.corpus import Corpus
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Discoveries, Finding, Place, Question, ReplyStatus
 from bridge.workbench.explore.history.faults import Faults
@@ -14,6 +13,7 @@ from bridge.workbench.explore.history.records import History
 from bridge.workbench.explore.history.sequences import Lifecycle
 from bridge.workbench.explore.history.side_effects import find_side_effects
 from bridge.workbench.explore.history.write_fields import join_writes
+from bridge.workbench.explore.observed.corpus import Corpus
 
 _SHORTEST_PAGE = 3
 

@@ -17,8 +17,6 @@ from bridge.errors import UsageError
 from bridge.server.engine import Engine
 from bridge.settings import Settings
 from bridge.wiring import backend_name, open_bridge
-from bridge.workbench.explore.analysis.corpus import Corpus
-from bridge.workbench.explore.analysis.names import Names
 from bridge.workbench.explore.calls.call_log import CallLog
 from bridge.workbench.explore.calls.caller import BudgetSpent, Caller, Stop
 from bridge.workbench.explore.calls.pages import follow_pages
@@ -27,6 +25,8 @@ from bridge.workbench.explore.calls.requests import Requests
 from bridge.workbench.explore.calls.site import Site
 from bridge.workbench.explore.discover import discover
 from bridge.workbench.explore.findings import Discoveries, Exploration, FaultFinding
+from bridge.workbench.explore.observed.corpus import Corpus
+from bridge.workbench.explore.observed.names import Names
 from bridge.workbench.explore.plan import Plan, plan_for
 from bridge.workbench.explore.report import write_findings
 from bridge.workbench.explore.writes.stages import explore_writes

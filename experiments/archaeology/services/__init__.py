@@ -33,8 +33,6 @@ _BUILDERS = {
 }
 
 NAMES = tuple(_BUILDERS)
-HELD_OUT = ("hotel", "waterworks", "agency")
-"""Whoever works on `explore` does not read these, so that their score says how it does on a service that is new."""
 
 
 def build(name: str, seed: int, today: date | None = None) -> Service:

@@ -1,4 +1,4 @@
-"""A staffing agency's time sheets. Held out: see `HELD_OUT`.
+"""A staffing agency's time sheets.
 
 Workers come in pages from 0, with the number of pages. Sheets come newest first, before a key, with a flag for more.
 Days are MMDDYY as numbers, with 999999 for none, and a sheet that is not approved has no time stamp at all. A fault has

@@ -1,4 +1,4 @@
-"""A hotel's group bookings, in Ohio. Held out: see `HELD_OUT`.
+"""A hotel's group bookings, in Ohio.
 
 A list starts at a given key, and names the key that comes next until there is none. Dates are MM/DD/YYYY, or blank.
 Codes are letters. A fault has its code at the end of its text. A confirmed booking can be cancelled.

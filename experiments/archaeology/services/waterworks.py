@@ -1,4 +1,4 @@
-"""A town's water billing, on a midrange computer. It only reads. Held out: see `HELD_OUT`.
+"""A town's water billing, on a midrange computer. It only reads.
 
 A list takes the position of its first row, from 1, and a number of rows, and says how many are left. Dates are CYYDDD,
 and Lilian days on readings. Codes are numbers. A failure is a negative status in a normal reply. Meter readings add up

@@ -7,12 +7,12 @@ import pytest
 
 from bridge.contract.model import Contract
 from bridge.dictionary.date_forms import DATE_FORMS, Count
-from bridge.workbench.explore.analysis import corpus as corpus_module
-from bridge.workbench.explore.analysis.corpus import Corpus
-from bridge.workbench.explore.analysis.fault_codes import fault_code
-from bridge.workbench.explore.analysis.names import Names, are_alike
 from bridge.workbench.explore.discover import discover
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed import corpus as corpus_module
+from bridge.workbench.explore.observed.corpus import Corpus
+from bridge.workbench.explore.observed.fault_codes import fault_code
+from bridge.workbench.explore.observed.names import Names, are_alike
 from bridge.workbench.recording.call import RecordedCall, RecordedFault
 
 TODAY = date(2031, 5, 17)
@@ -113,6 +113,15 @@ def test_the_price_is_the_factor_that_the_catalogue_holds_even_if_quantities_are
         "N", {}, {"R": [{"I": f"K{i:03}", "Q": q, "A": a} for i, q, a in zip(items, quantities, amounts, strict=True)]}
     )
     assert found([listing(P=prices), lines], "money").keys() == {"L.out.R.P", "N.out.R.A"}
+
+
+def test_a_sum_alone_shows_money_only_if_its_parts_are_large():
+    random = Random(4)
+    start = [random.randint(1000, 9000) for _ in range(40)]
+    for largest, expected in ((140, 0), (5000, 3)):  # what a meter has counted, and a payment
+        added = [random.randint(6, largest) for _ in start]
+        calls = [listing(A=start, B=added, C=list(map(sum, zip(start, added, strict=True))))]
+        assert len(found(calls, "money")) == expected
 
 
 @pytest.mark.parametrize(("scale", "decimals"), [(1, 2), (10, 3), (100, 4)])

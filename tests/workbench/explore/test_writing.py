@@ -8,7 +8,7 @@ from bridge.testing.loop import run
 from bridge.workbench.explore.calls.call_log import CallLog
 from bridge.writes.journal import Journal
 from harness.virtual.backend import Fate, Mishap
-from tests.workbench.explore.virtual_dig import stand_in
+from tests.workbench.explore.virtual_dig import other_service, stand_in
 
 TABLES = ("T_CST", "T_ITM", "T_ORD_H", "T_ORD_L")
 
@@ -105,7 +105,7 @@ def test_a_fault_after_an_effect_is_not_called_harmless(tmp_path):
     def takes_stock_before_refusing(name, arguments, lag=0.0):
         answer = run_call(name, arguments, lag)
         if "ERR-3011" in str(answer):
-            dig.system.query("UPDATE T_ITM SET I_QOH = I_QOH - 1")
+            dig.system.query("UPDATE T_ITM SET I_QOH = I_QOH - 1 WHERE I_QOH BETWEEN 1 AND 3")
         return answer
 
     dig.system.run = takes_stock_before_refusing
@@ -113,3 +113,11 @@ def test_a_fault_after_an_effect_is_not_called_harmless(tmp_path):
     [fault] = [each for each in dig.findings("fault") if each["code"] == "ERR-3011"]
     assert not fault["changes_nothing"] and '"ERR-3011"' not in found.left_behind[-1]
     assert any("although it answers ERR-3011" in each.text for each in found.discoveries.questions)
+
+
+def test_a_wrong_guess_that_works_on_an_old_record_is_corrected_and_told(tmp_path):
+    dig = other_service(tmp_path, "garage", 3)  # its first line goes to job 3, which was meant as a quantity
+    found = dig.explore(test_system=True)
+    score = dig.score(writes=True)
+    assert (score.share_right, score.kinds["sequence"].recovered) == (1, 1)
+    assert any('of the record "00000003"' in each for each in found.left_behind)

@@ -1,5 +1,6 @@
 """Explore a service through the real guard and journal, on the virtual clock."""
 
+import asyncio
 import json
 from datetime import date
 from functools import cache
@@ -8,7 +9,7 @@ from random import Random
 
 from bridge.settings import Settings
 from bridge.testing.host import Host
-from bridge.testing.loop import EPOCH, run
+from bridge.testing.loop import EPOCH, elapsed, run
 from bridge.testing.service import CheckedService
 from bridge.testing.store import DictStore
 from bridge.workbench.explore.run import ExploreOptions, Target, explore_target
@@ -31,6 +32,7 @@ class Dig:
         self.stores = DictStore(), DictStore()
         self.settings = Settings()
         self.sent = []
+        self.seconds = 0.0
 
     def check(self, operation, arguments):
         return self.backend.check(operation, arguments)
@@ -40,15 +42,16 @@ class Dig:
         return await self.backend.call(operation, arguments, deadline)
 
     async def exploring(self, recordings=(), name="service", **options):
+        await asyncio.sleep(self.seconds)  # each run has a new loop, and time must not go back
         self.host = Host(self.settings, None, self, self.stores, Random(len(self.sent)))
         target = Target(name, self.contract, self, self.host.engine, self.access)
         try:
             return await explore_target(target, recordings, ExploreOptions(self.folder, **options), lambda *_: None)
         finally:
             self.host.stop_sweeping()
+            self.seconds = elapsed()
 
     def explore(self, recordings=(), **options):
-        self.stores = self.stores[0], DictStore()  # the virtual clock starts anew
         return run(self.exploring(recordings, **options))
 
     def findings(self, kind):

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from bridge.contract.wording import listed
 from bridge.workbench.explore.analysis.columns import Group
-from bridge.workbench.explore.analysis.evidence import cited, expecting
-from bridge.workbench.explore.analysis.observations import Value
-from bridge.workbench.explore.analysis.survey import Survey
 from bridge.workbench.explore.findings import CodeFinding, Place, Question
+from bridge.workbench.explore.observed.evidence import cited, expecting
+from bridge.workbench.explore.observed.observations import Value
+from bridge.workbench.explore.observed.survey import Survey
 
 _MAX_VALUES = 16
 _FEWEST_ROWS, _ENOUGH_ROWS = 6, 20

@@ -7,9 +7,9 @@ from itertools import islice
 from typing import TypeAlias
 
 from bridge.workbench.explore.analysis.filters import Filter
-from bridge.workbench.explore.analysis.observations import Row, Value
-from bridge.workbench.explore.analysis.survey import Survey, Table
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.observations import Row, Value
+from bridge.workbench.explore.observed.survey import Survey, Table
 
 Group: TypeAlias = tuple[Place, ...]
 """Places that hold the same value."""

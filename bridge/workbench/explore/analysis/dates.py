@@ -12,10 +12,10 @@ from statistics import median
 
 from bridge.dictionary.date_forms import DATE_FORMS, Count, Pattern
 from bridge.workbench.explore.analysis.columns import Group
-from bridge.workbench.explore.analysis.evidence import cited, expecting
-from bridge.workbench.explore.analysis.observations import Value
-from bridge.workbench.explore.analysis.survey import Survey, Table
 from bridge.workbench.explore.findings import DateFinding, Place, Question
+from bridge.workbench.explore.observed.evidence import cited, expecting
+from bridge.workbench.explore.observed.observations import Value
+from bridge.workbench.explore.observed.survey import Survey, Table
 
 _VALUES_READ = 400
 _YEAR = timedelta(days=366)

@@ -8,9 +8,9 @@ from functools import cached_property
 
 from bridge.workbench.explore.analysis.columns import Group, Groups
 from bridge.workbench.explore.analysis.filters import Filter
-from bridge.workbench.explore.analysis.observations import Row, Value, is_token
-from bridge.workbench.explore.analysis.survey import Survey, Table
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.observations import Row, Value, is_token
+from bridge.workbench.explore.observed.survey import Survey, Table
 
 SURE = 0.95
 

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from bridge.workbench.explore.analysis.observations import Observation, Value
-from bridge.workbench.explore.analysis.survey import Survey, Table
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.observations import Observation, Value
+from bridge.workbench.explore.observed.survey import Survey, Table
 
 _CALLS_READ = 300
 

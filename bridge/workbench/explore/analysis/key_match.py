@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Set
 
 from bridge.workbench.explore.analysis.entities import SURE, Entity
-from bridge.workbench.explore.analysis.observations import Value
+from bridge.workbench.explore.observed.observations import Value
 
 LIKELY = 0.85
 BY_RANGE = 0.7

@@ -5,11 +5,11 @@ from itertools import islice
 
 from bridge.dictionary.entries import Exchange
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.evidence import cited, expecting
 from bridge.workbench.explore.analysis.filters import Filter
-from bridge.workbench.explore.analysis.observations import Observation
-from bridge.workbench.explore.analysis.survey import Survey
 from bridge.workbench.explore.findings import LinkFinding, Place
+from bridge.workbench.explore.observed.evidence import cited, expecting
+from bridge.workbench.explore.observed.observations import Observation
+from bridge.workbench.explore.observed.survey import Survey
 
 _LISTS_PROBED = 2
 

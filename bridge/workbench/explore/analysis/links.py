@@ -7,10 +7,10 @@ from bridge.workbench.explore.analysis.columns import Group, Groups, Join
 from bridge.workbench.explore.analysis.entities import SURE, Entity, entity_behind, find_entities
 from bridge.workbench.explore.analysis.filters import Filter
 from bridge.workbench.explore.analysis.key_match import BY_RANGE, PLAUSIBLE, confidence_of_match
-from bridge.workbench.explore.analysis.names import are_alike
-from bridge.workbench.explore.analysis.observations import Observation, Row, Value, is_token
-from bridge.workbench.explore.analysis.survey import Survey, Table
 from bridge.workbench.explore.findings import Place, Question
+from bridge.workbench.explore.observed.names import are_alike
+from bridge.workbench.explore.observed.observations import Observation, Row, Value, is_token
+from bridge.workbench.explore.observed.survey import Survey, Table
 
 _NO_RECORD = {0, -1}
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from bridge.workbench.explore.analysis.columns import Group, Groups
-from bridge.workbench.explore.analysis.evidence import cited, expecting
-from bridge.workbench.explore.analysis.observations import Observation
-from bridge.workbench.explore.analysis.survey import Survey
 from bridge.workbench.explore.analysis.ties import Tie
 from bridge.workbench.explore.findings import MoneyFinding, Place, Question
+from bridge.workbench.explore.observed.evidence import cited, expecting
+from bridge.workbench.explore.observed.observations import Observation
+from bridge.workbench.explore.observed.survey import Survey
 
 _PRICE_ENDINGS = {95, 98, *range(9, 100, 10)}
 _ROUND_ENDINGS = {0, 25, 50, 75, 90}
 _SMALLEST_PRICE = 50
-_SMALLEST_TOTAL = 1000
-"""A sum of smaller numbers than this, with nothing else to say for it, is as likely a sum of quantities."""
+_SMALLEST_TOTAL, _SMALLEST_PART = 1000, 200
+"""A sum of smaller numbers, with nothing else to say for it, is as likely one of quantities or of meter readings."""
 _SMALLEST_ROUND_AMOUNT = 50_000
 _CHAINED_SUMS = 3
 
@@ -127,7 +127,8 @@ class Amounts:
         if any(map(self._is_quantity, groups)):
             self.quantities.update(place for group in groups if group not in self._reasons for place in group)
             return
-        is_large = tie.operator != "copy" and self._size(groups[0]) >= _SMALLEST_TOTAL
+        total, *parts = map(self._size, groups)
+        is_large = tie.operator != "copy" and total >= _SMALLEST_TOTAL and min(parts) >= _SMALLEST_PART
         if is_large or any(group in self._reasons or self._survey.names.suggests("money", group) for group in groups):
             self._accept(groups, _Reason(0.8, str(tie), tie.evidence))
 

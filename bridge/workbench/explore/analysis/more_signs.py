@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bridge.workbench.explore.analysis.observations import Observation, Value, comparable
-from bridge.workbench.explore.analysis.survey import Survey, Table
 from bridge.workbench.explore.findings import MoreSign, PagingFinding, Place
+from bridge.workbench.explore.observed.observations import Observation, Value, comparable
+from bridge.workbench.explore.observed.survey import Survey, Table
 
 _SUREST_FIRST = ("flag", "token", "total")
 

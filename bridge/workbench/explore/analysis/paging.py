@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from bridge.workbench.explore.analysis.evidence import cited, expecting
 from bridge.workbench.explore.analysis.more_signs import MoreSigns
-from bridge.workbench.explore.analysis.observations import Observation, Row, Value
-from bridge.workbench.explore.analysis.survey import Survey, Table, is_ordered
 from bridge.workbench.explore.findings import MoreSign, PagingFinding, Place
+from bridge.workbench.explore.observed.evidence import cited, expecting
+from bridge.workbench.explore.observed.observations import Observation, Row, Value
+from bridge.workbench.explore.observed.survey import Survey, Table, is_ordered
 
 Style: TypeAlias = Literal["key", "offset", "page", "token"]
 _Pages: TypeAlias = dict[Value, Observation]

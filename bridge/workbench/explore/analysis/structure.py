@@ -6,7 +6,6 @@ from datetime import date
 from bridge.contract.permissions import Access
 from bridge.workbench.explore.analysis.codes import find_codes
 from bridge.workbench.explore.analysis.columns import Group, find_joins, same_columns
-from bridge.workbench.explore.analysis.corpus import Corpus
 from bridge.workbench.explore.analysis.dates import find_dates
 from bridge.workbench.explore.analysis.filters import find_filters
 from bridge.workbench.explore.analysis.key_match import BY_RANGE
@@ -14,9 +13,10 @@ from bridge.workbench.explore.analysis.link_findings import link_finding
 from bridge.workbench.explore.analysis.links import Links
 from bridge.workbench.explore.analysis.money import Amounts
 from bridge.workbench.explore.analysis.paging import find_paging, places_about_paging
-from bridge.workbench.explore.analysis.survey import Survey
 from bridge.workbench.explore.analysis.ties import Ties
 from bridge.workbench.explore.findings import CodeFinding, DateFinding, Finding, Place, Question
+from bridge.workbench.explore.observed.corpus import Corpus
+from bridge.workbench.explore.observed.survey import Survey
 
 
 class Structure:

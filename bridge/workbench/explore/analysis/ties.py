@@ -7,9 +7,9 @@ from itertools import combinations, islice
 from typing import Literal, TypeAlias
 
 from bridge.workbench.explore.analysis.links import Links
-from bridge.workbench.explore.analysis.observations import Observation, Row, Value
-from bridge.workbench.explore.analysis.survey import Survey, Table
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.observations import Observation, Row, Value
+from bridge.workbench.explore.observed.survey import Survey, Table
 
 Operator: TypeAlias = Literal["product", "sum", "copy", "total", "total of products", "count"]
 _Numbers: TypeAlias = dict[Place, int]
@@ -54,7 +54,8 @@ class _Case:
         """Whether a product is just one of its factors, and so says nothing of the other."""
         operator, factors = term
         if operator == "total of products":
-            return any(self.terms.get(("total", (each,))) == self.terms[term] for each in factors)
+            totals = {self.terms.get(("total", (each,))) for each in factors}
+            return self.terms[term] in totals or self.terms["count", ()] in totals
         values = (self.results.get(each) or self.terms.get(("copy", (each,))) for each in factors)
         return operator == "product" and self.terms[term] in values
 

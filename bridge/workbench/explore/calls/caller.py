@@ -15,10 +15,10 @@ from bridge.json_values import leaves
 from bridge.server.engine import Engine
 from bridge.store import digest
 from bridge.toolset.call_context import CallContext
-from bridge.workbench.explore.analysis.corpus import Corpus
-from bridge.workbench.explore.analysis.fault_codes import fault_code
-from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.calls.call_log import CallLog
+from bridge.workbench.explore.observed.corpus import Corpus
+from bridge.workbench.explore.observed.fault_codes import fault_code
+from bridge.workbench.explore.observed.observations import Observation
 from bridge.workbench.recording.call import RecordedCall, RecordedFault
 from bridge.writes.admission import WriteOptions
 

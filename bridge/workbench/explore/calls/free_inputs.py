@@ -1,13 +1,13 @@
 """Learn what the remaining inputs of a read filter by, and draw faults with values that name nothing."""
 
 from bridge.errors import Json
-from bridge.workbench.explore.analysis.names import are_alike
-from bridge.workbench.explore.analysis.observations import Observation, Value
-from bridge.workbench.explore.analysis.survey import Table
 from bridge.workbench.explore.calls.requests import Input
 from bridge.workbench.explore.calls.site import Site
 from bridge.workbench.explore.calls.values import absent_like, spread
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.names import are_alike
+from bridge.workbench.explore.observed.observations import Observation, Value
+from bridge.workbench.explore.observed.survey import Table
 
 _INPUTS_TRIED = 12
 _FIELDS_TRIED = 7

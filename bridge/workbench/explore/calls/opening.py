@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations, islice, permutations, zip_longest
 
 from bridge.errors import Json
-from bridge.workbench.explore.analysis.names import are_alike
 from bridge.workbench.explore.calls.requests import Input
 from bridge.workbench.explore.calls.site import Site
 from bridge.workbench.explore.calls.values import Pool
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.names import are_alike
 
 Attempt = dict[Place, Json]
 

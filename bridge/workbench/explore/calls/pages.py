@@ -1,10 +1,10 @@
 """Try each free input of a list as the one that moves it on, and follow the pages."""
 
 from bridge.errors import Json
-from bridge.workbench.explore.analysis.observations import Observation, comparable, is_token
-from bridge.workbench.explore.analysis.survey import Table
 from bridge.workbench.explore.calls.site import Site
 from bridge.workbench.explore.findings import PagingFinding, Place
+from bridge.workbench.explore.observed.observations import Observation, comparable, is_token
+from bridge.workbench.explore.observed.survey import Table
 
 _INPUTS_TRIED = 10
 _TOKENS_TRIED = _KEYS_TRIED = 2

@@ -12,8 +12,8 @@ from bridge.contract.model import Contract, ContractField, ListOf, Message, Reco
 from bridge.contract.values import scalars
 from bridge.contract.values.lexical import InvalidValue
 from bridge.errors import InvalidArguments, Json
-from bridge.workbench.explore.analysis.observations import comparable
 from bridge.workbench.explore.findings import Path, Place
+from bridge.workbench.explore.observed.observations import comparable
 
 MAX_INPUTS = 40
 _MAX_DEPTH = 5

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from bridge.errors import Json
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.observations import Observation, Value
 from bridge.workbench.explore.calls.pages import next_page
 from bridge.workbench.explore.calls.site import Site
 from bridge.workbench.explore.calls.values import Pool, in_order, spread
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.observations import Observation, Value
 
 _POOLS_TRIED = 8
 _FEW, _SOME, _MANY = 6, 12, 24

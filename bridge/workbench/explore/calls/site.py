@@ -6,14 +6,14 @@ from itertools import islice
 
 from bridge.contract.permissions import Access
 from bridge.errors import Json
-from bridge.workbench.explore.analysis.corpus import Corpus
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.observations import Observation, Value, is_token
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.calls.caller import Caller
 from bridge.workbench.explore.calls.requests import Requests
 from bridge.workbench.explore.calls.values import Pool, in_order
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.corpus import Corpus
+from bridge.workbench.explore.observed.observations import Observation, Value, is_token
 
 
 class Site:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from bridge.errors import Json
-from bridge.workbench.explore.analysis.observations import Value
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.observations import Value
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bridge.workbench.explore.analysis.evidence import cited
-from bridge.workbench.explore.analysis.observations import Observation, Value
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import LinkFinding, Place
+from bridge.workbench.explore.observed.evidence import cited
+from bridge.workbench.explore.observed.observations import Observation, Value
 
 
 @dataclass

@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 
-from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.history.circumstances import Circumstance, Circumstances
 from bridge.workbench.explore.history.records import History
+from bridge.workbench.explore.observed.observations import Observation
 
 _MAX_CAUSES = 8
 _PLAINEST_FIRST = ("not_found", "missing", "state", "no_lines", "over_limit", "invalid")

@@ -6,10 +6,10 @@ from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple
 
-from bridge.workbench.explore.analysis.observations import Observation, Value
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Cause, Place
 from bridge.workbench.explore.history.records import History, RecordId, WriteEvent
+from bridge.workbench.explore.observed.observations import Observation, Value
 
 
 class Circumstance(NamedTuple):

@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bridge.dictionary.entries import Exchange
-from bridge.workbench.explore.analysis.evidence import cited, expecting
-from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Condition, FaultFinding, Place, Question
 from bridge.workbench.explore.history.births import Births
@@ -13,6 +11,8 @@ from bridge.workbench.explore.history.causes import Causes
 from bridge.workbench.explore.history.circumstances import Circumstance
 from bridge.workbench.explore.history.records import History, WriteEvent
 from bridge.workbench.explore.history.retelling import retold
+from bridge.workbench.explore.observed.evidence import cited, expecting
+from bridge.workbench.explore.observed.observations import Observation
 
 _MAX_CODES = 30
 _RIVALS_NAMED = 4

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from bridge.contract.wording import counted, listed, quoted
-from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.history.births import Births
 from bridge.workbench.explore.history.records import History, RecordId
+from bridge.workbench.explore.observed.observations import Observation
 
 
 def leftovers(known: Structure, history: History, births: Sequence[Births]) -> Iterator[str]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.observations import Observation, Value
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Place
 from bridge.workbench.explore.history.births import Births
+from bridge.workbench.explore.observed.observations import Observation, Value
 
 _REFUSALS_REMEMBERED = 20
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from bridge.dictionary.entries import Exchange
-from bridge.workbench.explore.analysis.evidence import expecting
-from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Place
 from bridge.workbench.explore.history.births import Births
+from bridge.workbench.explore.observed.evidence import expecting
+from bridge.workbench.explore.observed.observations import Observation
 
 
 def retold(

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from bridge.dictionary.entries import Exchange
-from bridge.workbench.explore.analysis.evidence import cited
-from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import DraftStatus, Place, Question, SequenceFinding
 from bridge.workbench.explore.history.births import Births
 from bridge.workbench.explore.history.records import Change, History, WriteEvent
 from bridge.workbench.explore.history.retelling import retold
+from bridge.workbench.explore.observed.evidence import cited
+from bridge.workbench.explore.observed.observations import Observation
 
 _REFERENCE_LENGTH = 20
 """A write's id, which a `Draft` puts in its reference."""

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bridge.contract.wording import counted
-from bridge.workbench.explore.analysis.evidence import cited
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Place, Question, SideEffectFinding
 from bridge.workbench.explore.history.records import Change, History, WriteEvent
+from bridge.workbench.explore.observed.evidence import cited
 
 
 def find_side_effects(known: Structure, history: History) -> Iterator[SideEffectFinding | Question]:
@@ -19,9 +19,9 @@ def find_side_effects(known: Structure, history: History) -> Iterator[SideEffect
     for (operation, field), cases in effects.items():
         places = (Place(operation), *(place for place in known.groups.of(field) if place in known.survey.table_of))
         applied = [(event, change) for event, change in cases if not event.write.failure]
-        if not applied:
-            code = cases[0][0].write.failure
+        for code in dict.fromkeys(event.write.failure for event, _ in cases if event.write.failure):
             yield Question(places, f"Does {operation} change {places[1]} although it answers {code}? It seemed to.")
+        if not applied:
             continue
         event, change = applied[0]
         is_related = any(each.record in event.records for event, each in applied)

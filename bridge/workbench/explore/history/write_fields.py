@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from bridge.workbench.explore.analysis.observations import Observation, Row, Value
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Place
 from bridge.workbench.explore.history.births import Births, find_births
+from bridge.workbench.explore.observed.observations import Observation, Row, Value
 
 _CONFIDENCE = 0.9
 _ENOUGH_SMALL_NUMBERS = 8

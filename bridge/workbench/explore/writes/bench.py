@@ -9,10 +9,10 @@ from typing import TypeAlias
 from bridge.dictionary.date_forms import DATE_FORMS, Count
 from bridge.errors import Json
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.observations import Observation, Value, comparable
 from bridge.workbench.explore.calls.site import Site
 from bridge.workbench.explore.findings import Place
 from bridge.workbench.explore.history.records import RecordId
+from bridge.workbench.explore.observed.observations import Observation, Value, comparable
 from bridge.workbench.explore.writes.records import Fields, Records
 
 Source: TypeAlias = Entity | Place

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.observations import Observation, Value
 from bridge.workbench.explore.findings import Place
 from bridge.workbench.explore.history.records import RecordId
+from bridge.workbench.explore.observed.observations import Observation, Value
 from bridge.workbench.explore.writes.bench import Bench, Choice, Recipe, Source, Watch
 
 _LABELS_TRIED = 3

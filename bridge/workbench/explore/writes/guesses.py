@@ -7,10 +7,10 @@ from typing import TypeAlias
 
 from bridge.dictionary.date_forms import DATE_FORMS
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.names import are_alike
-from bridge.workbench.explore.analysis.observations import Observation, Value
 from bridge.workbench.explore.calls.requests import Input
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.names import are_alike
+from bridge.workbench.explore.observed.observations import Observation, Value
 from bridge.workbench.explore.writes.bench import Bench, Source
 
 Guess: TypeAlias = tuple[Source | None, ...]
@@ -37,25 +37,37 @@ class Guesses:
         guesses = chain(self._with(entities), self._with([*entities, *fields]))
         return {guess: self._prior(guess) for guess in islice(guesses, _MOST_GUESSES)}
 
-    def likelihood(self, guess: Guess, trial: Observation) -> float:
-        """Roughly, the chance of the trial's fault if the guess is right. A backend names one of several mistakes."""
+    def likelihood(self, guess: Guess, trial: Observation, checks_values_first: bool) -> float:
+        """Roughly, the chance of the trial's fault if the guess is right.
+
+        A backend names one of several mistakes: any of them, or a bad value before it looks for a record.
+        """
         values = [trial.given.get(each.place) for each in self._inputs]
         pairs = list(zip(guess, values, strict=True))
         missing = [source for source, value in pairs if isinstance(source, Entity) and not self._exists(source, value)]
         other_mistakes = sum(self._chance_of_refusal(source, value) for source, value in pairs)
-        if any(trial.failure in codes for codes in self._missing.values()):
+        says_missing = any(trial.failure in codes for codes in self._missing.values())
+        if says_missing:
             named: float = sum(
                 trial.failure in self._missing[entity] or not self._missing[entity] for entity in missing
             )
         else:  # where reads answer for a missing record without a fault, any fault may stand for one
             named = other_mistakes + sum(0.8 for entity in missing if not self._missing[entity])
-        return max(named / max(len(missing) + other_mistakes, 1), UNEXPLAINED)
+        if not checks_values_first:
+            chance = named / max(len(missing) + other_mistakes, 1)
+        elif says_missing:
+            chance = (1 - other_mistakes) * named / max(len(missing), 1)
+        else:
+            chance = min(named, 1)
+        return max(chance, UNEXPLAINED)
 
     def _exists(self, entity: Entity, key: Value | None) -> bool:
         return key in entity.values or key in self._own.get(entity, ())
 
     def _chance_of_refusal(self, source: Source | None, value: Value | None) -> float:
         """For any reason but a missing record."""
+        if isinstance(source, Entity) and source.numbers and isinstance(value, str):
+            return 0.8  # letters for a number may be refused before the record is looked for
         if isinstance(source, Entity):  # it may be in the wrong state
             is_own = value in self._own.get(source, ())
             return 0.15 if is_own else 0.0 if value not in source.values else 0.7 if source in self._own else 0.05

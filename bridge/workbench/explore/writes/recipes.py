@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.history.records import RecordId
+from bridge.workbench.explore.observed.observations import Observation
 from bridge.workbench.explore.writes.bench import Bench, Choice, Recipe, Watch
 from bridge.workbench.explore.writes.drafts import Drafts
 from bridge.workbench.explore.writes.guesses import UNEXPLAINED, Guess, Guesses
@@ -38,14 +38,17 @@ class RecipeSearch:
             return Found(plain, self._nonsense)
         own = {entity: drafts.keys for entity, drafts in self._drafts.items()}
         guesses = Guesses(self._bench, self.inputs, own)
-        weights = guesses.at_first(entities)
+        priors = guesses.at_first(entities)
+        beliefs = {(guess, order): prior for guess, prior in priors.items() for order in (False, True)}
         tried: dict[Guess, Observation] = {}
         trial = self._nonsense
         for _ in range(trials):
-            likelihoods = {guess: guesses.likelihood(guess, trial) for guess in weights} if trial else {}
-            if max(likelihoods.values(), default=1) <= UNEXPLAINED:  # it wants a kind of record that is not among these
-                return None
-            weights = {guess: weight * likelihoods.get(guess, 1) for guess, weight in weights.items()}
+            if trial:
+                likelihoods = {(guess, order): guesses.likelihood(guess, trial, order) for guess, order in beliefs}
+                if max(likelihoods.values(), default=1) <= UNEXPLAINED:  # it wants a record of another kind
+                    return None
+                beliefs = {each: belief * likelihoods[each] for each, belief in beliefs.items()}
+            weights = {guess: beliefs[guess, False] + beliefs[guess, True] for guess in priors}
             best = max(weights, key=weights.__getitem__, default=None)
             if best in tried and weights[best] > 0.5 * sum(weights.values()):
                 return Found(self._recipe(best), tried[best])
@@ -54,12 +57,15 @@ class RecipeSearch:
                 break
             trial = await self._try(guess)
             if not trial:
-                del weights[guess]
-            elif not trial.failure:
+                del priors[guess]
+            elif trial.failure:
+                tried[guess] = trial
+            elif keys := await self._numbers_that_were_keys(guess, trial):
+                priors = {each: prior for each, prior in priors.items() if keys <= set(enumerate(each))}
+                trial = None
+            else:
                 recipe = await self._with_changed_records(self._recipe(guess), trial)
                 return Found(self._without_false_keys(recipe, trial), trial)
-            else:
-                tried[guess] = trial
         return None
 
     def _recipe(self, guess: Guess) -> Recipe:
@@ -73,14 +79,28 @@ class RecipeSearch:
             if bench.records.fields.get(RecordId(meant, key)) != bench.before.get(RecordId(meant, key)):
                 continue
             for rival in (RecordId(each, key) for each in bench.records.entities if each is not meant):
-                before = dict(bench.records.fields.get(rival, {}))
-                if (
-                    before
-                    and await bench.records.exists(rival)
-                    and not before.items() <= bench.records.fields[rival].items()
-                ):
-                    inputs[place], bench.before[rival] = rival.entity, before
+                if await self._has_changed(rival):
+                    inputs[place] = rival.entity
         return replace(recipe, inputs=inputs)
+
+    async def _numbers_that_were_keys(self, guess: Guess, write: Observation) -> set[tuple[int, Entity]]:
+        """Where keys count from 1, a wrong guess may work, on the record that one of its small numbers names."""
+        found = set()
+        for position, (each, source) in enumerate(zip(self.inputs, guess, strict=True)):
+            for entity in self._bench.records.entities if source is None and each.place in write.given else ():
+                record = RecordId(entity, write.given[each.place])
+                if record not in self._bench.before and await self._has_changed(record):
+                    found.add((position, entity))
+        return found
+
+    async def _has_changed(self, record: RecordId) -> bool:
+        """Read a record again that the write was not meant for. If it has changed, the bench notes how it was."""
+        records = self._bench.records
+        before = dict(records.fields.get(record, {}))
+        if not before or not await records.exists(record) or before.items() <= records.fields[record].items():
+            return False
+        self._bench.before[record] = before
+        return True
 
     def _without_false_keys(self, recipe: Recipe, write: Observation) -> Recipe:
         """An amount takes any number, and so a key too. Then a record holds that key as its amount."""

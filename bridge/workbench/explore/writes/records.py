@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 from bridge.errors import Json
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.observations import Observation, Row, Value
 from bridge.workbench.explore.calls.site import Site
 from bridge.workbench.explore.calls.values import in_order
 from bridge.workbench.explore.findings import Place
 from bridge.workbench.explore.history.records import RecordId, records_in, references
+from bridge.workbench.explore.observed.observations import Observation, Row, Value
 
 Fields: TypeAlias = dict[Place, Value | None]
 """A record's values by column."""

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import chain
 
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.observations import Observation
 from bridge.workbench.explore.calls.site import Site
+from bridge.workbench.explore.observed.observations import Observation
 from bridge.workbench.explore.writes import variations
 from bridge.workbench.explore.writes.bench import Bench, Choice, Recipe, Watch
 from bridge.workbench.explore.writes.drafts import Drafts, made_by

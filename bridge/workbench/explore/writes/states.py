@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from bridge.workbench.explore.analysis.observations import Value
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.observations import Value
 from bridge.workbench.explore.writes.bench import Bench, Watch
 from bridge.workbench.explore.writes.drafts import Draft, Drafts
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from bridge.workbench.explore.analysis.entities import Entity
-from bridge.workbench.explore.analysis.observations import Value
 from bridge.workbench.explore.calls.values import absent_like, in_order
 from bridge.workbench.explore.findings import Place
 from bridge.workbench.explore.history.records import RecordId
+from bridge.workbench.explore.observed.observations import Value
 from bridge.workbench.explore.writes.bench import Bench, Choice, Recipe
 
 _UNUSUAL_RECORDS = 8

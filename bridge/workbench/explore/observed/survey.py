@@ -8,10 +8,10 @@ from itertools import pairwise
 
 from bridge.contract.permissions import Access
 from bridge.errors import Json
-from bridge.workbench.explore.analysis.corpus import Corpus
-from bridge.workbench.explore.analysis.observations import Observation, Row, Value
-from bridge.workbench.explore.analysis.reply_status import ReplyStatuses
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.corpus import Corpus
+from bridge.workbench.explore.observed.observations import Observation, Row, Value
+from bridge.workbench.explore.observed.reply_status import ReplyStatuses
 
 _FIELDS_OF_A_RECORD = 3
 _REPLIES_READ = 200

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from bridge.errors import Json
-from bridge.workbench.explore.analysis.fault_codes import fault_code
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.fault_codes import fault_code
 from bridge.workbench.recording.call import RecordedCall
 
 Value: TypeAlias = int | str

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from bridge.workbench.explore.analysis.names import Names
-from bridge.workbench.explore.analysis.observations import Flattener, Observation, Value
-from bridge.workbench.explore.analysis.reply_status import ReplyStatuses
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.names import Names
+from bridge.workbench.explore.observed.observations import Flattener, Observation, Value
+from bridge.workbench.explore.observed.reply_status import ReplyStatuses
 from bridge.workbench.recording.call import RecordedCall
 
 VALUES_KEPT_IN_ORDER = 300_000

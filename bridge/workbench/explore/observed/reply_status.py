@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
-from bridge.workbench.explore.analysis.names import Names
-from bridge.workbench.explore.analysis.observations import Observation, Value
 from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.observed.names import Names
+from bridge.workbench.explore.observed.observations import Observation, Value
 
 _MAX_STATUS_VALUES = 20
 _MAX_CODE_LENGTH = 40

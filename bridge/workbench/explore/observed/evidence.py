@@ -5,9 +5,9 @@ from copy import deepcopy
 
 from bridge.dictionary.entries import Exchange
 from bridge.errors import Json
-from bridge.workbench.explore.analysis.fault_codes import text_pattern
-from bridge.workbench.explore.analysis.observations import Observation, Row
 from bridge.workbench.explore.findings import Path, Place
+from bridge.workbench.explore.observed.fault_codes import text_pattern
+from bridge.workbench.explore.observed.observations import Observation, Row
 from bridge.workbench.recording.call import RecordedCall
 
 _MAX_CITED = 8

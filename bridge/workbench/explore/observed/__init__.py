@@ -1,0 +1,1 @@
+"""The calls that were made or recorded, sorted into tables and places for the analyses."""
