@@ -144,10 +144,10 @@ class Mix:
         elif place < 55:
             _expect(await call("get_order", {"order_id": 50001 + number % 397}))
         else:
-            _expect(await call("find_customers", {"name": ("mar", f"nobody {number}")[place % 2]}))
+            _expect(await call("find_customers", {"name": ("mar", f"nobody {number}")[place % 2], "exact": True}))
 
     async def _large(self, call: Call) -> str:
-        return str(_expect(await call("find_items", {"query": "ZLARGE"}))["next_cursor"])
+        return str(_expect(await call("find_items", {"query": "ZLARGE", "exact": True}))["next_cursor"])
 
 
 def _order(number: int, item: str) -> dict[str, Json]:

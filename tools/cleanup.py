@@ -7,7 +7,7 @@ from pydantic import Field
 
 from bridge import Change, Evidence, Legacy, OpenChange, Record, ToolError
 from tools.desk import OrderId, toolset
-from tools.lookups import order_if_any
+from tools.orders import order_if_any
 from tools.semantics import DELETE_DRAFT, LIST_ORDERS
 
 OrderIds = Annotated[list[OrderId], Field(max_length=100, description="Up to 100 to remove. Leave out to only list.")]

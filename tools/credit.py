@@ -1,12 +1,17 @@
 """Whether a customer can order, which no procedure tells."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Self
 
 from bridge import Legacy, Record, ToolError
 from tools.desk import CustomerId, toolset
+from tools.lists import Reader, collect
 from tools.semantics import GET_CUSTOMER, LIST_ORDERS
+
+_UNPAID = ("open", "shipped")
+"""Read in this order and kept by id, an order that ships between the two lists is counted exactly once."""
 
 
 @dataclass(frozen=True)
@@ -63,13 +68,30 @@ async def get_customer_credit(desk: Legacy, customer_id: CustomerId) -> Credit:
     """How much more this customer can order and, if nothing, every reason why and whether release_hold would help.
     Exposure is the total of open and shipped orders; headroom is the limit less that, and negative when over."""
     customer = await desk.call(GET_CUSTOMER, customer_id=customer_id)
-    # Open ones first, and by id: an order that ships between the two lists is then counted exactly once.
+    return Credit.of(customer, await unpaid_orders(Reader(desk), customer_id))
+
+
+async def unpaid_orders(reader: Reader, customer_id: int) -> list[Record]:
     unpaid = {
         order["order_id"]: order
-        for status in ("open", "shipped")
-        for order in await desk.rows(LIST_ORDERS, customer_id=customer_id, status=status)
+        for status in _UNPAID
+        for order in await reader.rows(LIST_ORDERS, customer_id=customer_id, status=status)
     }
-    return Credit.of(customer, list(unpaid.values()))
+    return list(unpaid.values())
+
+
+async def unpaid_by_customer(reader: Reader) -> defaultdict[int, list[Record]] | None:
+    """Everybody's unpaid orders from two lists, or None if those are too long for the reader's budget."""
+    unpaid: dict[int, Record] = {}
+    for status in _UNPAID:
+        found = await collect(reader, reader.entries(LIST_ORDERS, status=status), limit=None)
+        if found.stopped_early:
+            return None
+        unpaid |= {order["order_id"]: order for order in found.rows}
+    by_customer = defaultdict(list)
+    for order in unpaid.values():
+        by_customer[order["customer_id"]].append(order)
+    return by_customer
 
 
 def amount(value: object) -> Decimal:
@@ -104,10 +126,8 @@ def _advice(codes: set[str], customer: Record, headroom: Decimal) -> str:
     if codes & {"over_limit", "at_limit"}:
         owed = f"more than {-headroom}" if headroom else "some"
         needs_release = "on_hold" in codes or customer["credit_blocked"]
-        return (
-            f"release_hold will not be enough: {owed} of open or shipped orders must be paid or cancelled first."
-            + " After that, call release_hold." * needs_release
-        )
+        advice = f"release_hold will not be enough: {owed} of open or shipped orders must be paid or cancelled first."
+        return f"{advice} After that, call release_hold." if needs_release else advice
     if codes:
         return f"release_hold will let this customer order up to {headroom}."
     return f"This customer can order up to {headroom}."

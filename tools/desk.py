@@ -18,4 +18,5 @@ toolset = Toolset(
 _LARGEST_ID = 2**53
 
 CustomerId = Annotated[int, Field(ge=0, le=_LARGEST_ID, description="As find_customers gives it.")]
+ItemId = Annotated[str, Field(min_length=1, max_length=100, description="Exactly as find_items gives it.")]
 OrderId = Annotated[int, Field(ge=0, le=_LARGEST_ID, description="As list_orders or place_order gives it.")]

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from bridge import Draft, DraftState, Legacy, OpenDraft, Record, ToolError
 from tools.credit import amount, get_customer_credit
-from tools.desk import CustomerId, toolset
-from tools.lookups import order_if_any
+from tools.desk import CustomerId, ItemId, toolset
+from tools.orders import order_if_any
 from tools.semantics import (
     ADD_HEADER,
     ADD_LINE,
@@ -32,7 +32,7 @@ _SHORTAGES_NAMED = 10
 class Line:
     """One item of the order."""
 
-    item_id: Annotated[str, Field(min_length=1, max_length=100, description="Exactly as find_items gives it.")]
+    item_id: ItemId
     quantity: Annotated[int, Field(ge=1, le=999_999, description="Whole units, from 1 to 999999.")]
 
 
@@ -89,7 +89,8 @@ async def place_order(
     lines: Annotated[list[Line], Field(min_length=1, max_length=1000, description="From 1 to 1000 lines.")],
 ) -> Record:
     """Place an order at today's prices, and take its stock. It is placed whole or not at all: if anything fails,
-    nothing is left behind and the error says why."""
+    nothing is left behind and the error says why. The customer's own order number cannot be stored: the order system
+    has one reference of 20 characters, and the `write_id` fills it. Give the customer the `order_id` instead."""
     draft.expect(len(lines) + 2)
     order_id = await draft.open(customer_id=customer_id)
     for number, line in enumerate(lines, 1):

@@ -98,7 +98,7 @@ async def _bridges(count: int, stand_in: StandIn) -> AsyncIterator[Read]:
         flags = "--wsdl", stand_in.wsdl, "--toolset", "tools", "--rate", f"{CEILING}/s", "--state", state
         agents = [await stack.enter_async_context(connect(*flags)) for _ in range(count)]
         # A bridge loads zeep on its first call, which is no part of the pacing.
-        await asyncio.gather(*(agent.call("find_items", {"query": "no such item"}) for agent in agents))
+        await asyncio.gather(*(agent.call("find_items", {"query": "no such item", "exact": True}) for agent in agents))
         await asyncio.sleep(_DRAIN_S)
         turns = cycle(agents)
 

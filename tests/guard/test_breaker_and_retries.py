@@ -15,7 +15,7 @@ SEARCH, RESET, SLOW = "PROC_QRY_22", 15, Fate(travel=9)
 
 
 def read(desk, number=0, **more):
-    return desk.call("find_items", query=f"item {number}", **more)
+    return desk.call("find_items", query=f"item {number}", exact=True, **more)
 
 
 async def tripped(**settings):

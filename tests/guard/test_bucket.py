@@ -14,7 +14,7 @@ from tests.virtual_desk import FINALIZE, HEADER, TIMEOUT, Desk, virtual
 
 def read(desk, number, **more):
     """One backend call, unlike any other."""
-    return asyncio.create_task(desk.call("find_items", query=f"item {number}", **more))
+    return asyncio.create_task(desk.call("find_items", query=f"item {number}", exact=True, **more))
 
 
 def busiest(times, window=1.0):

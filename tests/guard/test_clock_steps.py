@@ -12,7 +12,7 @@ SEARCH, RESET = "PROC_QRY_22", 15
 
 
 def read(desk, number=0, **more):
-    return desk.call("find_items", query=f"item {number}", **more)
+    return desk.call("find_items", query=f"item {number}", exact=True, **more)
 
 
 @pytest.mark.parametrize("step", [0.6, 20, 3600, -3, -3600])

@@ -47,7 +47,7 @@ class WaitingDesk(Desk):
     async def begin(self, call):
         """The call's task, halfway through its wait."""
         if self.place == "token":
-            await self.call("find_items", query="takes the only token")
+            await self.call("find_items", query="takes the only token", exact=True)
             self.is_waiting.set()
         task = asyncio.create_task(call(self))
         await self.is_waiting.wait()

@@ -13,7 +13,7 @@ SEARCH = "PROC_QRY_22"
 
 
 def read(desk, number=0, **more):
-    return desk.call("find_items", query=f"item {number}", **more)
+    return desk.call("find_items", query=f"item {number}", exact=True, **more)
 
 
 def pause(seconds):

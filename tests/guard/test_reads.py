@@ -14,7 +14,7 @@ CACHED = {name: {"cache": 600.0} for name in (SEARCH, GET_ORDER, GET_CUSTOMER)}
 
 
 def search(desk, **more):
-    return asyncio.create_task(desk.call("find_items", query="Anchor", **more))
+    return asyncio.create_task(desk.call("find_items", query="Anchor", exact=True, **more))
 
 
 def stock(answer):

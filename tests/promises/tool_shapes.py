@@ -34,6 +34,12 @@ _DESK_CALLS = [
     ("release_hold", {"customer_id": 2, "idempotency_key": "lost"}),
     ("get_write_status", {"idempotency_key": "lost"}),
     ("release_hold", {"customer_id": 2}),
+    ("find_customers", {"credit": "near_limit", "near_percent": 0}),
+    ("hold_customer", {"customer_id": 2}),
+    ("hold_customer", {"customer_id": 2}),
+    ("find_customers", {"credit": "blocked"}),
+    ("list_orders", {"item_id": "A"}),
+    *(("list_orders", {"item_id": "A", "totals_by": by}) for by in ("status", "customer", "month")),
     ("cleanup_incomplete_orders", {}),
     ("cleanup_incomplete_orders", {"order_ids": [1]}),
     ("cleanup_incomplete_orders", {"order_ids": [90, 1]}),
@@ -41,6 +47,8 @@ _DESK_CALLS = [
     ("get_write_status", {"idempotency_key": "refused"}),
 ]
 _DRAFTS = "INSERT INTO T_ORD_H VALUES (90, 1, 'I', 20200101, 0, ''), (91, 1, 'I', 99990101, 0, '')"
+_MANY_ORDERS = """WITH RECURSIVE N(N) AS (SELECT 100 UNION SELECT N + 1 FROM N WHERE N < 200)
+    INSERT INTO T_ORD_H SELECT N, 1, 'C', 20200101, 0, '' FROM N"""
 
 _READ, _WRITE = {"Id": 1}, {"Id": 1, "_headers": {"Session": "s"}}
 _GENERATED_CALLS = {
@@ -72,6 +80,8 @@ async def _order_desk():
     desk.system.query(_DRAFTS)
     desk.script(SET_STATUS, Fate(Mishap.REQUEST_LOST))
     lines = await _shapes(desk.host.toolbox, _DESK_CALLS)
+    desk.system.query(_MANY_ORDERS)
+    lines += await _shapes(desk.host.toolbox, [("list_orders", {"item_id": "A", "totals_by": "status"})])
     desk.weather = Fate(Mishap.REQUEST_LOST)
     lines += await _shapes(desk.host.toolbox, [("find_items", {})] * 2)
     return lines + await _shapes(Desk(approve=["place_order"]).host.toolbox, [("place_order", ORDER)])

@@ -71,7 +71,7 @@ def test_a_search_by_reference_is_not_answered_with_another_search():
 
 def test_any_probe_of_a_dictionary_answers_a_read_and_a_code_is_a_fault():
     with Sandbox(order_desk, recording=order_desk.dictionary) as sandbox:
-        assert sandbox.call("find_customers", name="harbor")["customers"][0]["customer_id"] == 1004
+        assert sandbox.call("find_customers", name="harbor", exact=True)["customers"][0]["customer_id"] == 1004
         assert sandbox.call("place_order", **{**ROPE, "customer_id": 9999})["error"] == "customer_not_found"
 
 

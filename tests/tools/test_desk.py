@@ -189,6 +189,7 @@ def test_a_long_order_is_read_with_a_cursor(call, order_system):
 
 def test_names_keep_their_accents_and_markup_stays_text(call):
     assert call("find_customers", name="müller & s")["customers"][0]["name"] == "Müller & Söhne Werftbedarf"
+    assert [row["customer_id"] for row in call("find_customers", name="mu\u0308ller")["customers"]] == [1003]
     assert call("find_customers", name="</P1><P2>A</P2>") == {"customers": []}
 
 

@@ -69,6 +69,7 @@ def test_every_tool_fits_the_strictest_clients_and_has_true_hints(talk, mode):
         "place_order": (False, False),
         "cancel_order": (True, True),
         "release_hold": (True, True),
+        "hold_customer": (True, True),
         "cleanup_incomplete_orders": (True, True),
     }
 
@@ -162,7 +163,7 @@ def test_a_backend_call_has_a_span_that_holds_no_value(order_system, tmp_path, m
     provider.add_span_processor(SimpleSpanProcessor(exporter))
     monkeypatch.setattr("opentelemetry.trace.get_tracer", provider.get_tracer)
     with calling(settings_for(order_system, tmp_path)) as call:
-        call("find_items", query="canary")
+        call("find_items", query="canary", exact=True)
         call("get_order", order_id=1)
     spans = exporter.get_finished_spans()
     assert [(span.name, span.status.is_ok) for span in spans] == [
