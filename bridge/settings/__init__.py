@@ -21,6 +21,7 @@ from bridge.settings.field_types import (
     Texts,
     resolve_path,
 )
+from bridge.settings.glossary import GlossarySettings
 from bridge.settings.http import HttpSettings
 from bridge.settings.language_model import ModelSettings
 from bridge.settings.lines import SettingsText
@@ -65,6 +66,7 @@ class ToolSettings(Section):
     approve_within: Seconds = 900.0
     approve_in_client: bool = True
     surface: Literal["auto", "operations", "catalog"] = "auto"
+    glossary: GlossarySettings = {}
 
 
 class LimitSettings(Section):

@@ -1,9 +1,10 @@
 import json
+import random
 
 import pytest
 
-from bridge.contract.examples import Unsatisfiable, example
-from bridge.contract.model import ContractField, Group, RecordType, Scalar, Slot
+from bridge.contract.examples import Unsatisfiable, example, illustration
+from bridge.contract.model import ContractField, Group, RecordType, Scalar, Slot, Undefined
 from tests.contract.built import ROOT, check, contract
 
 
@@ -72,3 +73,61 @@ def test_an_impossible_type_says_so(type_):
         example(
             contract(RecordType((ContractField("v", type_),)), Never=Scalar("integer", minimum="2", maximum="1")), ROOT
         )
+
+
+def optional(key, type_="string", **more):
+    return ContractField(key, type_, min=0, **more)
+
+
+def illustrated(root, **types):
+    built = contract(root, **types)
+    value = illustration(built, ROOT)
+    check(built, value)
+    return value
+
+
+def test_an_illustration_fills_only_what_would_be_empty():
+    handle = RecordType((optional("Number", "integer"),))
+    assert illustrated(RecordType((optional("debtor", "Handle"),)), Handle=handle) == {"debtor": {"Number": 1}}
+    root = RecordType((ContractField("debtor", "Handle"), optional("note")))
+    assert illustrated(root, Handle=handle) == {"debtor": {"Number": 1}}
+    assert example(contract(root, Handle=handle), ROOT) == {"debtor": {}}
+
+
+def test_an_illustration_shows_identifiers_before_other_fields_and_flags_last():
+    fields = (optional("Purge", "boolean"), *(optional(f"Text{n}") for n in range(30)), optional("CustomerId"))
+    assert list(illustrated(RecordType(fields))) == [*(f"Text{n}" for n in range(7)), "CustomerId"]
+
+
+def test_an_optional_record_shows_more_than_the_flags_that_it_requires():
+    data = RecordType((optional("Name"), ContractField("IsActive", "boolean")))
+    assert illustrated(RecordType((optional("data", "D"),)), D=data) == {"data": {"Name": "text", "IsActive": True}}
+
+
+def test_an_illustration_takes_one_branch_of_a_choice_whole():
+    fields = (optional("all", "boolean"), optional("id"), optional("kind"), optional("page", "integer"))
+    choice = Group("choice", (Slot("all"), Group("sequence", (Slot("id"), Slot("kind")))), min=0)
+    root = RecordType(fields, content=Group("sequence", (choice, Slot("page", min=0))))
+    assert illustrated(root) == {"id": "text", "kind": "text", "page": 1}
+
+
+def test_an_illustration_leaves_out_what_recurs_or_has_no_value():
+    root = RecordType((optional("parent", "Root"), optional("lost", "Lost"), optional("day", "date")))
+    assert illustrated(root, Lost=Undefined("it is not defined")) == {"day": "2024-01-31"}
+
+
+def random_record(dice, names):
+    keys = [f"field{n}" for n in range(dice.randint(1, 12))]
+    fields = tuple(optional(key, dice.choice(names), max=dice.choice([1, 1, 3])) for key in keys)
+    particles = [Slot(member.key, dice.randint(0, 1), member.max) for member in fields]
+    groups = [
+        Group(dice.choice(["choice", "sequence"]), tuple(particles[n : n + 3]), 0) for n in range(0, len(keys), 3)
+    ]
+    return RecordType(fields, content=Group("sequence", tuple(groups)))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_an_illustration_of_any_tangle_of_optional_types_is_valid_and_small(seed):
+    dice, records = random.Random(seed), ["Root", "A", "B", "C", "D"]
+    types = {name: random_record(dice, [*records, "string", "integer", "boolean", "date"]) for name in records}
+    assert 2 < len(json.dumps(illustrated(types.pop("Root"), **types))) <= 1002

@@ -1,7 +1,7 @@
 """Four tools that stand for any number of operations: search, describe, and a call for reads and for writes."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Annotated
@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bridge.contract import keys
-from bridge.contract.examples import Unsatisfiable, example
+from bridge.contract.examples import Unsatisfiable, example, illustration
 from bridge.contract.field_paths import locate, outline
 from bridge.contract.json_schema import json_schema
 from bridge.contract.model import Contract, Operation
@@ -32,12 +32,14 @@ _PAGE_SIZE = 20
 _MAX_EXAMPLE_CHARACTERS = 14_000
 _MAX_RESULT_FIELDS = 40
 _SEARCH_DESCRIPTION = (
-    "Find the backend's operations by a few words, matched against their names, documentation and fields; best first. "
+    "Find the backend's operations, best first. Ask in plain business words, and start with a verb for a write: "
+    '"change a customer\'s address". If nothing fits, try other words, or those that the results use. '
     "An empty query lists them all. Then use describe_operation. One whose `access` is `closed` cannot be called."
 )
 _DESCRIBE_DESCRIPTION = (
     "The documentation of one operation, the `input_schema` of its arguments, a valid `example` with made-up values, "
-    'and the fields that it returns. Where a schema says path "X", give that `path` to see inside.'
+    "and the fields that it returns. Where nothing is required, the example shows a few optional fields: send only "
+    'those that you mean. Where a schema says path "X", give that `path` to see inside.'
 )
 _CALL_DESCRIPTION = "Call an operation whose `access` is `{}`, with `arguments` as describe_operation gives them."
 
@@ -46,12 +48,19 @@ _Arguments = Annotated[dict[str, Json], Field(description="An object that fits t
 
 
 class Catalog:
-    """The catalog tools of one contract. `access` holds the open operations."""
+    """The catalog tools of one contract. `access` holds the open operations, and `glossary` the user's synonyms."""
 
-    def __init__(self, contract: Contract, access: Mapping[str, Access], engine: Engine) -> None:
+    def __init__(
+        self,
+        contract: Contract,
+        access: Mapping[str, Access],
+        engine: Engine,
+        glossary: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
         self._contract = contract
         self._access = access
         self._engine = engine
+        self._glossary = glossary
 
     def tools(self) -> list[Tool]:
         write, description = "call_write_operation", f"{_CALL_DESCRIPTION.format('write')} {APPLIED}"
@@ -75,7 +84,10 @@ class Catalog:
         }
         part = locate(self._contract, operation.input, path)
         try:
-            value = example(self._contract, part.message, full=full, size=_MAX_EXAMPLE_CHARACTERS)
+            if full:
+                value = example(self._contract, part.message, full=True, size=_MAX_EXAMPLE_CHARACTERS)
+            else:
+                value = illustration(self._contract, part.message)
             described["example"] = {keys.TYPE: part.subtype, **value} if part.subtype else value
         except Unsatisfiable as error:
             described |= {"example": None, "warnings": [f"There is no example: {error}."]}
@@ -110,7 +122,7 @@ class Catalog:
 
     @cached_property
     def _index(self) -> SearchIndex:
-        return SearchIndex(self._contract)
+        return SearchIndex(self._contract, self._glossary)
 
     async def _search(
         self,
@@ -139,7 +151,7 @@ class Catalog:
         request: CallContext,
         operation: _Name,
         path: Annotated[str, Field(max_length=2000, description="Describe only this part, like Order.Lines.")] = "",
-        full: Annotated[bool, Field(description="Put the optional fields in the example too.")] = False,
+        full: Annotated[bool, Field(description="Put all the optional fields that fit in the example.")] = False,
     ) -> dict[str, Json]:
         return await asyncio.to_thread(self.describe, operation, path, full)
 

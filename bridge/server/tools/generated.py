@@ -38,7 +38,7 @@ def generated_tools(contract: Contract, engine: Engine, settings: ToolSettings) 
     read, write, surface = settings.read, settings.write, settings.surface
     access = open_operations(contract, read, write)
     _log_contract_warnings(contract, read, write)
-    catalog = Catalog(contract, access, engine)
+    catalog = Catalog(contract, access, engine, settings.glossary)
     if not access or surface == "catalog" or (surface == "auto" and len(access) > MAX_TOOLS):
         return catalog.tools()
     if len(access) > MAX_TOOLS:

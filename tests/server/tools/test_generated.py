@@ -34,12 +34,13 @@ def run(tmp_path):
     endpoint = Endpoint()
     endpoint.reply = (200, XML, envelope("<t:Out><total>1.50</total></t:Out>"))
 
-    def run_(source, *calls, **tools):
+    def run_(source, *calls, settings="", **tools):
         (tmp_path / "s.wsdl").write_text(source, "utf-8")
+        (tmp_path / "s.toml").write_text(settings, "utf-8")
         flags = {"wsdl": str(tmp_path / "s.wsdl"), "endpoint": endpoint.url, "state": str(tmp_path / "state"), **tools}
 
         async def session():
-            async with open_bridge(load_settings(None, rate="off", **flags), recovering=False) as bridge:
+            async with open_bridge(load_settings(tmp_path / "s.toml", rate="off", **flags), recovering=False) as bridge:
                 answers = [(await bridge.toolbox.call(*each, CallContext("ann"))).data for each in calls]
                 return bridge.toolbox.tools, *answers
 
@@ -141,6 +142,19 @@ def test_describe_gives_schema_example_and_parts(run):
     assert (least["example"], least["returns"], least["access"]) == ({"n": 1}, ["total"], "closed")
     assert full["example"] == {"opt": part["example"], "n": 1}
     assert json.dumps(part["input_schema"]) == json.dumps(least["input_schema"]["properties"]["opt"])
+
+
+def test_search_uses_the_glossary_of_the_settings(run):
+    source, ask = service(["ReadKUNNR", "ReadLIFNR"]), ("search_operations", {"query": "clients"})
+    _, page = run(source, ask, settings='[tools.glossary]\ncustomer = "KUNNR"')
+    assert [each["operation"] for each in page["operations"]] == ["ReadKUNNR"]
+
+
+def test_the_example_of_an_operation_that_requires_nothing_has_values_and_can_be_called(run):
+    source = service([], sequence('<xs:element name="id" type="xs:int" minOccurs="0"/>'))
+    _, described = run(source, ("describe_operation", {"operation": "Do"}))
+    run(source, ("do", described["example"]), read=["Do"])
+    assert b"<id>1</id>" in run.requests[0][1]
 
 
 SCRIPTS = {

@@ -44,6 +44,7 @@ class Picker:
         """`contract` is what the tools were generated from, and None for curated ones."""
         self._tools = {tool.name: ToolChoice(tool.name, _writes(tool)) for tool in tools}
         self._contract = contract or _as_contract([tool for tool in tools if tool.name not in RESERVED])
+        self._glossary = settings.tools.glossary
         access = open_operations(self._contract, settings.tools.read, settings.tools.write)
         if contract is None:
             self._open = self._tools
@@ -80,7 +81,7 @@ class Picker:
 
     @cached_property
     def _index(self) -> SearchIndex:
-        return SearchIndex(self._contract)
+        return SearchIndex(self._contract, self._glossary)
 
 
 def _writes(tool: Tool) -> bool:
