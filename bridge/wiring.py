@@ -24,20 +24,22 @@ from bridge.guard.gate import Gate
 from bridge.guard.read_cache import SharedReads
 from bridge.guard.write_epochs import WriteEpochs
 from bridge.server.engine import Engine
+from bridge.server.instructions import instructions
 from bridge.server.paging.pages import ResultPages
+from bridge.server.prompts import Prompt, prompts_of
 from bridge.server.startup_checks import StartupChecks, write_plans
 from bridge.server.toolbox import Document, Toolbox
 from bridge.server.tools.curated import curated_tools
-from bridge.server.tools.generated import INSTRUCTIONS, generated_tools
-from bridge.server.tools.tool import Tool
-from bridge.server.tools.write_status import status_tool
+from bridge.server.tools.generated import generated_tools, introduction
+from bridge.server.tools.journal_tools import LIST_WRITES, SPARE_LIST_WRITES, listing_tool, status_tool
+from bridge.server.tools.tool import Tool, ToolsByName
 from bridge.settings import Settings
 from bridge.settings.rate import parse_rate
 from bridge.store import digest
 from bridge.store.state import State, open_state, state_folder
 from bridge.telemetry.audit import AuditLog
 from bridge.telemetry.events import EventListener
-from bridge.toolset.declaration import Toolset
+from bridge.toolset.declaration import MAX_TOOLS, Toolset
 from bridge.toolset.loader import load_toolset
 from bridge.writes.context import WriteContext
 from bridge.writes.execution.sender import SEND_WINDOW
@@ -178,15 +180,35 @@ def build_toolbox(
 def curated_toolbox(toolset: Toolset, engine: Engine, state: State) -> Toolbox:
     uri, about = "legacy-bridge://data-dictionary", "What the backend's tables, codes, procedures and faults mean."
     dictionary = Document(uri, "data-dictionary", about, lambda: render(toolset.dictionary))
-    return _toolbox(curated_tools(toolset, engine), engine, state, toolset.instructions, dictionary)
+    return _toolbox(
+        curated_tools(toolset, engine), engine, state, toolset.instructions, [dictionary], prompts_of(toolset)
+    )
 
 
 def generated_toolbox(tools: list[Tool], engine: Engine, state: State) -> Toolbox:
-    return _toolbox(tools, engine, state, INSTRUCTIONS)
+    return _toolbox(tools, engine, state, introduction(tools))
 
 
-def _toolbox(tools: list[Tool], engine: Engine, state: State, instructions: str, *documents: Document) -> Toolbox:
-    """`tools` and the built-in ones: `read_result`, and `get_write_status` if any tool writes."""
+def _toolbox(
+    tools: list[Tool],
+    engine: Engine,
+    state: State,
+    about: str,
+    documents: Sequence[Document] = (),
+    prompts: Sequence[Prompt] = (),
+) -> Toolbox:
+    """`tools` and the built-in ones: `read_result` and, if any tool writes, `get_write_status` and `list_writes`.
+
+    The last gives way: it takes another name if its own is taken, and is left out if it would be the 41st tool.
+    """
     pages = ResultPages(state.cache)
-    status = [status_tool(engine.runner)] if any(not tool.hints.read_only for tool in tools) else []
-    return Toolbox([*tools, *status, pages.tool()], pages, documents, instructions, engine.gate.listeners, state.clock)
+    built_in, listing = [pages.tool()], None
+    if any(not tool.hints.read_only for tool in tools):
+        built_in.insert(0, status_tool(engine.runner))
+        listing = next((name for name in (LIST_WRITES, SPARE_LIST_WRITES) if name not in ToolsByName(tools)), None)
+    if len(tools) + len(built_in) >= MAX_TOOLS:
+        listing = None
+    if listing:
+        built_in.append(listing_tool(listing, engine.runner))
+    guide = instructions(about, tools, listing)
+    return Toolbox([*tools, *built_in], pages, documents, guide, engine.gate.listeners, state.clock, prompts)

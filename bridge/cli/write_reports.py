@@ -11,8 +11,11 @@ from bridge.cli.terminal import console, grid
 from bridge.clock import timestamp
 from bridge.errors import Json
 from bridge.writes.journal import HistoryEntry
+from bridge.writes.quoting import as_outline
 from bridge.writes.state_machine import Outcome, Phase
 from bridge.writes.write import Write
+
+_LISTED_PREVIEW_LINES = 20
 
 
 def summary(write: Write, backend: str, now: float) -> dict[str, Json]:
@@ -27,6 +30,7 @@ def summary(write: Write, backend: str, now: float) -> dict[str, Json]:
         "cleanup": write.cleanup.value,
         "evidence": write.evidence.value if write.evidence else None,
         "next": _next_step(write, now),
+        **_preview(write),
     }
 
 
@@ -57,6 +61,8 @@ def print_summaries(writes: Sequence[dict[str, Json]], as_json: bool) -> None:
         columns.append("backend")
     console().print(grid([[write[column] or "" for column in columns] for write in writes], columns))
     for write in writes:
+        if write["outcome"] == Outcome.PENDING:
+            _print_preview(write, _LISTED_PREVIEW_LINES)
         _print_next_step(write)
 
 
@@ -64,12 +70,12 @@ def print_details(write: dict[str, Json], as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(write, indent=2))
         return
-    facts = {
-        key: value for key, value in write.items() if key not in ("steps", "history", "next") and value is not None
-    }
+    apart = ("steps", "history", "next", "preview", "preview_failure")
+    facts = {key: value for key, value in write.items() if key not in apart and value is not None}
     console().print(
         grid([[k, v if isinstance(v, str) else json.dumps(v, ensure_ascii=False)] for k, v in facts.items()])
     )
+    _print_preview(write)
     if steps := write.get("steps"):
         rows = [[each["operation"], each["state"], json.dumps(each["values"], ensure_ascii=False)] for each in steps]
         console().print("", grid(rows, ["step", "state", "values"]), sep="\n")
@@ -79,6 +85,29 @@ def print_details(write: dict[str, Json], as_json: bool) -> None:
             grid([[cell or "" for cell in e.values()] for e in write["history"]], list(write["history"][0]))
         )
     _print_next_step(write)
+
+
+def _preview(write: Write) -> dict[str, Json]:
+    if write.preview is None:
+        return {}
+    return (
+        {"preview": write.preview["result"]}
+        if "result" in write.preview
+        else {"preview_failure": write.preview["failure"]}
+    )
+
+
+def _print_preview(write: dict[str, Json], max_lines: int | None = None) -> None:
+    for key, heading in {
+        "preview": "Its preview, as read when it was asked for",
+        "preview_failure": "It has no preview",
+    }.items():
+        if key in write:
+            lines = as_outline(write[key]).split("\n")
+            shown = [f"\n{write['write_id']}: {heading}:", *lines[:max_lines]]
+            if max_lines and len(lines) > max_lines:
+                shown.append(f"And {len(lines) - max_lines} more lines, which `writes show` has.")
+            console().print("\n".join(shown), soft_wrap=True)
 
 
 def _steps(write: Write) -> list[dict[str, Json]]:

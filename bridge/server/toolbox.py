@@ -10,6 +10,7 @@ from bridge.contract.values.coercion import require_valid_json
 from bridge.errors import Json, ToolError, close_matches
 from bridge.server.paging.json_encoding import encode
 from bridge.server.paging.pages import MAX_UNPAGED_BYTES, ResultPages
+from bridge.server.prompts import Prompt
 from bridge.server.tools.tool import Tool, ToolsByName
 from bridge.telemetry.events import EventListener, ToolCall
 from bridge.toolset.call_context import ApprovalRequired, CallContext
@@ -44,9 +45,11 @@ class Toolbox:
         instructions: str,
         listeners: Sequence[EventListener],
         clock: Clock,
+        prompts: Sequence[Prompt] = (),
     ) -> None:
         self.tools = ToolsByName(tools)
         self.documents = {document.uri: document for document in documents}
+        self.prompts = {prompt.name: prompt for prompt in prompts}
         self.instructions = instructions
         self._pages = pages
         self._listeners = listeners

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -13,10 +13,13 @@ from bridge.toolset.write_plans import Plan
 
 Function = Callable[..., Awaitable[Any]]
 F = TypeVar("F", bound=Function)
+PromptFunction = Callable[..., str | Awaitable[str]]
+P = TypeVar("P", bound=PromptFunction)
 StillHolds = Callable[[Legacy, Record], Awaitable[bool]]
 
 RESERVED = frozenset({"get_write_status", "read_result"})
-MAX_CURATED_TOOLS = 40 - len(RESERVED)  # some clients take only 40
+MAX_TOOLS = 40  # some clients take no more
+MAX_CURATED_TOOLS = MAX_TOOLS - len(RESERVED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,15 +40,20 @@ class Toolset:
     """A tool is an async function. Its name, docstring and typed parameters, after the first, are what an agent sees.
 
     `name` ties the journal's rows to the code that can recover them, so it must not change while any is unresolved.
+    With `output_schemas`, each tool's return type is published, and clients check its results against that.
     """
 
-    def __init__(self, name: str, dictionary: Dictionary, *, instructions: str = "") -> None:
+    def __init__(
+        self, name: str, dictionary: Dictionary, *, instructions: str = "", output_schemas: bool = False
+    ) -> None:
         if not name:
             raise ValueError("a toolset needs a name")
         self.name = name
         self.dictionary = dictionary
         self.instructions = instructions
+        self.output_schemas = output_schemas
         self._tools: dict[str, DeclaredTool] = {}
+        self._prompts: dict[str, PromptFunction] = {}
 
     def read(self, function: F) -> F:
         """Declare a tool that changes nothing. It is handed a `Legacy`."""
@@ -84,21 +92,32 @@ class Toolset:
 
         return declare
 
+    def prompt(self, function: P) -> P:
+        """Declare a prompt: a function, async or not, that takes what a person fills in and returns a request to the
+        agent. Its name, docstring and typed parameters are what the client's menu shows.
+        """
+        _check_listing("prompt", function, self._prompts)
+        self._prompts[function.__name__] = function
+        return function
+
     def _add(self, tool: DeclaredTool) -> None:
         name = tool.function.__name__
         if not inspect.iscoroutinefunction(tool.function):
             raise TypeError(f"the tool {name} must be an async function")
-        if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) or len(name) > 40:
-            raise ValueError(f"clients need a tool's name in snake_case, of up to 40 characters, unlike {name}")
-        if name in self._tools or name in RESERVED:
-            raise ValueError(f"there already is a tool named {name}")
-        if not 0 < len(inspect.getdoc(tool.function) or "") <= 700:
-            raise ValueError(
-                f"the tool {name} needs a docstring of up to 700 characters: it is all that an agent knows"
-            )
+        _check_listing("tool", tool.function, [*self._tools, *RESERVED])
         if len(self._tools) == MAX_CURATED_TOOLS:
             raise ValueError(f"clients have room for {MAX_CURATED_TOOLS} curated tools, and {name} is one more")
         self._tools[name] = tool
+
+
+def _check_listing(kind: str, function: Callable[..., object], taken: Container[str]) -> None:
+    name = function.__name__
+    if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", name) or len(name) > 40:
+        raise ValueError(f"clients need a {kind}'s name in snake_case, of up to 40 characters, unlike {name}")
+    if name in taken:
+        raise ValueError(f"there already is a {kind} named {name}")
+    if not 0 < len(inspect.getdoc(function) or "") <= 700:
+        raise ValueError(f"the {kind} {name} needs a docstring of up to 700 characters: it is all that an agent knows")
 
 
 def _check_preview(preview: Function, tool: Function) -> None:
@@ -115,3 +134,7 @@ def _check_preview(preview: Function, tool: Function) -> None:
 def declared_tools(toolset: Toolset) -> dict[str, DeclaredTool]:
     """The tools by name. Not a method, because every attribute of `Toolset` is public."""
     return toolset._tools
+
+
+def declared_prompts(toolset: Toolset) -> dict[str, PromptFunction]:
+    return toolset._prompts

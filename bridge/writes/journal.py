@@ -15,6 +15,11 @@ from bridge.writes.write import Write
 log = logging.getLogger(__name__)
 
 _NO_LIMIT = 1_000_000
+_MAX_ENTRIES_SCANNED = 1000
+_MAX_ROWS_READ = 100
+"""This and the one above bound the cost of listing one caller's writes."""
+_UNLABELLED = b"1"
+"""What the first release puts in the `open/` and `due/` entries, where later ones say whose write it is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +120,7 @@ class Journal:
         It takes over the key. `forget` are earlier writes that no later one needs to be compared with.
         """
         row = Row(write, dump(write))
-        changes = {_row_key(write.id): row.stored, **_indexes(write)}
+        changes = {_row_key(write.id): row.stored, _caller_key(write): b"1", **_indexes(write)}
         for index_key, ids in earlier.seen.items():
             is_key = index_key == _idempotency_key(write.caller, write.key or "")
             replaced = filter(None, [earlier.same_key]) if is_key else forget
@@ -143,6 +148,7 @@ class Journal:
         history = (_history_key(write.id, number) for number in range(write.entries))
         answers = [key for key, _ in await self._store.scan(_answers_prefix(write.id), _NO_LIMIT)]
         changes: dict[str, bytes | None] = dict.fromkeys([*expected, *_indexes(write), *history, *answers])
+        changes |= dict.fromkeys([_caller_key(write), *await self._orphans_of(write.caller)])
         index_keys = [*_duplicates_keys(write), *(key.removeprefix(_answers_prefix(write.id)) for key in answers)]
         if write.key:
             index_keys.append(_idempotency_key(write.caller, write.key))
@@ -174,6 +180,39 @@ class Journal:
         entries = await self._store.scan(_row_key(""), limit, backwards=True)
         return list(filter(None, (self._row_if_readable(key.partition("/")[2], stored) for key, stored in entries)))
 
+    async def latest_of(self, caller: str, login: str | None, toolset: str, limit: int) -> tuple[list[Write], bool]:
+        """A caller's latest writes, newest first, and whether older ones may follow.
+
+        The first release keeps no list for each caller, so its rows are looked for among those that ended last.
+        """
+        listed = await self._store.scan(_caller_prefix(caller), _MAX_ROWS_READ + 1, backwards=True)
+        ended = await self._store.scan(_due_prefix(toolset), _MAX_ENTRIES_SCANNED, backwards=True)
+        write_ids = {_id_in(key) for key, _ in listed} | _ids_that_may_be_of(caller, ended)
+        return await self._newest_of(caller, login, write_ids, limit)
+
+    async def unresolved_of(self, caller: str, login: str | None, limit: int) -> tuple[list[Write], bool]:
+        """As `latest_of`, for the writes that are not closed."""
+        entries = await self._store.scan("open/", _MAX_ENTRIES_SCANNED, backwards=True)
+        writes, has_more = await self._newest_of(caller, login, _ids_that_may_be_of(caller, entries), limit)
+        return writes, has_more or len(entries) == _MAX_ENTRIES_SCANNED
+
+    async def _newest_of(
+        self, caller: str, login: str | None, write_ids: set[str], limit: int
+    ) -> tuple[list[Write], bool]:
+        writes: list[Write] = []
+        for write_id in sorted(write_ids, reverse=True)[:_MAX_ROWS_READ]:
+            row = await self.get_if_readable(write_id)
+            if row and row.write.caller == caller and row.write.is_visible_to(login):
+                if len(writes) == limit:
+                    return writes, True
+                writes.append(row.write)
+        return writes, len(write_ids) > _MAX_ROWS_READ
+
+    async def _orphans_of(self, caller: str) -> list[str]:
+        """The oldest entries of a caller's list whose rows are gone: the first release deletes only the row."""
+        oldest = await self._store.scan(_caller_prefix(caller), 5)
+        return [key for key, _ in oldest if not await self._store.get(_row_key(_id_in(key)))]
+
     async def _rows_in(self, ids: bytes | None, login: str | None) -> list[Row]:
         rows = [await self.get(write_id) for write_id in (ids or b"").decode().split()]
         return [row for row in rows if row and row.write.is_visible_to(login)]
@@ -201,6 +240,27 @@ def _without(ids: bytes | None, *unwanted: str) -> list[bytes]:
 
 def _row_key(write_id: str) -> str:
     return f"write/{write_id}"
+
+
+def _caller_prefix(caller: str) -> str:
+    return f"caller/{digest(caller)}/"
+
+
+def _caller_key(write: Write) -> str:
+    return f"{_caller_prefix(write.caller)}{write.id}"
+
+
+def _label(caller: str) -> bytes:
+    return digest(caller)[:12].encode()
+
+
+def _ids_that_may_be_of(caller: str, entries: Sequence[tuple[str, bytes]]) -> set[str]:
+    wanted = (_label(caller), _UNLABELLED)
+    return {_id_in(key) for key, label in entries if label in wanted}
+
+
+def _id_in(index_key: str) -> str:
+    return index_key.rpartition("/")[2]
 
 
 def _history_key(write_id: str, number: int) -> str:
@@ -235,4 +295,4 @@ def _indexes(write: Write) -> dict[str, bytes | None]:
     keys = [] if write.closed else [f"open/{write.id}"]
     if write.due is not None:
         keys.append(f"{_due_prefix(write.toolset)}{write.due:016.3f}/{write.id}")
-    return dict.fromkeys(keys, b"1")
+    return dict.fromkeys(keys, _label(write.caller))

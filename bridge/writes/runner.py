@@ -18,6 +18,7 @@ from bridge.writes.dry_run import dry_run
 from bridge.writes.execution.attempt import WriteAttempt
 from bridge.writes.journal import Row
 from bridge.writes.lease import LeaseLost
+from bridge.writes.listing import list_writes
 from bridge.writes.recovery import POLL_INTERVAL, Recovery
 from bridge.writes.state_machine import Phase
 from bridge.writes.write import Write
@@ -99,6 +100,9 @@ class WriteRunner:
             "Check the spelling. If it is right and recent, no write has started under it, and you may make the call.",
             "after_fix",
         )
+
+    async def recent(self, request: CallContext, limit: int) -> dict[str, Json]:
+        return await list_writes(self._context, request.caller, limit)
 
     async def drain(self, seconds: float) -> None:
         """Let writes finish for half of the time, have the rest delete their drafts, then leave them to recovery."""

@@ -1,5 +1,5 @@
 import json
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import pytest
 from click.testing import CliRunner
@@ -8,6 +8,7 @@ from bridge.cli import main
 from bridge.cli.write_reports import summary
 from bridge.writes.state_machine import Outcome
 from tests.backends.soap.auth.shop import fault
+from tests.in_process import calling, settings_for
 from tests.processes.session import writes, writes_json
 
 
@@ -27,7 +28,7 @@ def test_a_mistyped_state_folder_is_not_taken_for_an_empty_journal(tmp_path, wor
 
 
 def test_the_command_for_an_unknown_write_rules_nothing_if_it_is_pasted_as_it_is():
-    write = Mock(id="W1", started=0, closed=False, due=None, outcome=Outcome.UNKNOWN, note="")
+    write = Mock(id="W1", started=0, closed=False, due=None, outcome=Outcome.UNKNOWN, note="", preview=None)
     words = summary(write, "desk", 0)["next"].rpartition("legacy-bridge ")[2].split()
     assert not set("|;&<>") & set("".join(words))
     assert "'applied', 'not_applied'" in CliRunner().invoke(main, words).stderr
@@ -62,3 +63,18 @@ def test_a_result_that_cannot_be_recorded_leaves_the_write_unknown(in_doubt):
         refused = writes(*resolve, "--outcome", outcome, "--result", result)
         assert (refused.exit_code, advice in refused.stderr) == (2, True)
     assert call("get_write_status", idempotency_key="k")["outcome"] == "unknown"
+
+
+def test_whoever_approves_is_shown_the_preview(order_system, tmp_path):
+    tools = {"toolset": "tests.server.shop", "approve": ["cancel"]}
+    with calling(settings_for(order_system, tmp_path, tools=tools)) as call:
+        found, missing = (call("cancel", order_id=order_id)["write_id"] for order_id in (50001, 1))
+    refund = writes_json("show", found, "--state", tmp_path)["preview"]["refund"]
+    listed = writes("list", "--state", tmp_path).stdout
+    assert f'    refund: "{refund}"\n' in listed and f'{missing}: It has no preview:\n    "' in listed
+    assert f'    refund: "{refund}"\n' in writes("show", found, "--state", tmp_path).stdout
+    with patch("bridge.cli.commands.writes.sys") as at_a_terminal:
+        at_a_terminal.stdin.isatty.return_value = True
+        asked = CliRunner().invoke(main, ["writes", "approve", found, "--state", str(tmp_path)], input="y\n")
+    assert f'    refund: "{refund}"\n\nYour approval covers' in asked.stderr
+    assert writes_json("show", found, "--state", tmp_path)["approved_by"]

@@ -80,7 +80,7 @@ def test_invoicing_and_cancelling_are_marked_as_destructive(tools):
 
 def test_the_readme_names_every_tool(tools):
     named = set(re.findall(r"`(\w+)`", (EXAMPLE / "README.md").read_text("utf-8")))
-    assert {tool.name for tool in tools} - named <= {"get_write_status", "read_result"}
+    assert {tool.name for tool in tools} - named <= {"get_write_status", "read_result", "list_writes"}
 
 
 @pytest.mark.parametrize(("raw", "text"), [("20.0000", "20"), (100.0, "100"), (5.5, "5.5"), (1e-07, "0.0000001")])

@@ -16,6 +16,7 @@ from tests.virtual_desk import ORDER, SET_STATUS, Desk
 
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
 _FREE_FORM = ("input_schema", "example", "arguments", "preview")
+_ABRIDGED = "list_writes gives writes.result"
 
 _DESK_CALLS = [
     ("find_customers", {"limit": 1}),
@@ -45,6 +46,7 @@ _DESK_CALLS = [
     ("cleanup_incomplete_orders", {"order_ids": [90, 1]}),
     ("get_write_status", {"idempotency_key": "placed"}),
     ("get_write_status", {"idempotency_key": "refused"}),
+    ("list_writes", {"limit": 3}),
 ]
 _DRAFTS = "INSERT INTO T_ORD_H VALUES (90, 1, 'I', 20200101, 0, ''), (91, 1, 'I', 99990101, 0, '')"
 _MANY_ORDERS = """WITH RECURSIVE N(N) AS (SELECT 100 UNION SELECT N + 1 FROM N WHERE N < 200)
@@ -134,5 +136,5 @@ def keys_of(record, prefix):
         if value is not None:
             yield f"{prefix}{key}: {_TYPES[type(value)]}"
         for item in value if isinstance(value, list) else [value]:
-            if isinstance(item, dict) and key not in _FREE_FORM:
+            if isinstance(item, dict) and key not in _FREE_FORM and f"{prefix}{key}" != _ABRIDGED:
                 yield from keys_of(item, f"{prefix}{key}.")

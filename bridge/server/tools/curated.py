@@ -1,15 +1,15 @@
 """A toolset's functions as tools."""
 
-import inspect
-import re
+from dataclasses import replace
 from functools import partial
 
 from bridge.contract.values.canonical import canonical_value, received_value
 from bridge.errors import Json, UsageError
 from bridge.json_values import to_json_result, to_json_value
 from bridge.server.engine import Engine
+from bridge.server.tools.result_schema import result_schema
 from bridge.server.tools.signature import Signature
-from bridge.server.tools.tool import WRITE_OPTIONS, Hints, Tool, title_of, write_tool
+from bridge.server.tools.tool import WRITE_OPTIONS, Hints, Tool, description_of, title_of, write_tool
 from bridge.toolset.call_context import CallContext
 from bridge.toolset.declaration import DeclaredTool, Function, Toolset, declared_tools
 from bridge.toolset.legacy import Legacy, cache_age
@@ -30,12 +30,14 @@ def curated_tools(toolset: Toolset, engine: Engine) -> list[Tool]:
     for name, declared in declared_tools(toolset).items():
         try:
             signature = Signature(declared.function)
+            output = result_schema(declared.function, writes=bool(declared.plan)) if toolset.output_schemas else None
         except (TypeError, NameError) as error:
             raise UsageError(f"the tool {name} cannot be offered: {error}") from error
         if declared.plan:
-            tools.append(_write_tool(name, declared, declared.plan, signature, engine))
+            tool = _write_tool(name, declared, declared.plan, signature, engine)
         else:
-            tools.append(_read_tool(name, declared, signature, engine))
+            tool = _read_tool(name, declared, signature, engine)
+        tools.append(replace(tool, output_schema=output))
     return sorted(tools, key=lambda tool: not tool.hints.read_only)
 
 
@@ -46,7 +48,7 @@ def _read_tool(name: str, declared: DeclaredTool, signature: Signature, engine: 
         age = cache_age(legacy)
         return result if age is None else result | {"cache_age_s": age}
 
-    return Tool(name, title_of(name), _description(declared), signature.schema, run)
+    return Tool(name, title_of(name), description_of(declared.function), signature.schema, run)
 
 
 def _write_tool(name: str, declared: DeclaredTool, plan: Plan, signature: Signature, engine: Engine) -> Tool:
@@ -81,13 +83,10 @@ def _write_tool(name: str, declared: DeclaredTool, plan: Plan, signature: Signat
             f"the tool {name} cannot have a parameter named {min(clashes)}: the bridge adds that one itself"
         )
     hints = Hints(read_only=False, destructive=declared.destructive, idempotent=declared.idempotent)
-    return write_tool(name, title_of(name), _description(declared) + _WRITE_ADVICE, signature.schema, run, hints)
+    description = description_of(declared.function) + _WRITE_ADVICE
+    return write_tool(name, title_of(name), description, signature.schema, run, hints)
 
 
 def _legacy(engine: Engine, request: CallContext, *, fresh: bool) -> Legacy:
     read = partial(engine.reads.read, requester=engine.requester(request), fresh=fresh)
     return Legacy(read, engine.journal.authorship, engine.gate.clock)
-
-
-def _description(declared: DeclaredTool) -> str:
-    return re.sub(r"\s+", " ", inspect.getdoc(declared.function) or "")

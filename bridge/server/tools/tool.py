@@ -1,5 +1,6 @@
 """A tool, independent of any protocol, and the arguments that every write tool takes."""
 
+import inspect
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -60,6 +61,7 @@ class Tool:
     """Another name that a call may use, and that is not listed."""
     dry_run: str | None = None
     """The name of the argument that makes a call a dry run."""
+    output_schema: dict[str, Json] | None = None
 
 
 class ToolsByName(dict[str, Tool]):
@@ -121,6 +123,11 @@ def write_options(own: Collection[str]) -> dict[str, Json]:
     """The schemas of the options for a tool with these arguments, none of which loses its name to a dry run."""
     free = [name for name in (DRY_RUN, SPARE_DRY_RUN) if name not in own]
     return WRITE_OPTIONS | dict.fromkeys(free[:1], _DRY_RUN_SCHEMA)
+
+
+def description_of(function: Callable[..., object]) -> str:
+    """Its docstring, on one line."""
+    return " ".join((inspect.getdoc(function) or "").split())
 
 
 def title_of(name: str) -> str:

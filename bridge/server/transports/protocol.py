@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -10,8 +10,12 @@ import mcp.types as types
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 
+from bridge.backends.explain import as_tool_error
+from bridge.errors import ToolError
+from bridge.server.prompts import Prompt
 from bridge.server.toolbox import Toolbox
-from bridge.server.tools.tool import Tool
+from bridge.server.tools.result_schema import OFF_SCHEMA, conforming
+from bridge.server.tools.tool import Tool, title_of
 from bridge.server.transports.elicitation import approval_asker, input_required
 from bridge.toolset.call_context import ApprovalRequired, CallContext
 
@@ -55,7 +59,11 @@ def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], Caller]) -> Serv
         content: list[types.ContentBlock] = [types.TextContent(type="text", text=answer.text)]
         if answer.is_error:  # with structured content too, clients on the 1.x TypeScript SDK would hide the message
             return types.CallToolResult(content=content, is_error=True)
-        return types.CallToolResult(content=content, structured_content=answer.data)
+        schema = toolbox.tools[call.name].output_schema
+        structured = conforming(answer.data, schema) if schema else answer.data
+        if structured is not answer.data:
+            log.warning("%s returned %.200r against its return type.", call.name, list(structured[OFF_SCHEMA]))
+        return types.CallToolResult(content=content, structured_content=structured)
 
     async def list_resources(context: Context, _: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(
@@ -73,7 +81,19 @@ def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], Caller]) -> Serv
         return types.ReadResourceResult(contents=[contents])
 
     async def list_prompts(context: Context, _: object) -> types.ListPromptsResult:
-        return types.ListPromptsResult(prompts=[])  # some clients ask whether or not a server offers any
+        return types.ListPromptsResult(prompts=list(map(_as_mcp_prompt, toolbox.prompts.values())))
+
+    async def get_prompt(context: Context, wanted: types.GetPromptRequestParams) -> types.GetPromptResult:
+        prompt = toolbox.prompts.get(wanted.name)
+        if not prompt:
+            raise MCPError(types.INVALID_PARAMS, f"There is no prompt {wanted.name[:100]!r}")
+        try:
+            text = await prompt.text(wanted.arguments or {})
+        except Exception as error:
+            code = types.INVALID_PARAMS if isinstance(error, ToolError) else types.INTERNAL_ERROR
+            raise MCPError(code, as_tool_error(error).meaning) from None
+        message = types.PromptMessage(role="user", content=types.TextContent(type="text", text=text))
+        return types.GetPromptResult(description=prompt.description, messages=[message])
 
     return Server(
         "legacy-bridge",
@@ -85,6 +105,7 @@ def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], Caller]) -> Serv
         on_list_resources=list_resources,
         on_read_resource=read_resource,
         on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
     )
 
 
@@ -100,5 +121,13 @@ def _as_mcp_tool(tool: Tool) -> types.Tool:
         title=tool.title,
         description=tool.description,
         input_schema=tool.input_schema,
+        output_schema=tool.output_schema,
         annotations=hints,
+    )
+
+
+def _as_mcp_prompt(prompt: Prompt) -> types.Prompt:
+    arguments = [types.PromptArgument(**asdict(argument)) for argument in prompt.arguments]
+    return types.Prompt(
+        name=prompt.name, title=title_of(prompt.name), description=prompt.description, arguments=arguments
     )

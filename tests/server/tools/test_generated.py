@@ -57,7 +57,7 @@ def test_only_opened_operations_become_tools_and_write_wins(run):
         ("GetA", True),
         ("GetAndLock", False),
     ]
-    assert list(tools) == ["get_a", "get_and_lock", "get_write_status", "read_result"]
+    assert list(tools) == ["get_a", "get_and_lock", "get_write_status", "read_result", "list_writes"]
     assert (
         tools["get_a"].description.startswith("About GetA") and "without a fault" in tools["get_and_lock"].description
     )
@@ -188,7 +188,7 @@ def test_a_write_is_the_same_under_each_spelling_of_its_tool_and_keys(run):
     )
     assert [(each["outcome"], each.get("replayed", False)) for each in answers[1:]] == [("applied", True)] * 2
     assert len(run.requests) == 1 and "<Имя>a<".encode() in run.requests[0][1]
-    assert list(tools) == ["udalit", "get_write_status", "read_result"]
+    assert list(tools) == ["udalit", "get_write_status", "read_result", "list_writes"]
     assert_fits_profile(tools["udalit"].input_schema)
     assert tools["udalit"].input_schema["properties"]["Imya"]["description"] == "Named Имя."
 
@@ -200,3 +200,39 @@ def test_a_write_is_the_same_under_each_spelling_of_its_tool_and_keys(run):
 def test_search_finds_a_name_by_either_spelling(run, query, found):
     _, page = run(service(list(SCRIPTS)), ("search_operations", {"query": query}))
     assert page["operations"][0]["operation"] == found
+
+
+@pytest.mark.parametrize(
+    "call", [("do", {"n": "1"}), ("call_write_operation", {"operation": "Do", "arguments": {"n": "1"}})]
+)
+def test_a_dry_run_previews_the_checked_request_and_sends_nothing(run, call):
+    name, arguments = call
+    surface = "operations" if name == "do" else "catalog"
+    _, answer = run(service([]), (name, {**arguments, "dry_run": True}), write=["Do"], surface=surface)
+    assert (answer["outcome"], run.requests) == ("dry_run", [])
+    assert answer["preview"] == {"operation": "Do", "arguments": {"n": 1}}
+
+
+def test_a_dry_run_of_a_closed_operation_is_refused(run):
+    _, answer = run(service([]), ("call_write_operation", {"operation": "Do", "dry_run": True}))
+    assert (answer["error"], answer["outcome"]) == ("not_allowed", "dry_run")
+
+
+@pytest.mark.parametrize(("field", "others"), [("dry_run", 0), ("dry-run", 0), ("dry_run", 300)])
+def test_an_operation_keeps_a_dry_run_field_of_its_own_even_where_its_schema_has_no_room_for_it(run, field, others):
+    optional = "".join(f'<xs:element name="field_{n}" type="xs:int" minOccurs="0"/>' for n in range(others))
+    own = f'<xs:element name="{field}" type="xs:boolean" minOccurs="0"/>'
+    source = service([], f"<xs:sequence>{optional}{own}</xs:sequence>")
+    calls = ("do", {"dry_run": True, "bridge_dry_run": True}), ("do", {"dry_run": True})
+    tools, previewed, sent = run(source, *calls, write=["Do"])
+    assert_fits_profile(tools["do"].input_schema)
+    assert ("dry_run" in tools["do"].input_schema["properties"]) == (not others)
+    assert (previewed["outcome"], sent["outcome"], len(run.requests)) == ("dry_run", "applied", 1)
+    assert f"<{field}>true<".encode() in run.requests[0][1]
+
+
+def test_an_operation_keeps_the_name_list_writes(run):
+    tools, theirs, ours = run(
+        service(["ListWrites"]), ("list_writes", {"n": 1}), ("bridge_list_writes", {}), read=["List*"], write=["Do"]
+    )
+    assert (tools["list_writes"].title, theirs["result"], ours) == ("ListWrites", {"total": "1.50"}, {"writes": []})

@@ -18,6 +18,7 @@ from bridge.server.transports.protocol import Caller, mcp_server
 from bridge.wiring import open_bridge
 from bridge.workbench.rehearsal.mcp_client import Agent
 from harness.stand_in import Fault
+from tests.contract.profile import assert_fits_profile
 from tests.in_process import calling, settings_for
 from tools.semantics import DICTIONARY
 
@@ -58,7 +59,8 @@ def test_every_tool_fits_the_strictest_clients_and_has_true_hints(talk, mode):
     tools = talk(lambda agent: agent.client.list_tools(), mode).tools
     for tool in tools:
         assert re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", tool.name) and 0 < len(tool.description) <= 1000
-        assert len(json.dumps(tool.input_schema)) <= 4500 and tool.output_schema is None
+        assert len(json.dumps(tool.input_schema)) <= 4500
+        assert_fits_profile(tool.output_schema or {"type": "object"})
         assert all(set(node) <= KEYWORDS and isinstance(node["type"], str) for node in nodes(tool.input_schema))
     writes = {
         t.name: (t.annotations.destructive_hint, t.annotations.idempotent_hint)

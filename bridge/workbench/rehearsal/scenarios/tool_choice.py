@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from mcp.types import Tool
 
@@ -10,7 +11,7 @@ from bridge.contract.model import UNTYPED, Anything, Contract, ContractField, Me
 from bridge.contract.permissions import open_operations
 from bridge.contract.search import SearchIndex
 from bridge.errors import Json, did_you_mean
-from bridge.server.tools.tool import WRITE_OPTIONS
+from bridge.server.tools.tool import DRY_RUN, SPARE_DRY_RUN, WRITE_OPTIONS
 from bridge.settings import Settings
 from bridge.toolset.declaration import RESERVED
 
@@ -43,8 +44,9 @@ class Picker:
     def __init__(self, tools: Sequence[Tool], contract: Contract | None, settings: Settings) -> None:
         """`contract` is what the tools were generated from, and None for curated ones."""
         self._tools = {tool.name: ToolChoice(tool.name, _writes(tool)) for tool in tools}
-        self._contract = contract or _as_contract([tool for tool in tools if tool.name not in RESERVED])
         self._glossary = settings.tools.glossary
+        own = takewhile(lambda tool: tool.name not in RESERVED, tools)  # the bridge's own come last
+        self._contract = contract or _as_contract(list(own))
         access = open_operations(self._contract, settings.tools.read, settings.tools.write)
         if contract is None:
             self._open = self._tools
@@ -94,7 +96,7 @@ def _as_contract(tools: Sequence[Tool]) -> Contract:
     operations = {}
     for tool in tools:
         parameters = tool.input_schema.get("properties", {})
-        own = [name for name in parameters if name not in WRITE_OPTIONS]
+        own = [name for name in parameters if name not in (*WRITE_OPTIONS, DRY_RUN, SPARE_DRY_RUN)]
         fields = (ContractField(name, UNTYPED, documentation=parameters[name].get("description", "")) for name in own)
         types[f"#{tool.name}"] = RecordType(tuple(fields))
         operations[tool.name] = Operation(tool.name, Message(f"#{tool.name}"), documentation=tool.description or "")
