@@ -1,6 +1,8 @@
 """Output schemas and prompts, judged by the Inspector, whose TypeScript SDK checks each result against its schema."""
 
 import json
+import os
+import sys
 
 import pytest
 
@@ -13,7 +15,11 @@ pytestmark = pytest.mark.node
 @pytest.fixture
 def inspector(node, order_system, tmp_path):
     flags = ["--wsdl", order_system.wsdl, "--toolset", shop.__file__, "--state", str(tmp_path / "state")]
-    server = {"command": BRIDGE[0], "args": [*BRIDGE[1:], "serve", *flags]}
+    server = {
+        "command": BRIDGE[0],
+        "args": [*BRIDGE[1:], "serve", *flags],
+        "env": {"PYTHONPATH": os.pathsep.join(sys.path)},
+    }
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"shop": server}}))
 
     def run(method, *arguments):
