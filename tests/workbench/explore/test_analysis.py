@@ -131,6 +131,24 @@ def test_endings_show_money_and_its_decimals(scale, decimals):
     assert found([listing(P=prices)], "money")["L.out.R.P"].decimals == decimals
 
 
+def test_a_key_is_found_although_the_backend_also_takes_it_as_a_decimal():
+    calls = [
+        RecordedCall("G", {"P": spelt}, {"K": n, "T": f"name {n}", "U": f"town {n}"})
+        for n in range(1, 9)
+        for spelt in (str(n), f"{n}.0")
+    ]
+    assert found(calls, "link").keys() == {"G.out.K G.in.P"}
+
+
+def test_lines_that_repeat_their_documents_key_refer_to_it():
+    def document(n):
+        lines = [{"D": n, "T": f"line {n} {line}"} for line in range(2)]
+        return RecordedCall("G", {"P": n}, {"K": n, **{name: f"{name} of {n}" for name in "ABCEFHI"}, "R": lines})
+
+    [link] = found([document(n) for n in range(1, 30)], "link").values()
+    assert ({*map(str, link.places)}, [*map(str, link.keys)]) == ({"G.in.P", "G.out.K", "G.out.R.D"}, ["G.out.K"])
+
+
 def test_a_small_number_refers_to_the_table_that_it_runs_as_far_as():
     random = Random(3)
     tables = [

@@ -3,15 +3,20 @@
 import json
 import stat
 from dataclasses import replace
+from random import Random
 
 import pytest
 
 from bridge.backends.interface import Fault
 from bridge.contract.model import ContractField
 from bridge.testing.loop import elapsed
+from bridge.testing.script import SoapFault
 from bridge.workbench.recording.call import RecordedCall
+from experiments.archaeology.frame.in_process import InProcess
+from experiments.archaeology.frame.service import Failure, Service
+from experiments.archaeology.key import Column, Id
 from harness.virtual.backend import Fate, Mishap
-from tests.workbench.explore.virtual_dig import stand_in
+from tests.workbench.explore.virtual_dig import Dig, stand_in
 
 
 def requests(dig):
@@ -27,6 +32,32 @@ def test_reads_recover_the_stand_ins_dictionary_and_ask_again_only_for_a_new_fau
     assert len(dig.sent) - len(set(requests(dig))) == len({each["code"] for each in dig.findings("fault")})
     assert all(each["evidence"] for kind in ("link", "code", "date", "money", "paging") for each in dig.findings(kind))
     assert {stat.S_IMODE(file.stat().st_mode) for file in tmp_path.iterdir()} == {0o600}
+
+
+def test_each_of_several_keys_that_exclude_one_another_is_found(tmp_path):
+    service = Service(Random(1), lambda failure: SoapFault("Client", failure.code), Failure("E1", ""))
+    number, name, unknown, both = Id(), Id(str), Failure("E2", ""), Failure("E3", "")
+    orders = [
+        {"id": n, "name": f"CO-{7 * n:04}", "note": f"note {n}", "lines": [{"text": f"a {n}"}, {"text": f"b {n}"}]}
+        for n in range(501, 521)
+    ]
+    header = {"id": number, "name": name, "note": Column(str)}
+
+    @service.operation({}, {"rows": [{"id": number, "note": Column(str)}]})
+    def list_orders():
+        return {"rows": orders}
+
+    keys = {"id": number, "name": name}
+
+    @service.operation(keys, {**header, "lines": [{"text": Column(str)}]}, unknown, both, optional=list(keys))
+    def get_order(id, name):
+        both.unless(not (id and name))
+        return unknown.find({each[key]: each for each in orders for key in keys}, id or name)
+
+    backend = InProcess(service)
+    dig = Dig(tmp_path, backend, backend.contract, service.key.reads, key=service.key)
+    dig.explore()
+    assert dig.score().kinds["link"].misses == []
 
 
 def test_a_closed_operation_is_never_called_even_if_a_recording_has_it(tmp_path):

@@ -1,5 +1,6 @@
 """Inputs that choose rows by a field: exactly, or by a part of its text."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from bridge.workbench.explore.observed.observations import Observation, Value
 from bridge.workbench.explore.observed.survey import Survey, Table
 
 _CALLS_READ = 300
+_FIELDS_OF_A_DOCUMENT = 8
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,11 @@ class Filter:
         """Whether it is the key, or a part of the key, of a read that gives no list of such records."""
         return not self.table.is_list and len(self.evidence) >= 3 and len(self.table.counts) > 2
 
+    @property
+    def names_a_document(self) -> bool:
+        """Whether that record has too many fields to be the top of a page. Any list in it is then its lines."""
+        return self.names_one_record and len(self.table.counts) >= _FIELDS_OF_A_DOCUMENT
+
 
 def find_filters(survey: Survey) -> dict[Place, Filter]:
     """The filters by their input."""
@@ -35,8 +42,10 @@ def find_filters(survey: Survey) -> dict[Place, Filter]:
         for place in survey.inputs(operation):
             calls = [each for each in answered if each.given.get(place)][:_CALLS_READ]
             found = [each for table in survey.tables_of(operation) if (each := _filter(place, table, calls))]
-            if found:  # the top of a reply may repeat the request, which says less than its rows do
-                filters[place] = max(found, key=lambda each: (not each.is_search, each.table.is_list))
+            if found:  # the top of a list may just repeat the request, which says less than its rows do
+                filters[place] = max(
+                    found, key=lambda each: (not each.is_search, each.names_a_document, each.table.is_list)
+                )
     return filters
 
 
@@ -46,7 +55,7 @@ def _filter(place: Place, table: Table, calls: list[Observation]) -> Filter | No
     for observation in calls:
         value, rows = observation.given[place], observation.tables[table.place]
         for field in rows[0].values:
-            if all(row.values.get(field) == value for row in rows):
+            if all(row.values.get(field) in (value, _without_zero_fraction(value)) for row in rows):
                 equal[field].append(observation)
             elif all(_is_part_of(value, row.values.get(field)) for row in rows):
                 partial[field] += 1
@@ -60,6 +69,12 @@ def _filter(place: Place, table: Table, calls: list[Observation]) -> Filter | No
         if (has_two_values or thins_a_varied_field) and len(matches) >= 0.9 * len(calls):
             return Filter(place, field, table, False, max(sizes) == 1, matches)
     return None
+
+
+def _without_zero_fraction(value: Value) -> Value:
+    """A lenient backend takes 4.0 for the key 4."""
+    whole = re.fullmatch(r"([0-9]+)\.0+", str(value))
+    return int(whole[1]) if whole else value
 
 
 def _is_part_of(part: Value, whole: Value | None) -> bool:

@@ -50,4 +50,6 @@ def _of_numbers(entity: Entity, values: Set[Value], shared: int, rows: int, is_n
     if not runs_as_far or shared < 0.5 * density * len(values):
         return 0.0
     is_varied = entity.width >= 8 and len(values) >= (3 if rows == len(values) else 5)
+    if not entity.lookups and len(inside) < 0.95 * len(values):  # no read can say whether the others exist
+        return PLAUSIBLE
     return BY_RANGE if is_varied or (len(values) >= 4 and values == entity.values) else PLAUSIBLE

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import product
 
 from bridge.workbench.explore.analysis.columns import Group, Groups, Join
 from bridge.workbench.explore.analysis.entities import SURE, Entity, entity_behind, find_entities
@@ -35,6 +36,8 @@ class Links:
         for join in joins:
             if self.is_key(join.key):
                 self.add(self.entity_of[join.key], groups.of(join.place), SURE)
+        for table in survey.tables.values():
+            self._link_to_parent(table)
         for group in list(groups):
             self._link_field(group, self.entities)
         inputs = [place for operation in survey.reads for place in survey.inputs(operation) if place not in filters]
@@ -107,6 +110,15 @@ class Links:
         self.entity_of |= dict.fromkeys(entity.places, into)
         for key, rows in entity.records.items():
             into.records.setdefault(key, []).extend(rows)
+
+    def _link_to_parent(self, table: Table) -> None:
+        """A line may repeat the key of the record that it stands in."""
+        pairs = [(row.values, row.parent.values) for row in table.rows if row.parent]
+        first_line, first_parent = pairs[0] if pairs else ({}, {})
+        for place, key in product(first_line, filter(self.is_key, first_parent)):
+            is_repeated = all(line.get(place) == parent.get(key) for line, parent in pairs)
+            if is_repeated and len(table.counts.get(place, ())) >= 3:
+                self.add(self.entity_of[key], self._groups.of(place), SURE)
 
     def _link_field(self, group: Group, candidates: Sequence[Entity]) -> None:
         fields = self._survey.fields_in(group)

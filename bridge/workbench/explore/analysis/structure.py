@@ -27,7 +27,7 @@ class Structure:
         self.today = today
 
         filters = find_filters(survey)
-        row_filters = [place for place, each in filters.items() if each.table.is_list]
+        row_filters = [place for place, each in filters.items() if each.table.is_list or each.names_a_document]
         self.paging = {each.rows.operation: each for each in find_paging(survey, row_filters)}
         self.about_paging = places_about_paging(survey, self.paging.values())
         self.filters = {place: each for place, each in filters.items() if place not in self.about_paging}

@@ -23,7 +23,8 @@ async def try_filters(site: Site) -> None:
         table = top if is_one_record else survey.main_list(operation) or top
         taken = {*site.arguments_of(example), *site.paging_inputs(operation)}
         for target in [each for each in site.requests[operation].inputs if each.place not in taken][:_INPUTS_TRIED]:
-            await _try_filter(site, example, table, target)
+            if not await _try_filter(site, example, table, target) and table is not top:
+                await _try_filter(site, example, top, target)  # the list may be the lines of one record
     site.learn()
 
 
@@ -48,14 +49,17 @@ def _valid_values(site: Site, place: Place) -> set[Value]:
     return entity.values if entity else known.codes.get(place, set())
 
 
-async def _try_filter(site: Site, example: Observation, table: Table, target: Input) -> None:
-    """A read of one record may have several inputs that each name it, so there the input is tried on its own."""
+async def _try_filter(site: Site, example: Observation, table: Table, target: Input) -> bool:
+    """Whether the backend took any value. One record may have several keys, so for it the input is tried alone."""
     base = site.arguments_of(example) if table.is_list else {}
     unfiltered = example.values_in(table.place) if table.is_list else []
+    was_taken = False
 
     async def rows_for(raw: Json) -> list[dict[Place, Value]]:
-        answer = await site.finds(example.operation, {**base, target.place: raw})
-        return answer.values_in(table.place) if answer else []
+        nonlocal was_taken
+        answer = await site.read(example.operation, {**base, target.place: raw})
+        was_taken |= answer is not None and not answer.failure
+        return answer.values_in(table.place) if answer and answer.has_data else []
 
     for choice in target.scalar.choices[:4]:
         await rows_for(choice)
@@ -70,7 +74,8 @@ async def _try_filter(site: Site, example: Observation, table: Table, target: In
         if isinstance(first, str) and len(first) > 3 and field not in site.known.codes:
             await rows_for(first[:-1])  # a search finds it by a part, and a key does not
         if all_match or field not in table.counts:
-            return
+            break
+    return was_taken
 
 
 def _fields_to_try(site: Site, table: Table, target: Input) -> list[Place]:
