@@ -201,9 +201,10 @@ def _toolbox(
 
     The last gives way: it takes another name if its own is taken, and is left out if it would be the 41st tool.
     """
-    pages = ResultPages(state.cache)
+    has_writes = any(not tool.hints.read_only for tool in tools)
+    pages = ResultPages(state.cache, has_writes=has_writes)
     built_in, listing = [pages.tool()], None
-    if any(not tool.hints.read_only for tool in tools):
+    if has_writes:
         built_in.insert(0, status_tool(engine.runner))
         listing = next((name for name in (LIST_WRITES, SPARE_LIST_WRITES) if name not in ToolsByName(tools)), None)
     if len(tools) + len(built_in) >= MAX_TOOLS:

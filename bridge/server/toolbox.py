@@ -11,7 +11,7 @@ from bridge.errors import Json, ToolError, close_matches
 from bridge.server.paging.json_encoding import encode
 from bridge.server.paging.pages import MAX_UNPAGED_BYTES, ResultPages
 from bridge.server.prompts import Prompt
-from bridge.server.tools.tool import Tool, ToolsByName
+from bridge.server.tools.tool import Tool, ToolsByName, only_reads
 from bridge.telemetry.events import EventListener, ToolCall
 from bridge.toolset.call_context import ApprovalRequired, CallContext
 from bridge.writes import dry_run
@@ -56,6 +56,9 @@ class Toolbox:
         self._clock = clock
         self._calls_running = 0
 
+    def offered_to(self, may_write: bool) -> list[Tool]:
+        return [tool for tool in self.tools.values() if may_write or tool.hints.read_only]
+
     async def call(self, name: str, arguments: dict[str, Json], request: CallContext) -> ToolAnswer:
         """Run a tool, and report the call to the listeners. Errors are answers; only `ApprovalRequired` is raised."""
         started = self._clock()
@@ -99,10 +102,11 @@ class Toolbox:
 
     def _find_tool(self, name: str, request: CallContext) -> Tool:
         if name not in self.tools:
-            near = close_matches(name, self.tools, 3) or list(self.tools)
+            offered = [tool.name for tool in self.offered_to(request.may_write)]
+            near = close_matches(name, offered, 3) or offered
             raise ToolError("unknown_tool", f"There is no tool {name[:100]!r}.", f"Try {', '.join(near)}.", "after_fix")
         if self._is_write(name) and not request.may_write:
-            raise ToolError("not_allowed", f"{name} writes, and your token only reads.", "Ask for the write scope.")
+            raise only_reads(name)
         return self.tools[name]
 
     def _is_write(self, name: str) -> bool:

@@ -162,7 +162,11 @@ class Pager:
             case [str(made_for), str() | int() | float() as position, int(rows), int(total), str(last_page)]:
                 if made_for == self._list_digest() and (isinstance(position, int) or not is_counted):
                     return _Progress(position, rows, total, last_page)
-        raise InvalidArguments(["cursor: needs the last call's cursor exactly as given, and the same other arguments"])
+        problem = (
+            "cursor: needs the last call's cursor exactly as given, and the same other arguments; on a result with a "
+            "`page` key, that is `tool_cursor`, and `next_cursor` is for read_result"
+        )
+        raise InvalidArguments([problem])
 
     def _broken(self, problem: str) -> ToolError:
         meaning = f"The reply of {self.procedure.operation} {problem}, so the list cannot be trusted to be whole."

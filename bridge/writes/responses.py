@@ -1,7 +1,7 @@
 """The results and errors that tell an agent what became of a write."""
 
 from bridge.clock import timestamp
-from bridge.errors import Json, ToolError
+from bridge.errors import Json, Retry, ToolError
 from bridge.writes.state_machine import Basis, Cleanup, Outcome, Phase
 from bridge.writes.write import Write
 
@@ -92,6 +92,17 @@ def key_reused(first: Write) -> ToolError:
     )
 
 
+def not_found(*, by_key: bool) -> ToolError:
+    """Only a key can show that no write has started: every write_id that was ever given out is that of a write."""
+    advice = "Check the write_id, or give the write's idempotency_key. Do not take this to mean that it was not made."
+    if by_key:
+        advice = (
+            "Check the spelling. If it is right and recent, no write has started under it, and you may make the call."
+        )
+    meaning = "The journal has no such write of yours. Closed writes are kept for 7 days."
+    return ToolError("write_not_found", meaning, advice, "after_fix")
+
+
 def closed_by_settings(operation: str, mistake: str, **details: Json) -> ToolError:
     meaning = f"{operation} was not sent, because its reply could not be judged: {mistake}."
     return ToolError("not_allowed", meaning, "Tell whoever runs the bridge to correct that setting.", **details)
@@ -109,6 +120,7 @@ def refused_without_journal(error: Exception, *, unchecked: bool = False) -> Too
     if unchecked:
         refusal = journal_unavailable(error)
         refusal.meaning += " This call sent nothing, and cannot tell what became of an earlier one like it."
+        refusal.remediation = "Tell whoever runs the bridge, then call again with the same idempotency_key."
     else:
         refusal = journal_unavailable(error, **NOTHING_SENT)
         refusal.meaning += " This call sent nothing."
@@ -158,15 +170,15 @@ def _awaiting_approval(write: Write) -> ToolError:
     meaning = f"Nothing has been sent. A person must approve this write by {timestamp(write.due or 0)}."
     advice = (
         f"Tell the user, and give them this write_id: someone with access to the bridge approves it with "
-        f"`legacy-bridge writes approve {write.id}`. Never run that yourself. Then call again with the same arguments "
-        "and idempotency_key, or call get_write_status."
+        f"`legacy-bridge writes approve {write.id}`. Never run that yourself. It is then sent without a further "
+        "call: get_write_status tells how it went."
     )
+    retry: Retry = "check_status"
     if write.phase is Phase.APPROVED:
         meaning = "This write is approved, and has not started yet."
-        advice = "Call again with the same arguments and idempotency_key."
-    return ToolError(
-        "write_pending", meaning, advice, "check_status", **_outcome_fields(write), reason=write.phase.value
-    )
+        advice = "Call the write's tool again, with the same arguments and idempotency_key."
+        retry = "later"  # if the bridge that took it has stopped, asking for its status would never start it
+    return ToolError("write_pending", meaning, advice, retry, **_outcome_fields(write), reason=write.phase.value)
 
 
 def _error(write: Write) -> ToolError:

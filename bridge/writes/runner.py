@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
-from bridge.errors import Json, ToolError
+from bridge.errors import Json
 from bridge.guard.gate import Purpose
 from bridge.settings import ToolSettings
 from bridge.store import StoreError
@@ -89,17 +89,14 @@ class WriteRunner:
         journal, deadline = self._context.journal, self._context.clock() + request.time_limit
         login = self._context.login
         try:
-            row = await (journal.get(write_id) if write_id else journal.by_key(request.caller, key or "", login))
-            if row and row.write.caller == request.caller and row.write.is_visible_to(login):
+            row = await journal.get(write_id.upper()) if write_id else None
+            if not row or row.write.caller != request.caller or not row.write.is_visible_to(login):
+                row = await journal.by_key(request.caller, key, login) if key else None
+            if row:
                 return responses.status((await self.recovery.recheck(row, deadline)).write)
         except StoreError as error:
             raise responses.journal_unavailable(error) from error
-        raise ToolError(
-            "write_not_found",
-            "The journal has no such write of yours. Closed writes are kept for 7 days.",
-            "Check the spelling. If it is right and recent, no write has started under it, and you may make the call.",
-            "after_fix",
-        )
+        raise responses.not_found(by_key=bool(key))
 
     async def recent(self, request: CallContext, limit: int) -> dict[str, Json]:
         return await list_writes(self._context, request.caller, limit)

@@ -23,6 +23,7 @@ MAX_UNPAGED_BYTES = 29_000
 PAGE_LIFETIME = 15 * 60.0
 
 _PAGE_BYTES = 25_000  # leaves room for the cursor and the `page` key
+_AFTER_EXPIRY = "If it came from a read, make that call again. If it came from a write, call get_write_status."
 _DESCRIPTION = (
     "Read on in a large result, without calling the backend again. Give the `next_cursor` of a result that has a "
     "`page` key. Each page has the shape of the whole, and `page` says which part of each long list or text it holds. "
@@ -49,11 +50,16 @@ class _Cursor:
                 raise ValueError("not a cursor of ours")
             return TypeAdapter(cls).validate_python(dict(zip(cls.__slots__, parts, strict=True)))
         except (ValueError, TypeError, RecursionError) as error:
-            raise InvalidArguments(["cursor: needs the `next_cursor` of a paged result, exactly as given"]) from error
+            problem = (
+                "cursor: needs the `next_cursor` of a result that has a `page` key, exactly as given; any other "
+                "cursor goes back to the tool that gave it"
+            )
+            raise InvalidArguments([problem]) from error
 
 
 class ResultPages:
-    def __init__(self, cache: Cache) -> None:
+    def __init__(self, cache: Cache, *, has_writes: bool = True) -> None:
+        self._has_writes = has_writes
         self._cache = cache
         self._last_parsed: tuple[str, Json] | None = None  # parsing a huge result anew for each page would be quadratic
 
@@ -115,7 +121,7 @@ class ResultPages:
             raise ToolError(
                 "result_expired",
                 f"This result is not kept for you any more. Results stay for up to {PAGE_LIFETIME / 60:.0f} minutes.",
-                "If it came from a read, make that call again. If it came from a write, call get_write_status.",
+                _AFTER_EXPIRY if self._has_writes else "Make the call that gave it again.",
                 "after_fix",
             )
         if not self._last_parsed or self._last_parsed[0] != key:

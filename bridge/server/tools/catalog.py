@@ -19,7 +19,7 @@ from bridge.contract.wording import shortened
 from bridge.errors import InvalidArguments, Json, ToolError
 from bridge.server.engine import Engine
 from bridge.server.tools.signature import Signature
-from bridge.server.tools.tool import Tool, function_tool, title_of, write_tool
+from bridge.server.tools.tool import Tool, function_tool, only_reads, title_of, write_tool
 from bridge.toolset.call_context import CallContext
 from bridge.writes.admission import WriteOptions
 
@@ -56,11 +56,14 @@ class Catalog:
         access: Mapping[str, Access],
         engine: Engine,
         glossary: Mapping[str, Sequence[str]] | None = None,
+        *,
+        has_search: bool = True,
     ) -> None:
         self._contract = contract
         self._access = access
         self._engine = engine
         self._glossary = glossary
+        self._has_search = has_search
 
     def tools(self) -> list[Tool]:
         write, description = "call_write_operation", f"{_CALL_DESCRIPTION.format('write')} {APPLIED}"
@@ -117,7 +120,8 @@ class Catalog:
             if full_name(operation) == name:
                 return operation
         near = nearest(name, self._contract)
-        hint = f"did you mean {' or '.join(near)}?" if near else "search for its name first"
+        where = "search for its name first" if self._has_search else "a tool's description names it, after `Calls`"
+        hint = f"did you mean {' or '.join(near)}?" if near else where
         raise InvalidArguments([f"operation: there is no {name[:100]}; {hint}"])
 
     @cached_property
@@ -156,21 +160,23 @@ class Catalog:
         return await asyncio.to_thread(self.describe, operation, path, full)
 
     async def _read(self, request: CallContext, operation: _Name, arguments: _Arguments = {}) -> dict[str, Json]:  # noqa: B006
-        name = self._require_access(operation, "read")
+        name = self._require_access(operation, "read", request)
         return (await self._engine.reads.read(name, arguments, self._engine.requester(request))).to_json()
 
     async def _write(self, arguments: dict[str, Json], options: WriteOptions, request: CallContext) -> dict[str, Json]:
         call = Signature(self._read).check(arguments)
-        name = self._require_access(call["operation"], "write")
+        name = self._require_access(call["operation"], "write", request)
         return await self._engine.runner.write_operation(name, call["arguments"], options, request)
 
-    def _require_access(self, name: str, wanted: Access) -> str:
+    def _require_access(self, name: str, wanted: Access, request: CallContext) -> str:
         """The operation's name in the contract. Raises `ToolError` unless it is open with the wanted access."""
         name = self.find(name).name
         access = self._access.get(name)
         if access is None:
             fix = "Ask the user to open it, by starting the bridge with --read or --write and its name."
             raise ToolError("not_allowed", f"{name} is closed.", fix)
+        if access == "write" and not request.may_write:
+            raise only_reads(name)
         if access != wanted:
             raise ToolError(
                 "not_allowed", f"{name} is open as a {access}.", f"Use call_{access}_operation.", "after_fix"

@@ -38,8 +38,9 @@ def generated_tools(contract: Contract, engine: Engine, settings: ToolSettings) 
     read, write, surface = settings.read, settings.write, settings.surface
     access = open_operations(contract, read, write)
     _log_contract_warnings(contract, read, write)
-    catalog = Catalog(contract, access, engine, settings.glossary)
-    if not access or surface == "catalog" or (surface == "auto" and len(access) > MAX_TOOLS):
+    is_catalog = not access or surface == "catalog" or (surface == "auto" and len(access) > MAX_TOOLS)
+    catalog = Catalog(contract, access, engine, settings.glossary, has_search=is_catalog)
+    if is_catalog:
         return catalog.tools()
     if len(access) > MAX_TOOLS:
         _log.warning("%d operations are open, and some clients take only 40 tools. Try --surface catalog.", len(access))

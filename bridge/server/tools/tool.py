@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bridge.backends.explain import as_tool_error
-from bridge.errors import Json
+from bridge.errors import Json, ToolError
 from bridge.server.tools.signature import Signature
 from bridge.toolset.call_context import CallContext
 from bridge.writes.admission import WriteOptions
@@ -123,6 +123,11 @@ def write_options(own: Collection[str]) -> dict[str, Json]:
     """The schemas of the options for a tool with these arguments, none of which loses its name to a dry run."""
     free = [name for name in (DRY_RUN, SPARE_DRY_RUN) if name not in own]
     return WRITE_OPTIONS | dict.fromkeys(free[:1], _DRY_RUN_SCHEMA)
+
+
+def only_reads(write: str) -> ToolError:
+    advice = "Tell the user: it takes a token with the write scope, which only they can get."
+    return ToolError("not_allowed", f"{write} writes, and your token only reads.", advice)
 
 
 def description_of(function: Callable[..., object]) -> str:

@@ -34,8 +34,7 @@ def mcp_server(toolbox: Toolbox, caller_of: Callable[[Context], Caller]) -> Serv
     """The MCP handlers. `caller_of` identifies the caller of each request."""
 
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
-        may_write = caller_of(context).may_write
-        offered = (tool for tool in toolbox.tools.values() if may_write or tool.hints.read_only)
+        offered = toolbox.offered_to(caller_of(context).may_write)
         return types.ListToolsResult(tools=list(map(_as_mcp_tool, offered)))
 
     async def call_tool(

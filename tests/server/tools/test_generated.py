@@ -34,14 +34,15 @@ def run(tmp_path):
     endpoint = Endpoint()
     endpoint.reply = (200, XML, envelope("<t:Out><total>1.50</total></t:Out>"))
 
-    def run_(source, *calls, settings="", **tools):
+    def run_(source, *calls, may_write=True, settings="", **tools):
         (tmp_path / "s.wsdl").write_text(source, "utf-8")
         (tmp_path / "s.toml").write_text(settings, "utf-8")
         flags = {"wsdl": str(tmp_path / "s.wsdl"), "endpoint": endpoint.url, "state": str(tmp_path / "state"), **tools}
 
         async def session():
             async with open_bridge(load_settings(tmp_path / "s.toml", rate="off", **flags), recovering=False) as bridge:
-                answers = [(await bridge.toolbox.call(*each, CallContext("ann"))).data for each in calls]
+                request = CallContext("ann", may_write=may_write)
+                answers = [(await bridge.toolbox.call(*each, request)).data for each in calls]
                 return bridge.toolbox.tools, *answers
 
         return asyncio.run(session())
@@ -236,3 +237,16 @@ def test_an_operation_keeps_the_name_list_writes(run):
         service(["ListWrites"]), ("list_writes", {"n": 1}), ("bridge_list_writes", {}), read=["List*"], write=["Do"]
     )
     assert (tools["list_writes"].title, theirs["result"], ours) == ("ListWrites", {"total": "1.50"}, {"writes": []})
+
+
+def test_a_caller_that_only_reads_is_not_sent_to_the_write_tool(run):
+    call = ("call_read_operation", {"operation": "Do"})
+    _, answer = run(service([]), call, write=["Do"], surface="catalog", may_write=False)
+    assert (answer["retry"], "call_write" in answer["remediation"]) == ("no", False)
+
+
+def test_without_the_search_tool_a_wrong_name_leads_to_the_descriptions(run):
+    source = service([], sequence(**{f"field_{n}": "int" for n in range(300)}))
+    tools, wrong, right = run(source, *(("describe_operation", {"operation": n}) for n in ("zzzz", "Do")), read=["Do"])
+    assert "search" not in wrong["meaning"] and "after `Calls`" in wrong["meaning"]
+    assert "Calls Do." in tools["do"].description and right["operation"] == "Do"
