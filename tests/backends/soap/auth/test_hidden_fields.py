@@ -141,3 +141,9 @@ def test_plain_text_is_hidden_in_one_operation_and_tells_whose_a_write_is(bench)
         "2000",
         None,
     ]
+
+
+def test_a_dry_run_shows_no_hidden_field(bench):
+    shop = bench.shop()
+    tool = bench.bridge(shop, f"[operations.Put]\nhidden = {{ ticket = {SECRET} }}")
+    assert (tool("put", id="7", dry_run=True)["preview"]["arguments"], shop.requests) == ({"id": "7"}, [])
