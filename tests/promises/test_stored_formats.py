@@ -9,6 +9,10 @@ import pytest
 
 from bridge.settings.file import load_settings
 from bridge.workbench.connect.preflight import require_validated
+from bridge.workbench.explore.calls.call_log import CallLog
+from bridge.workbench.explore.findings import Place
+from bridge.workbench.explore.guesses import Guess
+from bridge.workbench.onboard.explored.saved_guesses import guesses_from
 from bridge.workbench.recording.file import RecordedCall, RecordedFault, read_recording
 from bridge.workbench.rehearsal.scenarios.references import filled
 from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
@@ -51,6 +55,19 @@ def test_a_recording_of_version_1_opens_whole():
 def test_a_recording_of_version_1_may_hold_requests_without_a_reply():
     calls = read_recording(HERE / "recording-1-unanswered.jsonl", unanswered=True)
     assert list(calls) == [RecordedCall("Get", {"id": 8}, is_answered=False)]
+
+
+def test_an_exploration_of_version_1_goes_on_with_the_same_keys_for_its_writes(tmp_path):
+    shutil.copy(HERE / "explore-run-1.json", tmp_path / "run.json")
+    log = CallLog(tmp_path, "service", will_call=True)
+    assert (log.position, log.open_writes) == (("0a624dbabf5b7af9", 0), {"W1Q9GD7VWJWFKK10JK5C": "PROC_INS_41"})
+    assert log.left_before == ["The record 50404 of PROC_INS_41.out.F1, after PROC_INS_41."]
+
+
+def test_a_models_guesses_of_version_1_open_whole():
+    guesses, place = guesses_from(HERE / "guesses-1.json"), Place("Get", "out", ("R", "F3"))
+    assert guesses.names == {place: Guess("status", "Whether it may order.")}
+    assert guesses.code_words == {place: {"H": "on_hold"}}
 
 
 def test_a_report_of_version_1_still_vouches_for_its_server(tmp_path):

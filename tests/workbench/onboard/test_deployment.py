@@ -16,7 +16,8 @@ def out(tmp_path_factory):
     (folder / "shop.wsdl").write_text(wsdl(SHOP))
     (folder / "key $1 #.txt").write_text("s3cret-word")
     (folder / "login.toml").write_text(
-        '[auth]\nbearer = { file = "key $1 #.txt" }\n[state]\npassword = { env = "A: $B" }'
+        '[auth]\nbearer = { file = "key $1 #.txt" }\n[state]\npassword = { env = "A: $B" }\n'
+        '[model]\nurl = "http://127.0.0.1:1/v1"\nname = "m"\napi_key = { env = "ONLY_FOR_EXPLORING" }'
     )
     flags = ["--config", folder / "login.toml", "--target", "hf", "--generate-only"]
     assert onboard(folder / "shop.wsdl", folder / "my 'shop'", *flags).exit_code == 0
