@@ -65,7 +65,8 @@ def test_words_in_any_script_are_found():
 
 LEDGER = """
     Debtor_Create Debtor_Delete Debtor_GetAll Debtor_GetInvoices Debtor_GetOpenEntries Debtor_GetCreditMaximum
-    Debtor_SetCreditMaximum Creditor_Create Creditor_GetOpenEntries Company_GetCustomFields Invoice_GetAll Invoice_Book
+    Debtor_FindByIdList Debtor_SetCreditMaximum
+    Creditor_Create Creditor_GetOpenEntries Company_GetCustomFields Invoice_GetAll Invoice_Book
     Product_GetBarCode Product_GetName Product_SetName OrderShipping getAccount getAccounts GetACCOUNT login logoff
 """
 
@@ -90,8 +91,11 @@ def index_of(names, glossary=None):
         ("rename an article", "Product_SetName"),
         ("post an invoice", "Invoice_Book"),
         ("barcodes", "Product_GetBarCode"),
+        ("prodcut barcode", "Product_GetBarCode"),
         ("sign in", "login"),
         ("sign me out", "logoff"),
+        ("customers", "Debtor_GetAll"),
+        ("our list of clients", "Debtor_GetAll"),
         ("get accounts", "getAccounts"),
     ],
 )

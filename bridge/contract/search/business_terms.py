@@ -5,15 +5,15 @@ customer, client, debtor, buyer, purchaser, shopper, payer, consumer
 supplier, vendor, creditor, provider, payee
 seller, merchant, retailer, dealer, reseller
 employee, worker, staff, staff member, personnel, contractor
-user, principal, person, people, login
-contact, contact person, recipient, subscriber
+user, principal, person, people
+contact, contact person, recipient, subscriber, addressee
 company, organization, organisation, business, firm, corporation, enterprise
 department, division, cost center, cost centre
 lead, prospect
 opportunity, deal
 manager, supervisor, boss
-owner, ownership, responsible
-delegate, deputy, proxy, assistant
+owner, ownership, responsible, in charge, assignee
+delegate, deputy, proxy, assistant, behalf
 partner, affiliate
 group, team
 administrator, admin
@@ -27,8 +27,8 @@ candidate, applicant
 product, item, article, goods, sku, material, merchandise
 stock, inventory, on hand
 warehouse, depot, inventory location, storage location
-quantity, qty, units
-category, class, type, kind
+quantity, qty, units, pieces
+category, class, type, kind, group
 order, purchase
 quote, quotation, offer, estimate, proposal
 contract, agreement
@@ -37,7 +37,7 @@ delivery, shipment, shipping, dispatch, consignment
 carrier, shipper, courier
 parcel, package
 tracking, trace
-booking, reservation
+booking, reservation, book, reserve
 line, row, position
 discount, rebate, reduction
 coupon, voucher, discount code, promo code, promotion
@@ -184,7 +184,18 @@ survey, questionnaire, poll
 favorite, favourite, bookmark, starred
 priority, urgency, severity
 stage, phase, step
-workflow, process
+workflow, process, automation
+extra, additional, optional, add on, supplement
+keyword, search term, search word, search phrase
+snapshot, checkpoint, restore point
+target, targeting, criterion
+child, sub, nested
+summary, overview
+label, caption
+icon, thumbnail
+period, term
+begin, start, from date, opening
+end, to date, closing
 component, module, part
 feature, capability, function
 application, app, add in, plugin, extension
@@ -207,8 +218,12 @@ mfa, two factor, multi factor
 machine, vm, virtual machine, computer
 device, equipment, hardware
 memory, ram
-processor, cpu
-disk, drive, storage
+processor, cpu, core
+program, process, application, executable
+ntp, time server
+dns, name server
+gateway, router
+disk, drive, storage, medium, volume
 network adapter, network interface, network card, nic
 wifi, wireless, wlan
 display, screen, monitor
@@ -233,7 +248,7 @@ export, download
 start, launch, begin, initiate, power up, power on, boot
 stop, halt, end, shut down, power down, power off
 pause, suspend, hold, freeze
-resume, continue, unpause
+resume, continue, unpause, wake
 restart, reboot
 restore, revert, roll back, recover
 reverse, undo
@@ -243,7 +258,7 @@ clear, empty, purge, wipe, flush
 run, execute, perform
 subscribe, join, enrol, enroll, sign up, opt in
 unsubscribe, leave, opt out
-link, attach, associate, assign
+link, attach, associate, assign, connect
 unlink, detach, unassign
 schedule, plan, later
 calculate, compute
@@ -251,8 +266,12 @@ renew, extend
 expire, expiry, expiration
 resolve, resolution
 collect, capture
-amend, amendment, correct, adjust
+amend, amendment, correct, adjust, fix
 subscribe, subscription
+cancel, cancellation
+apply, application
+invoice, billing
+choose, select, pick, choice
 describe, description
 receive, receipt, reception
 deliver, delivery
@@ -306,6 +325,28 @@ won, lost, gain: profit, loss
 odds: price
 usage, consumption, consume: usage
 colleague, coworker, operator: user, employee
+user, account: login
+employee, staff, member: user, principal
+person, people: contact, recipient, member, lead, employee
+account: user
+money, cash: payment, amount
+discussion, reply, feedback: comment
+address book, phone book: contact, people, directory
+trash, bin, inbox: folder, mailbox
+apply, application: proposal, request
+hold, waiting, unconfirmed: pending
+reserve: authorization, hold
+running, stopped, active, open, closed, enabled: state, status
+block, deactivate, disable, bar: accessible, locked
+copy: backup
+sold, bought, contain: line, product
+sent, happened: history, event
+session: login, logout
+live, located, based: address, city
+old, age: date
+heavy, weigh: weight
+called, named: name
+worth: value, amount
 somebody, someone, who: user, contact
 belong: member, membership
 busy, vacant, vacancy: availability
@@ -323,7 +364,12 @@ child, sub: parent
 inside, contain, content: item, child, member, line
 image, picture, photo, video: media
 import, upload: add
-allow, may, able: permission
+allow, able: permission, capability
+notify, alert: subscribe
+halt, stop: pause, cancel
+delivered: tracking
+review: status
+sign up: subscriber
 support: capability, available
 possible, choose, choice: option, available
 my, am: current

@@ -14,7 +14,7 @@ from bridge.contract.keys import local_name, needs_transliteration, transliterat
 from bridge.contract.model import Contract, ContractField, Operation, RecordType, Scalar
 from bridge.contract.search.glossary import Glossary
 from bridge.contract.search.intent import Verbs, fit
-from bridge.contract.search.terms import STOP_WORDS, Term, TermFinder
+from bridge.contract.search.terms import FILLERS, STOP_WORDS, Term, TermFinder
 from bridge.contract.search.text import Phrase, singular, stems, words
 
 # How much a match counts, by where it is found.
@@ -41,6 +41,7 @@ class SearchIndex:
         self._stems = stems(chain.from_iterable(self._names.values()))
         synonyms = Glossary(glossary or {})
         self._verbs = Verbs(synonyms.own_groups)
+        self._verb_of = {name: self._verbs.in_name(its_words) for name, its_words in self._names.items()}
         vocabulary = {word for text, _, _ in rows for word in text.split()}
         self._finder = TermFinder(synonyms, self._verbs, vocabulary, self._names.values())
         self._lock = threading.Lock()
@@ -71,9 +72,8 @@ class SearchIndex:
             for name, score in best.items():
                 scores[name] += score * rarity * term.importance
         for name in scores:
-            verb = self._verbs.in_name(self._names[name])
-            scores[name] *= 1 + self._share_matched(name, verb, matched_words[name])
-            scores[name] *= fit(intent.action, self._verbs.action(verb))
+            scores[name] *= 1 + self._share_matched(name, matched_words[name])
+            scores[name] *= fit(intent.action, self._verbs.action(self._verb_of[name]))
             if self._names[name] == intent.words:
                 scores[name] *= _NAME_IN_WORDS
         exact = query.strip()
@@ -88,6 +88,8 @@ class SearchIndex:
             for name, weight in self._select(phrase):
                 candidates = self._names[name] if weight == _IN_NAME else []
                 in_name = [word for word in candidates if self._stems[word] in phrase_stems]
+                if term.is_verb and in_name == ["list"] and self._verb_of[name] != "list":
+                    continue  # a noun, as in `FindByIdList`
                 yield name, weight * confidence * _likeness(phrase, in_name), in_name
 
     def _select(self, phrase: Phrase) -> list[tuple[str, float]]:
@@ -95,11 +97,11 @@ class SearchIndex:
         with self._lock:
             return self._db.execute("SELECT name, weight FROM texts WHERE texts MATCH ?", (quoted,)).fetchall()
 
-    def _share_matched(self, name: str, verb: str | None, matched: Mapping[str, float]) -> float:
+    def _share_matched(self, name: str, matched: Mapping[str, float]) -> float:
         """How much of a name the question accounts for. Of two names, that with fewer other words is the likelier."""
-        telling = {word for word in self._names[name] if word not in STOP_WORDS and len(word) > 1}
-        if self._verbs.is_general(verb):
-            telling -= {verb}
+        telling = {word for word in self._names[name] if len(word) > 1} - STOP_WORDS - FILLERS
+        if self._verbs.is_general(self._verb_of[name]):
+            telling -= {self._verb_of[name]}
         return (0.5 + sum(score for word, score in matched.items() if word in telling)) / (0.5 + len(telling))
 
 

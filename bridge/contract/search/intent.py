@@ -27,29 +27,40 @@ _GENERAL_VERBS = {
 _SPECIFIC_VERBS = {
     Action.READ: """
         calculate check compare count describe download estimate grab has identify inspect is locate obtain preview
-        print review tell validate verify
+        print pull review tell validate verify
     """,
-    Action.CREATE: "build define enrol enroll enter establish generate issue log onboard place record register setup",
+    Action.CREATE: """
+        append build compose define draft enrol enroll enter establish generate hire issue log onboard place prepare
+        produce record register setup
+    """,
     Action.CHANGE: """
-        adjust amend configure correct decrease extend fix increase lower manage overwrite reassign reduce rename
-        replace reschedule revise
+        adjust amend configure correct decrease enlarge extend fix increase lower manage overwrite postpone reassign
+        reduce rename replace reschedule resize revise shorten
     """,
-    Action.DELETE: "clear discard drop empty forget purge unregister",
-    Action.CREATE | Action.CHANGE: "assign give raise store write",
-    Action.CREATE | Action.OTHER_WRITE: "attach book import install invite launch post schedule send start upload",
+    Action.DELETE: "clear discard dissolve drop eliminate empty forget purge scrap trash unregister",
+    Action.CREATE | Action.CHANGE: """
+        allow assign ban exclude give grant include limit raise restrict specify store write
+    """,
+    Action.CREATE | Action.OTHER_WRITE: """
+        attach begin book import install invite join launch post reserve schedule send start subscribe upload
+    """,
     Action.CHANGE | Action.OTHER_WRITE: """
         accept activate apply approve block deactivate disable enable flag hide lock mark move pause reset restore
-        resume suspend switch turn unblock unlock upgrade
+        renew resume suspend switch turn unblock unlock upgrade
     """,
     Action.DELETE | Action.OTHER_WRITE: """
-        abort cancel close detach dismiss invalidate revoke stop terminate uninstall unsubscribe void withdraw
+        abort cancel close detach disconnect dismiss end halt invalidate revoke stop terminate undo uninstall
+        unsubscribe void withdraw
     """,
-    Action.OTHER_WRITE: "clone convert copy execute merge pay reboot refund restart reverse run transfer",
+    Action.OTHER_WRITE: """
+        clone connect convert copy duplicate execute merge notify pay reboot refund restart reverse run transfer
+        trigger
+    """,
 }
 _ANY_WRITE = ~Action.READ
 # What is left of a score if one side reads and the other writes, and if they write in different ways.
 _READ_FOR_WRITE, _OTHER_WRITE = 0.5, 0.65
-_OBJECT_WORDS = frozenset({"a", "an", "the", "this", "these", "my", "our", "all", "someone", "somebody"})
+_OBJECT_WORDS = frozenset(words("a an the this these my our all some several many someone somebody"))
 _QUESTION_WORDS = frozenset(
     words("all am any are did do does every has have how is was were what when where which who whose why will")
 )
@@ -58,11 +69,18 @@ _LEAD_IN = re.compile(
     r"|(i|we) (want|need|have|would like|d like) to )+"
 )
 _IDIOMS = {
-    r"^get rid of ": "delete ",
+    r"^(get rid of|throw (away|out)|take down) ": "delete ",
+    r"^look ((?:\w+ ){1,3})up ": r"find \1",
+    r"^(everything|all) about ": "show details ",
+    r"^(everything|everyone|everybody) (that |who )?": "all ",
+    r"^((an?|the|our|my|full|complete) )*(list|overview) of ": "list ",
+    r"^put (.+ )(in|into|on) ": r"add \1to ",
+    r"^(make|create) (.+ )(out of) ": r"convert \2from ",
+    r"^make (.+ )(bigger|larger|smaller) ": r"resize \1size ",
     r"^(look (up|for|at)|(give|tell|show) me|find out|pull up) ": "find ",
     r"^(set up|open(?= an? )) ": "create ",
-    r"^take (.+ )(out of|off) ": r"remove \1from ",
-    r"^(log|sign|turn|switch|shut|power|roll|write|pay) ((?:\w+ ){1,3})(in|out|on|off|down|back) $": r"\1 \3 \2",
+    r"^take (.+ )(out of|off|away from) ": r"remove \1from ",
+    r"^(log|sign|turn|switch|shut|roll|write|pay) ((?:\w+ ){1,3})(in|out|on|off|up|down|back) (?=for |$)": r"\1 \3 \2",
 }
 """Everyday wordings, and the plainer ones that replace them."""
 

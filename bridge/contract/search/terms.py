@@ -19,13 +19,14 @@ STOP_WORDS = frozenset(
     were what when where whether which while who whom whose why will with within would yet you your
     """)
 )
+FILLERS = frozenset(words("all every new details information info data"))
+"""Words that say little of the subject, in a question or in a name."""
 
 # The confidence in a wording, by how the question's word was varied to get it.
 _SAME_ACTION, _BROADER_VERB, _MISSPELT, _PARTIAL = 0.8, 0.3, 0.6, 0.45
 _PART_OF_PHRASE = 0.85
 # The importance of words that say little.
 _GENERAL_WORD, _STOP_WORD = 0.35, 0.5
-_FILLERS = ("all", "every", "new")
 _MAX_WORDS = 40
 
 
@@ -34,6 +35,7 @@ class Term:
     """One word of a question."""
 
     importance: float = 1.0
+    is_verb: bool = False
     wordings: dict[Phrase, float] = field(default_factory=dict)
     """The phrases that count as finding it, each with a confidence of up to 1."""
 
@@ -58,7 +60,7 @@ class TermFinder:
         said = intent.words[:_MAX_WORDS]
         stem_of = stems([*said, *map("".join, pairwise(said))])
         ignored = frozenset() if STOP_WORDS.issuperset(said) else STOP_WORDS
-        terms = {word: Term() for word in said}
+        terms = {word: Term(is_verb=word == intent.verb) for word in said}
         for phrase, wordings in self._phrases(said, stem_of):
             for word in [word for word in phrase if word not in ignored] or phrase[:1]:
                 terms[word].add(wordings)
@@ -69,12 +71,14 @@ class TermFinder:
                 term.importance = 1.0 if is_in_phrase else _STOP_WORD
                 continue
             term.add(self._wordings(word, stem_of[word]), _PART_OF_PHRASE if is_in_phrase else 1.0)
-            if word in _FILLERS:
+            if word in FILLERS:
                 term.importance = _GENERAL_WORD
-            if word == intent.verb and not is_in_phrase:
+            if term.is_verb and not is_in_phrase:
                 is_general = self._verbs.is_general(word)
                 term.add(_each(self._verbs.general_for(word), _SAME_ACTION if is_general else _BROADER_VERB))
                 term.importance = _GENERAL_WORD if is_general else 1.0
+            if term.is_verb and word == "list":
+                term.add({("all",): 1.0})
         return list(terms.values())
 
     def _phrases(self, said: list[str], stem_of: dict[str, str]) -> Iterator[tuple[Phrase, dict[Phrase, float]]]:
