@@ -103,9 +103,11 @@ class Survey:
         self.corpus, self.names = corpus, corpus.names
         self.statuses = ReplyStatuses(corpus.observations, corpus.names)
         self.by_operation = defaultdict[str, list[Observation]](list)
+        self._inputs = defaultdict[str, dict[Place, Value]](dict)
         for observation in corpus.observations:
             self.statuses.judge(observation)
             self.by_operation[observation.operation].append(observation)
+            self._inputs[observation.operation] |= observation.given
         self.reads = [name for name in self.by_operation if (access.get(name) or self._likely_access(name)) == "read"]
         self.writes = [name for name in self.by_operation if name not in self.reads]
         self.tables: dict[Place, Table] = {}
@@ -147,8 +149,7 @@ class Survey:
         return max(outer, key=lambda table: len(table.rows), default=None)
 
     def inputs(self, operation: str) -> list[Place]:
-        calls = self.by_operation.get(operation, ())
-        return list(dict.fromkeys(place for observation in calls for place in observation.given))
+        return list(self._inputs.get(operation, ()))
 
     def data_fields(self, table: Table) -> list[Place]:
         return [place for place in table.counts if place not in self.statuses.about_the_call]

@@ -18,9 +18,9 @@ def open_dictionary(settings: Settings) -> Toolset:
     if (Path(place) / "semantics.py").is_file() and not (Path(place) / "__init__.py").exists():
         place = str(Path(place).resolve() / "semantics.py")
     module = load_module(place)
+    if module.__name__ == "semantics":  # every run of `explore` gives its file that name
+        del sys.modules[module.__name__]
     dictionaries = defined_in(module, Dictionary)
     if defined_in(module, Toolset) or len(dictionaries) != 1:
         return only_toolset(module, place)
-    if module.__name__ == "semantics":  # every run of `explore` gives its file that name
-        del sys.modules[module.__name__]
     return Toolset("probes", dictionaries[0])
