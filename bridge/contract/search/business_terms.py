@@ -59,7 +59,7 @@ vehicle, car, truck
 invoice, bill
 credit note, credit memo, invoice adjustment
 payment, pay, paid, remittance, payout
-refund, reimburse, repay, money back, pay back
+refund, reimburse, repay, money back, pay back, give back
 price, rate, cost, charge, fee, tariff
 selling price, sales price, list price
 cost price, purchase price, buying price
@@ -128,7 +128,7 @@ out of office, oof, auto reply, automatic reply
 meeting, appointment
 invitation, invite, invitee
 website, site, web page
-url, uri, link
+url, uri, link, hyperlink
 comment, note, remark, memo
 description, text
 name, title
@@ -152,7 +152,8 @@ mileage, distance
 version, release, revision
 report, statistics, stats, analytics, metrics
 history, log, activity
-notification, alert
+notification, alert, warning, notice
+news, announcement, bulletin
 status, state
 details, information, info, data
 settings, configuration, config, preferences, options
@@ -248,7 +249,7 @@ export, download
 start, launch, begin, initiate, power up, power on, boot
 stop, halt, end, shut down, power down, power off
 pause, suspend, hold, freeze
-resume, continue, unpause, wake
+resume, continue, unpause, carry on, go on, wake
 restart, reboot
 restore, revert, roll back, recover
 reverse, undo
@@ -354,6 +355,15 @@ finished, progress, ready: status
 activate, deactivate, enable, disable, pause, suspend, resume, block: status, state, enabled, active
 block, exclude, ban, blacklist: negative, exclusion, suppression, filter
 rename: name
+restart, reboot: reset
+filter: rule
+everyone, everybody: all, user, employee
+everything: all
+works for, work for: employee
+recipient, mailing list: audience
+spread: schedule, allocation
+automatic, automatically: auto
+who may, who can: permission, access, acl
 message, email, mail, appointment, meeting: item
 print, printable: pdf
 where: address, location
