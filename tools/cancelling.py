@@ -1,10 +1,14 @@
 """Cancelling an order, and reading back that its stock returned."""
 
 from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
 from itertools import islice
 
 from bridge import Change, Evidence, Legacy, OpenChange, Record, ToolError
-from tools.desk import OrderId, toolset
+from tools.desk import Blocker, OrderId, blockers, toolset
+from tools.orders import customer_name
 from tools.semantics import CANCEL_ORDER, GET_ITEM, GET_ORDER, LIST_LINES, WRONG_STATUS
 
 _ITEMS_READ_BACK = 20
@@ -30,20 +34,54 @@ async def cancelled(desk: Legacy, sent: list[Record]) -> Record:
     return await _read_back(desk, order_id, await _ordered(desk, order_id), before={})
 
 
-@toolset.write(Change(CANCEL_ORDER, lookup=was_cancelled, report=cancelled), idempotent=True)
+@dataclass(frozen=True)
+class Cancellation:
+    order_id: int
+    customer_id: int
+    name: str | None
+    status: str
+    date: date
+    total: Decimal
+    back_to_stock: list[Record]
+    blockers: list[Blocker]
+
+
+async def preview_cancel(desk: Legacy, order_id: int) -> Cancellation:
+    order = await desk.call(GET_ORDER, order_id=order_id)
+    refusal = _why_not(order)
+    ordered = Counter[str]() if refusal else await _ordered(desk, order_id)
+    return Cancellation(
+        order_id=order_id,
+        customer_id=order["customer_id"],
+        name=await customer_name(desk, order["customer_id"]),
+        status=order["status"],
+        date=order["date"],
+        total=order["total"],
+        back_to_stock=[{"item_id": item, "quantity": quantity} for item, quantity in ordered.items()],
+        blockers=blockers(refusal),
+    )
+
+
+@toolset.write(Change(CANCEL_ORDER, lookup=was_cancelled, report=cancelled), idempotent=True, preview=preview_cancel)
 async def cancel_order(change: OpenChange, order_id: OrderId) -> Record:
     """Cancel an open order for good, and put its stock back. The result has each item's stock before and after,
     as read from the order system."""
-    status = (await change.call(GET_ORDER, order_id=order_id))["status"]
-    if status != "open":
-        meaning = f"Order {order_id} is {status}, and only an open order can be cancelled."
-        advice = _WHY_NOT.get(status, "Ask whoever runs the order system what this status means.")
-        raise ToolError(WRONG_STATUS.error, meaning, advice, status=status)
+    if refusal := _why_not(await change.call(GET_ORDER, order_id=order_id)):
+        raise refusal
     ordered = await _ordered(change, order_id)
     before = await _stock(change, ordered)
     change.expect(1)
     await change.send(order_id=order_id)
     return await _read_back(change, order_id, ordered, before)
+
+
+def _why_not(order: Record) -> ToolError | None:
+    status = order["status"]
+    if status == "open":
+        return None
+    meaning = f"Order {order['order_id']} is {status}, and only an open order can be cancelled."
+    advice = _WHY_NOT.get(status, "Ask whoever runs the order system what this status means.")
+    return ToolError(WRONG_STATUS.error, meaning, advice, status=status)
 
 
 async def _ordered(desk: Legacy, order_id: int) -> Counter[str]:

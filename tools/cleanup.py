@@ -1,5 +1,6 @@
 """Finding and removing drafts that order entry left behind."""
 
+from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Annotated
 
@@ -7,7 +8,7 @@ from pydantic import Field
 
 from bridge import Change, Evidence, Legacy, OpenChange, Record, ToolError
 from tools.desk import OrderId, toolset
-from tools.orders import order_if_any
+from tools.orders import customer_name, order_if_any
 from tools.semantics import DELETE_DRAFT, LIST_ORDERS
 
 OrderIds = Annotated[list[OrderId], Field(max_length=100, description="Up to 100 to remove. Leave out to only list.")]
@@ -23,7 +24,34 @@ async def removed_so_far(desk: Legacy, sent: list[Record]) -> Record:
     return {"removed": [values["order_id"] for values in sent], "left": []}
 
 
-@toolset.write(Change(DELETE_DRAFT, lookup=was_deleted, report=removed_so_far), repeatable=True)
+@dataclass(frozen=True)
+class CleanUp:
+    would_remove: list[Record]
+    would_leave: list[Record]
+
+
+async def preview_cleanup(desk: Legacy, order_ids: list[int] | None = None) -> CleanUp:
+    drafts = (
+        {order["order_id"]: order for order in await desk.rows(LIST_ORDERS, status="incomplete")} if order_ids else {}
+    )
+    names: dict[int, str | None] = {}
+    plan = CleanUp([], [])
+    for order_id in dict.fromkeys(order_ids or []):
+        order = drafts.get(order_id)
+        why = await _why_leave(desk, order) if order else "There is no incomplete order with this id."
+        if order and not why:
+            customer_id = order["customer_id"]
+            if customer_id not in names:
+                names[customer_id] = await customer_name(desk, customer_id)
+            plan.would_remove.append(order | {"name": names[customer_id]})
+        else:
+            plan.would_leave.append({"order_id": order_id, "why": why})
+    return plan
+
+
+@toolset.write(
+    Change(DELETE_DRAFT, lookup=was_deleted, report=removed_so_far), repeatable=True, preview=preview_cleanup
+)
 async def cleanup_incomplete_orders(change: OpenChange, order_ids: OrderIds | None = None) -> Record:
     """List the incomplete orders (drafts that were never placed), or remove those named in `order_ids` for good.
     Call it without ids first. It leaves any draft that someone may still be working on, and says why."""
@@ -46,7 +74,9 @@ async def cleanup_incomplete_orders(change: OpenChange, order_ids: OrderIds | No
             removed.append(order_id)
     if not removed:
         meaning = "None of these orders can be removed: `left` says why."
-        failure = failure or ToolError("nothing_removed", meaning, "Call without ids to see which are removable.")
+        failure = failure or ToolError(
+            "nothing_removed", meaning, "Call without ids to see which are removable.", "after_fix"
+        )
         failure.details |= {"removed": removed, "left": left}
         raise failure
     return {"removed": removed, "left": left}

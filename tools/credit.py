@@ -39,6 +39,7 @@ class Credit:
     def of(cls, customer: Record, unpaid: list[Record]) -> Self:
         limit = amount(customer["credit_limit"])
         exposure = sum((amount(order["total"]) for order in unpaid), Decimal("0.00"))
+        cancellable = sum((order["total"] for order in unpaid if order["status"] == "open"), Decimal("0.00"))
         reasons = _reasons(customer, limit, exposure)
         codes = {reason.code for reason in reasons}
         return cls(
@@ -51,7 +52,7 @@ class Credit:
             can_order=None if codes == {"unknown_code"} else not codes,
             reasons=reasons,
             release_would_help=bool(codes) and codes <= {"on_hold", "stale_block"},
-            advice=_advice(codes, customer, limit - exposure),
+            advice=_advice(codes, customer, limit - exposure, cancellable),
         )
 
     def has(self, code: str) -> bool:
@@ -118,7 +119,7 @@ def _reasons(customer: Record, limit: Decimal, exposure: Decimal) -> list[Reason
     return reasons
 
 
-def _advice(codes: set[str], customer: Record, headroom: Decimal) -> str:
+def _advice(codes: set[str], customer: Record, headroom: Decimal, cancellable: Decimal) -> str:
     if "closed" in codes:
         return "The account is closed. Only a person can reopen it; release_hold will not."
     if "unknown_code" in codes:
@@ -127,7 +128,11 @@ def _advice(codes: set[str], customer: Record, headroom: Decimal) -> str:
         owed = f"more than {-headroom}" if headroom else "some"
         needs_release = "on_hold" in codes or customer["credit_blocked"]
         advice = f"release_hold will not be enough: {owed} of open or shipped orders must be paid or cancelled first."
-        return f"{advice} After that, call release_hold." if needs_release else advice
+        if needs_release:
+            advice += " After that, call release_hold."
+        if cancellable <= -headroom:
+            advice += f" Cancelling frees only {cancellable}, so a person must record a payment."
+        return advice
     if codes:
         return f"release_hold will let this customer order up to {headroom}."
     return f"This customer can order up to {headroom}."

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bridge import Legacy, Procedure, Record
+from bridge import Legacy, Procedure, Record, ToolError
 from tools.credit import Credit, unpaid_by_customer, unpaid_orders
 from tools.desk import toolset
 from tools.lists import Cursor, Found, Keep, Limit, Reader, collect, number_in
@@ -92,7 +92,13 @@ class _Search:
             return found
         if len(found.rows) == limit:
             return Found(found.rows, _LOOSE)
-        rest = await self._by_words(reader, None, limit - len(found.rows), keep)
+        try:
+            rest = await self._by_words(reader, None, limit - len(found.rows), keep)
+        except ToolError as error:  # such as another customer's damaged record, which must not hide these
+            if not found.rows:
+                raise
+            note = f"These have the text as typed. The search for other spellings failed: {error.meaning}"
+            return Found(found.rows, stopped_early=f"{note} {error.remediation}")
         return Found(found.rows + rest.rows, rest.next_cursor, rest.stopped_early)
 
     async def _by_words(self, reader: Reader, after: object, limit: int, keep: Keep | None) -> Found:

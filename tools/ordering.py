@@ -1,7 +1,5 @@
 """Placing an order: header, lines and finalize, as one write."""
 
-from collections import Counter
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated
 
@@ -9,8 +7,9 @@ from pydantic import Field
 
 from bridge import Draft, DraftState, Legacy, OpenDraft, Record, ToolError
 from tools.credit import amount, get_customer_credit
-from tools.desk import CustomerId, ItemId, toolset
+from tools.desk import CustomerId, toolset
 from tools.orders import order_if_any
+from tools.quotes import Line, credit_refusal, quantities, quote, stock_refusal, unknown_item
 from tools.semantics import (
     ADD_HEADER,
     ADD_LINE,
@@ -26,14 +25,6 @@ from tools.semantics import (
 )
 
 _SHORTAGES_NAMED = 10
-
-
-@dataclass(frozen=True)
-class Line:
-    """One item of the order."""
-
-    item_id: ItemId
-    quantity: Annotated[int, Field(ge=1, le=999_999, description="Whole units, from 1 to 999999.")]
 
 
 async def by_reference(desk: Legacy, reference: str) -> list[int]:
@@ -59,13 +50,6 @@ async def is_not_cancelled(desk: Legacy, placed_order: Record) -> bool:
     return bool(order["status"] != "cancelled")
 
 
-def quantities(lines: list[Line]) -> Counter[str]:
-    totals: Counter[str] = Counter()
-    for line in lines:
-        totals[line.item_id] += line.quantity
-    return totals
-
-
 ORDER = Draft(
     open=ADD_HEADER,
     commit=FINALIZE,
@@ -82,6 +66,7 @@ ORDER = Draft(
     destructive=False,
     identity=lambda customer_id, lines: [customer_id, quantities(lines)],  # a retry may list the lines in another order
     still_holds=is_not_cancelled,
+    preview=quote,
 )
 async def place_order(
     draft: OpenDraft[Record],
@@ -89,8 +74,9 @@ async def place_order(
     lines: Annotated[list[Line], Field(min_length=1, max_length=1000, description="From 1 to 1000 lines.")],
 ) -> Record:
     """Place an order at today's prices, and take its stock. It is placed whole or not at all: if anything fails,
-    nothing is left behind and the error says why. The customer's own order number cannot be stored: the order system
-    has one reference of 20 characters, and the `write_id` fills it. Give the customer the `order_id` instead."""
+    nothing is left behind and the error says why. With dry_run it is a quote: names, prices, the total, and all that
+    would block it. The customer's own order number cannot be stored: the order system has one reference of 20
+    characters, and the `write_id` fills it. Give the customer the `order_id` instead."""
     draft.expect(len(lines) + 2)
     order_id = await draft.open(customer_id=customer_id)
     for number, line in enumerate(lines, 1):
@@ -98,7 +84,7 @@ async def place_order(
             added = await draft.add(ADD_LINE, order_id=order_id, item_id=line.item_id, quantity=line.quantity)
         except ToolError as refusal:
             if refusal.error == NO_ITEM.error:
-                refusal.meaning = f"There is no item with the id {line.item_id!r}."
+                refusal.meaning = unknown_item(line.item_id).meaning
             raise
         if added["line"] != number:  # a line was not stored, or somebody else has added one
             meaning = f"The order system gave line {number} of the draft the number {added['line']}."
@@ -120,15 +106,9 @@ async def _explain_credit(desk: Legacy, refusal: ToolError, customer_id: int, or
     credit = await get_customer_credit(desk, customer_id)
     lines = await desk.rows(LIST_LINES, order_id=order_id)
     total = sum((amount(line["unit_price"]) * line["quantity"] for line in lines), Decimal("0.00"))
-    too_large = total > credit.headroom > 0
-    excess = f"The order of {total} is {total - credit.headroom} more than the {credit.headroom} of credit left."
-    smaller = f"Order at most {credit.headroom}, or have open or shipped orders paid or cancelled first."
     refusal.details |= {"order_total": total, "credit": credit}
-    if credit.reasons:
-        refusal.meaning = f"{credit.standing} {excess}" if too_large else credit.standing
-        refusal.remediation = f"{credit.advice} {smaller}" if too_large and credit.release_would_help else credit.advice
-    elif too_large:
-        refusal.error, refusal.meaning, refusal.remediation = "credit_limit_exceeded", excess, smaller
+    if cause := credit_refusal(credit, total):
+        _reword(refusal, cause)
     else:
         refusal.meaning = f"Credit was refused, but has changed since: {credit.standing}"
         refusal.remediation, refusal.retry = "Call again.", "later"
@@ -142,7 +122,12 @@ async def _explain_stock(desk: Legacy, refusal: ToolError, lines: list[Line]) ->
             short.append({"item_id": item_id, "quantity": quantity, "stock": item["stock"]})
         if len(short) == _SHORTAGES_NAMED:
             break
-    if short:
-        each = "; ".join("{item_id} has {stock} in stock, and {quantity} were ordered".format(**s) for s in short)
-        refusal.meaning, refusal.remediation = f"Not enough stock: {each}.", "Order no more than is in stock."
+    if cause := stock_refusal(short):
+        _reword(refusal, cause)
         refusal.details["short"] = short
+
+
+def _reword(refusal: ToolError, cause: ToolError) -> None:
+    """In place, so that it keeps the backend's own words."""
+    refusal.error, refusal.meaning = cause.error, cause.meaning
+    refusal.remediation, refusal.retry = cause.remediation, cause.retry

@@ -8,10 +8,10 @@ from pydantic import Field
 
 from bridge import Legacy, Record, ToolError
 from tools.credit import amount
-from tools.desk import CustomerId, ItemId, OrderId, toolset
+from tools.desk import CustomerId, ItemId, OrderId, toolset, unless_missing
 from tools.history import History
 from tools.lists import Cursor, Limit, Reader, collect, number_in
-from tools.semantics import GET_CUSTOMER, GET_ITEM, GET_ORDER, LIST_LINES, NO_ORDER
+from tools.semantics import GET_CUSTOMER, GET_ITEM, GET_ORDER, LIST_LINES, NO_CUSTOMER, NO_ORDER
 from tools.totals import Grouping, totals
 
 _LINES_AT_ONCE = 100
@@ -71,12 +71,13 @@ async def get_order(desk: Legacy, order_id: OrderId, cursor: Cursor = "") -> Rec
 
 
 async def order_if_any(desk: Legacy, order_id: int) -> Record | None:
-    try:
-        return await desk.call(GET_ORDER, order_id=order_id)
-    except ToolError as error:
-        if error.error == NO_ORDER.error:
-            return None
-        raise
+    return await unless_missing(NO_ORDER, desk.call(GET_ORDER, order_id=order_id))
+
+
+async def customer_name(desk: Legacy, customer_id: int) -> str | None:
+    """Nothing stops an order from outliving its customer."""
+    customer = await unless_missing(NO_CUSTOMER, desk.call(GET_CUSTOMER, customer_id=customer_id))
+    return customer["name"] if customer else None
 
 
 def _is_within(desk: Legacy, order: Record, first: date, last: date) -> bool:
@@ -87,13 +88,9 @@ def _is_within(desk: Legacy, order: Record, first: date, last: date) -> bool:
 
 
 async def _with_item(reader: Reader, order: Record, item_id: str) -> Record | None:
-    try:
-        lines = await reader.rows(LIST_LINES, order_id=order["order_id"])
-    except ToolError as error:
-        if error.error == NO_ORDER.error:  # a draft that was deleted since it was listed
-            return None
-        raise
-    lines = [line for line in lines if line["item_id"] == item_id]
+    # A draft may have been deleted since it was listed.
+    every_line = await unless_missing(NO_ORDER, reader.rows(LIST_LINES, order_id=order["order_id"]))
+    lines = [line for line in every_line or [] if line["item_id"] == item_id]
     if not lines:
         return None
     return order | {

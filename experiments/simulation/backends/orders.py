@@ -19,7 +19,8 @@ from experiments.simulation.records import CURRENT_WRITE, Answer, Effect, Goal, 
 from harness.virtual.backend import OrderSystem
 from legacy_spyne_service.seed import day_number
 from tools import toolset as order_desk
-from tools.ordering import ORDER, place_order, quantities
+from tools.ordering import ORDER, place_order
+from tools.quotes import quantities
 
 HEADER, LINE, FINALIZE, CANCEL, DELETE = (f"PROC_{n}" for n in ("INS_41", "INS_42", "UPD_43", "UPD_44", "DEL_45"))
 
