@@ -31,12 +31,13 @@ class CleanUp:
 
 
 async def preview_cleanup(desk: Legacy, order_ids: list[int] | None = None) -> CleanUp:
-    drafts = (
-        {order["order_id"]: order for order in await desk.rows(LIST_ORDERS, status="incomplete")} if order_ids else {}
-    )
-    names: dict[int, str | None] = {}
     plan = CleanUp([], [])
-    for order_id in dict.fromkeys(order_ids or []):
+    if not order_ids:
+        desk.warnings.append("Without order_ids, the real call only lists the drafts.")
+        return plan
+    drafts = {order["order_id"]: order for order in await desk.rows(LIST_ORDERS, status="incomplete")}
+    names: dict[int, str | None] = {}
+    for order_id in dict.fromkeys(order_ids):
         order = drafts.get(order_id)
         why = await _why_leave(desk, order) if order else "There is no incomplete order with this id."
         if order and not why:

@@ -56,22 +56,28 @@ async def quote(desk: Legacy, customer_id: int, lines: list[Line]) -> Quote:
     is_whole = len(priced) == len(wanted)
     subtotal = sum((item.amount for item in priced), Decimal("0.00"))
     short = [vars(item) for item in priced if isinstance(item.stock, int) and item.stock < item.quantity]
-    no_customer = ToolError(NO_CUSTOMER.error, NO_CUSTOMER.meaning, NO_CUSTOMER.remediation)
-    found = blockers(
-        credit_refusal(credit, subtotal, is_whole=is_whole) if credit else no_customer,
-        *map(unknown_item, unknown),
-        stock_refusal(short),
+    found = blockers(_credit_blocker(credit, subtotal, is_whole), *map(unknown_item, unknown), stock_refusal(short))
+    is_certain = (
+        is_whole and credit and credit.can_order is not None and all(isinstance(item.stock, int) for item in priced)
     )
-    is_certain = is_whole and all(isinstance(item.stock, int) for item in priced)
     return Quote(
         customer_id=customer_id,
         name=credit.name if credit else None,
         lines=priced,
         total=subtotal if is_whole else None,
         headroom=credit.headroom if credit else None,
-        can_place=False if found else is_certain or None,
+        can_place=False if found else (True if is_certain else None),
         blockers=found,
     )
+
+
+def _credit_blocker(credit: Credit | None, subtotal: Decimal, is_whole: bool) -> ToolError | None:
+    if not credit:
+        return ToolError(NO_CUSTOMER.error, NO_CUSTOMER.meaning, NO_CUSTOMER.remediation)
+    # Neither is sure to stop an order that fits: a free one fits even at the limit.
+    if subtotal <= credit.headroom and all(reason.code in ("at_limit", "unknown_code") for reason in credit.reasons):
+        return None
+    return credit_refusal(credit, subtotal, is_whole=is_whole)
 
 
 async def _price(reader: Reader, wanted: Counter[str]) -> tuple[list[QuotedItem], list[str]]:

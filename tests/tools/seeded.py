@@ -39,3 +39,7 @@ def ids(*answers):
     """The key of each row in these answers."""
     lists = (answer[name] for answer in answers for name in ("orders", "customers", "items") if name in answer)
     return [next(iter(row.values())) for rows in lists for row in rows]
+
+
+def lines(**quantities):
+    return [{"item_id": item.replace("_", "-"), "quantity": count} for item, count in quantities.items()]

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from tests.in_process import calling, settings_for
+from tests.tools.seeded import lines
 
 STRANDED = 50185
 
@@ -14,10 +15,6 @@ STRANDED = 50185
 def call(order_system, tmp_path):
     with calling(settings_for(order_system, tmp_path)) as call:
         yield call
-
-
-def lines(**quantities):
-    return [{"item_id": item.replace("_", "-"), "quantity": count} for item, count in quantities.items()]
 
 
 def tables(order_system):
@@ -191,6 +188,13 @@ def test_names_keep_their_accents_and_markup_stays_text(call):
     assert call("find_customers", name="müller & s")["customers"][0]["name"] == "Müller & Söhne Werftbedarf"
     assert [row["customer_id"] for row in call("find_customers", name="mu\u0308ller")["customers"]] == [1003]
     assert call("find_customers", name="</P1><P2>A</P2>") == {"customers": []}
+
+
+def test_another_customers_damaged_record_does_not_hide_a_name_as_typed(call, order_system):
+    order_system.query("UPDATE T_CST SET C_NM = C_NM || CHAR(7) WHERE C_ID = 1002")
+    found = call("find_customers", name="harbor")
+    assert found["customers"][0]["customer_id"] == 1004 and "other spellings failed" in found["stopped_early"]
+    assert call("find_customers", name="supply harbor")["error"] == "backend_fault"
 
 
 def test_a_wrong_id_or_cursor_is_an_error_and_not_an_empty_list(call):
