@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from itertools import islice
+from typing import cast
 
 from bridge import Change, Evidence, Legacy, OpenChange, Record, ToolError
 from tools.desk import Blocker, OrderId, blockers, toolset
 from tools.orders import customer_name
+from tools.results import CancelledOrder
 from tools.semantics import CANCEL_ORDER, GET_ITEM, GET_ORDER, LIST_LINES, WRONG_STATUS
 
 _ITEMS_READ_BACK = 20
@@ -29,7 +31,7 @@ async def was_cancelled(desk: Legacy, sent: Record) -> Evidence:
     return Evidence.NOT_APPLIED if status in ("open", "shipped", "closed") else Evidence.INCONCLUSIVE
 
 
-async def cancelled(desk: Legacy, sent: list[Record]) -> Record:
+async def cancelled(desk: Legacy, sent: list[Record]) -> CancelledOrder:
     order_id = sent[0]["order_id"]
     return await _read_back(desk, order_id, await _ordered(desk, order_id), before={})
 
@@ -63,7 +65,7 @@ async def preview_cancel(desk: Legacy, order_id: int) -> Cancellation:
 
 
 @toolset.write(Change(CANCEL_ORDER, lookup=was_cancelled, report=cancelled), idempotent=True, preview=preview_cancel)
-async def cancel_order(change: OpenChange, order_id: OrderId) -> Record:
+async def cancel_order(change: OpenChange, order_id: OrderId) -> CancelledOrder:
     """Cancel an open order for good, and put its stock back. The result has each item's stock before and after,
     as read from the order system."""
     if refusal := _why_not(await change.call(GET_ORDER, order_id=order_id)):
@@ -99,7 +101,7 @@ def _rose_by(quantity: int, before: object, after: object) -> bool:
     return isinstance(before, int) and after == before + quantity
 
 
-async def _read_back(desk: Legacy, order_id: int, ordered: Counter[str], before: dict[str, int]) -> Record:
+async def _read_back(desk: Legacy, order_id: int, ordered: Counter[str], before: dict[str, int]) -> CancelledOrder:
     order, after = await desk.call(GET_ORDER, order_id=order_id), await _stock(desk, ordered)
     if len(after) < len(ordered):
         desk.warnings.append(f"Stock was read back for the first {len(after)} of {len(ordered)} items only.")
@@ -111,4 +113,4 @@ async def _read_back(desk: Legacy, order_id: int, ordered: Counter[str], before:
         {"item_id": item, "quantity": quantity, "stock_before": before.get(item), "stock_after": after.get(item)}
         for item, quantity in ordered.items()
     ]
-    return {**order, "restocked": restocked}
+    return cast(CancelledOrder, {**order, "restocked": restocked})

@@ -9,6 +9,7 @@ from pydantic import Field
 from bridge import Change, Evidence, Legacy, OpenChange, Record, ToolError
 from tools.desk import OrderId, toolset
 from tools.orders import customer_name, order_if_any
+from tools.results import CleanedUp
 from tools.semantics import DELETE_DRAFT, LIST_ORDERS
 
 OrderIds = Annotated[list[OrderId], Field(max_length=100, description="Up to 100 to remove. Leave out to only list.")]
@@ -19,7 +20,7 @@ async def was_deleted(desk: Legacy, sent: Record) -> Evidence:
     return Evidence.NOT_APPLIED if await order_if_any(desk, sent["order_id"]) else Evidence.APPLIED
 
 
-async def removed_so_far(desk: Legacy, sent: list[Record]) -> Record:
+async def removed_so_far(desk: Legacy, sent: list[Record]) -> CleanedUp:
     desk.warnings.append("The clean-up was interrupted: any id that is not under `removed` was left alone.")
     return {"removed": [values["order_id"] for values in sent], "left": []}
 
@@ -53,7 +54,7 @@ async def preview_cleanup(desk: Legacy, order_ids: list[int] | None = None) -> C
 @toolset.write(
     Change(DELETE_DRAFT, lookup=was_deleted, report=removed_so_far), repeatable=True, preview=preview_cleanup
 )
-async def cleanup_incomplete_orders(change: OpenChange, order_ids: OrderIds | None = None) -> Record:
+async def cleanup_incomplete_orders(change: OpenChange, order_ids: OrderIds | None = None) -> CleanedUp:
     """List the incomplete orders (drafts that were never placed), or remove those named in `order_ids` for good.
     Call it without ids first. It leaves any draft that someone may still be working on, and says why."""
     if not order_ids:

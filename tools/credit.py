@@ -7,7 +7,7 @@ from typing import Self
 
 from bridge import Legacy, Record, ToolError
 from tools.desk import CustomerId, toolset
-from tools.lists import Reader, collect
+from tools.reading.lists import Reader, collect
 from tools.semantics import GET_CUSTOMER, LIST_ORDERS
 
 _UNPAID = ("open", "shipped")

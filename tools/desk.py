@@ -20,6 +20,7 @@ toolset = Toolset(
     "When a customer cannot order, get_customer_credit says why, and whether release_hold would help. "
     "An order cannot be edited: cancel_order, then place a new one. No tool ships an order, records a payment or "
     "changes a limit. Release a hold or cancel an order only when the user asks for it, not to get past an error.",
+    output_schemas=True,
 )
 
 _LARGEST_ID = 2**53

@@ -1,16 +1,17 @@
 """Finding customers and items by the words that a person would use."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from pydantic import Field
 
 from bridge import Legacy, Procedure, Record, ToolError
 from tools.credit import Credit, unpaid_by_customer, unpaid_orders
 from tools.desk import toolset
-from tools.lists import Cursor, Found, Keep, Limit, Reader, collect, number_in
+from tools.reading.lists import Cursor, Found, Keep, Limit, Reader, collect, number_in
+from tools.reading.words import has_as_typed, has_words, longest_number
+from tools.results import Customers, Items
 from tools.semantics import LIST_CUSTOMERS, LIST_ITEMS
-from tools.words import has_as_typed, has_words, longest_number
 
 Words = Annotated[str, Field(max_length=200, description="Case, accents, word order and plurals do not matter.")]
 Exact = Annotated[bool, Field(description="Find only the text as typed, in any case. That is quicker.")]
@@ -32,7 +33,7 @@ async def find_customers(
     exact: Exact = False,
     limit: Limit = 20,
     cursor: Cursor = "",
-) -> Record:
+) -> Customers:
     """Find customers by any of name, status and credit; without filters, list them all. `blocked` are those who
     cannot order, for whatever reason. `near_limit` are those who owe at least `near_percent` of their limit, or are
     over it. Both come with exposure, headroom and reasons. For one customer's credit, call get_customer_credit."""
@@ -55,18 +56,18 @@ async def find_customers(
         return customer | {key: getattr(figures, key) for key in ("exposure", "headroom", "can_order", "reasons")}
 
     found = await search.run(reader, cursor, after, limit, with_credit if credit else None)
-    return {"customers": found.rows, **found.way_on}
+    return cast(Customers, {"customers": found.rows, **found.way_on})
 
 
 @toolset.read
 async def find_items(
     desk: Legacy, query: Words = "", exact: Exact = False, limit: Limit = 20, cursor: Cursor = ""
-) -> Record:
+) -> Items:
     """Find items, with their price and stock, by their id or by words of their description, such as "12mm ropes";
     without a query, list them all."""
     search = _Search(LIST_ITEMS, ("item_id", "description"), query, exact, {})
     found = await search.run(Reader(desk, _SEARCH_CALLS), cursor, cursor.removeprefix(_LOOSE) or None, limit)
-    return {"items": found.rows, **found.way_on}
+    return cast(Items, {"items": found.rows, **found.way_on})
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Placing an order: header, lines and finalize, as one write."""
 
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import Field
 
@@ -10,6 +10,7 @@ from tools.credit import amount, get_customer_credit
 from tools.desk import CustomerId, toolset
 from tools.orders import order_if_any
 from tools.quotes import Line, credit_refusal, quantities, quote, stock_refusal, unknown_item
+from tools.results import Order
 from tools.semantics import (
     ADD_HEADER,
     ADD_LINE,
@@ -41,8 +42,8 @@ async def order_state(desk: Legacy, order_id: int) -> DraftState:
     raise ToolError("bad_reply", f"The status of order {order_id} is {order['status']}.", "Ask what this code means.")
 
 
-async def placed(desk: Legacy, order_id: int) -> Record:
-    return await desk.call(GET_ORDER, order_id=order_id)
+async def placed(desk: Legacy, order_id: int) -> Order:
+    return cast(Order, await desk.call(GET_ORDER, order_id=order_id))
 
 
 async def is_not_cancelled(desk: Legacy, placed_order: Record) -> bool:
@@ -69,10 +70,10 @@ ORDER = Draft(
     preview=quote,
 )
 async def place_order(
-    draft: OpenDraft[Record],
+    draft: OpenDraft[Order],
     customer_id: CustomerId,
     lines: Annotated[list[Line], Field(min_length=1, max_length=1000, description="From 1 to 1000 lines.")],
-) -> Record:
+) -> Order:
     """Place an order at today's prices, and take its stock. It is placed whole or not at all: if anything fails,
     nothing is left behind and the error says why. With dry_run it is a quote: names, prices, the total, and all that
     would block it. The customer's own order number cannot be stored: the order system has one reference of 20

@@ -2,17 +2,18 @@
 
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from pydantic import Field
 
 from bridge import Legacy, Record, ToolError
 from tools.credit import amount
 from tools.desk import CustomerId, ItemId, OrderId, toolset, unless_missing
-from tools.history import History
-from tools.lists import Cursor, Limit, Reader, collect, number_in
+from tools.reading.history import History
+from tools.reading.lists import Cursor, Limit, Reader, collect, number_in
+from tools.reading.totals import Grouping, totals
+from tools.results import Orders, OrderWithLines
 from tools.semantics import GET_CUSTOMER, GET_ITEM, GET_ORDER, LIST_LINES, NO_CUSTOMER, NO_ORDER
-from tools.totals import Grouping, totals
 
 _LINES_AT_ONCE = 100
 
@@ -30,7 +31,7 @@ async def list_orders(
     totals_by: Annotated[Grouping, Field(description="Give counts and totals instead of rows.")] | None = None,
     limit: Limit = 20,
     cursor: Cursor = "",
-) -> Record:
+) -> Orders:
     """List orders, oldest or newest first, or count and total them. `incomplete` is a draft that was never placed,
     `open` can still be cancelled, `shipped` is unpaid and `closed` is paid. `item_id` adds that item's quantity and
     amount; it has to open each order, so narrow it by customer, status or dates. `totals` covers every match, with
@@ -53,13 +54,13 @@ async def list_orders(
     if not found.rows and customer_id is not None:
         await desk.call(GET_CUSTOMER, customer_id=customer_id)  # nor must this one
     if not totals_by:
-        return {"orders": found.rows, **found.way_on}
+        return cast(Orders, {"orders": found.rows, **found.way_on})
     key = "partial_totals" if cursor or found.next_cursor else "totals"
-    return {key: totals(found.rows, totals_by, status, with_item=bool(item_id)), **found.way_on}
+    return cast(Orders, {key: totals(found.rows, totals_by, status, with_item=bool(item_id)), **found.way_on})
 
 
 @toolset.read
-async def get_order(desk: Legacy, order_id: OrderId, cursor: Cursor = "") -> Record:
+async def get_order(desk: Legacy, order_id: OrderId, cursor: Cursor = "") -> OrderWithLines:
     """One order with its lines. Past 100 lines, `next_cursor` leads to the rest."""
     after, reader = number_in(cursor), Reader(desk)
     order = await reader.call(GET_ORDER, order_id=order_id)
@@ -67,7 +68,7 @@ async def get_order(desk: Legacy, order_id: OrderId, cursor: Cursor = "") -> Rec
     for line in lines.rows:
         is_exact = isinstance(line["unit_price"], Decimal) and isinstance(line["quantity"], int)
         line["amount"] = line["unit_price"] * line["quantity"] if is_exact else None
-    return {**order, "lines": lines.rows, **lines.way_on}
+    return cast(OrderWithLines, {**order, "lines": lines.rows, **lines.way_on})
 
 
 async def order_if_any(desk: Legacy, order_id: int) -> Record | None:

@@ -10,7 +10,7 @@ from pydantic import Field
 from bridge import Legacy, Record, ToolError
 from tools.credit import Credit, amount, get_customer_credit
 from tools.desk import Blocker, ItemId, blockers, unless_missing
-from tools.lists import Reader
+from tools.reading.lists import Reader
 from tools.semantics import GET_ITEM, NO_CREDIT, NO_CUSTOMER, NO_ITEM, NO_STOCK
 
 _PRICING_SECONDS = 15

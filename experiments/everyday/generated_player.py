@@ -11,7 +11,7 @@ from bridge.dictionary.codec import decode, encode
 from bridge.toolset.pager import Pager
 from experiments.everyday.player import Meter
 from tools import semantics
-from tools.words import has_words
+from tools.reading.words import has_words
 
 _SOLD = ("open", "shipped", "closed")
 

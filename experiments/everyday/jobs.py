@@ -41,7 +41,7 @@ def prepare(stand_in: StandIn) -> None:
     stand_in.query("INSERT INTO T_CST VALUES (?, 'Öström Grünwald', 'A', 750000, 'N')", OSTROM)
     stand_in.query("INSERT INTO T_ORD_H VALUES (50000, ?, 'S', 20200101, 123456, '')", OSTROM)
     owed = "SELECT SUM(O_TOT) FROM T_ORD_H H WHERE H.C_ID = T_CST.C_ID AND O_STS IN ('O', 'S')"
-    for customer, percent in {1010: 85, 1016: 75, 1020: 110}.items():
+    for customer, percent in {1002: 85, 1024: 75, 1037: 110}.items():
         stand_in.query(f"UPDATE T_CST SET C_CR_LIM = ({owed}) * 100 / ? WHERE C_ID = ?", percent, customer)
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from legacy_spyne_service.seed import CUSTOMERS
 from tests.tools.seeded import add_rows, every_answer, ids, seeded_desk
 from tests.virtual_desk import virtual
-from tools.words import has_words, longest_number
+from tools.reading.words import has_words, longest_number
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from bridge import Record
-from tools.lists import Entry, Reader, number_in
+from tools.reading.lists import Entry, Reader, number_in
 from tools.semantics import LIST_ORDERS
 
 _PAGE = 10
