@@ -22,9 +22,8 @@ def main() -> None:
         right = sum(not tried.problem for tried in result.attempts)
         small = sum(tried.is_small for tried in result.attempts)
         listing = sum(len(tool.model_dump_json(exclude_none=True)) for tool in result.tools)
-        print(
-            f"\n{surface}: {right} right, {small} within the limits; {len(result.tools)} tools in {listing:,} characters"
-        )
+        print(f"\n{surface}: {right} right, {small} within the limits.")
+        print(f"Its {len(result.tools)} tools are listed in {listing:,} characters.")
         for tried in result.attempts:
             if tried.problem:
                 print(f"  {tried.job.name}: {tried.problem}")

@@ -51,7 +51,7 @@ class GeneratedPlayer:
 
     async def sales(self, first: date, last: date) -> tuple[int, Decimal]:
         totals = [o["total"] for o in await self._orders() if first <= o["date"] <= last and o["status"] in _SOLD]
-        return len(totals), sum(totals)
+        return len(totals), sum(totals, Decimal())
 
     async def best_customers(self, count: int, first: date) -> list[tuple[int, Decimal]]:
         sold = _by_customer([o for o in await self._orders() if o["date"] >= first and o["status"] in _SOLD])
@@ -71,9 +71,11 @@ class GeneratedPlayer:
     async def quote(self, customer: int, lines: Mapping[str, int]) -> tuple[Decimal, set[str]]:
         record, headroom = await self._credit(customer)
         items = [(await self._call(semantics.GET_ITEM, item_id=item), quantity) for item, quantity in lines.items()]
-        total = sum(item["price"] * quantity for item, quantity in items)
+        total = sum((item["price"] * quantity for item, quantity in items), Decimal())
         obstacles = {"stock" for item, quantity in items if item["stock"] < quantity}
-        return total, obstacles | {"credit"} if total > headroom or _is_stopped(record) else obstacles
+        if total > headroom or _is_stopped(record):
+            obstacles.add("credit")
+        return total, obstacles
 
     async def place(self, customer: int, lines: Mapping[str, int]) -> int:
         order = (await self._call(semantics.ADD_HEADER, customer_id=customer))["order_id"]

@@ -67,12 +67,16 @@ async def run(surface: Surface, stand_in: StandIn, folder: Path) -> Result:
         "--wsdl", stand_in.wsdl, "--rate", "off", "--state", str(folder / surface), *_FLAGS[surface]
     ) as agent:
         tools = (await agent.client.list_tools()).tools
-        return Result(tools, [await _attempt(job, _PLAYERS[surface], agent, stand_in) for job in JOBS])
+        attempts: list[Attempt] = []
+        for job in JOBS:
+            if not attempts or attempts[-1].after != attempts[0].before:
+                stand_in.reset()
+                prepare(stand_in)
+            attempts.append(await _attempt(job, _PLAYERS[surface], agent, stand_in))
+        return Result(tools, attempts)
 
 
 async def _attempt(job: Job, player: Callable[[Meter], Player], agent: Agent, stand_in: StandIn) -> Attempt:
-    stand_in.reset()
-    prepare(stand_in)
     if job.earlier:
         await job.earlier(player(Meter(agent)))
     stand_in.clear_arrivals()
