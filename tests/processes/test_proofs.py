@@ -110,6 +110,13 @@ def test_releasing_a_hold_passes_with_a_hold_for_each_run_and_is_untested_withou
     assert [each["verdict"] for each in proof["runs"]] == ["right", "for_a_person", "right", "right", "right"]
 
 
+def test_a_hold_passes_with_a_release_for_each_run(desk):
+    proof = proof_of(
+        desk(), "hold_customer", "--args", '{"customer_id": 1001}', "--setup", "PROC_UPD_47", '{"P1": 1001, "P2": "A"}'
+    )
+    assert [each["verdict"] for each in proof["runs"]] == ["right", "for_a_person", "right", "right", "right"]
+
+
 def test_removing_old_drafts_passes(desk, order_system):
     for _ in range(10):
         order_system.query("INSERT INTO T_ORD_H (C_ID, O_STS, O_DT, O_TOT) VALUES (1001, 'I', 20200101, 0)")

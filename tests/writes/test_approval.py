@@ -1,5 +1,7 @@
 import asyncio
 import json
+from copy import deepcopy
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -8,17 +10,23 @@ from pydantic import BaseModel, Field
 from bridge import Change, OpenChange
 from bridge.testing.loop import now
 from bridge.toolset.call_context import TIME_LIMIT, CallContext
+from bridge.toolset.declaration import declared_tools
 from bridge.writes.admission import DUPLICATE_HOLD
 from bridge.writes.approval import decide, question
 from tests.virtual_desk import HEADER, ORDER, SET_STATUS, Desk, virtual
 from tests.writes.cases import LOST, toolset_of
+from tools import toolset as order_desk
 from tools.semantics import DELETE_DRAFT
 
 EXPIRY = 900
 
 
 def guarded(**tools):
-    return Desk(approve={"place_order", "release_hold"}, tools=tools)
+    """The order desk without its previews, whose reads would hide that nothing else is sent."""
+    toolset = deepcopy(order_desk)
+    declared = declared_tools(toolset)
+    declared |= {name: replace(tool, preview=None) for name, tool in declared.items()}
+    return Desk(toolset, approve={"place_order", "release_hold"}, tools=tools)
 
 
 async def say(desk, answer, approved):

@@ -86,7 +86,7 @@ async def test_an_approval_cannot_be_spent_under_another_login():
     waiting = await desk.order()
     desk.host.kill()
     await decide(desk.journal, await desk.journal.get(waiting["write_id"]), True, "ops", now)
-    assert ((await desk.order(on=start_as(desk, SOUTH)))["reason"], desk.sent) == ("awaiting_approval", [])
+    assert ((await desk.order(on=start_as(desk, SOUTH)))["reason"], desk.orders()) == ("awaiting_approval", [])
     placed = await desk.order(on=start_as(desk, NORTH))
     assert (placed["outcome"], placed["write_id"]) == ("applied", waiting["write_id"])
 

@@ -189,7 +189,7 @@ def test_an_operator_approves_and_denies_from_the_command_line(server, order_sys
 
     token, waiting = signed(sub="bo"), [{"order_id": order, "idempotency_key": str(order)} for order in (50398, 50399)]
     good, bad = (call(server.url, token, "cancel_order", arguments)["write_id"] for arguments in waiting)
-    assert order_system.arrivals() == []
+    assert all("_QRY_" in call.operation for call in order_system.arrivals())
     assert json.loads(writes("deny", bad).stdout)["outcome"] == "not_applied"
     assert (writes("approve", bad).exit_code, writes("approve", good).exit_code) == (2, 0)
     order_system.wait_until(lambda log: any(call.operation == "PROC_UPD_44" for call in log))

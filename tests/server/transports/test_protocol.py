@@ -126,14 +126,17 @@ def test_ten_slow_calls_overlap(talk, order_system):
 def test_a_person_is_asked_where_the_client_can_ask(talk, order_system, mode, reply, outcome):
     shown = []
 
+    def has_written():
+        return any("_QRY_" not in call.operation for call in order_system.arrivals())
+
     async def person(context, question):
-        shown.append((question.message, order_system.arrivals()))
+        shown.append((question.message, has_written()))
         return reply
 
     sections, client = {"tools": {"approve": ["place_*"]}}, {"elicitation_callback": person} if reply else {}
     heard = talk(lambda agent: agent.call("place_order", ORDER), mode, sections, **client)
-    assert (heard.data["outcome"], bool(order_system.arrivals())) == (outcome, outcome == "applied")
-    assert [(json.loads(text.partition("\n")[2]), sent) for text, sent in shown] == ([(ORDER, [])] if reply else [])
+    assert (heard.data["outcome"], has_written()) == (outcome, outcome == "applied")
+    assert [("Northgate Marine Works" in text, sent) for text, sent in shown] == ([(True, False)] if reply else [])
 
 
 def test_a_replayed_confirmation_approves_nothing_more(talk, order_system):
