@@ -110,8 +110,8 @@ class StartupChecks:
             unused.append("surface")
         if self.toolset and unused:
             yield (
-                f"Beside a toolset, {' and '.join(unused)} restricts nothing: every tool of {self.toolset.name} is "
-                "open. To hold back its writes, list them under approve."
+                f"Beside a toolset, setting {' and '.join(unused)} restricts nothing: every tool of "
+                f"{self.toolset.name} is open. To hold back its writes, list them under approve."
             )
         for glob in tools.approve:
             if reads := self._tools_matching(glob, "read"):

@@ -23,7 +23,7 @@ def question_sets() -> dict[str, list[Question]]:
     """The questions by the name of their set. Of the first file, the third with the lowest seeded digests is apart."""
     first = sorted(_read("first.tsv"), key=lambda each: hashlib.sha256(f"{_SEED} {each.text}".encode()).digest())
     third = len(first) // 3
-    later = {name: _read(f"{name}.tsv") for name in ("second", "third", "fourth")}
+    later = {name: _read(f"{name}.tsv") for name in ("second", "third", "fourth", "fifth")}
     return {"tuning": first[third:], "kept-aside": first[:third], **later}
 
 

@@ -84,7 +84,7 @@ def test_a_glob_with_a_wrong_path_closes_each_open_write_and_spares_the_reads_a_
 @pytest.mark.parametrize(
     ("curated", "sections", "words"),
     [
-        (True, {"tools": {"read": ["*"]}}, "Beside a toolset, read restricts nothing"),
+        (True, {"tools": {"read": ["*"]}}, "Beside a toolset, setting read restricts nothing"),
         (True, {"tools": {"write": ["Put*"], "surface": "catalog"}}, "write and surface restricts nothing"),
         (True, {"tools": {"approve": ["sto*"]}}, "nobody is asked before stock_of"),
         (False, {"tools": {**OPENED, "approve": ["*Item"]}}, "nobody is asked before GetItem:"),
