@@ -1,19 +1,17 @@
 """python -m experiments.everyday"""
 
-import asyncio
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from experiments.everyday.trial import Attempt, Surface, run
 from experiments.reporting import print_table
-from harness.stand_in import StandIn
 
 _COSTS = {"tool calls": "tool_calls", "characters": "characters", "backend calls": "backend_calls"}
 
 
 def main() -> None:
-    with TemporaryDirectory() as folder, StandIn(Path(folder)) as stand_in:
-        results = {surface: asyncio.run(run(surface, stand_in, Path(folder))) for surface in Surface}
+    with TemporaryDirectory() as folder:
+        results = run(Path(folder))
     arms = [result.attempts for result in results.values()]
     rows = [[pair[0].job.name, *_costs([[tried] for tried in pair])] for pair in zip(*arms, strict=True)]
     heads = [f"{surface}: {cost}" for surface in Surface for cost in _COSTS]

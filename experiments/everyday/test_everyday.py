@@ -1,4 +1,3 @@
-import asyncio
 import re
 from dataclasses import replace
 from decimal import Decimal
@@ -8,7 +7,6 @@ import pytest
 
 from experiments.everyday.jobs import JOBS
 from experiments.everyday.trial import Surface, run
-from harness.stand_in import StandIn
 from tests.contract.profile import assert_fits_profile
 
 pytestmark = pytest.mark.sockets
@@ -16,9 +14,7 @@ pytestmark = pytest.mark.sockets
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("everyday")
-    with StandIn(folder) as stand_in:
-        return {surface: asyncio.run(run(surface, stand_in, folder)) for surface in Surface}
+    return run(tmp_path_factory.mktemp("everyday"))
 
 
 @pytest.mark.parametrize("surface", Surface)

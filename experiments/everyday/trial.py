@@ -1,6 +1,8 @@
 """Each player does each job, on fresh seed data."""
 
+import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -61,11 +63,20 @@ class Result:
     attempts: list[Attempt]
 
 
-async def run(surface: Surface, stand_in: StandIn, folder: Path) -> Result:
-    """Give it a stand-in without a ceiling: calls are counted, not timed."""
-    async with connect(
-        "--wsdl", stand_in.wsdl, "--rate", "off", "--state", str(folder / surface), *_FLAGS[surface]
-    ) as agent:
+def run(folder: Path) -> dict[Surface, Result]:
+    """The players work at the same time, each on a stand-in of its own."""
+
+    def play(surface: Surface) -> Result:
+        with StandIn(folder / surface) as stand_in:
+            return asyncio.run(_play(surface, stand_in))
+
+    with ThreadPoolExecutor() as threads:
+        return dict(zip(Surface, threads.map(play, Surface), strict=True))
+
+
+async def _play(surface: Surface, stand_in: StandIn) -> Result:
+    state = stand_in.db.with_name("state")
+    async with connect("--wsdl", stand_in.wsdl, "--rate", "off", "--state", str(state), *_FLAGS[surface]) as agent:
         tools = (await agent.client.list_tools()).tools
         attempts: list[Attempt] = []
         for job in JOBS:
