@@ -2,15 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint conformance simulation proofs archaeology pages pins clean
+UNMARKED := -m "not sockets and not node and not java and not weakened and not proofs"
+COMMAND_TESTS := tests/cli tests/processes tests/workbench
+
+.PHONY: demo test commands lint conformance simulation proofs archaeology pages pins clean
 
 demo: .venv/runtime
 	$(BIN)/legacy-bridge demo
 
 # The experiments measure real seconds, so they run alone, after the rest.
 test: .venv/dev
-	$(BIN)/pytest -q -n auto -m "not sockets and not node and not java and not weakened and not proofs"
-	$(BIN)/pytest -q -m "sockets and not archaeology"
+	$(BIN)/pytest -q -n auto $(UNMARKED) $(addprefix --ignore=,$(COMMAND_TESTS))
+	$(BIN)/pytest -q -m "sockets and not archaeology" experiments
+
+commands: .venv/dev
+	$(BIN)/pytest -q -n auto $(UNMARKED) $(COMMAND_TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
