@@ -142,7 +142,7 @@ def test_a_recording_is_not_imported_into_itself(record, tmp_path):
         ('{"findings": []}', "line 1: this is not a recording, a HAR"),
         ('{"a": 1}\n{"a": 2}\n', "this is not a recording, a HAR"),
         ("<definitions/>", "line 1: this is not a recording, a HAR"),
-        (gzip.compress(b"{}"), "unpack it first"),
+        (gzip.compress(b"{}", mtime=0), "unpack it first"),
         (har() + har(), "more follows the end"),
         pytest.param('{"log": {"entries": [' + "[" * 100_000, "nested too deeply", id="deep"),
     ],
