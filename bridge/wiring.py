@@ -39,7 +39,7 @@ from bridge.store import digest
 from bridge.store.state import State, open_state, state_folder
 from bridge.telemetry.audit import AuditLog
 from bridge.telemetry.events import EventListener
-from bridge.toolset.declaration import MAX_TOOLS, Toolset
+from bridge.toolset.declaration import CLIENT_TOOL_LIMIT, Toolset
 from bridge.toolset.loader import load_toolset
 from bridge.writes.context import WriteContext
 from bridge.writes.execution.sender import SEND_WINDOW
@@ -203,13 +203,12 @@ def _toolbox(
     """
     has_writes = any(not tool.hints.read_only for tool in tools)
     pages = ResultPages(state.cache, has_writes=has_writes)
-    built_in, listing = [pages.tool()], None
-    if has_writes:
-        built_in.insert(0, status_tool(engine.runner))
-        listing = next((name for name in (LIST_WRITES, SPARE_LIST_WRITES) if name not in ToolsByName(tools)), None)
-    if len(tools) + len(built_in) >= MAX_TOOLS:
-        listing = None
+    offered = [*tools, status_tool(engine.runner), pages.tool()] if has_writes else [*tools, pages.tool()]
+    listing = None
+    if has_writes and len(offered) < CLIENT_TOOL_LIMIT:
+        taken = ToolsByName(tools)
+        listing = next((name for name in (LIST_WRITES, SPARE_LIST_WRITES) if name not in taken), None)
     if listing:
-        built_in.append(listing_tool(listing, engine.runner))
+        offered.append(listing_tool(listing, engine.runner))
     guide = instructions(about, tools, listing)
-    return Toolbox([*tools, *built_in], pages, documents, guide, engine.gate.listeners, state.clock, prompts)
+    return Toolbox(offered, pages, documents, guide, engine.gate.listeners, state.clock, prompts)

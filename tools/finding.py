@@ -41,8 +41,8 @@ async def find_customers(
     search = _Search(LIST_CUSTOMERS, ("name",), name, exact, {"status": status})
     # Asking for one customer's unpaid orders takes two calls, so it is cheaper only while the customers are few.
     are_few = bool(name) or status in ("on_hold", "closed")
-    unpaid = await unpaid_by_customer(Reader(desk, 50, most_seconds=12)) if credit and not are_few else None
-    reader = Reader(desk, 50, most_seconds=13) if credit else Reader(desk, _SEARCH_CALLS)
+    unpaid = await unpaid_by_customer(Reader(desk, 50, max_seconds=12)) if credit and not are_few else None
+    reader = Reader(desk, 50, max_seconds=13) if credit else Reader(desk, _SEARCH_CALLS)
 
     async def with_credit(customer: Record) -> Record | None:
         customer_id = customer["customer_id"]
@@ -56,7 +56,7 @@ async def find_customers(
         return customer | {key: getattr(figures, key) for key in ("exposure", "headroom", "can_order", "reasons")}
 
     found = await search.run(reader, cursor, after, limit, with_credit if credit else None)
-    return cast(Customers, {"customers": found.rows, **found.way_on})
+    return cast(Customers, {"customers": found.rows, **found.continuation})
 
 
 @toolset.read
@@ -67,7 +67,7 @@ async def find_items(
     without a query, list them all."""
     search = _Search(LIST_ITEMS, ("item_id", "description"), query, exact, {})
     found = await search.run(Reader(desk, _SEARCH_CALLS), cursor, cursor.removeprefix(_LOOSE) or None, limit)
-    return cast(Items, {"items": found.rows, **found.way_on})
+    return cast(Items, {"items": found.rows, **found.continuation})
 
 
 @dataclass(frozen=True)

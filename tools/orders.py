@@ -54,9 +54,9 @@ async def list_orders(
     if not found.rows and customer_id is not None:
         await desk.call(GET_CUSTOMER, customer_id=customer_id)  # nor must this one
     if not totals_by:
-        return cast(Orders, {"orders": found.rows, **found.way_on})
+        return cast(Orders, {"orders": found.rows, **found.continuation})
     key = "partial_totals" if cursor or found.next_cursor else "totals"
-    return cast(Orders, {key: totals(found.rows, totals_by, status, with_item=bool(item_id)), **found.way_on})
+    return cast(Orders, {key: totals(found.rows, totals_by, status, with_item=bool(item_id)), **found.continuation})
 
 
 @toolset.read
@@ -68,7 +68,7 @@ async def get_order(desk: Legacy, order_id: OrderId, cursor: Cursor = "") -> Ord
     for line in lines.rows:
         is_exact = isinstance(line["unit_price"], Decimal) and isinstance(line["quantity"], int)
         line["amount"] = line["unit_price"] * line["quantity"] if is_exact else None
-    return cast(OrderWithLines, {**order, "lines": lines.rows, **lines.way_on})
+    return cast(OrderWithLines, {**order, "lines": lines.rows, **lines.continuation})
 
 
 async def order_if_any(desk: Legacy, order_id: int) -> Record | None:

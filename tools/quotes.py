@@ -50,7 +50,7 @@ class Quote:
 
 
 async def quote(desk: Legacy, customer_id: int, lines: list[Line]) -> Quote:
-    reader, wanted = Reader(desk, most_seconds=_PRICING_SECONDS), quantities(lines)
+    reader, wanted = Reader(desk, max_seconds=_PRICING_SECONDS), quantities(lines)
     credit = await unless_missing(NO_CUSTOMER, get_customer_credit(desk, customer_id))
     priced, unknown = await _price(reader, wanted)
     is_whole = len(priced) == len(wanted)

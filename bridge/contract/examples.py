@@ -4,13 +4,11 @@ import base64
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import chain, islice
 
 from bridge.contract import keys
-from bridge.contract.field_paths import item_type
 from bridge.contract.model import (
     Anything,
     Contract,
@@ -26,9 +24,7 @@ from bridge.contract.model import (
     Slot,
     Undefined,
     Wildcard,
-    slots,
 )
-from bridge.contract.search import words
 from bridge.contract.values import patterns, scalars
 from bridge.contract.values.content_model import may_be_empty
 from bridge.contract.values.lexical import InvalidValue, magnitude, to_text
@@ -41,13 +37,9 @@ _SAMPLE_TEXTS: dict[Kind, str] = {
     "base64Binary": "dGV4dA==", "hexBinary": "0A1B", "anyURI": "urn:example", "language": "en",
 }  # fmt: skip
 _WILDCARD_SAMPLE = ("extra", "text")
-_MAX_DEPTH = 12
+MAX_DEPTH = 12
 _MAX_STEPS = 50_000
 _MAX_TEXT_LENGTH = 100_000
-_ILLUSTRATION_WIDTHS = ((8, 5, 3, 2), (8, 4, 2), (6, 3), (4, 2), (3,), ())
-"""How many optional fields to show at each level, from the richest form to the leanest. Deeper levels show one."""
-_ILLUSTRATION_CHARACTERS = 1000
-_IDENTIFYING_WORDS = frozenset({"id", "ids", "key", "code", "number", "name"})
 
 
 class Unsatisfiable(Exception):
@@ -59,7 +51,7 @@ class Unsatisfiable(Exception):
         """Whether the cause is a type that the contract does not define."""
 
 
-class _ExampleTooLarge(Exception):
+class ExampleTooLarge(Exception):
     """The builder has used up its steps."""
 
 
@@ -69,14 +61,14 @@ def example(contract: Contract, message: Message, *, full: bool = False, size: i
     With `full`, it has optional ones too, as deep as fits in `size` characters. Raises `Unsatisfiable`.
     """
     try:
-        best = _ExampleBuilder(contract, 0, _MAX_STEPS).message(message)
-    except (_ExampleTooLarge, RecursionError):
+        best = ExampleBuilder(contract, 0, _MAX_STEPS).message(message)
+    except (ExampleTooLarge, RecursionError):
         raise Unsatisfiable("even its required fields are too many to show") from None
-    for depth in range(1, _MAX_DEPTH + 1 if full else 0):
-        builder = _ExampleBuilder(contract, depth, size // 4)
+    for depth in range(1, MAX_DEPTH + 1 if full else 0):
+        builder = ExampleBuilder(contract, depth, size // 4)
         try:
             deeper = builder.message(message)
-        except _ExampleTooLarge:
+        except ExampleTooLarge:
             break
         if len(json.dumps(deeper)) > size:
             break
@@ -86,21 +78,7 @@ def example(contract: Contract, message: Message, *, full: bool = False, size: i
     return best
 
 
-def illustration(contract: Contract, message: Message) -> Json:
-    """A small example to show to a reader: the required fields, and a few optional ones of a record that requires none.
-
-    It is not for sending, since a made-up optional value can change what a call does. Raises `Unsatisfiable`.
-    """
-    least = example(contract, message)
-    for widths in _ILLUSTRATION_WIDTHS:
-        with suppress(_ExampleTooLarge, RecursionError):
-            shown = _IllustrationBuilder(contract, widths).message(message)
-            if len(json.dumps(shown)) <= len(json.dumps(least)) + _ILLUSTRATION_CHARACTERS:
-                return shown
-    return least
-
-
-class _ExampleBuilder:
+class ExampleBuilder:
     """Builds one example, with optional fields down to `optional_depth` and at most `steps` values."""
 
     def __init__(self, contract: Contract, optional_depth: int, steps: int) -> None:
@@ -127,7 +105,7 @@ class _ExampleBuilder:
     def _value(self, key: str, default: str | None = None) -> Json:
         self._steps_left -= 1
         if self._steps_left < 0:
-            raise _ExampleTooLarge
+            raise ExampleTooLarge
         type_ = self._contract.types[key]
         match type_:
             case Scalar() | OneOf():
@@ -296,82 +274,6 @@ class _ExampleBuilder:
     def _required_count(self, key: str) -> int:
         type_ = self._contract.types[key]
         return sum(member.min for member in type_.fields) if isinstance(type_, RecordType) else 0
-
-
-class _IllustrationBuilder(_ExampleBuilder):
-    """Treats the most telling fields as required in a record that would be empty, and in the records inside it."""
-
-    def __init__(self, contract: Contract, widths: tuple[int, ...]) -> None:
-        super().__init__(contract, 0, 5 * _ILLUSTRATION_CHARACTERS)
-        self._widths = widths
-        self._offered: list[int] = []
-        """For each enclosing record that shows optional fields, how many it had to choose from."""
-
-    def _members(self, record: RecordType) -> dict[str, Json]:
-        if not self._offered:
-            least = super()._members(record)
-            if not _is_bare(record, least):
-                return least
-        level = sum(count > 1 for count in self._offered)
-        width = self._widths[level] if level < len(self._widths) else 1
-        room = width - sum(member.min > 0 and member.place != "attribute" for member in record.fields)
-        candidates = self._telling_keys(record) if room > 0 and len(self._ancestors) <= _MAX_DEPTH else []
-        self._offered.append(len(candidates))
-        try:
-            for chosen in (candidates[:room], *([key] for key in candidates)):
-                with suppress(Unsatisfiable):
-                    return super()._members(_with_required(record, chosen))
-            return super()._members(record)
-        finally:
-            self._offered.pop()
-
-    def _telling_keys(self, record: RecordType) -> list[str]:
-        """The optional fields that do not recur: identifiers first, then plain values, records and flags."""
-
-        def rank(member: ContractField) -> int:
-            type_ = self._contract.types[item_type(self._contract, member.type)]
-            if isinstance(type_, Scalar) and type_.kind == "boolean":
-                return 4
-            if _IDENTIFYING_WORDS.issuperset(words(member.key)):
-                return 0
-            if not scalars.is_simple(type_):
-                return 3
-            return 1 if _IDENTIFYING_WORDS.intersection(words(member.key)[-1:]) else 2
-
-        optional = [member for member in record.fields if not member.min and member.max != 0]
-        fresh = [member for member in optional if item_type(self._contract, member.type) not in self._ancestors]
-        if any(member.place != "attribute" for member in fresh):
-            fresh = [member for member in fresh if member.place != "attribute" or rank(member) <= 1]
-        return [member.key for member in sorted(fresh, key=rank)]
-
-
-def _is_bare(record: RecordType, value: dict[str, Json]) -> bool:
-    """Whether the value is empty, or has only the attributes of a record that could hold more."""
-    attributes = [member for member in record.fields if member.place == "attribute"]
-    has_only_attributes = len(value) == sum(member.min for member in attributes)
-    return not value or (has_only_attributes and len(attributes) < len(record.fields))
-
-
-def _with_required(record: RecordType, chosen: list[str]) -> RecordType:
-    """A copy that requires these fields. Of those that exclude each other, it requires the first."""
-
-    def holds(particle: Slot | Group, key: str) -> bool:
-        return any(slot.key == key for slot in slots(particle))
-
-    def required(particle: Slot | Group) -> Slot | Group:
-        first = next((key for key in chosen if holds(particle, key)), None)
-        if first is None:
-            return particle
-        if isinstance(particle, Slot):
-            return replace(particle, min=max(particle.min, 1))
-        items = particle.items
-        if particle.kind == "choice":
-            items = (next(branch for branch in items if holds(branch, first)),)
-        return Group("sequence", tuple(map(required, items)), max(particle.min, 1), particle.max)
-
-    fields = tuple(replace(member, min=1) if member.key in chosen else member for member in record.fields)
-    content = Group("sequence", (required(record.content),)) if record.content else None
-    return replace(record, fields=fields, content=content)
 
 
 def _sample_texts(scalar: Scalar) -> Iterator[str]:

@@ -11,7 +11,7 @@ from bridge.errors import Json, ToolError, close_matches
 from bridge.server.paging.json_encoding import encode
 from bridge.server.paging.pages import MAX_UNPAGED_BYTES, ResultPages
 from bridge.server.prompts import Prompt
-from bridge.server.tools.tool import Tool, ToolsByName, only_reads
+from bridge.server.tools.tool import Tool, ToolsByName, missing_write_scope
 from bridge.telemetry.events import EventListener, ToolCall
 from bridge.toolset.call_context import ApprovalRequired, CallContext
 from bridge.writes import dry_run
@@ -106,7 +106,7 @@ class Toolbox:
             near = close_matches(name, offered, 3) or offered
             raise ToolError("unknown_tool", f"There is no tool {name[:100]!r}.", f"Try {', '.join(near)}.", "after_fix")
         if self._is_write(name) and not request.may_write:
-            raise only_reads(name)
+            raise missing_write_scope(name)
         return self.tools[name]
 
     def _is_write(self, name: str) -> bool:

@@ -18,9 +18,8 @@ class SettingsText:
 
     def place(self, keys: Sequence[str | int]) -> str:
         """The file, line and key that a message is about."""
-        dotted = ".".join(
-            key for key in keys if isinstance(key, str) and key != "[key]"
-        )  # pydantic's mark for a bad key
+        # "[key]" is pydantic's mark for a bad key.
+        dotted = ".".join(key for key in keys if isinstance(key, str) and key != "[key]")
         return f"{self.path}, line {_line_of(self.text, keys)}: {dotted}"
 
 

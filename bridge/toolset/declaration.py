@@ -18,8 +18,8 @@ P = TypeVar("P", bound=PromptFunction)
 StillHolds = Callable[[Legacy, Record], Awaitable[bool]]
 
 RESERVED = frozenset({"get_write_status", "read_result"})
-MAX_TOOLS = 40  # some clients take no more
-MAX_CURATED_TOOLS = MAX_TOOLS - len(RESERVED)
+CLIENT_TOOL_LIMIT = 40  # some clients take no more
+MAX_CURATED_TOOLS = CLIENT_TOOL_LIMIT - len(RESERVED)
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,13 +48,13 @@ async def question(journal: Journal, write: Write, room: float = math.inf) -> st
     if write.preview is None:
         return f"{opening}, with exactly these arguments:\n{as_json(write.arguments)}"
     arguments = f"Your approval covers exactly these arguments:\n\n{as_outline(write.arguments)}"
-    whole = f"{opening}.\n\n{preview_text(write)}\n\n{arguments}"
+    whole = f"{opening}.\n\n{_preview_text(write)}\n\n{arguments}"
     if len(whole) <= room:
         return whole
     return f"{opening}. Its preview is too long for here: see `legacy-bridge writes show {write.id}`. {arguments}"
 
 
-def preview_text(write: Write) -> str:
+def _preview_text(write: Write) -> str:
     """The toolset's preview of a write that has one."""
     preview = write.preview or {}
     if "result" not in preview:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import click
 
-from bridge.contract.examples import Unsatisfiable, example, illustration
+from bridge.contract.examples import Unsatisfiable, example
+from bridge.contract.illustration import illustration
 from bridge.contract.values.checker import Checker
 from bridge.errors import InvalidArguments, Json
 from bridge.settings import LimitSettings

@@ -3,7 +3,8 @@ import random
 
 import pytest
 
-from bridge.contract.examples import Unsatisfiable, example, illustration
+from bridge.contract.examples import Unsatisfiable, example
+from bridge.contract.illustration import illustration
 from bridge.contract.model import ContractField, Group, RecordType, Scalar, Slot, Undefined
 from tests.contract.built import ROOT, check, contract
 

@@ -34,16 +34,16 @@ class Reader:
     Clients wait about 50 s, and the backend call that is under way when the time is up may take 20.
     """
 
-    def __init__(self, desk: Legacy, most_calls: int = 100, most_seconds: float = 25) -> None:
+    def __init__(self, desk: Legacy, max_calls: int = 100, max_seconds: float = 25) -> None:
         self.desk = desk
         self.calls = 0
-        self._most_calls = most_calls
+        self._max_calls = max_calls
         self._clock = asyncio.get_running_loop().time
-        self._deadline = self._clock() + most_seconds
+        self._deadline = self._clock() + max_seconds
 
     @property
     def is_spent(self) -> bool:
-        return self.calls >= self._most_calls or self._clock() >= self._deadline
+        return self.calls >= self._max_calls or self._clock() >= self._deadline
 
     async def call(self, procedure: Procedure, **values: Any) -> Record:
         self.calls += 1
@@ -79,7 +79,7 @@ class Found:
     stopped_early: str | None = None
 
     @property
-    def way_on(self) -> Record:
+    def continuation(self) -> Record:
         """The keys that tell an agent that there is more. A whole list has none."""
         keys = {"next_cursor": self.next_cursor, "stopped_early": self.stopped_early}
         return {key: value for key, value in keys.items() if value}

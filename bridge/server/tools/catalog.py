@@ -9,8 +9,9 @@ from typing import Annotated
 from pydantic import Field
 
 from bridge.contract import keys
-from bridge.contract.examples import Unsatisfiable, example, illustration
+from bridge.contract.examples import Unsatisfiable, example
 from bridge.contract.field_paths import locate, outline
+from bridge.contract.illustration import illustration
 from bridge.contract.json_schema import json_schema
 from bridge.contract.model import Contract, Operation
 from bridge.contract.permissions import Access, full_name, nearest
@@ -19,7 +20,7 @@ from bridge.contract.wording import shortened
 from bridge.errors import InvalidArguments, Json, ToolError
 from bridge.server.engine import Engine
 from bridge.server.tools.signature import Signature
-from bridge.server.tools.tool import Tool, function_tool, only_reads, title_of, write_tool
+from bridge.server.tools.tool import Tool, function_tool, missing_write_scope, title_of, write_tool
 from bridge.toolset.call_context import CallContext
 from bridge.writes.admission import WriteOptions
 
@@ -176,7 +177,7 @@ class Catalog:
             fix = "Ask the user to open it, by starting the bridge with --read or --write and its name."
             raise ToolError("not_allowed", f"{name} is closed.", fix)
         if access == "write" and not request.may_write:
-            raise only_reads(name)
+            raise missing_write_scope(name)
         if access != wanted:
             raise ToolError(
                 "not_allowed", f"{name} is open as a {access}.", f"Use call_{access}_operation.", "after_fix"

@@ -16,7 +16,7 @@ from bridge.contract.wording import shortened
 from bridge.errors import Json
 from bridge.server.engine import Engine
 from bridge.server.tools.catalog import APPLIED, DESCRIBE, Catalog
-from bridge.server.tools.tool import Tool, write_options, write_tool
+from bridge.server.tools.tool import Tool, option_schemas, write_tool
 from bridge.settings import ToolSettings
 from bridge.toolset.call_context import CallContext
 from bridge.toolset.declaration import RESERVED
@@ -88,7 +88,7 @@ def _operation_tool(
         return (await engine.reads.read(operation.name, arguments, engine.requester(request))).to_json()
 
     fields = _field_spellings(contract, operation) if is_write else set()
-    options = write_options(fields) if is_write else {}
+    options = option_schemas(fields) if is_write else {}
     schema = json_schema(
         contract, operation.input, max_bytes=MAX_BYTES - len(json.dumps(options, separators=(",", ":")))
     )

@@ -101,7 +101,7 @@ def write_tool(
 
     Its own are those in `schema`, and any `unlisted` ones.
     """
-    offered = write_options([*schema["properties"], *unlisted])
+    offered = option_schemas([*schema["properties"], *unlisted])
 
     async def call(arguments: dict[str, Json], request: CallContext) -> dict[str, Json]:
         own = dict(arguments)
@@ -119,13 +119,13 @@ def write_tool(
     return Tool(name, title, description, schema, call, hints, dry_run=dry_run)
 
 
-def write_options(own: Collection[str]) -> dict[str, Json]:
+def option_schemas(own: Collection[str]) -> dict[str, Json]:
     """The schemas of the options for a tool with these arguments, none of which loses its name to a dry run."""
     free = [name for name in (DRY_RUN, SPARE_DRY_RUN) if name not in own]
     return WRITE_OPTIONS | dict.fromkeys(free[:1], _DRY_RUN_SCHEMA)
 
 
-def only_reads(write: str) -> ToolError:
+def missing_write_scope(write: str) -> ToolError:
     advice = "Tell the user: it takes a token with the write scope, which only they can get."
     return ToolError("not_allowed", f"{write} writes, and your token only reads.", advice)
 

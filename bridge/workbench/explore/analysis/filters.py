@@ -54,8 +54,9 @@ def _filter(place: Place, table: Table, calls: list[Observation]) -> Filter | No
     equal, partial = defaultdict[Place, list[Observation]](list), Counter[Place]()
     for observation in calls:
         value, rows = observation.given[place], observation.tables[table.place]
+        forms = (value, _without_zero_fraction(value))
         for field in rows[0].values:
-            if all(row.values.get(field) in (value, _without_zero_fraction(value)) for row in rows):
+            if all(row.values.get(field) in forms for row in rows):
                 equal[field].append(observation)
             elif all(_is_part_of(value, row.values.get(field)) for row in rows):
                 partial[field] += 1
