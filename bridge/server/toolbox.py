@@ -8,8 +8,7 @@ from bridge.backends.explain import as_tool_error
 from bridge.clock import Clock
 from bridge.contract.values.coercion import require_valid_json
 from bridge.errors import Json, ToolError, close_matches
-from bridge.server.paging.json_encoding import encode
-from bridge.server.paging.pages import MAX_UNPAGED_BYTES, ResultPages
+from bridge.server.paging.pages import ResultPages
 from bridge.server.prompts import Prompt
 from bridge.server.tools.tool import Tool, ToolsByName, missing_write_scope
 from bridge.telemetry.events import EventListener, ToolCall
@@ -118,8 +117,5 @@ class Toolbox:
         return fields | {key: answer.data[key] for key in keys if key in answer.data}
 
     async def _encode_and_page(self, data: dict[str, Json], request: CallContext, *, is_error: bool) -> ToolAnswer:
-        encoded = await encode(data)
-        if len(encoded) > MAX_UNPAGED_BYTES and not request.from_command_line:
-            data = await self._pages.first_page(data, encoded, request.caller)
-            encoded = await encode(data)
+        data, encoded = await self._pages.fit(data, request)
         return ToolAnswer(data, encoded.decode(), is_error)

@@ -30,6 +30,9 @@ class Cache(Protocol):
 
     async def get(self, key: str) -> bytes | None: ...
 
+    async def get_range(self, key: str, start: int, end: int) -> bytes:
+        """`value[start:end]`, at the cost of those bytes alone. Empty if there is no such entry. `end` is positive."""
+
     async def set(self, key: str, value: bytes, seconds: float) -> bool:
         """False if the value is too large to keep at all."""
 

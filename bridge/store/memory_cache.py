@@ -22,6 +22,9 @@ class MemoryCache:
         entry = self._entries.get(key)
         return entry[0] if entry else None
 
+    async def get_range(self, key: str, start: int, end: int) -> bytes:
+        return (await self.get(key) or b"")[start:end]
+
     async def set(self, key: str, value: bytes, seconds: float) -> bool:
         self._entries.pop(key, None)
         try:

@@ -280,6 +280,10 @@ class RedisCache:
         value: bytes | None = await self._connection.read("GET", f"{self._prefix}/{key}")
         return value
 
+    async def get_range(self, key: str, start: int, end: int) -> bytes:
+        part: bytes = await self._connection.read("GETRANGE", f"{self._prefix}/{key}", start, end - 1)
+        return part
+
     async def set(self, key: str, value: bytes, seconds: float) -> bool:
         if len(value) > self._capacity:
             return False

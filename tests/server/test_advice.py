@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bridge import Legacy, Toolset
-from bridge.server.paging.pages import PAGE_LIFETIME
+from bridge.server.paging.result_cache import PAGE_LIFETIME
 from bridge.store import StoreError
 from bridge.toolset.call_context import CallContext
 from harness.virtual.backend import Fate

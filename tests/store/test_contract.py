@@ -112,6 +112,16 @@ def test_cache_drops_the_oldest_to_stay_within_its_size(open_cache):
     assert asyncio.run(check()) == ["b", "c", "d"]
 
 
+def test_cache_gives_any_range_of_a_value(open_cache):
+    async def check():
+        async with open_cache() as cache:
+            await cache.set("a", b"0123456789", 60)
+            ranges = [await cache.get_range("a", *each) for each in [(0, 1), (3, 6), (8, 99), (20, 30)]]
+            return *ranges, await cache.get_range("absent", 0, 5)
+
+    assert asyncio.run(check()) == (b"0", b"345", b"89", b"", b"")
+
+
 def test_cache_forgets_what_has_expired(open_cache):
     async def check():
         async with open_cache() as cache:

@@ -3,26 +3,27 @@
 import base64
 import json
 import re
-import secrets
 from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
+from pydantic_core import to_json
 
-from bridge.errors import InvalidArguments, Json, ToolError, close_matches
-from bridge.json_values import find_invalid_json, format_path, value_at
-from bridge.server.paging.splitter import Path, Splitter, paging_order
-from bridge.server.paging.stored_result import StoredText, parse_result
+from bridge.errors import InvalidArguments, Json, ToolError
+from bridge.json_values import find_invalid_json, format_path
+from bridge.server.paging.fields import check_fields, first_keys, key_prefixes, select
+from bridge.server.paging.json_encoding import EncodedResult, encode, is_large
+from bridge.server.paging.result_cache import PAGE_LIFETIME, ResultCache, new_result_name
+from bridge.server.paging.result_index import MAX_KEYS_SORTED
+from bridge.server.paging.splitter import PAGE_BYTES, Path, Position, Splitter
+from bridge.server.paging.stored_result import ResultGone, open_encoded
+from bridge.server.paging.values import Text, as_container
 from bridge.server.tools.tool import Tool, function_tool
-from bridge.store import Cache, StoreError, digest
+from bridge.store import Cache, StoreError
 from bridge.toolset.call_context import CallContext
 
-MAX_UNPAGED_BYTES = 29_000
-"""Bytes of JSON up to which a result is sent whole."""
-
-PAGE_LIFETIME = 15 * 60.0
-
-_PAGE_BYTES = 25_000  # leaves room for the cursor and the `page` key
+_MAX_UNPAGED_BYTES = 29_000
+_MAX_SPELT_PATH = 300
 _AFTER_EXPIRY = "If it came from a read, make that call again. If it came from a write, call get_write_status."
 _DESCRIPTION = (
     "Read on in a large result, without calling the backend again. Give the `next_cursor` of a result that has a "
@@ -57,28 +58,58 @@ class _Cursor:
             raise InvalidArguments([problem]) from error
 
 
+@dataclass(frozen=True, slots=True)
+class _Place:
+    """A value of the result, and the way to it."""
+
+    value: Json
+    path: Path = ()
+    cursor_path: Path = ()
+    """The path with a member's number for any key that would make a cursor long, or take a search to find."""
+
+    async def member(self, step: str | int) -> "_Place":
+        """The member with this key or number. Raises `LookupError`."""
+        container = as_container(self.value)
+        if container is None:
+            raise LookupError(step)
+        number = step if isinstance(step, int) else (await container.find({step}))[step]
+        key, value = await container.member(number)
+        path = (*self.path, key)
+        keeps_key = len(container) <= MAX_KEYS_SORTED and len(json.dumps(path)) <= _MAX_SPELT_PATH
+        return _Place(value, path, (*self.cursor_path, key if keeps_key else number))
+
+
 class ResultPages:
     def __init__(self, cache: Cache, *, has_writes: bool = True) -> None:
         self._has_writes = has_writes
-        self._cache = cache
-        self._last_parsed: tuple[str, Json] | None = None  # parsing a huge result anew for each page would be quadratic
+        self._results = ResultCache(cache)
 
-    async def first_page(self, whole: dict[str, Json], encoded: bytes, caller: str) -> dict[str, Json]:
-        """Cache the whole result, and return its first page."""
-        cursor = _Cursor(secrets.token_urlsafe(12))
-        self._last_parsed = None  # its reader has most likely moved on, and it may be huge
-        page = _page(whole, cursor)
+    async def fit(self, result: dict[str, Json], request: CallContext) -> tuple[dict[str, Json], bytes]:
+        """The result or, if it is too large for one answer, its first page; and the same as JSON."""
+        if not is_large(result):
+            whole = to_json(result)
+            if len(whole) <= _MAX_UNPAGED_BYTES:
+                return result, whole
+        encoded = await encode(result)
+        if len(encoded.json) <= _MAX_UNPAGED_BYTES or request.from_command_line:
+            return result, encoded.json
+        page = await self._first_page(encoded, request.caller)
+        return page, to_json(page)
+
+    def tool(self) -> Tool:
+        return function_tool("read_result", _DESCRIPTION, self._read)
+
+    async def _first_page(self, encoded: EncodedResult, caller: str) -> dict[str, Json]:
+        cursor = _Cursor(new_result_name())
+        page = await _page(_Place(await open_encoded(encoded)), cursor)
         try:
-            kept = await self._cache.set(_cache_key(cursor, caller), encoded, PAGE_LIFETIME)
+            kept = await self._results.keep(cursor.result, caller, encoded)
         except StoreError:
             kept = False
         if not kept:
             page.pop("next_cursor", None)
             page["warnings"] = [*page.get("warnings", ()), "The rest of this result could not be kept: ask for less."]
         return page
-
-    def tool(self) -> Tool:
-        return function_tool("read_result", _DESCRIPTION, self._read)
 
     async def _read(
         self,
@@ -94,52 +125,50 @@ class ResultPages:
         target = _Cursor.parse(cursor)
         if sum(map(len, fields or ())) > 1000:
             raise InvalidArguments(["fields: needs at most 1000 characters in all"])
-        whole = await self._fetch(target, request.caller)
         try:
-            target = replace(target, path=_with_key_names(whole, target.path))
-            if path:
-                target = _Cursor(target.result, _parse_path(whole, path))
-            elif fields is not None or offset is not None:
-                target = _narrow_to_sequence(whole, target)
-            if fields is not None:
-                target = replace(target, fields=tuple(fields))
-                _check_fields(value_at(whole, target.path), fields)
-            if offset is not None:
-                target = replace(target, position=(_checked_offset(value_at(whole, target.path), offset),))
-            return _page(whole, target)
-        except (LookupError, TypeError) as error:
+            whole = await self._results.open(target.result, request.caller)
+            return await _page(*await _chosen(_Place(whole), target, path, offset, fields))
+        except LookupError as error:
             raise InvalidArguments(["cursor: does not point into this result"]) from error
-
-    async def _fetch(self, cursor: _Cursor, caller: str) -> Json:
-        key = _cache_key(cursor, caller)
-        try:
-            encoded = await self._cache.get(key)
         except StoreError as error:
             meaning = f"The result is out of reach: {error}."
             raise ToolError("state_unavailable", meaning, "Try again.", "later") from error
-        if encoded is None:
+        except ResultGone:
             raise ToolError(
                 "result_expired",
                 f"This result is not kept for you any more. Results stay for up to {PAGE_LIFETIME / 60:.0f} minutes.",
                 _AFTER_EXPIRY if self._has_writes else "Make the call that gave it again.",
                 "after_fix",
-            )
-        if not self._last_parsed or self._last_parsed[0] != key:
-            self._last_parsed = None  # so that two huge results are never parsed in memory at once
-            self._last_parsed = (key, parse_result(encoded))
-        return self._last_parsed[1]
+            ) from None
 
 
-def _cache_key(cursor: _Cursor, caller: str) -> str:
-    return f"result/{digest([caller, cursor.result])}"
+async def _chosen(
+    place: _Place, cursor: _Cursor, path: str, offset: int | None, fields: list[str] | None
+) -> tuple[_Place, _Cursor]:
+    """What the arguments of `read_result` choose from the whole result, and where its page begins."""
+    if path:
+        place, cursor = await _follow_path(place, path), _Cursor(cursor.result)
+    else:
+        for step in cursor.path:
+            place = await place.member(step)
+        if fields is not None or offset is not None:
+            place, position = await _narrow_to_sequence(place, cursor.position)
+            cursor = replace(cursor, position=tuple(position))
+    if fields is not None:
+        await check_fields(place.value, fields)
+        cursor = replace(cursor, fields=tuple(fields))
+    if offset is not None:
+        await _check_offset(place.value, offset)
+        cursor = replace(cursor, position=(offset,))
+    return place, cursor
 
 
-def _page(whole: Json, cursor: _Cursor) -> dict[str, Json]:
-    """The page at the cursor, nested as in the whole result."""
-    part = value_at(whole, cursor.path)
-    splitter = Splitter(_PAGE_BYTES - len(json.dumps([cursor.path, cursor.fields])))
-    piece, rest = splitter.cut(_select(part, cursor.fields) if cursor.fields else part, cursor.position, cursor.path)
-    for step in reversed(cursor.path):
+async def _page(place: _Place, cursor: _Cursor) -> dict[str, Json]:
+    """The page at the cursor's position in the place, nested as in the whole result."""
+    splitter = Splitter(PAGE_BYTES - len(json.dumps([place.path, cursor.fields])))
+    part = await select(place.value, cursor.fields) if cursor.fields else place.value
+    piece, rest = await splitter.cut(part, cursor.position, place.path)
+    for step in reversed(place.path):
         piece = [piece] if isinstance(step, int) else {step: piece}
     spans = [
         {"path": format_path(span.path)[-300:], "from": span.start, "count": span.count, "total": span.total}
@@ -147,97 +176,63 @@ def _page(whole: Json, cursor: _Cursor) -> dict[str, Json]:
     ]
     more = {}
     if rest:
-        more["next_cursor"] = str(replace(cursor, path=_with_key_numbers(whole, cursor.path), position=tuple(rest)))
+        more["next_cursor"] = str(replace(cursor, path=place.cursor_path, position=tuple(rest)))
     # A tool's own cursor, for the next call to the backend, must not be mistaken for ours or lost under it.
     tool_cursor = {"tool_cursor": piece.pop("next_cursor")} if "next_cursor" in piece else {}
     return {**piece, **tool_cursor, "page": spans, **more}
 
 
-def _with_key_numbers(whole: Json, path: Path) -> Path:
-    """The path with each key replaced by its index in its object, which keeps the cursor of a deep value short."""
-    numbered: list[str | int] = []
-    part = whole
-    for step in path:
-        numbered.append(list(part).index(step) if isinstance(part, dict) else step)
-        part = part[step]
-    return tuple(numbered)
-
-
-def _with_key_names(whole: Json, path: Path) -> Path:
-    """The reverse of `_with_key_numbers`."""
-    named: list[str | int] = []
-    part = whole
-    for step in path:
-        named.append(list(part)[step] if isinstance(part, dict) and isinstance(step, int) else step)
-        part = part[named[-1]]
-    return tuple(named)
-
-
-def _parse_path(whole: Json, text: str) -> Path:
+async def _follow_path(place: _Place, text: str) -> _Place:
     words = re.findall(r"[^.\[\]/]+", text)
-    if not words or (words[0] not in whole and "result" in whole):
+    at_top = await place.value.find({"result", *words[:1]})
+    if not words or (words[0] not in at_top and "result" in at_top):
         words.insert(0, "result")
-    path: list[str | int] = []
     while words:
-        part = value_at(whole, path)
-        if isinstance(part, list) and re.fullmatch(r"[0-9]{1,9}", words[0]) and int(words[0]) < len(part):
-            path.append(int(words.pop(0)))
-            continue
-        # A key may itself hold dots.
-        lengths = [n for n in range(1, len(words) + 1) if isinstance(part, dict) and ".".join(words[:n]) in part]
-        if not lengths:
-            raise InvalidArguments(
-                [f"path: {format_path(path) or 'the result'} has no {words[0]}; {_describe_contents(part)}"]
-            )
-        path.append(".".join(words[: lengths[0]]))
-        del words[: lengths[0]]
-    return tuple(path)
+        step = await _first_step(place.value, words)
+        if not step:
+            name = format_path(place.path) or "the result"
+            raise InvalidArguments([f"path: {name} has no {words[0]}; {await _describe_contents(place.value)}"])
+        number, words_used = step
+        place, words = await place.member(number), words[words_used:]
+    return place
 
 
-def _describe_contents(part: Json) -> str:
-    if isinstance(part, dict):
-        return "its keys are " + ", ".join(list(part)[:40])
-    return f"it is a list of {len(part)}, counted from 0" if isinstance(part, list) else "it is a single value"
+async def _first_step(value: Json, words: list[str]) -> tuple[int, int] | None:
+    """The number of the member with which a path begins, and how many of its words name that."""
+    container = as_container(value)
+    if container is None:
+        return None
+    if not container.is_object:
+        is_index = re.fullmatch(r"[0-9]{1,9}", words[0]) and int(words[0]) < len(container)
+        return (int(words[0]), 1) if is_index else None
+    keys = key_prefixes(words)
+    found = await container.find(set(keys))
+    return next(((found[key], count) for count, key in enumerate(keys, 1) if key in found), None)
 
 
-def _narrow_to_sequence(whole: Json, cursor: _Cursor) -> _Cursor:
-    """The cursor narrowed to the outermost list or text that it is in the middle of."""
-    path, position = cursor.path, cursor.position
-    while position and isinstance(value_at(whole, path), dict):
-        path, position = (*path, paging_order(value_at(whole, path))[position[0]]), position[1:]
-    return replace(cursor, path=path, position=position[:1])
+async def _describe_contents(value: Json) -> str:
+    container = as_container(value)
+    if container is None:
+        return "it is a single value"
+    if container.is_object:
+        return "its keys are " + ", ".join(await first_keys(container, 40))
+    return f"it is a list of {len(container)}, counted from 0"
 
 
-def _checked_offset(part: Json, offset: int) -> int:
-    if not isinstance(part, list | str | StoredText):
-        raise InvalidArguments([f"offset: needs a path to a list or a text; {_describe_contents(part)}"])
-    if offset >= max(len(part), 1):
-        raise InvalidArguments([f"offset: needs to be less than {len(part)}"])
-    return offset
+async def _narrow_to_sequence(place: _Place, position: Position) -> tuple[_Place, Position]:
+    """The outermost list or text that the position is in the middle of, and the position there."""
+    while position:
+        container = as_container(place.value)
+        if container is None or not container.is_object:
+            break
+        place, position = await place.member(container.paging_order()[position[0]]), position[1:]
+    return place, position[:1]
 
 
-def _check_fields(part: Json, fields: list[str]) -> None:
-    rows = [row for row in (part if isinstance(part, list) else [part]) if isinstance(row, dict)]
-    for name in fields:
-        if not any(_select(row, (name,)) for row in rows):
-            known = list(dict.fromkeys(key for row in rows[:100] for key in row))
-            near = close_matches(name, known, 3) or known[:40]
-            raise InvalidArguments([f"fields: no row has {name}; there is {', '.join(near) or 'no key at all'}"])
-
-
-def _select(value: Json, fields: tuple[str, ...]) -> Json:
-    """`value` with only the named keys, which may be dotted paths, in each row."""
-    if isinstance(value, list):
-        return [_select(item, fields) for item in value]
-    if not isinstance(value, dict):
-        return value
-    kept = {}
-    for key, item in value.items():
-        if key in fields:
-            kept[key] = item
-        elif isinstance(item, dict | list):
-            inner = tuple(name.removeprefix(f"{key}.") for name in fields if name.startswith(f"{key}."))
-            chosen = _select(item, inner) if inner else None
-            if chosen:
-                kept[key] = chosen
-    return kept
+async def _check_offset(value: Json, offset: int) -> None:
+    container = as_container(value)
+    is_list = container is not None and not container.is_object
+    if not is_list and not isinstance(value, str | Text):
+        raise InvalidArguments([f"offset: needs a path to a list or a text; {await _describe_contents(value)}"])
+    if offset >= max(len(value), 1):
+        raise InvalidArguments([f"offset: needs to be less than {len(value)}"])
