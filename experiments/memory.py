@@ -1,11 +1,14 @@
 """python -m experiments.memory: whether a bridge's resident memory stays flat over many tool calls."""
 
 import asyncio
+import os
+import sqlite3
 import subprocess
 import sys
 import time
+import tomllib
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, nullcontext
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -15,8 +18,12 @@ from tempfile import TemporaryDirectory
 
 import click
 
+from bridge.cli.commands.serve import keep_large_buffers_off_the_heap
 from bridge.errors import Json
-from bridge.settings import MIB
+from bridge.settings import MIB, Settings
+from bridge.store.state import open_state
+from bridge.toolset.call_context import CallContext
+from bridge.wiring import audit_logs, build_engine, curated_toolbox
 from bridge.workbench.rehearsal.mcp_client import BRIDGE
 from experiments.replicas.connection import connect
 from experiments.reporting import print_table
@@ -25,6 +32,8 @@ from harness.orders import PRICE_CENTS
 from harness.redis_server import RedisServer
 from harness.replica import Replica, issue_tokens, order_desk
 from harness.stand_in import StandIn
+from harness.virtual.backend import DirectBackend
+from tools import toolset
 
 FLAT_MIB = 4.0
 
@@ -57,8 +66,16 @@ class Result:
         return median(self.resident[:_END]), median(self.resident[-_END:])
 
     @property
+    def halfway(self) -> float:
+        return median(self.resident[(_SAMPLES - _END) // 2 + 1 :][:_END])
+
+    @property
     def growth(self) -> float:
         return self.ends[1] - self.ends[0]
+
+    @property
+    def figures(self) -> tuple[float, ...]:
+        return self.ends[0], self.halfway, self.ends[1], self.growth, max(self.resident)
 
 
 @asynccontextmanager
@@ -88,7 +105,26 @@ async def stdio_on_sqlite(backend: StandIn, folder: Path) -> AsyncIterator[Subje
         yield Subject(server.process.pid, client, holds_the_cache=True)
 
 
-ARMS = {"http": http_on_redis, "stdio": stdio_on_sqlite}
+@asynccontextmanager
+async def engine_on_sqlite(backend: StandIn, folder: Path) -> AsyncIterator[Subject]:
+    """In this process, without MCP, SOAP or the bucket, which makes it fast enough for ten times the calls."""
+    changes = {"state": {"location": str(folder / "state")}, "limits": {"rate": "off"}}
+    settings = Settings.model_validate(tomllib.loads(_SETTINGS) | changes)
+    keep_large_buffers_off_the_heap()
+    with closing(sqlite3.connect(backend.db)) as db:
+        db.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -256")  # the backend's memory must not grow
+        async with open_state(settings.state, "memory") as state:
+            engine = build_engine(settings, DirectBackend(db), state, toolset, Random(), (), audit_logs(settings))
+            toolbox = curated_toolbox(toolset, engine, state)
+
+            async def call(tool: str, arguments: dict[str, Json]) -> dict[str, Json]:
+                return (await toolbox.call(tool, arguments, CallContext("agent"))).data
+
+            async with engine.running():
+                yield Subject(os.getpid(), lambda _: nullcontext(call), holds_the_cache=True)
+
+
+ARMS = {"http": http_on_redis, "stdio": stdio_on_sqlite, "engine": engine_on_sqlite}
 
 
 def _flags(backend: StandIn, folder: Path, state: str, more_settings: str = "") -> list[str]:
@@ -201,15 +237,12 @@ def _resident(pid: int) -> float:
 def main(arms: tuple[str, ...], calls: int, empty_cache: bool) -> None:
     """Measure a bridge over HTTP on Redis and one over stdio on SQLite, or only those named."""
     results = {}
-    for arm in arms or ARMS:
+    for arm in arms or ("http", "stdio"):
         with TemporaryDirectory(prefix="memory-") as folder:
             results[arm] = asyncio.run(measure(arm, Path(folder), calls, cache_full=not empty_cache))
     print_table(
-        ["Arm", "Tool calls", "MiB at first", "MiB at last", "Growth", "Highest", "Seconds"],
-        [
-            (arm, calls, *(f"{mib:.1f}" for mib in (*r.ends, r.growth, max(r.resident))), f"{r.seconds:.0f}")
-            for arm, r in results.items()
-        ],
+        ["Arm", "Tool calls", "MiB at first", "Halfway", "At last", "Growth", "Highest", "Seconds"],
+        [(arm, calls, *(f"{mib:.1f}" for mib in r.figures), f"{r.seconds:.0f}") for arm, r in results.items()],
     )
     sys.exit(1 if any(result.growth > FLAT_MIB for result in results.values()) else 0)
 

@@ -4,7 +4,7 @@ import cachetools
 
 from bridge.clock import Clock
 
-_ENTRY_OVERHEAD = 300  # bytes for the key and the bookkeeping
+_ENTRY_OVERHEAD = 450  # bytes for the key and the bookkeeping
 
 
 class MemoryCache:

@@ -78,18 +78,12 @@ class OrderSystem:
             return db.execute(sql, parameters).fetchall()
 
     def run(self, name: str, arguments: Mapping[str, Any], lag: float = 0.0) -> Reply | Fault:
-        operation = _OPERATIONS[name]
-        count = len(operation.required) + len(operation.optional)
         try:
             with self._as_it_was(lag) if "_QRY_" in name else self._transaction() as db:
-                given = operation.procedure(db, *(arguments.get(f"P{n + 1}") for n in range(count)))
+                result = _call_procedure(db, name, arguments)
         except Refusal as refusal:
             self.landings.append(Landing(now(), name, arguments, None))
             return _fault(refusal.code)
-        if isinstance(given, Page):
-            result = {"R": [_fields(row) for row in given.rows], "MORE": "Y" if given.more else "N"}
-        else:
-            result = _fields(given)
         self.landings.append(Landing(now(), name, arguments, result))
         return Reply(result)
 
@@ -134,6 +128,24 @@ class VirtualBackend:
         return _AFTER_THE_CALL[fate.mishap]() if fate.mishap in _AFTER_THE_CALL else answer
 
 
+class DirectBackend:
+    """Calls the procedures on a database at once, with no network, and keeps no record. It needs no virtual clock."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        db.create_function("FOLD", 1, str.casefold)
+
+    def check(self, operation: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(arguments)
+
+    async def call(self, operation: str, arguments: Mapping[str, Any], deadline: Deadline) -> Reply:
+        try:
+            with self._db:
+                return Reply(_call_procedure(self._db, operation, arguments))
+        except Refusal as refusal:
+            raise _fault(refusal.code) from None
+
+
 _INSTEAD_OF_THE_CALL: dict[Mishap, Callable[[], Reply | CallError]] = {
     Mishap.BUSY: lambda: _fault(Code.BUSY),
     Mishap.REQUEST_LOST: lambda: CutOff("The connection ended."),
@@ -153,6 +165,16 @@ def _connect() -> sqlite3.Connection:
     db = sqlite3.connect(":memory:")
     db.create_function("FOLD", 1, str.casefold)
     return db
+
+
+def _call_procedure(db: sqlite3.Connection, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Raises `Refusal`."""
+    operation = _OPERATIONS[name]
+    count = len(operation.required) + len(operation.optional)
+    given = operation.procedure(db, *(arguments.get(f"P{n + 1}") for n in range(count)))
+    if isinstance(given, Page):
+        return {"R": [_fields(row) for row in given.rows], "MORE": "Y" if given.more else "N"}
+    return _fields(given)
 
 
 def _fields(row: tuple[Any, ...]) -> dict[str, Any]:

@@ -37,8 +37,8 @@ def test_flags_for_http_never_fall_back_to_standard_input(tmp_path, flags, says)
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the threshold is glibc's")
 def test_a_large_buffer_stays_off_the_heap_after_a_larger_one_was_freed():
     script = """import ctypes
-from bridge.cli.commands.serve import _keep_large_buffers_off_the_heap
-_keep_large_buffers_off_the_heap()
+from bridge.cli.commands.serve import keep_large_buffers_off_the_heap
+keep_large_buffers_off_the_heap()
 bytes(16 * 2**20)
 buffer = ctypes.create_string_buffer(8 * 2**20)
 sbrk = ctypes.CDLL(None).sbrk

@@ -45,6 +45,7 @@ async def _over_stdio(settings: Settings) -> None:
         from bridge.server.transports.stdio import serve_stdio
         from bridge.wiring import open_bridge
 
+    keep_large_buffers_off_the_heap()
     async with open_bridge(settings) as bridge:
         if sys.stdin.isatty():
             _log(_TERMINAL_HINT)
@@ -60,7 +61,7 @@ async def _over_http(settings: Settings, address: str) -> None:
         from bridge.store.state import is_redis
         from bridge.wiring import open_bridge
 
-    _keep_large_buffers_off_the_heap()
+    keep_large_buffers_off_the_heap()
     limit_server_logs()
     server = HttpServer(address, settings.http)
     async with open_bridge(settings, server.metrics) as bridge:
@@ -92,8 +93,8 @@ def _permanent_imports() -> Iterator[None]:
         gc.enable()
 
 
-def _keep_large_buffers_off_the_heap() -> None:
-    """Pin glibc's mmap threshold at its default. Left to rise, it lets socket buffers fragment the heap."""
+def keep_large_buffers_off_the_heap() -> None:
+    """Pin glibc's mmap threshold at its default. Left to rise, it lets buffers and results fragment the heap."""
     import ctypes
 
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
