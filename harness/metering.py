@@ -1,6 +1,6 @@
 """A store and a cache that count what is asked of the real ones."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bridge.store import Cache, Store
 
@@ -53,3 +53,13 @@ class MeteredStore(_Meter):
     async def swap(self, expected: Mapping[str, bytes | None], changes: Mapping[str, bytes | None]) -> bool:
         self._count()
         return await self._store.swap(expected, changes)
+
+    async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        values = await self._store.get_many(keys)
+        self._count(sum(len(value or b"") for value in values))
+        return values
+
+    async def tally(self, prefix: str, width: int) -> dict[bytes, int]:
+        counts = await self._store.tally(prefix, width)
+        self._count(width * len(counts))
+        return counts

@@ -1,12 +1,16 @@
 """The interfaces through which bridge processes share state: a key-value store and a cache."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
 from bridge.json_values import json_pieces, map_long_texts
 
 T = TypeVar("T")
+
+BATCH = 250
 
 
 class StoreError(Exception):
@@ -23,6 +27,14 @@ class Store(Protocol):
 
     async def swap(self, expected: Mapping[str, bytes | None], changes: Mapping[str, bytes | None]) -> bool:
         """Compare-and-swap: make all the changes if every expected key holds its value. None means no entry."""
+
+    async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        """The values of up to `BATCH` keys. A real store does this and `tally` in one call."""
+        return [await self.get(key) for key in keys]
+
+    async def tally(self, prefix: str, width: int) -> dict[bytes, int]:
+        """How many entries under `prefix` there are for each start, of `width` bytes, that their values have."""
+        return Counter(value[:width] for _, value in await self.scan(prefix, sys.maxsize))
 
 
 class Cache(Protocol):

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -50,6 +50,20 @@ local found = {}
 for _, key in ipairs(redis.call(ARGV[1], KEYS[2], ARGV[2], ARGV[3], 'LIMIT', 0, ARGV[4])) do
   found[#found + 1] = {key, redis.call('HGET', KEYS[1], key)}
 end
+return found
+"""
+_TALLY = """
+local counts, found, width, low = {}, {}, tonumber(ARGV[3]), ARGV[1]
+while true do
+  local keys = redis.call('ZRANGEBYLEX', KEYS[2], low, ARGV[2], 'LIMIT', 0, 1000)
+  if #keys == 0 then break end
+  for _, value in ipairs(redis.call('HMGET', KEYS[1], unpack(keys))) do
+    local start = string.sub(value, 1, width)
+    counts[start] = (counts[start] or 0) + 1
+  end
+  low = '(' .. keys[#keys]
+end
+for start, count in pairs(counts) do found[#found + 1] = {start, count} end
 return found
 """
 # Redis must not evict, for the journal's sake, so the cache keeps to its size by itself.
@@ -250,7 +264,7 @@ class RedisStore:
         return value
 
     async def scan(self, prefix: str, limit: int, *, backwards: bool = False) -> list[tuple[str, bytes]]:
-        low, high = b"[" + prefix.encode(), b"(" + prefix.encode() + b"\xff"
+        low, high = _key_range(prefix)
         how = ("ZREVRANGEBYLEX", high, low) if backwards else ("ZRANGEBYLEX", low, high)
         found = await self._connection.read("EVAL", _SCAN, 2, *self._keys[:2], *how, limit)
         return [(key.decode(), value) for key, value in found]
@@ -266,6 +280,16 @@ class RedisStore:
                 f"{self._connection.name} holds a newer version's state (format {-answer}): upgrade legacy-bridge"
             )
         return bool(answer)
+
+    async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        return await self._connection.read("HMGET", self._values, *keys) if keys else []
+
+    async def tally(self, prefix: str, width: int) -> dict[bytes, int]:
+        return dict(await self._connection.read("EVAL", _TALLY, 2, *self._keys[:2], *_key_range(prefix), width))
+
+
+def _key_range(prefix: str) -> tuple[bytes, bytes]:
+    return b"[" + prefix.encode(), b"(" + prefix.encode() + b"\xff"
 
 
 class RedisCache:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -65,6 +65,17 @@ class SqliteStore:
                 return True
 
         return await self._run(transaction)
+
+    async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        query = f"SELECT key, value FROM entry WHERE space = ? AND key IN ({', '.join('?' * len(keys))})"
+        found = await self._run(lambda db: dict(db.execute(query, (self._space, *keys))))
+        return [found.get(key) for key in keys]
+
+    async def tally(self, prefix: str, width: int) -> dict[bytes, int]:
+        query = "SELECT substr(value, 1, ?), count(*) FROM entry WHERE space = ? AND key >= ? AND key < ? GROUP BY 1"
+        return await self._run(
+            lambda db: dict(db.execute(query, (width, self._space, prefix, prefix + _LAST_CHARACTER)))
+        )
 
     async def spaces(self) -> list[str]:
         """The names of all the backends that have entries in this file."""

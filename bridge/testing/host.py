@@ -67,7 +67,7 @@ class Host:
             raise asyncio.CancelledError  # the same again for whatever it tries on the way out
 
 
-class _HostStore:
+class _HostStore(Store):
     def __init__(self, host: Host, store: Store, *, risky: bool = True) -> None:
         self._host, self._store, self._risky = host, store, risky
 

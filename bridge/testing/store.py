@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 
+from bridge.store import Store
 
-class DictStore:
+
+class DictStore(Store):
     def __init__(self) -> None:
         self.entries: dict[str, bytes] = {}
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 
-from bridge.store import StoreError
+from bridge.store import Store, StoreError
 from bridge.testing.store import DictStore
 from experiments.simulation.hazards import Hazards
 from experiments.simulation.records import CURRENT_GOAL, CURRENT_WRITE
@@ -11,7 +11,7 @@ from experiments.simulation.records import CURRENT_GOAL, CURRENT_WRITE
 _STORE_TIMEOUT = 1.0
 
 
-class StallingStore:
+class StallingStore(Store):
     """During an outage every operation times out, and every other swap goes through all the same."""
 
     def __init__(self, store: DictStore, hazards: Hazards) -> None:

@@ -55,6 +55,19 @@ def test_scan_keeps_to_its_prefix_order_and_limit(opened):
     asyncio.run(check())
 
 
+def test_many_values_are_read_or_tallied_at_once(opened):
+    async def check():
+        async with opened() as store, opened("other") as other:
+            await other.swap({}, {"p/0": b"ab", "absent": b"1"})
+            await store.swap({}, {f"p/{n}": (b"ab%d" % n, b"a", b"\xff\x00c")[n % 3] for n in range(2500)} | {"q": b""})
+            assert await store.get_many(["p/3", "absent", "q", "p/3"]) == [b"ab3", None, b"", b"ab3"]
+            assert await store.get_many([]) == []
+            assert await store.tally("p/", 2) == {b"ab": 834, b"a": 833, b"\xff\x00": 833}
+            assert await store.tally("none/", 2) == {}
+
+    asyncio.run(check())
+
+
 def test_backends_are_kept_apart_and_entries_outlive_a_connection(opened):
     async def check():
         async with opened("test") as test:

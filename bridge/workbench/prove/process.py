@@ -89,7 +89,7 @@ class _MortalBackend:
 
 
 @dataclass(frozen=True)
-class _MortalStore:
+class _MortalStore(Store):
     process: Process
     store: Store
 
