@@ -60,35 +60,60 @@ def _check_version(number: int) -> int:
 
 class ToolSettings(Section):
     toolset: Annotated[Text, AfterValidator(_resolve_toolset)] | None = None
+    """The module or path of curated tools, which replace the generated ones."""
     read: Texts = []
+    """Case-sensitive globs of the operations to open as reads. They do not restrict a toolset."""
     write: Texts = []
+    """The same for writes. It wins over `read`."""
     approve: Texts = []
+    """Globs of the write tools or operations that a person must approve."""
     approve_within: Seconds = 900.0
+    """The time until a request for approval, or its unused approval, expires."""
     approve_in_client: bool = True
+    """Whether the person at the MCP client may approve."""
     surface: Literal["auto", "operations", "catalog"] = "auto"
+    """One tool for each operation, or a catalog. `auto` takes the first for 1 to 30 open operations."""
     glossary: GlossarySettings = {}
+    """Your own synonyms for the search, as in `customer = ["Kunde", "sold-to party"]`."""
 
 
 class LimitSettings(Section):
     rate: Annotated[str, AfterValidator(_check_rate)] = "5/s"
+    """The backend's ceiling: `N/s`, `N/min` or `off`. A fraction is rounded down, and `0.5/s` is one call in 2 s."""
     travel: Seconds | None = None
+    """The longest that a request needs to reach the backend, connecting and login included. It applies after a
+    process's first call."""
     breaker_failures: Count = 3
+    """Infrastructure failures in a row that open the circuit."""
     breaker_reset: Seconds = 15.0
+    """The time until an open circuit lets one probe through."""
     reply_bytes: Count = 128 * MIB
+    """The size of one reply, after decompression."""
     wsdl_bytes: Count = 64 * MIB
+    """The size of all WSDLs and imports, after decompression. Parsing shared imports for each WSDL may take four times
+    that."""
     imports: Count = 1000
+    """The imported documents, and the XML files in a zip. A zip may hold 20 times as many files of any kind."""
     nesting: Annotated[int, Field(ge=1, le=200)] = 200
+    """The depth of arguments and replies, where a list counts as a level. It can only be lowered."""
     reference_expansion: Count = 1_000_000
+    """The values that references and sparse arrays add to one reply. An attribute or 100 characters counts as one."""
     attachments: Count = 1000
+    """The MTOM and MIME attachments of one request or reply."""
     attachment_bytes: Count = 128 * MIB
+    """The decoded size of one attachment. Base64 inside the envelope is not one."""
 
 
 class FaultSettings(Section):
     busy: Texts = []
+    """Patterns of faults that changed nothing, and mean "slow down and retry"."""
     refused: Texts = []
+    """Patterns of faults that changed nothing."""
     infrastructure: Texts = []
+    """Patterns of faults that count towards the breaker, and leave a write `unknown`."""
     undeclared: Literal["refused", "unknown"] = "refused"
-    """What a `Client` fault that no rule matches means for a write."""
+    """What an undeclared `Client` or `Sender` fault means for a write. Any other undeclared fault leaves it
+    `unknown`."""
 
 
 _NO_OPERATION_SETTINGS = OperationSettings.model_construct()
@@ -100,19 +125,26 @@ def _or_startup_warning(entry: object, as_reply_warning: ValidatorFunctionWrapHa
 
 class WarningSettings(Section):
     silence: Annotated[list[Annotated[SilencedWarning, WrapValidator(_or_startup_warning)]], ONE_OR_MORE] = []
-    """Warnings at start, and warnings about the replies of any operation."""
+    """Warnings to leave out, at start or from any reply."""
 
 
 class StateSettings(Section):
     location: Location | None = None
+    """A folder on a local disk, or a `redis://` or `rediss://` URL. By default, your state folder."""
     password: Secret | None = None
+    """The password of Redis."""
     assume_durable: bool = False
+    """Your word that a Redis which hides its settings is durable."""
 
 
 class AuditSettings(Section):
     enabled: bool = True
+    """Whether tool calls are logged."""
     file: Location | None = None
+    """By default `audit.jsonl` in the state folder. It is opened for each line, so you can rotate it. The bridge does
+    not."""
     redact: Texts = []
+    """Globs of further argument names to blank, in any case."""
 
 
 class Settings(Section):

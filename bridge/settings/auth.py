@@ -65,28 +65,40 @@ NamedValues = Annotated[dict[str, TextOrSecret], AfterValidator(_refuse_inline_s
 
 class Account(Section):
     username: TextOrSecret
+    r"""For NTLM, `'DOMAIN\user'`."""
     password: Secret
+    """The account's password."""
 
 
 class UsernameTokenSettings(Account):
     digest: bool = False
+    """Send a PasswordDigest in place of a PasswordText."""
     timestamp: bool = True
+    """Add a Timestamp that is valid for five minutes."""
 
 
 class SigningSettings(Section):
     certificate: Location
+    """RSA or EC. It travels as a BinarySecurityToken."""
     key: Location | None = None
-    """None where the certificate's file holds the key too."""
+    """The private key, unless the certificate's file holds it."""
     key_password: Secret | None = None
+    """For an encrypted key."""
     hash: Literal["sha256", "sha1"] = "sha256"
+    """The signature's hash."""
 
 
 class TlsSettings(Section):
     ca: Location | None = None
+    """A CA in PEM or DER, trusted besides the system's. Certificates are always checked."""
     certificate: Location | None = None
+    """A client certificate in PEM."""
     key: Location | None = None
+    """The private key, unless the certificate's file holds it."""
     key_password: Secret | None = None
+    """For an encrypted key."""
     allow_old: bool = False
+    """Allow TLS 1.0 and 1.1, weak ciphers and keys, and old renegotiation."""
 
     @model_validator(mode="after")
     def _key_has_a_certificate(self) -> Self:
@@ -97,9 +109,13 @@ class TlsSettings(Section):
 
 class ProxySettings(Section):
     url: Annotated[str, AfterValidator(_check_proxy_url)]
+    """`http://host:port`. An https backend is reached through a CONNECT tunnel."""
     username: TextOrSecret | None = None
+    """For Basic, the only proxy login."""
     password: Secret | None = None
+    """The proxy's password."""
     bypass: Texts = []
+    """Globs of the hosts that are reached directly."""
 
     @model_validator(mode="after")
     def _has_both_credentials_or_neither(self) -> Self:
@@ -110,17 +126,26 @@ class ProxySettings(Section):
 
 class LoginSettings(Section):
     operation: Text
+    """Its name. Agents cannot see or call it."""
     arguments: NamedValues = {}
+    """Its fields by path, as in `hidden`."""
     token: Text | None = None
-    """The path of the session token in the login's reply. None if the session is only the reply's cookies."""
+    """The token's path in the result, or under `_headers`. Leave it out if cookies are the whole session."""
     endpoint_from: Text | None = None
-    """The path, in the login's reply, of the address to which all other calls go."""
+    """The path, in the result, of the address for all other calls. It must be on the login's origin or one of the
+    backend's."""
     into_field: Texts = []
+    """The paths of the fields that carry the token. They become hidden fields."""
     into_header: Annotated[str, AfterValidator(_check_header_name)] | None = None
+    """The HTTP header that carries the token."""
     into_cookie: Annotated[str, AfterValidator(_check_http_token)] | None = None
+    """The cookie that carries the token. The backend's own cookies are always sent back."""
     prefix: str = ""
+    """Text before the token in that header, such as `"Bearer "`."""
     expired: Texts = []
+    """Patterns of faults that mean that the session is over. HTTP 401 counts too."""
     lifetime: Seconds | None = None
+    """The time after which the bridge logs in again unasked."""
 
     @model_validator(mode="after")
     def _token_has_a_destination(self) -> Self:
@@ -138,29 +163,50 @@ class OAuth2Settings(Section):
     """The client credentials grant."""
 
     token_url: Url
+    """It is shown the client certificate only if it is in `origins`."""
     client_id: TextOrSecret
+    """The client's name."""
     client_secret: Secret
+    """The client's secret."""
     scope: Texts = []
+    """The scopes to ask for."""
     secret_in: Literal["header", "body"] = "header"
+    """Where the secret travels. `header` is HTTP Basic."""
     parameters: NamedValues = {}
-    """Further fields of the request for a token, such as `audience` or `resource`."""
+    """Further fields of the request for a token, such as `audience`."""
 
 
 class AuthSettings(Section):
     basic: Account | None = None
+    """HTTP Basic, sent with every request in UTF-8."""
     digest: Account | None = None
+    """HTTP Digest: MD5, SHA-256, SHA-512-256 and their `-sess` forms, with `auth` or `auth-int`."""
     ntlm: Account | None = None
+    """NTLMv2, also under the name Negotiate, bound to the TLS certificate."""
     bearer: Secret | None = None
+    """A fixed bearer token."""
     oauth2: OAuth2Settings | None = None
+    """The client credentials grant. A process shares one token, renewed at 90% of its life or a minute before its end,
+    whichever is later."""
     headers: Annotated[NamedValues, AfterValidator(_check_header_names)] = {}
+    """HTTP headers for every request."""
     hidden: NamedValues = {}
+    """Values by path, filled into every operation that has the field."""
     username_token: UsernameTokenSettings | None = None
+    """A WS-Security UsernameToken."""
     signing: SigningSettings | None = None
+    """A WS-Security signature over the Body and a Timestamp. It needs the extra `signing`. Signatures on replies are
+    not checked."""
     login: LoginSettings | None = None
+    """An operation that opens a session. Concurrent calls share one login, and the bridge never logs out."""
     tls: TlsSettings | None = None
+    """The system's CAs are the macOS keychain, the Windows store, or the Linux bundle that `SSL_CERT_FILE` can name."""
     proxy: ProxySettings | None = None
+    """An HTTP proxy. `HTTP_PROXY` and its like are ignored."""
     origins: list[Url] = []
+    """Further origins that are shown the credentials."""
     refused: Texts = []
+    """Patterns of faults that mean that the login was refused."""
 
     def public_values(self) -> dict[str, str]:
         """What tells this login from another on the same endpoint: plain values, and user names wherever they are kept.

@@ -26,16 +26,24 @@ _Locations = Annotated[str | list[str], BeforeValidator(_resolve_locations)]
 
 class BackendSettings(Section):
     wsdl: _Locations | None = None
+    """A WSDL or a zip, or a list of them."""
     live_wsdl: _Locations | None = None
-    """Where the backend publishes the contract of which `wsdl` is a pinned copy."""
+    """Where the originals of the pinned `wsdl` are published, in any order. `doctor` compares them."""
     overlay: Location | None = None
-    """A schema whose declarations replace those of the contract."""
+    """A schema whose declarations replace the vendor's."""
     endpoint: Url | None = None
+    """Where calls go, in place of the WSDL's address. `--endpoint` also overrides `endpoints`."""
     endpoints: dict[str, Url] = {}
-    """An address for each port that is named. Naming a port also chooses it."""
+    """An address for each port, by name. Naming a port chooses it, with its SOAP version and policy."""
     timeout: Seconds = 20.0
+    """For one whole call, from name lookup and login to the last byte. Past 35, an answer may come later than clients
+    wait."""
     settle: Seconds | None = None
+    """The longest that a call can take to land and to show in reads. By default 60, or twice `timeout` if that is
+    more."""
     name: Text | None = None
+    """The backend's identity in the store, by default its endpoint and login. Set it if the address may change or has
+    two spellings."""
 
     @property
     def wsdls(self) -> list[str]:

@@ -19,7 +19,10 @@ def _check_host(url: str) -> str:
 
 class ModelSettings(Section):
     url: Annotated[Url, AfterValidator(_check_host)]
-    """With or without `/chat/completions` at its end."""
+    """Requests go to `/chat/completions` under it, with no proxy and no redirect."""
     name: Text
+    """The model, as the endpoint calls it."""
     api_key: Secret | None = None
+    """Sent as a bearer token."""
     timeout: Seconds = 120.0
+    """For one request. Any failure is only a warning."""

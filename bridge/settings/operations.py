@@ -26,13 +26,17 @@ class FailureSettings(Section):
     """A `success_when` or `failure_when` rule."""
 
     path: Text
+    """Where the value is in the result, with dots. If it starts at a table that the request also has, that is sent even
+    when empty, as SAP needs."""
     values: Annotated[list[str | int | bool], Field(min_length=1)]
+    """The values that the rule lists."""
     message: Text | None = None
     """The path of the backend's own words."""
     whole: bool = False
-    """Whether one bad row of a list fails the whole call."""
+    """The path runs through a list, and one bad row fails the call."""
     each: bool = False
-    """Whether each row of a list succeeds or fails on its own."""
+    """The rows stand alone: a write with good and bad rows is `partial`, and a read warns. Without this or `whole`,
+    that write is `unknown`."""
 
     @model_validator(mode="after")
     def _is_whole_or_each(self) -> Self:
@@ -43,17 +47,25 @@ class FailureSettings(Section):
 
 class OperationSettings(Section):
     cache: Annotated[float, Field(ge=0, le=86_400)] = 0.0
+    """The seconds for which a read's reply is reused."""
     failure_when: FailureSettings | None = None
+    """The values in a normal reply that mean a refusal. Any other is a success."""
     success_when: FailureSettings | None = None
+    """The values that mean success. Any other is a refusal. A missing or blank one leaves a write in doubt, unless `""`
+    is listed."""
     hidden: NamedValues = {}
+    """Values by path that the bridge fills in."""
     optional: Texts = []
-    """The paths of fields that the WSDL requires, and the server does not."""
+    """The paths of fields that the WSDL requires and the server does not. An rpc/encoded part before a given one is
+    sent as nil, to keep positions."""
     unchecked: Texts = []
-    """The paths of fields for which the server takes more than their facets allow."""
+    """The paths of fields that take any text, or a list of any length. Binary values and QNames keep their form."""
     extra: dict[Text, ExtraType] = {}
-    """The type of each field that the server takes and the WSDL lacks, by its path."""
+    """The type of each optional field to add after the others, by path."""
     soap_action: Annotated[str, AfterValidator(_check_action)] | None = None
+    """The SOAPAction and WS-Addressing action, in place of the WSDL's."""
     silence: Annotated[list[SilencedWarning], ONE_OR_MORE] = []
+    """Warnings to leave out of its results."""
 
     @property
     def corrects_wsdl(self) -> bool:

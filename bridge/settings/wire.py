@@ -33,8 +33,12 @@ def _resolve_plugin(plugin: str, info: ValidationInfo) -> str:
 
 class WireSettings(Section):
     prefixes: Annotated[dict[str, Text], AfterValidator(_check_prefixes)] = {}
-    """The namespace that each prefix stands for. The empty prefix makes it the default namespace."""
+    """The namespace for each prefix in requests, with `""` for the default one. The WS-Security header keeps its
+    own."""
     cookies: bool = False
+    """Send the backend's cookies back without a login operation. Each process keeps its own in memory, for all its
+    callers."""
     mtom: bool | None = None
-    """None to do as the binding's policy says."""
+    """Send requests as MTOM. By default, only where the binding's policy demands it."""
     plugins: Annotated[list[Annotated[str, AfterValidator(_resolve_plugin)]], ONE_OR_MORE] = []
+    """zeep plugins as `FILE.py:NAME` or `MODULE:NAME`, where `NAME` is an object or a class that takes no arguments."""
