@@ -50,7 +50,7 @@ wine:
 	tests/windows/wine.sh
 
 pages: .venv/runtime
-	$(BIN)/python docs/regenerate.py
+	$(BIN)/python -m docs.regenerate
 	$(BIN)/python wsdl/regenerate.py
 
 pins:

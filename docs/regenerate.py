@@ -1,41 +1,41 @@
-"""Rewrite the parts of the manual that are made from the code."""
+"""Rewrite the parts of the manual that are made from the code.
+
+A page marks such a part with `<!-- generated: NAME ARGUMENTS -->` and `<!-- end -->`.
+"""
 
 import re
-from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 from bridge.dictionary.markdown import render
-from bridge.writes.state_machine import REPORTS, TRANSITIONS, Outcome, Phase
+from docs.generators.commands import commands, shared_flags, stand_in_flags
+from docs.generators.order_desk import order_desk
+from docs.generators.settings import settings
+from docs.generators.state_diagram import state_diagram
 from tools.semantics import DICTIONARY
 
-DOCS = Path(__file__).parent
+REFERENCE = Path(__file__).parent / "reference"
 
-
-def state_diagram() -> str:
-    lines = ["stateDiagram-v2", f"    [*] --> {Phase.STARTED}", f"    [*] --> {Phase.AWAITING_APPROVAL}"]
-    for phase, steps in TRANSITIONS.items():
-        events = defaultdict(list)
-        for event, target in steps.items():
-            events[target].append(event)
-        lines += [f"    {phase} --> {target}: {', '.join(names)}" for target, names in events.items()]
-    colours = {
-        Outcome.APPLIED: "#cfe8cf",
-        Outcome.PARTIAL: "#f4b6b6",
-        Outcome.NOT_APPLIED: "#d9d9d9",
-        Outcome.UNKNOWN: "#ffd9a0",
-    }
-    for outcome, colour in colours.items():
-        phases = ",".join(phase for phase, (reported, _) in REPORTS.items() if reported is outcome)
-        lines += [f"    classDef is_{outcome} fill:{colour},color:#000", f"    class {phases} is_{outcome}"]
-    return "\n".join(["```mermaid", *lines, "```"])
+_GENERATORS: dict[str, Callable[..., str]] = {
+    "commands": commands,
+    "order_desk": order_desk,
+    "settings": settings,
+    "shared_flags": shared_flags,
+    "stand_in_flags": stand_in_flags,
+    "state_diagram": state_diagram,
+}
+_BLOCK = re.compile(r"<!-- generated: (.*?) -->.*?<!-- end -->", re.DOTALL)
 
 
 def pages() -> dict[Path, str]:
-    guarantees = DOCS / "guarantees.md"
-    return {
-        DOCS / "reference" / "data-dictionary.md": render(DICTIONARY),
-        guarantees: re.sub(r"(?s)```mermaid.*?```", state_diagram(), guarantees.read_text("utf-8")),
-    }
+    """The text that each reference page should have."""
+    texts = {page: _BLOCK.sub(_regenerated, page.read_text("utf-8")) for page in sorted(REFERENCE.glob("*.md"))}
+    return texts | {REFERENCE / "data-dictionary.md": render(DICTIONARY)}
+
+
+def _regenerated(block: re.Match[str]) -> str:
+    name, *arguments = block[1].split()
+    return f"<!-- generated: {block[1]} -->\n\n{_GENERATORS[name](*arguments)}\n\n<!-- end -->"
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The client settings that the README shows."""
+"""The client settings and the lines of the demo that the README shows."""
 
 import json
 import re
@@ -13,3 +13,9 @@ def readme_server(shown_clone, clone):
     entries = [json.loads(sample)["mcpServers"]["order-desk"] for sample in samples]
     [entry] = [each for each in entries if each["command"].startswith(shown_clone)]
     return entry | {"command": entry["command"].replace(shown_clone, str(clone))}
+
+
+def readme_demo_lines():
+    """Each line with single spaces, since the demo wraps and pads its own to the terminal's width."""
+    excerpts = re.findall(r"(?s)```text\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))
+    return [" ".join(line.split()) for line in "".join(excerpts).splitlines()]

@@ -1,7 +1,6 @@
 """The manual says what the code does."""
 
 import re
-import runpy
 import tomllib
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pytest
 
 from bridge.settings import Settings
 from bridge.settings.file import known_keys
+from docs.regenerate import pages
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -23,7 +23,7 @@ def read(path):
 
 
 def test_generated_pages_are_up_to_date():
-    for path, text in runpy.run_path(ROOT / "docs/regenerate.py")["pages"]().items():
+    for path, text in pages().items():
         assert read(path) == text, "run: make pages"
 
 
@@ -50,14 +50,18 @@ def test_every_path_on_the_architecture_page_exists():
     assert [path for path in paths if not (ROOT / "bridge" / path).exists() and not (ROOT / path).exists()] == []
 
 
-@pytest.mark.parametrize(
-    "name", ["reference/settings", "guides/deployment", "guides/approval", "guides/logins", "guides/mismatches"]
-)
+def test_every_class_on_the_architecture_page_exists():
+    defined = re.findall(r"(?m)^class (\w+)", "\n".join(map(read, ROOT.glob("bridge/**/*.py"))))
+    named = set(re.findall(r"`([A-Z][a-z]\w+)`", read(ROOT / "docs/architecture.md")))
+    assert named and named - set(defined) == set()
+
+
+@pytest.mark.parametrize("name", ["reference/settings", "guides/onboard", "guides/logins", "guides/production"])
 def test_the_sample_settings_are_valid(name):
     samples = re.findall(r"(?s)```toml\n(.*?)```", read(ROOT / "docs" / f"{name}.md"))
     assert [Settings.model_validate(tomllib.loads(sample)) for sample in samples]
 
 
-def test_every_setting_is_in_the_manual():
-    code = " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", "".join(map(read, PAGES))))
-    assert [keys for keys in known_keys(Settings) if not re.search(rf"\b{keys[-1]}\b", code)] == []
+def test_every_section_of_the_settings_is_in_the_reference():
+    generated = re.findall(r"<!-- generated: settings (\w+) -->", read(ROOT / "docs/reference/settings.md"))
+    assert sorted(generated) == sorted({keys[0] for keys in known_keys(Settings) if len(keys) > 1})

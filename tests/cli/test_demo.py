@@ -13,6 +13,7 @@ from bridge.cli import main
 from bridge.cli.demo import story
 from bridge.workbench.rehearsal.mcp_client import BRIDGE, ToolResult
 from harness.child_process import child_process
+from tests.readme import readme_demo_lines
 
 ORDER = {"order_id": 7, "outcome": "applied", "status": "open"}
 DUPLICATE = {"error": "possible_duplicate"}
@@ -53,6 +54,14 @@ def assert_nothing_is_left(folder):
     assert len(list((folder / "work").iterdir())) == 3
 
 
+def assert_says_in_order(output, passages):
+    assert passages
+    rest = " ".join(output.split())
+    for words in passages:
+        assert words in rest
+        rest = rest.partition(words)[2]
+
+
 def test_it_tells_the_whole_story_and_leaves_nothing_behind(tmp_path):
     with start_demo(tmp_path) as demo:
         out, err = demo.communicate()
@@ -73,10 +82,8 @@ def test_it_tells_the_whole_story_and_leaves_nothing_behind(tmp_path):
         "all 15 were answered",
         "Every step went as told",
     ]
-    rest = " ".join(out.split())
-    for words in told:
-        assert words in rest
-        rest = rest.partition(words)[2]
+    assert_says_in_order(out, told)
+    assert_says_in_order(out, readme_demo_lines())
     assert_nothing_is_left(tmp_path)
 
 

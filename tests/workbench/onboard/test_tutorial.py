@@ -14,7 +14,7 @@ from bridge.cli import main
 from tests.workbench.onboard.running import own_toolset
 
 TUTORIAL = Path(__file__).parents[3] / "docs" / "tutorial.md"
-TESTING_GUIDE = TUTORIAL.parent / "guides" / "testing.md"
+PAGES_WITH_TESTS = [TUTORIAL.parent / "guides" / "prove.md", TUTORIAL.parent / "reference" / "testing.md"]
 BLOCK = re.compile(r'```(\w+)(?: title="(.*?)")?\n(.*?)```', re.DOTALL)
 
 
@@ -27,22 +27,21 @@ def shows(part, whole):
     return all(shows(part[key], whole.get(key)) for key in part) if isinstance(part, dict) else part == whole
 
 
-def run_tests(words):
-    """Those of the tutorial, and those of the guide that goes on from it."""
-    examples = [code for language, _, code in BLOCK.findall(TESTING_GUIDE.read_text()) if language == "python"]
-    Path("orders/test_guide.py").write_text("\n\n".join(examples))
-    command = [sys.executable, "-m", "pytest", "-W", "error", *words]
+def run_documented_tests():
+    """Those of the pages that go on from the tutorial's toolset."""
+    text = "".join(page.read_text() for page in PAGES_WITH_TESTS)
+    for language, file, code in BLOCK.findall(text):
+        if language == "python":
+            Path(file).write_text(code)
+    command = [sys.executable, "-m", "pytest", "-W", "error", "orders"]
     environment = {**os.environ, "PYTHONPATH": str(TUTORIAL.parents[1]), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     ran = subprocess.run(command, capture_output=True, text=True, env=environment)
-    shown = len(re.findall(r"(?m)^def test_", TUTORIAL.read_text() + TESTING_GUIDE.read_text()))
+    shown = len(re.findall(r"(?m)^def test_", text))
     assert (ran.returncode, f" {shown} passed" in ran.stdout) == (0, True), ran.stdout + ran.stderr
-    return ran.stdout
 
 
 def run(line, order_system):
     command, *words = shlex.split(line.replace("http://127.0.0.1:8000/", order_system.endpoint))
-    if command == "pytest":
-        return run_tests(words)
     assert command == "legacy-bridge"
     before = dump(order_system)
     with own_toolset():
@@ -76,3 +75,4 @@ def test_tutorial_runs_as_written_against_the_stand_in(order_system, tmp_path, m
     assert sorted(each["status"] for each in report["operations"]) == ["ran"] * 7 + ["rehearsed"] * 6
     assert "busy" not in [arrival.ending for arrival in order_system.arrivals()]
     assert order_system.query("SELECT count(*) FROM T_ORD_H") == [(orders + 1,)]
+    run_documented_tests()

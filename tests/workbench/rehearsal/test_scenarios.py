@@ -14,7 +14,7 @@ from bridge.workbench.rehearsal.scenarios.scenario_file import load_scenarios
 from tests.backends.soap.canned import element, sequence, wsdl
 
 DOCUMENTED = re.search(
-    r"```toml\n(.*?)```", (Path(__file__).parents[3] / "docs/guides/rehearsal.md").read_text(), re.DOTALL
+    r"```toml\n(.*?)```", (Path(__file__).parents[3] / "docs/reference/checks.md").read_text(), re.DOTALL
 )[1]
 OPERATIONS = ["GetInvoice", "GetParcelWeight", "GetParcelRoute", "DeleteInvoice", "GetSalary"]
 

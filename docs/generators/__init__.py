@@ -1,0 +1,1 @@
+"""Each module makes one kind of Markdown block from the code."""
