@@ -65,7 +65,7 @@ NamedValues = Annotated[dict[str, TextOrSecret], AfterValidator(_refuse_inline_s
 
 class Account(Section):
     username: TextOrSecret
-    r"""For NTLM, `'DOMAIN\user'`."""
+    """The account's name."""
     password: Secret
     """The account's password."""
 
@@ -182,7 +182,7 @@ class AuthSettings(Section):
     digest: Account | None = None
     """HTTP Digest: MD5, SHA-256, SHA-512-256 and their `-sess` forms, with `auth` or `auth-int`."""
     ntlm: Account | None = None
-    """NTLMv2, also under the name Negotiate, bound to the TLS certificate."""
+    r"""NTLMv2, also under the name Negotiate, bound to the TLS certificate. Write the user as `'DOMAIN\user'`."""
     bearer: Secret | None = None
     """A fixed bearer token."""
     oauth2: OAuth2Settings | None = None
