@@ -124,17 +124,18 @@ def depth_of(value: Any) -> int:
 def to_json_result(value: object, warnings: list[str]) -> dict[str, Any]:
     """A tool's return value as a JSON object, with `warnings` added and none repeated."""
     result = to_json_value(value)
-    if not isinstance(result, dict):
-        result = {"result": result}
+    return with_warnings(result if isinstance(result, dict) else {"result": result}, warnings)
+
+
+def with_warnings(result: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
+    """A copy of a result that is JSON already, with `warnings` added and none repeated."""
     existing = result.get("warnings")  # may be a backend's field of that name, in any form
     if existing is None:
         existing = []
     elif not isinstance(existing, list):
         existing = [existing]
     unique = {repr(warning): warning for warning in (*existing, *warnings)}
-    if unique:
-        result["warnings"] = list(unique.values())
-    return dict(result)
+    return {**result, "warnings": list(unique.values())} if unique else dict(result)
 
 
 def map_long_texts(value: Any, change: Callable[[str], Any]) -> Any:

@@ -49,7 +49,7 @@ _REPLY = {"F1": 1, "F2": 1, "F3": "O", "F4": 20260101, "F5": 100, "F6": ""}
 Work = Callable[[], Awaitable[object]]
 
 
-class _InstantBackend:
+class InstantBackend:
     def check(self, operation: str, arguments: Mapping[str, Json]) -> dict[str, Json]:
         return dict(arguments)
 
@@ -87,7 +87,7 @@ class _Desk:
 @asynccontextmanager
 async def _desk(folder: Path) -> AsyncIterator[_Desk]:
     async with open_state(StateSettings(location=str(folder)), _BACKEND) as state:
-        engine = build_engine(Settings().but("limits", rate="off"), _InstantBackend(), state, toolset, Random())
+        engine = build_engine(Settings().but("limits", rate="off"), InstantBackend(), state, toolset, Random())
         yield _Desk(engine, curated_toolbox(toolset, engine, state), count())
 
 

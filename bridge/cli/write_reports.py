@@ -10,8 +10,8 @@ from bridge.cli.shell import quote
 from bridge.cli.terminal import console, grid
 from bridge.clock import timestamp
 from bridge.errors import Json
+from bridge.writes.approval.quoting import as_outline
 from bridge.writes.journal import HistoryEntry
-from bridge.writes.quoting import as_outline
 from bridge.writes.state_machine import Outcome, Phase
 from bridge.writes.write import Write
 
@@ -19,6 +19,7 @@ _LISTED_PREVIEW_LINES = 20
 
 
 def summary(write: Write, backend: str, now: float) -> dict[str, Json]:
+    preview = {"preview": write.preview_result, "preview_failure": write.preview_failure}
     return {
         "write_id": write.id,
         "backend": backend,
@@ -30,7 +31,7 @@ def summary(write: Write, backend: str, now: float) -> dict[str, Json]:
         "cleanup": write.cleanup.value,
         "evidence": write.evidence.value if write.evidence else None,
         "next": _next_step(write, now),
-        **_preview(write),
+        **{key: value for key, value in preview.items() if value is not None},
     }
 
 
@@ -85,16 +86,6 @@ def print_details(write: dict[str, Json], as_json: bool) -> None:
             grid([[cell or "" for cell in e.values()] for e in write["history"]], list(write["history"][0]))
         )
     _print_next_step(write)
-
-
-def _preview(write: Write) -> dict[str, Json]:
-    if write.preview is None:
-        return {}
-    return (
-        {"preview": write.preview["result"]}
-        if "result" in write.preview
-        else {"preview_failure": write.preview["failure"]}
-    )
 
 
 def _print_preview(write: dict[str, Json], max_lines: int | None = None) -> None:

@@ -1,7 +1,7 @@
 """One simulated bridge process, which can stall or die before or after any store or backend operation."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from random import Random
 from typing import Any, TypeVar
 
@@ -72,9 +72,10 @@ class _HostStore(Store):
         self._host, self._store, self._risky = host, store, risky
 
     async def get(self, key: str) -> bytes | None:
-        if self._risky:
-            await asyncio.sleep(0.0007)
-        return await self._host.around(lambda: self._store.get(key), risky=False)
+        return await self._read(lambda: self._store.get(key))
+
+    async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        return await self._read(lambda: self._store.get_many(keys))
 
     async def scan(self, prefix: str, limit: int, *, backwards: bool = False) -> list[tuple[str, bytes]]:
         return await self._host.around(lambda: self._store.scan(prefix, limit, backwards=backwards), risky=False)
@@ -83,6 +84,11 @@ class _HostStore(Store):
         if self._risky:
             await asyncio.sleep(0.001)  # the disk, during which other processes get their turn
         return await self._host.around(lambda: self._store.swap(expected, changes), risky=self._risky)
+
+    async def _read(self, read: Callable[[], Awaitable[T]]) -> T:
+        if self._risky:
+            await asyncio.sleep(0.0007)
+        return await self._host.around(read, risky=False)
 
 
 class _HostBackend:

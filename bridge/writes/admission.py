@@ -1,14 +1,18 @@
 """Decides whether a request is a new write, a repeat of an earlier one, or a likely duplicate."""
 
+import asyncio
 import enum
 import logging
+import math
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from weakref import WeakValueDictionary
 
-from bridge.errors import Json
+from bridge.errors import Json, ToolError
 from bridge.store import StoreError, abridged, digest
 from bridge.writes import responses
-from bridge.writes.approval import read_preview
+from bridge.writes.approval.question import read_preview
 from bridge.writes.context import WriteContext
 from bridge.writes.execution.attempt import WriteAttempt
 from bridge.writes.journal import EarlierWrites, Row
@@ -73,89 +77,108 @@ class WriteJob:
     """Whether `tool` names an operation, whose request `arguments` is."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Verdict:
+    forecast: Forecast
+    earlier: Row | None = None
+    """The write that decides it. With `RUN` or `APPROVAL`, one that waits on an approval which covers this request."""
+    refusal: ToolError | None = None
+    """Why it may not be sent, though no earlier write stands in its way."""
+
+
 @dataclass(frozen=True)
 class Admission:
     context: WriteContext
     recovery: Recovery
+    _turns: WeakValueDictionary[tuple[str, str | None], asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     async def admit(
         self, job: WriteJob, options: WriteOptions, caller: str, deadline: float, approve_within: float | None
     ) -> Row | Write:
         """The journal row to run, or the earlier write with the same key to replay. Raises `ToolError` to refuse."""
         rechecked: set[str] = set()
-        holds_duplicates = not options.allow_duplicate and not job.repeatable
         preview: dict[str, Json] | None = None
         while True:
             write = replace(self._new_write(job, options.idempotency_key, caller, approve_within), preview=preview)
-            earlier = await self._earlier_writes(job, write)
-            same_key, alike = earlier.same_key, earlier.same_arguments
-            if waiting := _awaiting_same_approval(write, earlier):
-                return waiting
-            if same_key and same_key.write.outcome is not Outcome.NOT_APPLIED:
-                if known := await self._outcome_for_key(same_key, write, deadline):
+            # The preview goes in with the row, so that nobody can approve the write without having been shown it.
+            lacks_preview = approve_within and job.preview and preview is None
+            async with self._turn(write, options):
+                earlier = await self._earlier_writes(job, write)
+                verdict = await self._judge(job, options, write, earlier)
+                alike = earlier.same_arguments if _holds_duplicates(job, options) else []
+                unsettled = self._worth_rechecking([earlier.same_key, *alike], rechecked)
+                if not (verdict.earlier or unsettled or verdict.refusal or lacks_preview):
+                    if row := await self._insert(job, write, earlier):
+                        return row  # if the request was cancelled meanwhile, it has sent nothing: recovery closes it
+                    continue
+            first = verdict.earlier
+            if first and verdict.forecast in (Forecast.RUN, Forecast.APPROVAL):
+                return first
+            if first and verdict.forecast in (Forecast.REPLAY, Forecast.KEY_REUSED):
+                if known := await self._outcome_for_key(first, write, deadline):
                     return known
-                continue
-            if await self._recheck_one([same_key, *(alike if holds_duplicates else ())], rechecked, deadline):
-                continue
-            if holds_duplicates:
-                await self._refuse_duplicate(job, write, alike)
-            self._require_open(job)
-            if approve_within and job.preview and preview is None:
-                # It goes in with the row, so that nobody can approve the write without having been shown it.
+            elif unsettled:
+                rechecked.add(unsettled.write.id)
+                await self.recovery.recheck(unsettled, deadline)
+            elif first:
+                if write.key:
+                    await self.context.journal.record_answer(write, first.write)
+                raise responses.possible_duplicate(first.write)
+            elif verdict.refusal:
+                raise verdict.refusal
+            elif job.preview:
                 preview = await read_preview(job.preview)
-                continue
-            if row := await self._insert(write, earlier):
-                return row  # if the request was cancelled meanwhile, the row has sent nothing, and recovery closes it
 
     async def forecast(
         self, job: WriteJob, options: WriteOptions, caller: str, approve_within: float | None
     ) -> tuple[Forecast, Write | None]:
         """What `admit` would do with the journal as it stands, and the earlier write that decides it. Only reads."""
         write = self._new_write(job, options.idempotency_key, caller, approve_within)
-        earlier = await self._earlier_writes(job, write)
+        verdict = await self._judge(job, options, write, await self._earlier_writes(job, write))
+        if verdict.refusal:
+            raise verdict.refusal
+        return verdict.forecast, verdict.earlier.write if verdict.earlier else None
+
+    async def _judge(self, job: WriteJob, options: WriteOptions, write: Write, earlier: EarlierWrites) -> _Verdict:
+        """Every check on a request, in order. It changes nothing."""
+        same_key = earlier.same_key
         if waiting := _awaiting_same_approval(write, earlier):
-            return Forecast.RUN if waiting.write.approved_by else Forecast.APPROVAL, waiting.write
-        if earlier.same_key and earlier.same_key.write.outcome is not Outcome.NOT_APPLIED:
-            first = earlier.same_key.write
-            return Forecast.REPLAY if write.is_same_as(first) else Forecast.KEY_REUSED, first
-        if not options.allow_duplicate and not job.repeatable:
+            return _Verdict(Forecast.RUN if waiting.write.approved_by else Forecast.APPROVAL, waiting)
+        if same_key and same_key.write.outcome is not Outcome.NOT_APPLIED:
+            return _Verdict(Forecast.REPLAY if write.is_same_as(same_key.write) else Forecast.KEY_REUSED, same_key)
+        if _holds_duplicates(job, options):
             original = await self._original_of(job, write, earlier.same_arguments)
             if original:
-                return Forecast.DUPLICATE, original
-        self._require_open(job)
-        return Forecast.APPROVAL if approve_within else Forecast.RUN, None
+                return _Verdict(Forecast.DUPLICATE, original)
+        return _Verdict(Forecast.APPROVAL if write.is_unstarted else Forecast.RUN, refusal=self._refusal_if_closed(job))
+
+    def _turn(self, write: Write, options: WriteOptions) -> AbstractAsyncContextManager[None]:
+        """Identical writes that are all wanted swap one index entry. They take turns, since a race is quadratic."""
+        if not options.allow_duplicate:
+            return nullcontext()
+        return self._turns.setdefault((write.caller, write.identity), asyncio.Lock())
 
     async def _earlier_writes(self, job: WriteJob, write: Write) -> EarlierWrites:
         return await self.context.journal.earlier_writes(write, duplicates=not job.repeatable or write.is_unstarted)
 
-    async def _recheck_one(self, rows: Sequence[Row | None], rechecked: set[str], deadline: float) -> bool:
-        """Look again at one earlier write whose outcome may have changed, such as a draft that someone committed."""
+    def _worth_rechecking(self, rows: Sequence[Row | None], rechecked: set[str]) -> Row | None:
+        """The first earlier write whose outcome may have changed, such as a draft that someone committed."""
         for row in filter(None, rows):
             write = row.write
             may_change = write.outcome is not Outcome.NOT_APPLIED or write.phase in DRAFT_MAY_REMAIN
             if may_change and write.id not in rechecked and self.recovery.can_take_over(write):
-                rechecked.add(write.id)
-                await self.recovery.recheck(row, deadline)
-                return True
-        return False
+                return row
+        return None
 
-    async def _refuse_duplicate(self, job: WriteJob, write: Write, alike: Sequence[Row]) -> None:
-        """Raise `possible_duplicate` if an earlier write stands in the way, and remember that answer for the key."""
-        first = await self._original_of(job, write, alike)
-        if first:
-            if write.key:
-                await self.context.journal.record_answer(write, first)
-            raise responses.possible_duplicate(first)
-
-    async def _original_of(self, job: WriteJob, write: Write, alike: Sequence[Row]) -> Write | None:
+    async def _original_of(self, job: WriteJob, write: Write, alike: Sequence[Row]) -> Row | None:
         """The earlier write of which this one would be held as a duplicate."""
         journal = self.context.journal
-        candidates = [row.write for row in reversed(alike) if self._blocks_duplicates(row.write)]
+        candidates = [row for row in reversed(alike) if self._blocks_duplicates(row.write)]
         answered = await journal.answered_with(write.caller, write.key, write.login) if write.key else None
         if answered and answered.write.outcome is not Outcome.NOT_APPLIED and write.is_same_as(answered.write):
-            candidates.append(answered.write)
+            candidates.append(answered)
         for first in candidates:
-            if await _still_holds(job, first):
+            if await _still_holds(job, first.write):
                 return first
         return None
 
@@ -164,17 +187,26 @@ class Admission:
             return self.context.clock.time_left(write.ended + DUPLICATE_HOLD, DUPLICATE_HOLD) > 0
         return write.outcome is not Outcome.NOT_APPLIED
 
-    def _require_open(self, job: WriteJob) -> None:
+    def _refusal_if_closed(self, job: WriteJob) -> ToolError | None:
         for operation in job.operations:
             if mistake := self.context.closed_writes.get(operation):
-                raise responses.closed_by_settings(operation, mistake, **responses.NOTHING_SENT)
+                return responses.closed_by_settings(operation, mistake, **responses.NOTHING_SENT)
+        return None
 
-    async def _insert(self, write: Write, earlier: EarlierWrites) -> Row | None:
+    def _needless(self, job: WriteJob, alike: Sequence[Row]) -> list[Row]:
+        """The earlier writes with which no later one has to be compared."""
+        closed = [row.write for row in alike if row.write.closed]
+        blocking = sorted(filter(self._blocks_duplicates, closed), key=lambda write: write.ended or math.inf)
+        if not job.still_holds:  # then the one that ended last holds every duplicate that its equals would
+            blocking = list({(write.login, write.fingerprint, write.identity): write for write in blocking}.values())
         # The latest write that took effect stays listed, so that the preview of a repeat can name it.
-        latest = [row for row in earlier.same_arguments if row.write.took_effect][-1:]
-        over = [row for row in earlier.same_arguments if row.write.closed and not self._blocks_duplicates(row.write)]
+        latest = [row.write for row in alike if row.write.took_effect][-1:]
+        kept = {write.id for write in (*blocking, *latest)}
+        return [row for row in alike if row.write.closed and row.write.id not in kept]
+
+    async def _insert(self, job: WriteJob, write: Write, earlier: EarlierWrites) -> Row | None:
         try:
-            return await self.context.journal.insert(write, earlier, forget=[row for row in over if row not in latest])
+            return await self.context.journal.insert(write, earlier, forget=self._needless(job, earlier.same_arguments))
         except StoreError as error:
             raise responses.refused_without_journal(error) from error
 
@@ -211,6 +243,10 @@ class Admission:
             values = digest([job.tool, job.sameness.values])
             return replace(write, phase=Phase.AWAITING_APPROVAL, due=now + approve_within, values=values)
         return replace(write, owner=self.context.process_id, due=now + LEASE)
+
+
+def _holds_duplicates(job: WriteJob, options: WriteOptions) -> bool:
+    return not options.allow_duplicate and not job.repeatable
 
 
 async def _still_holds(job: WriteJob, first: Write) -> bool:

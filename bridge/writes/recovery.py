@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 
 from bridge.guard.gate import Purpose
 from bridge.store import StoreError
@@ -16,7 +17,9 @@ log = logging.getLogger(__name__)
 
 _SWEEP_INTERVAL = 2.0
 POLL_INTERVAL = 0.25
-_MAX_CONCURRENT = 20
+MAX_CONCURRENT = 20
+_ROWS_PER_SWEEP = 10 * MAX_CONCURRENT
+_UNREADABLE_RETRY = 10.0
 
 
 class Recovery:
@@ -24,8 +27,8 @@ class Recovery:
         self._context = context
         self.running: dict[str, asyncio.Task[StoreError | None]] = {}
         """The recoveries under way, by write id."""
-        self._left_alone = 0
-        """How many due rows the last sweep could not read, found to be another login's, or had to keep."""
+        self._left_alone: dict[str, float] = {}
+        """The due writes that this process can do nothing for, each with the monotonic time to read it again."""
 
     async def sweep_forever(self) -> None:
         last_error = None
@@ -41,17 +44,18 @@ class Recovery:
 
     async def sweep(self) -> None:
         """Start recovering the writes that are due, without waiting for them, and delete expired closed ones."""
-        journal, now = self._context.journal, self._context.clock()
-        due = await journal.due(self._context.toolset, now, 10 * _MAX_CONCURRENT + self._left_alone)
-        self._left_alone = 0
-        for write_id in due:
-            row = await journal.get_if_readable(write_id)
-            if row and row.write.closed and self._context.clock.time_left(row.write.due or now, RETENTION) <= 0:
-                await journal.delete(row)
-            elif not row or not self.can_take_over(row.write):
-                self._left_alone += 1
-            elif row.write.is_due(now) and len(self.running) < _MAX_CONCURRENT:
-                self._start(row, Purpose.RECOVERY)
+        context, swept, now = self._context, set[str](), self._context.clock.monotonic()
+        limit = _ROWS_PER_SWEEP + len(self._left_alone)
+        while True:
+            due = await context.journal.due(context.toolset, context.clock(), limit)
+            self._left_alone = {each: self._left_alone[each] for each in due if self._left_alone.get(each, now) > now}
+            for write_id in due:
+                if write_id not in self._left_alone and write_id not in swept:
+                    await self._sweep_one(write_id)
+                    swept.add(write_id)
+            if len(due) < limit or limit - len(self._left_alone) >= _ROWS_PER_SWEEP / 2:
+                return
+            limit *= 2  # those left alone must not hide the writes behind them
 
     def keep_recording(self, attempt: WriteAttempt) -> None:
         """Finish a write of this process in the background, once the journal works again."""
@@ -65,8 +69,7 @@ class Recovery:
         context = self._context
         is_owned = write.owner is not None and context.clock.time_left(write.due or 0.0, LEASE) > 0
         is_busy = is_owned or (write.is_unstarted and not write.is_due(context.clock()))
-        is_ours = write.toolset == context.toolset and write.is_visible_to(context.login)
-        return is_ours and not write.closed and not is_busy
+        return self._is_ours(write) and not write.closed and not is_busy
 
     async def recheck(self, row: Row, deadline: float | None) -> Row:
         """Try to settle the write now if this process may. Returns its row afterwards, or as it is at `deadline`."""
@@ -91,6 +94,28 @@ class Recovery:
             await asyncio.sleep(POLL_INTERVAL)
             row = await self._context.journal.get(row.write.id) or row
         return row.write
+
+    async def _sweep_one(self, write_id: str) -> None:
+        clock, row = self._context.clock, await self._context.journal.get_if_readable(write_id)
+        if not row:
+            wait = _UNREADABLE_RETRY
+        elif row.write.closed:
+            wait = clock.time_left(row.write.due or 0.0, RETENTION)
+            if wait <= 0:
+                await self._context.journal.delete(row)
+        elif not self._is_ours(row.write):
+            wait = math.inf
+        elif not self.can_take_over(row.write):
+            wait = _SWEEP_INTERVAL / 2
+        else:
+            wait = 0.0
+            if row.write.is_due(clock()) and len(self.running) < MAX_CONCURRENT:
+                self._start(row, Purpose.RECOVERY)
+        if wait > 0:
+            self._left_alone[write_id] = clock.monotonic() + wait
+
+    def _is_ours(self, write: Write) -> bool:
+        return write.toolset == self._context.toolset and write.is_visible_to(self._context.login)
 
     def _start(self, row: Row, purpose: Purpose) -> asyncio.Task[StoreError | None]:
         write = row.write

@@ -5,8 +5,7 @@ from dataclasses import asdict, fields
 
 from bridge.store import StoreError
 from bridge.writes.state_machine import Basis, Phase
-from bridge.writes.step_call import StepCall
-from bridge.writes.write import Write
+from bridge.writes.write import StepCall, Write
 
 FORMAT_VERSION = 2
 _FORMAT_2_PHASES = (Phase.PARTIAL, Phase.DISPUTED)

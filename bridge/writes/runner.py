@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 from bridge.errors import Json
 from bridge.guard.gate import Purpose
@@ -12,7 +13,9 @@ from bridge.telemetry.events import BackendCall
 from bridge.toolset.call_context import ApprovalQuestion, CallContext
 from bridge.writes import responses
 from bridge.writes.admission import Admission, Sameness, WriteJob, WriteOptions
-from bridge.writes.approval import MAX_DIALOG_CHARACTERS, decide, question
+from bridge.writes.approval.decision import decide
+from bridge.writes.approval.question import MAX_DIALOG_CHARACTERS, question
+from bridge.writes.approval.watcher import ApprovalWatcher
 from bridge.writes.context import WriteContext
 from bridge.writes.dry_run import dry_run
 from bridge.writes.execution.attempt import WriteAttempt
@@ -23,7 +26,10 @@ from bridge.writes.recovery import POLL_INTERVAL, Recovery
 from bridge.writes.state_machine import Phase
 from bridge.writes.write import Write
 
-_APPROVAL_POLL = 1.0
+
+class _Run(NamedTuple):
+    attempt: WriteAttempt
+    task: asyncio.Task[bool]
 
 
 class WriteRunner:
@@ -46,8 +52,9 @@ class WriteRunner:
         self._context = context
         self._needs_approval = needs_approval
         self._settings = settings
-        self._running: dict[asyncio.Task[bool], WriteAttempt] = {}
-        self._approval_waiters: dict[str, asyncio.Task[None]] = {}
+        self._running: dict[str, _Run] = {}
+        """By write id."""
+        self._approvals = ApprovalWatcher(context.journal, context.clock)
         self._draining = False
 
     async def write(self, job: WriteJob, options: WriteOptions, request: CallContext) -> dict[str, Json]:
@@ -68,8 +75,8 @@ class WriteRunner:
                 with suppress(StoreError):  # it may have been approved and started by another process
                     return responses.answer(await self.recovery.await_outcome(row, deadline))
                 return responses.answer(row.write)
-        task = self._start(row, job, request.calls)
-        return responses.answer(await self._wait_for(task, request, deadline))
+        run = self._start(row, job, request.calls)
+        return responses.answer(await self._wait_for(run, request, deadline))
 
     async def write_operation(
         self, operation: str, arguments: Mapping[str, Json], options: WriteOptions, request: CallContext
@@ -105,21 +112,20 @@ class WriteRunner:
         """Let writes finish for half of the time, have the rest delete their drafts, then leave them to recovery."""
 
         def tasks() -> list[asyncio.Task[object]]:
-            return [*self._running, *self.recovery.running.values()]
+            return [*(run.task for run in self._running.values()), *self.recovery.running.values()]
 
         async def wait(timeout: float | None) -> None:
             if tasks():
                 await asyncio.wait(tasks(), timeout=timeout)
 
         self._draining = True
-        for waiter in self._approval_waiters.values():
-            waiter.cancel()
-        for running, attempt in self._running.items():
-            if attempt.calls.waits_for_job.is_set():  # any process can go on polling
-                running.cancel()
+        self._approvals.stop()
+        for run in self._running.values():
+            if run.attempt.calls.waits_for_job.is_set():  # any process can go on polling
+                run.task.cancel()
         await wait(seconds / 2)
-        for attempt in self._running.values():
-            attempt.calls.stop_requested = True
+        for run in self._running.values():
+            run.attempt.calls.stop_requested = True
         await wait(seconds / 2)
         for task in tasks():
             task.cancel()
@@ -128,10 +134,7 @@ class WriteRunner:
     async def _seek_approval(self, row: Row, job: WriteJob, request: CallContext, deadline: float) -> Row:
         """Watch the journal for an approval, and ask the person at the client if allowed. Returns the latest row."""
         journal, clock, write = self._context.journal, self._context.clock, row.write
-        if write.id not in self._approval_waiters:
-            waiter = asyncio.create_task(self._start_once_approved(write.id, job))
-            self._approval_waiters[write.id] = waiter
-            waiter.add_done_callback(lambda _: self._approval_waiters.pop(write.id))
+        self._approvals.watch(row, lambda approved: self._start(approved, job, []))
         if write.phase is Phase.APPROVED or not (request.confirm and self._settings.approve_in_client):
             return row
         with suppress(TimeoutError, StoreError):  # the write then goes on waiting for `writes approve`
@@ -144,27 +147,16 @@ class WriteRunner:
             return await journal.get(write.id) or row
         return row
 
-    async def _start_once_approved(self, write_id: str, job: WriteJob) -> None:
-        while True:
-            await asyncio.sleep(_APPROVAL_POLL)
-            with suppress(StoreError):
-                row = await self._context.journal.get(write_id)
-                if not row or not row.write.is_unstarted or row.write.is_due(self._context.clock()):
-                    return
-                if row.write.phase is Phase.APPROVED:
-                    await asyncio.wait([self._start(row, job, [])])
-
-    def _start(self, row: Row, job: WriteJob, calls: list[BackendCall]) -> asyncio.Task[bool]:
+    def _start(self, row: Row, job: WriteJob, calls: list[BackendCall]) -> _Run:
         """Run the write, unless this process already does: the journal could not tell the two attempts apart."""
-        for task, running in self._running.items() if row.write.approved_by else ():
-            if running.lease.write.id == row.write.id:
-                return task
-        attempt = WriteAttempt(self._context, row, Purpose.ORDINARY, calls)
-        attempt.calls.stop_requested = self._draining
-        task = asyncio.create_task(self._run(attempt, job))
-        self._running[task] = attempt
-        task.add_done_callback(self._running.pop)
-        return task
+        write_id = row.write.id
+        if write_id not in self._running:
+            attempt = WriteAttempt(self._context, row, Purpose.ORDINARY, calls)
+            attempt.calls.stop_requested = self._draining
+            task = asyncio.create_task(self._run(attempt, job))
+            self._running[write_id] = _Run(attempt, task)
+            task.add_done_callback(lambda _: self._running.pop(write_id))
+        return self._running[write_id]
 
     async def _run(self, attempt: WriteAttempt, job: WriteJob) -> bool:
         """Run the write to its end. Returns False if another process has taken it over."""
@@ -187,12 +179,12 @@ class WriteRunner:
             attempt.report_outcome()
         return True
 
-    async def _wait_for(self, task: asyncio.Task[bool], request: CallContext, deadline: float) -> Write:
+    async def _wait_for(self, run: _Run, request: CallContext, deadline: float) -> Write:
         """The write when it ends or at `deadline`, with progress meanwhile.
 
         Cancelling this leaves the write running, unless none of its calls has left and no person has approved it.
         """
-        attempt, clock = self._running[task], self._context.clock
+        attempt, task, clock = run.attempt, run.task, self._context.clock
         reported, attempt.has_waiter = 0, True
         long_job = asyncio.create_task(attempt.calls.waits_for_job.wait())
         try:

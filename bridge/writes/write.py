@@ -16,7 +16,36 @@ from bridge.writes.state_machine import (
     Outcome,
     Phase,
 )
-from bridge.writes.step_call import StepCall
+
+
+@dataclass(frozen=True, slots=True)
+class StepCall:
+    """One call of a `Steps` plan."""
+
+    step: int
+    """The position of its step in the plan. For an undo, that of the step that it undoes."""
+    operation: str
+    sent: dict[str, Json]
+    """Its arguments, as on the wire."""
+    given: dict[str, Json] | None = None
+    """The wire values of its reply or lookup, by field name. None while neither has given any."""
+    is_undo: bool = False
+    is_staged: bool = False
+    """Whether it waits in a session for a commit."""
+    sends: int = 1
+    was_answered: bool = False
+    """Whether the backend has had its say on this call, so that sending it again would be a second one."""
+    was_refused: bool = False
+    """Whether its latest resend was refused."""
+    was_accepted: bool = False
+    """Whether its job is known to have started."""
+    was_seen: bool = False
+    """Whether a read has shown its effect."""
+    is_mixed: bool = False
+    """Whether its reply reported success for some rows and failure for others."""
+    is_undone: bool = False
+    undos_left: int = 3
+    """How often its undo may still be sent and be found to have done nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +110,14 @@ class Write:
     """Tells which attempt sent `call`, and so whether one that has lost its lease still knows better."""
     preview: dict[str, Json] | None = None
     """For whoever approves it: under `result` what the toolset's preview gave, or under `failure` why it gave none."""
+
+    @property
+    def preview_result(self) -> Json:
+        return (self.preview or {}).get("result")
+
+    @property
+    def preview_failure(self) -> Json:
+        return (self.preview or {}).get("failure")
 
     @property
     def step_calls(self) -> tuple[StepCall, ...]:

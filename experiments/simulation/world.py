@@ -11,7 +11,7 @@ from bridge.store import digest
 from bridge.testing.host import Host
 from bridge.testing.loop import now
 from bridge.testing.store import DictStore
-from bridge.writes.approval import decide
+from bridge.writes.approval.decision import decide
 from bridge.writes.journal import Journal
 from experiments.simulation.backends.bookings import PLANS
 from experiments.simulation.backends.ledger import Ledger

@@ -8,7 +8,8 @@ import pytest
 from bridge.settings import Settings
 from bridge.testing.loop import now, set_clock_forward
 from bridge.wiring import backend_name
-from bridge.writes.approval import decide, question
+from bridge.writes.approval.decision import decide
+from bridge.writes.approval.question import question
 from harness.virtual.backend import Fate, Mishap
 from tests.promises.dumps import HERE, journal_at, restore
 from tests.virtual_desk import CANCEL, FINALIZE, HEADER, LINE, SET_STATUS, SETTLE, Desk, standing, virtual

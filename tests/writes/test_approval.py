@@ -12,7 +12,8 @@ from bridge.testing.loop import now
 from bridge.toolset.call_context import TIME_LIMIT, CallContext
 from bridge.toolset.declaration import declared_tools
 from bridge.writes.admission import DUPLICATE_HOLD
-from bridge.writes.approval import decide, question
+from bridge.writes.approval.decision import decide
+from bridge.writes.approval.question import question
 from tests.virtual_desk import HEADER, ORDER, SET_STATUS, Desk, virtual
 from tests.writes.cases import LOST, toolset_of
 from tools import toolset as order_desk

@@ -6,8 +6,8 @@ import pytest
 
 from bridge import Change, OpenChange, ToolError
 from bridge.toolset.call_context import TIME_LIMIT
-from bridge.writes.approval import MAX_DIALOG_CHARACTERS, question
-from bridge.writes.quoting import as_outline
+from bridge.writes.approval.question import MAX_DIALOG_CHARACTERS, question
+from bridge.writes.approval.quoting import as_outline
 from tests.virtual_desk import CANCEL, GET_ORDER, Desk, virtual
 from tests.writes.cases import toolset_of
 from tests.writes.test_approval import person, say

@@ -8,7 +8,7 @@ import pytest
 from bridge.backends.interface import SessionEnded
 from bridge.settings import Settings
 from bridge.testing.loop import now
-from bridge.writes.approval import decide
+from bridge.writes.approval.decision import decide
 from bridge.writes.lease import RETENTION
 from tests.virtual_desk import DELETE, FINALIZE, GET_ORDER, HEADER, LINE, Desk, standing, virtual
 from tests.writes.cases import GARBLED, IGNORED, toolset_of, verdict

@@ -22,10 +22,12 @@ from bridge.settings import Settings
 from bridge.store import StoreError
 from bridge.store.state import backends_with_writes, open_state
 from bridge.wiring import backend_name, open_backend, open_bridge
-from bridge.writes.approval import decide, question
+from bridge.writes.approval.decision import decide
+from bridge.writes.approval.question import question
 from bridge.writes.journal import Journal, Row
 from bridge.writes.lease import LEASE
 from bridge.writes.manual_resolution import RULINGS, Ruling, resolve_manually
+from bridge.writes.recovery import MAX_CONCURRENT
 from bridge.writes.state_machine import Outcome
 from bridge.writes.write import Write
 
@@ -83,12 +85,15 @@ def recover(settings: Settings, as_json: bool) -> None:
     async def settle() -> list[dict[str, Json]]:
         async with open_bridge(settings, recovering=False) as bridge:
             name, engine = backend_name(settings, bridge.backend.endpoint), bridge.engine
+            turns = asyncio.Semaphore(MAX_CONCURRENT)
 
             async def recheck(row: Row) -> dict[str, Json]:
                 if row.write.owner and row.write.due:  # its owner may have just died
                     await asyncio.sleep(min(max(row.write.due - engine.gate.clock(), 0), LEASE) + 0.01)
+                async with turns:
                     row = await engine.journal.get(row.write.id) or row
-                return summary((await engine.runner.recovery.recheck(row, None)).write, name, engine.gate.clock())
+                    row = await engine.runner.recovery.recheck(row, None)
+                return summary(row.write, name, engine.gate.clock())
 
             return await asyncio.gather(*map(recheck, await engine.journal.unresolved()))
 

@@ -10,7 +10,7 @@ from mcp.server import ServerRequestContext
 from mcp.server.request_state import AESGCMRequestStateCodec, InvalidRequestState
 
 from bridge.toolset.call_context import ApprovalQuestion, ApprovalRequired
-from bridge.writes.approval import MAX_DIALOG_CHARACTERS
+from bridge.writes.approval.question import MAX_DIALOG_CHARACTERS
 
 log = logging.getLogger(__name__)
 

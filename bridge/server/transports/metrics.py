@@ -7,9 +7,15 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from bridge.server.engine import Engine
 from bridge.store import StoreError
 from bridge.telemetry.events import BackendCall, EventListener, ToolCall
-from bridge.writes.state_machine import Cleanup, Outcome
+from bridge.writes.journal_keys import Standing
 
 _BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 45)
+_STATES = {
+    "pending": (Standing.AWAITING_APPROVAL, Standing.PENDING),
+    "unknown": (Standing.UNKNOWN,),
+    "cleaning_up": (Standing.CLEANING_UP,),
+    "needs_person": (Standing.NEEDS_PERSON,),
+}
 
 
 class Metrics(EventListener):
@@ -41,7 +47,7 @@ class Metrics(EventListener):
 
     async def scrape(self, engine: Engine) -> bytes:
         try:
-            circuit, rows = await engine.gate.breaker.circuit(), await engine.journal.unresolved()
+            circuit, counts = await engine.gate.breaker.circuit(), await engine.journal.count_unresolved()
         except StoreError:
             self._store_up.set(0)
             self._breaker.clear()
@@ -50,13 +56,6 @@ class Metrics(EventListener):
             self._store_up.set(1)
             for state in ("closed", "open", "half-open"):
                 self._breaker.labels(state).set(state == circuit.state)
-            states = [_state_label(row.write.outcome, row.write.cleanup) for row in rows]
-            for state in ("pending", "unknown", "cleaning_up", "needs_person"):
-                self._unresolved.labels(state).set(states.count(state))
+            for state, standings in _STATES.items():
+                self._unresolved.labels(state).set(sum(counts[standing] for standing in standings))
         return generate_latest(self._registry)
-
-
-def _state_label(outcome: Outcome, cleanup: Cleanup) -> str:
-    if cleanup is Cleanup.NEEDS_PERSON:
-        return cleanup
-    return "cleaning_up" if outcome is Outcome.NOT_APPLIED else outcome

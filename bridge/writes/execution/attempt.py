@@ -13,7 +13,7 @@ from bridge.telemetry.events import BackendCall, ToolCall
 from bridge.toolset.call_context import TIME_LIMIT
 from bridge.toolset.steps_plan import Steps
 from bridge.toolset.write_plans import Change
-from bridge.writes.approval import expiry_error
+from bridge.writes.approval.decision import expiry_error
 from bridge.writes.context import WriteContext
 from bridge.writes.execution.plan_reads import PlanReads
 from bridge.writes.execution.sender import Sender

@@ -7,7 +7,7 @@ from bridge.backends.interface import Reply
 from bridge.dictionary.codec import Record, decode, encode
 from bridge.dictionary.entries import Procedure
 from bridge.errors import Json
-from bridge.json_values import to_json_result, to_json_value
+from bridge.json_values import to_json_result, to_json_value, with_warnings
 from bridge.toolset.legacy import Legacy
 from bridge.toolset.steps_plan import Steps
 from bridge.toolset.write_plans import Change, Draft, Plan
@@ -107,8 +107,8 @@ async def run_tool(attempt: WriteAttempt, plan: Plan, tool: Callable[[Any], Awai
     """Run a write's tool on what suits its plan, and return its result."""
     if isinstance(plan, Steps):
         steps = OpenSteps(attempt, plan)
-        value = await tool(steps)
-        await steps._calls.finish(to_json_result(value, steps.warnings))
-        return to_json_result(value, steps.warnings)
+        result = to_json_result(await tool(steps), steps.warnings)
+        await steps._calls.finish(result)
+        return with_warnings(result, steps.warnings)  # the commit may have added some
     work = OpenDraft(attempt, plan) if isinstance(plan, Draft) else OpenChange(attempt, plan)
     return to_json_result(await tool(work), work.warnings)

@@ -21,7 +21,7 @@ from bridge.writes.execution.write_calls import WriteCalls
 from bridge.writes.lease import LeaseLost
 from bridge.writes.responses import INTERRUPTED
 from bridge.writes.state_machine import Basis, Event, IllegalStep, Phase
-from bridge.writes.step_call import StepCall
+from bridge.writes.write import StepCall
 
 _PATIENT_POLLS = 4
 """How often a job is polled, over 3.5 s, before the agent is told that it is pending."""

@@ -13,7 +13,7 @@ from bridge.writes.execution.sender import ALREADY_DONE, Sender
 from bridge.writes.execution.step_values import given_by_lookup, given_by_reply, sent_step, step_of, values_of
 from bridge.writes.lease import Lease
 from bridge.writes.state_machine import Basis, Event
-from bridge.writes.step_call import StepCall
+from bridge.writes.write import StepCall
 
 _OPPOSITE = {Evidence.APPLIED: Evidence.NOT_APPLIED, Evidence.NOT_APPLIED: Evidence.APPLIED}
 

@@ -29,7 +29,7 @@ from bridge.writes.execution.step_checks import StepChecks
 from bridge.writes.execution.step_values import sent_step, step_of, values_of
 from bridge.writes.responses import INTERRUPTED
 from bridge.writes.state_machine import Basis, Event, Phase
-from bridge.writes.step_call import StepCall
+from bridge.writes.write import StepCall
 
 MAX_PAUSE = 30.0
 PATIENCE = 24 * 3600.0

@@ -10,7 +10,7 @@ from bridge.errors import Json, ToolError
 from bridge.json_values import to_json_value
 from bridge.toolset.steps_plan import Step, Steps, all_steps, names, undo_of
 from bridge.writes.execution.plan_reads import NeedsPerson
-from bridge.writes.step_call import StepCall
+from bridge.writes.write import StepCall
 
 
 class KnownValues(Record):

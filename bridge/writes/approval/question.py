@@ -1,4 +1,4 @@
-"""Writes that need approval: the preview that a person sees, and recording their decision."""
+"""What a person is shown of a write that waits for their approval: its arguments, and its toolset's preview."""
 
 import asyncio
 import json
@@ -6,13 +6,12 @@ import math
 from collections.abc import Awaitable, Callable
 
 from bridge.backends.explain import as_tool_error
-from bridge.clock import Clock, timestamp
+from bridge.clock import timestamp
 from bridge.contract.wording import clipped
-from bridge.errors import Json, ToolError
-from bridge.writes.journal import Journal, Row
-from bridge.writes.lease import Lease, LeaseLost
-from bridge.writes.quoting import as_json, as_outline, visible
-from bridge.writes.state_machine import Event, Outcome, Phase
+from bridge.errors import Json
+from bridge.writes.approval.quoting import as_json, as_outline, visible
+from bridge.writes.journal import Journal
+from bridge.writes.state_machine import Outcome
 from bridge.writes.write import Write
 
 MAX_DIALOG_CHARACTERS = 20_000
@@ -56,35 +55,6 @@ async def question(journal: Journal, write: Write, room: float = math.inf) -> st
 
 def _preview_text(write: Write) -> str:
     """The toolset's preview of a write that has one."""
-    preview = write.preview or {}
-    if "result" not in preview:
-        return f"Its preview could not be made:\n\n{as_outline(preview.get('failure'))}"
-    return f"What it would do, as read at {timestamp(write.started)}:\n\n{as_outline(preview['result'])}"
-
-
-async def decide(journal: Journal, row: Row, approved: bool, person: str, clock: Clock) -> Write | None:
-    """Record an approval or denial. Returns None if the write no longer waits for it.
-
-    An approval lasts until the request would have expired.
-    """
-    write, event = row.write, Event.APPROVE if approved else Event.DENY
-    if not write.allows(event) or write.is_due(clock()):
-        return None
-    lease = Lease(journal, row, person, clock)
-    lease.log("approved" if approved else "denied", detail=f"by {person}")
-    if approved:
-        lease.advance(event, approved_by=person)
-    else:
-        refusal = ToolError("approval_denied", f"{person} denied this write.", "Do not try again unless asked to.")
-        lease.advance(event, failure=refusal.to_json())
-    try:
-        await lease.release(write.due)
-    except LeaseLost:
-        newer = await journal.get(write.id)
-        return await decide(journal, newer, approved, person, clock) if newer else None
-    return lease.write
-
-
-def expiry_error(write: Write) -> ToolError:
-    what = "The approval was not used" if write.phase is Phase.APPROVED else "Nobody approved this write"
-    return ToolError("approval_expired", f"{what} in time.", "If it is still wanted, call again to ask anew.", "later")
+    if write.preview_failure is not None:
+        return f"Its preview could not be made:\n\n{as_outline(write.preview_failure)}"
+    return f"What it would do, as read at {timestamp(write.started)}:\n\n{as_outline(write.preview_result)}"
