@@ -21,6 +21,7 @@ from bridge.errors import Json, UsageError
 from bridge.guard.breaker import Breaker
 from bridge.guard.bucket import Bucket
 from bridge.guard.gate import Gate
+from bridge.guard.pacing_state import PacingState
 from bridge.guard.read_cache import SharedReads
 from bridge.guard.write_epochs import WriteEpochs
 from bridge.server.engine import Engine
@@ -156,9 +157,10 @@ def build_engine(
     timeout, settle = settings.backend.timeout, settings.backend.settle_seconds
     process_id = f"{random.getrandbits(48):012x}"
     faults = FaultRules.from_settings(settings, toolset.dictionary.faults if toolset else (), unjudged)
-    bucket = Bucket(state.pacing, parse_rate(limits.rate), 2 * timeout, process_id, clock, limits.travel)
-    breaker = Breaker(state.pacing, limits.breaker_failures, limits.breaker_reset, timeout + SEND_WINDOW, clock)
-    epochs = WriteEpochs(state.pacing, SEND_WINDOW + max(settle, timeout), clock, random)
+    pacing = PacingState(state.pacing)
+    bucket = Bucket(pacing, parse_rate(limits.rate), 2 * timeout, process_id, clock, limits.travel)
+    breaker = Breaker(pacing, limits.breaker_failures, limits.breaker_reset, timeout + SEND_WINDOW, clock)
+    epochs = WriteEpochs(pacing, SEND_WINDOW + max(settle, timeout), process_id, clock, random)
     gate = Gate(backend, bucket, breaker, epochs, faults, listeners, timeout, clock, state.skew, random)
     reads = SharedReads(gate, state.cache, cache(lambda operation: settings.for_operation(operation).cache), login)
     journal = Journal(state.journal)

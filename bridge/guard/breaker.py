@@ -14,12 +14,11 @@ from typing import TYPE_CHECKING
 from bridge.backends.interface import CircuitOpen, Paused
 from bridge.clock import WatchedClock
 from bridge.guard.circuit import Circuit
-from bridge.store import Store, update
+from bridge.guard.pacing_state import BREAKER, PacingState
 
 if TYPE_CHECKING:
     from pybreaker import CircuitBreaker
 
-_KEY = "breaker/1"
 _RECOVERY_DELAY = 5.0  # seconds for which recovery leaves a due probe to agents' calls
 _PAUSED = "paused"  # in place of an ending, while the circuit is open at the backend's own request
 _PROBE_POLL = 0.25
@@ -34,10 +33,16 @@ _CAUSES = {
 
 
 class Breaker:
-    """Opens after `failures` failures in a row. After `reset` seconds, one call among all processes is the probe."""
+    """Opens after `failures` failures in a row. After `reset` seconds, one call among all processes is the probe.
 
-    def __init__(self, store: Store, failures: int, reset: float, probe_lease: float, clock: WatchedClock) -> None:
-        self._store = store
+    While the circuit is closed, `check`, `admit` and `record` go by the pacing state as last seen. Taking or returning
+    a token brings that up to date, so a healthy backend costs the breaker no store operation of its own.
+    """
+
+    def __init__(
+        self, pacing: PacingState, failures: int, reset: float, probe_lease: float, clock: WatchedClock
+    ) -> None:
+        self._pacing = pacing
         self._fail_max = failures
         self._reset = reset
         self._probe_lease = probe_lease
@@ -45,15 +50,17 @@ class Breaker:
         self._storage_module: ModuleType | None = None
 
     async def circuit(self) -> Circuit:
-        circuit = Circuit.load(await self._store.get(_KEY))
+        circuit = Circuit.load(await self._pacing.read(BREAKER))
         if self._was_clock_set_back(circuit):
             return await self._update(self._restart_wait, 0.0)
         return circuit
 
     async def check(self, *, for_recovery: bool) -> Circuit:
         """The circuit, if it would admit a call now. Raises `CircuitOpen` otherwise."""
-        circuit = await self.circuit()
-        self._raise_if_open(circuit, for_recovery)
+        circuit = self._last_seen()
+        if circuit.state != "closed":
+            circuit = await self.circuit()
+            self._raise_if_open(circuit, for_recovery)
         return circuit
 
     async def admit(self, *, for_recovery: bool) -> Circuit:
@@ -99,7 +106,7 @@ class Breaker:
                     breaker.call(outcome)
 
         # In the usual case nothing would change, and pybreaker stays unloaded.
-        if failed or admitted.state != "closed" or (await self.circuit()).failures:
+        if failed or admitted.state != "closed" or self._last_seen().failures:
             await self._update(replay, self._reset)
 
     async def release(self, admitted: Circuit) -> None:
@@ -111,6 +118,9 @@ class Breaker:
 
         if admitted.state != "closed":
             await self._update(reopen, 0.0)
+
+    def _last_seen(self) -> Circuit:
+        return Circuit.load(self._pacing.last_seen(BREAKER))
 
     def _raise_if_open(self, circuit: Circuit, for_recovery: bool) -> None:
         if circuit.state == "closed":
@@ -151,4 +161,4 @@ class Breaker:
             change(circuit, breaker_for(circuit, self._fail_max, self._clock(), duration))
             return circuit.dump(), circuit
 
-        return await update(self._store, _KEY, apply)
+        return await self._pacing.update(BREAKER, apply)

@@ -8,14 +8,13 @@ from typing import TypeVar
 
 from bridge.backends.interface import QueueTooLong
 from bridge.clock import WatchedClock
+from bridge.guard.pacing_state import BUCKET, PacingState
 from bridge.guard.token_ledger import MEMBER_TTL, TokenLedger
 from bridge.guard.wait_queue import Waiter, WaitQueue
 from bridge.settings.rate import Rate
-from bridge.store import Store, StoreError, update
+from bridge.store import StoreError
 
 T = TypeVar("T")
-
-_KEY = "bucket/1"
 
 
 class Bucket:
@@ -27,14 +26,14 @@ class Bucket:
 
     def __init__(
         self,
-        store: Store,
+        pacing: PacingState,
         rate: Rate | None,
         hold: float,
         member: str,
         clock: WatchedClock,
         travel: float | None = None,
     ) -> None:
-        self._store = store
+        self._pacing = pacing
         self._rate = rate
         self._hold = hold
         self._member = member
@@ -46,7 +45,10 @@ class Bucket:
         """For each token that this process holds: when its call has surely reached the backend, in monotonic time."""
 
     async def take(self, caller: str, start_by: float, *, for_write: bool) -> str | None:
-        """Wait for a token and return its id, or None if no live process has a rate. Raises `QueueTooLong`."""
+        """Wait for a token and return its id, or None if no live process has a rate. Raises `QueueTooLong`.
+
+        Either way, its last step has brought the pacing state up to date.
+        """
         if not self._rate and not (await self._read()).rates:
             return None
         waiter = self._queue.join(caller, for_write=for_write)
@@ -130,7 +132,7 @@ class Bucket:
         return await self._update(change)
 
     async def _read(self) -> TokenLedger:
-        ledger = TokenLedger.load(await self._store.get(_KEY), self._clock(), self._clock.skipped_since)
+        ledger = TokenLedger.load(await self._pacing.read(BUCKET), self._clock(), self._clock.skipped_since)
         ledger.join(self._member, self._rate)
         return ledger
 
@@ -145,4 +147,4 @@ class Bucket:
             self._queue.writes_go_first = ledger.writes_go_first
             return ledger.dump(), answer
 
-        return await update(self._store, _KEY, apply)
+        return await self._pacing.update(BUCKET, apply)

@@ -110,10 +110,20 @@ class Gate:
 
     async def read(self, operation: str, arguments: Mapping[str, Json], requester: Requester) -> Reply:
         """Send a read with checked arguments, and retry it where that is safe."""
+
+        async def send_once() -> Reply:
+            async with self.permit(requester) as permit:
+                return await self.send(permit, operation, arguments)
+
+        try:
+            return await send_once()  # setting up tenacity is a fifth of the guard's time, and few reads need it
+        except CallError as error:
+            first_error = error
         async for attempt in self.retries(requester.start_by, is_write=False):
             with attempt:
-                async with self.permit(requester) as permit:
-                    reply = await self.send(permit, operation, arguments)
+                if attempt.retry_state.attempt_number == 1:
+                    raise first_error
+                reply = await send_once()
         return reply
 
     def retries(self, start_by: float, *, is_write: bool) -> tenacity.AsyncRetrying:
@@ -253,21 +263,26 @@ class Gate:
         return reply
 
     async def _record_end(self, permit: Permit, error: Exception | None, ending: str) -> None:
-        """Tell the breaker first, so that no waiting call gets this token before a failure has been counted."""
-        caused_by_bridge = isinstance(error, SentTooLate | HeldBack | NotBuilt) or not isinstance(
-            error, CallError | None
-        )
-        if isinstance(error, CallError) and error.retry_after and not caused_by_bridge:
+        """The breaker hears of trouble first, so that no waiting call gets this token before that has been counted."""
+        assert permit.admitted
+        if isinstance(error, SentTooLate | HeldBack | NotBuilt) or not isinstance(error, CallError | None):
+            await _best_effort(self.breaker.release(permit.admitted))  # the bridge is the cause, not the backend
+        elif error and error.retry_after:
             await _best_effort(self.breaker.pause(error.retry_after))
-        elif permit.admitted and caused_by_bridge:
-            await _best_effort(self.breaker.release(permit.admitted))
-        elif permit.admitted:
-            failed = self.faults.is_infrastructure(error)
-            await _best_effort(self.breaker.record(permit.admitted, failed=failed, ending=ending))
+        elif self.faults.is_infrastructure(error):
+            await _best_effort(self.breaker.record(permit.admitted, failed=True, ending=ending))
+        else:
+            # Either step shows the breaker whether other processes have counted failures, which a success resets.
+            await _best_effort(self._return_token(permit, error) if permit.token else self.breaker.circuit())
+            await _best_effort(self.breaker.record(permit.admitted, failed=False, ending=ending))
+            return
+        await _best_effort(self._return_token(permit, error))
+
+    async def _return_token(self, permit: Permit, error: Exception | None) -> None:
         if permit.token and isinstance(error, TimedOut):
-            await _best_effort(self.bucket.abandon(permit.token))
+            await self.bucket.abandon(permit.token)
         elif permit.token:
-            await _best_effort(self.bucket.complete(permit.token, busy=self.faults.is_busy(error)))
+            await self.bucket.complete(permit.token, busy=self.faults.is_busy(error))
 
     def _ending(self, error: Exception | None) -> str:
         """How a call ended, as the audit log and the metrics spell it."""
@@ -296,7 +311,7 @@ def _store_required() -> Iterator[None]:
         raise PacingUnavailable(f"Calls cannot be paced because {error}.", 5.0) from error
 
 
-async def _best_effort(update: Awaitable[None]) -> None:
+async def _best_effort(update: Awaitable[object]) -> None:
     """Log a store failure instead of losing the caller's reply: tokens and probes also come back by time."""
     try:
         await update

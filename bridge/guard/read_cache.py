@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import pydantic_core
 
@@ -13,6 +14,20 @@ from bridge.backends.interface import CallError, Reply
 from bridge.errors import Json
 from bridge.guard.gate import Gate, Requester
 from bridge.store import Cache, StoreError, abridged, digest
+
+
+class _ReadKey(NamedTuple):
+    """What two reads must have in common to share a reply."""
+
+    epoch: str
+    login: str | None
+    caller: str
+    operation: str
+    arguments: str
+    """As JSON, in the order given."""
+
+    def in_cache(self) -> str:
+        return f"reply/1/{digest(self)}"
 
 
 @dataclass(slots=True)
@@ -32,7 +47,7 @@ class SharedReads:
         self._cache = cache
         self._lifetime = lifetime
         self._login = login
-        self._in_flight: dict[str, _ReadInFlight] = {}
+        self._in_flight: dict[_ReadKey, _ReadInFlight] = {}
 
     async def read(
         self, operation: str, arguments: Mapping[str, Json], requester: Requester, *, fresh: bool = False
@@ -46,18 +61,17 @@ class SharedReads:
         try:
             if epoch is None:
                 return await self._gate.read(operation, arguments, requester)
-            in_order = json.dumps(abridged(arguments))
-            key = f"reply/1/{digest([epoch, self._login, requester.caller, operation, in_order])}"
-            if cached := await self._cached(key, operation):
+            key = _ReadKey(epoch, self._login, requester.caller, operation, json.dumps(abridged(arguments)))
+            if cached := await self._cached(key):
                 return cached
             if key not in self._in_flight:
-                task = asyncio.create_task(self._read_and_cache(key, operation, arguments, requester))
+                task = asyncio.create_task(self._read_and_cache(key, arguments, requester))
                 self._in_flight[key] = _ReadInFlight(task)
             return await self._join(key)
         except CallError as error:
             raise explain(error, self._gate.faults) from error
 
-    async def _join(self, key: str) -> Reply:
+    async def _join(self, key: _ReadKey) -> Reply:
         """Wait for a read in flight. It is cancelled only when its last waiter is."""
         read = self._in_flight[key]
         read.waiters += 1
@@ -69,25 +83,23 @@ class SharedReads:
                 del self._in_flight[key]
                 read.task.cancel()  # if it is still waiting for a token, it now sends nothing
 
-    async def _cached(self, key: str, operation: str) -> Reply | None:
-        lifetime, stored = self._lifetime(operation), None
+    async def _cached(self, key: _ReadKey) -> Reply | None:
+        lifetime, stored = self._lifetime(key.operation), None
         if lifetime:
             with suppress(StoreError):
-                stored = await self._cache.get(key)
+                stored = await self._cache.get(key.in_cache())
         if not stored:
             return None
         asked_at, *fields = json.loads(stored)
         age = self._gate.clock() - asked_at
         return replace(Reply(*fields), age=round(age, 3)) if 0 <= age < lifetime else None
 
-    async def _read_and_cache(
-        self, key: str, operation: str, arguments: Mapping[str, Json], requester: Requester
-    ) -> Reply:
+    async def _read_and_cache(self, key: _ReadKey, arguments: Mapping[str, Json], requester: Requester) -> Reply:
         asked_at = self._gate.clock()
-        reply = await self._gate.read(operation, arguments, requester)
-        lifetime = self._lifetime(operation)
+        reply = await self._gate.read(key.operation, arguments, requester)
+        lifetime = self._lifetime(key.operation)
         if lifetime and not reply.is_empty:
             with suppress(StoreError):
                 stored = pydantic_core.to_json([asked_at, reply.result, reply.warnings, reply.headers])
-                await self._cache.set(key, stored, lifetime)
+                await self._cache.set(key.in_cache(), stored, lifetime)
         return reply

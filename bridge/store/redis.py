@@ -1,14 +1,17 @@
 """The store and the cache on Redis, shared by replicas on any number of machines."""
 
 import asyncio
+import hashlib
 import time
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
 import redis.asyncio as redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.exceptions import NoScriptError
 
 from bridge.errors import UsageError
 from bridge.store import StoreError, digest
@@ -94,7 +97,7 @@ class RedisConnection:
     """One process's connections to the primary. A command has a short time-out, and never runs twice.
 
     The address may lead to another server after a failover, so each check is made on the very connection that then
-    carries the command. Scripts are sent whole, so a server need not have seen them before.
+    carries the command.
     """
 
     def __init__(self, url: str, password: str | None, *, assume_durable: bool) -> None:
@@ -129,12 +132,20 @@ class RedisConnection:
         """Run a command that changes nothing, or raise `StoreError`. A replica's answer is never returned."""
         return await self._run(command, is_read=True, durably=False)
 
-    async def write(self, *command: object, durably: bool = False) -> Any:
-        """Run a command, or raise `StoreError`, after which it may have run or not.
+    async def run_script(
+        self, script: str, keys: Sequence[str], *arguments: object, is_read: bool = False, durably: bool = False
+    ) -> Any:
+        """Run a Lua script, or raise `StoreError`, after which it may have run or not.
 
-        If `durably`, refuse to send it to a Redis that is not set up to keep it.
+        If `durably`, refuse to send it to a Redis that is not set up to keep its changes.
         """
-        return await self._run(command, is_read=False, durably=durably)
+        rest = (len(keys), *keys, *arguments)
+        try:
+            return await self._run(("EVALSHA", _sha1(script), *rest), is_read=is_read, durably=durably)
+        except StoreError as error:
+            if not isinstance(error.__cause__, NoScriptError):  # that one proves that it has not run
+                raise
+        return await self._run(("EVAL", script, *rest), is_read=is_read, durably=durably)
 
     async def require_durability(self) -> None:
         await self._run(("PING",), is_read=True, durably=True)
@@ -177,7 +188,7 @@ class RedisConnection:
                 return await _read_from_primary(connection, *command)
             return await _execute(connection, *command)
         except (redis.RedisError, OSError) as error:
-            if not isinstance(error, redis.OutOfMemoryError):
+            if not isinstance(error, redis.OutOfMemoryError | NoScriptError):
                 self._opened_since_failure.clear()  # the others may lead to the same dead or demoted server
             raise
         finally:
@@ -217,6 +228,11 @@ class RedisConnection:
         if isinstance(error, redis.ResponseError):
             return f"{self.name} refuses a command ({error}): check its role, disk and permissions"
         return f"{self.name} does not answer: check that it runs and can be reached"
+
+
+@cache
+def _sha1(script: str) -> str:
+    return hashlib.sha1(script.encode(), usedforsecurity=False).hexdigest()
 
 
 async def _execute(connection: redis.Connection, *command: object) -> Any:
@@ -266,15 +282,14 @@ class RedisStore:
     async def scan(self, prefix: str, limit: int, *, backwards: bool = False) -> list[tuple[str, bytes]]:
         low, high = _key_range(prefix)
         how = ("ZREVRANGEBYLEX", high, low) if backwards else ("ZRANGEBYLEX", low, high)
-        found = await self._connection.read("EVAL", _SCAN, 2, *self._keys[:2], *how, limit)
+        found = await self._connection.run_script(_SCAN, self._keys[:2], *how, limit, is_read=True)
         return [(key.decode(), value) for key, value in found]
 
     async def swap(self, expected: Mapping[str, bytes | None], changes: Mapping[str, bytes | None]) -> bool:
         arguments: list[object] = [FORMAT_VERSION, self._backend, len(expected)]
         for key, value in (*expected.items(), *changes.items()):
             arguments += [key, b"" if value is None else b"=" + value]
-        command = ("EVAL", _SWAP, len(self._keys), *self._keys, *arguments)
-        answer = await self._connection.write(*command, durably=self._durable)
+        answer = await self._connection.run_script(_SWAP, self._keys, *arguments, durably=self._durable)
         if answer < 0:
             raise StoreError(
                 f"{self._connection.name} holds a newer version's state (format {-answer}): upgrade legacy-bridge"
@@ -313,5 +328,5 @@ class RedisCache:
             return False
         keys = [f"{self._prefix}:sizes", f"{self._prefix}:expiries", f"{self._prefix}/{key}"]
         arguments = [value, self._capacity, int(self._connection.clock() * 1000), max(1, int(seconds * 1000))]
-        await self._connection.write("EVAL", _CACHE_SET, len(keys), *keys, *arguments)
+        await self._connection.run_script(_CACHE_SET, keys, *arguments)
         return True

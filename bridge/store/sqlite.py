@@ -4,7 +4,7 @@ import asyncio
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -37,7 +37,7 @@ class SqliteStore:
         self._opened_file: os.stat_result | None = None
 
     async def get(self, key: str) -> bytes | None:
-        return await self._run(lambda db: self._get(db, key))
+        return await self._run(lambda db: self._values(db, [key]).get(key))
 
     async def scan(self, prefix: str, limit: int, *, backwards: bool = False) -> list[tuple[str, bytes]]:
         order = "DESC" if backwards else "ASC"
@@ -51,7 +51,8 @@ class SqliteStore:
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 self._check_version(db)  # a newer bridge may have migrated the file since we opened it
-                if any(self._get(db, key) != value for key, value in expected.items()):
+                found = self._values(db, expected)
+                if any(found.get(key) != value for key, value in expected.items()):
                     return False
                 for key, value in changes.items():
                     if value is None:
@@ -88,9 +89,11 @@ class SqliteStore:
         else:
             self._disconnect()
 
-    def _get(self, db: sqlite3.Connection, key: str) -> bytes | None:
-        row = db.execute("SELECT value FROM entry WHERE space = ? AND key = ?", (self._space, key)).fetchone()
-        return row[0] if row else None
+    def _values(self, db: sqlite3.Connection, keys: Collection[str]) -> dict[str, bytes]:
+        marks = ",".join("?" * len(keys))
+        return dict(
+            db.execute(f"SELECT key, value FROM entry WHERE space = ? AND key IN ({marks})", (self._space, *keys))
+        )
 
     async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Run `work`, retrying for up to `lock_wait` seconds while the file is locked."""

@@ -51,6 +51,7 @@ class AuditLog(EventListener):
         globs = "|".join(map(fnmatch.translate, (*ALWAYS_REDACTED, *redact)))
         self._is_sensitive = re.compile(globs, re.IGNORECASE).match
         self._failing = False
+        self._end_of_last_line = 0
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._append(b"")
@@ -98,8 +99,9 @@ class AuditLog(EventListener):
         This cannot be asked beforehand: a line that another process is writing at that moment looks torn too.
         """
         with suppress(OSError):  # the log may be a pipe, be write-only, or have been rotated away
-            start = os.lseek(file, 0, os.SEEK_CUR) - written
-            if start > 0:
+            previous_end, self._end_of_last_line = self._end_of_last_line, os.lseek(file, 0, os.SEEK_CUR)
+            start = self._end_of_last_line - written
+            if start not in (0, previous_end):
                 with self._path.open("rb", buffering=0) as reader:
                     reader.seek(start - 1)
                     return reader.read(1) not in (b"\n", b"")

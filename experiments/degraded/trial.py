@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bridge.clock import WatchedClock
 from bridge.guard.breaker import Breaker
+from bridge.guard.pacing_state import PacingState
 from bridge.settings import StateSettings
 from bridge.store.state import open_state
 from bridge.workbench.rehearsal.mcp_client import ToolResult, connect
@@ -65,7 +66,8 @@ async def run(folder: Path, timeout: float = TIMEOUT_S) -> Trial:
             open_state(StateSettings(location=state), _BACKEND) as stores,
         ):
             # Only read. To show the closed circuit with one more call would add to the count that is being measured.
-            breaker = Breaker(stores.pacing, THRESHOLD, RESET_S, timeout, WatchedClock(stores.clock, time.monotonic))
+            clock = WatchedClock(stores.clock, time.monotonic)
+            breaker = Breaker(PacingState(stores.pacing), THRESHOLD, RESET_S, timeout, clock)
 
             async def call() -> Call:
                 started = time.time()

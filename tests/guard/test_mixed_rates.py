@@ -12,6 +12,7 @@ import pytest
 from bridge.backends.interface import QueueTooLong
 from bridge.clock import WatchedClock
 from bridge.guard.bucket import Bucket
+from bridge.guard.pacing_state import PacingState
 from bridge.guard.token_ledger import MEMBER_TTL, TokenLedger
 from bridge.settings.rate import Rate, parse_rate
 from bridge.testing.loop import now
@@ -24,7 +25,7 @@ RATES = ["off", "0.3/s", "1/s", "2/s", "5/s", "20/min", "45/min", "70/min", "130
 
 @asynccontextmanager
 async def process(store, rate, name, *, crashes=False):
-    bucket = Bucket(store, parse_rate(rate), HOLD, name, WatchedClock(now, now))
+    bucket = Bucket(PacingState(store), parse_rate(rate), HOLD, name, WatchedClock(now, now))
     heartbeats = asyncio.create_task(bucket.send_heartbeats())
     await asyncio.sleep(0)
     yield bucket
