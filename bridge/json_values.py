@@ -25,6 +25,8 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 LONG_TEXT = 1_000_000
 
 _TOO_LONG: int = 10**MAX_DIGITS
+_SMALL_CHARACTERS = 16_000
+_CHARACTERS_PER_PART = 50  # a key or value costs about as much as this many characters of text
 
 
 def to_json_value(value: object) -> Any:
@@ -114,6 +116,16 @@ def walk(value: Any) -> Iterator[tuple[list[str | int], Any]]:
 
 def _members(container: dict[str, Any] | Sequence[Any]) -> Iterator[tuple[str | int, Any]]:
     return iter(container.items()) if isinstance(container, dict) else enumerate(container)
+
+
+def is_small(value: Any) -> bool:
+    """Whether a pass over the value is too brief to need a thread. It looks at no more than a small value's worth."""
+    characters = 0
+    for _, part in walk(value):
+        characters += _CHARACTERS_PER_PART + (len(part) if isinstance(part, str) else 0)
+        if characters > _SMALL_CHARACTERS:
+            return False
+    return True
 
 
 def depth_of(value: Any) -> int:

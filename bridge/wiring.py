@@ -77,7 +77,7 @@ async def open_bridge(settings: Settings, *listeners: EventListener, recovering:
                 settings, backend, state, toolset, Random(), approve, listeners, checks.unjudged, canonical
             )
             toolbox = build_toolbox(settings, contract, toolset, engine, state)
-            async with engine.running(recovering=recovering):
+            async with backend.serving(), engine.running(recovering=recovering):
                 yield Bridge(toolbox, engine, backend, warnings)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
@@ -90,6 +91,9 @@ class ConfiguredBackend(Backend, Protocol):
 
     def addresses(self) -> list[str]:
         """Each address to which some call goes, `endpoint` first."""
+
+    def serving(self) -> AbstractAsyncContextManager[None]:
+        """For a block with many calls from the running event loop, on which the backend may then keep connections."""
 
     def close(self) -> None: ...
 

@@ -10,7 +10,6 @@ from bridge.store import Store
 T = TypeVar("T")
 
 BUCKET, BREAKER, EPOCH = _KEYS = "bucket/1", "breaker/1", "epoch/1"
-_SCAN_LIMIT = 100  # room for the entries of later versions
 
 _Entries: TypeAlias = dict[str, bytes | None]
 
@@ -76,8 +75,7 @@ class PacingState:
 
     async def _fetch(self) -> _Entries:
         before = self._entries
-        found = dict(await self._store.scan("", _SCAN_LIMIT))
-        entries = {key: found.get(key) for key in _KEYS}
+        entries = dict(zip(_KEYS, await self._store.get_many(_KEYS), strict=True))
         if self._entries is before:  # else a swap has ended meanwhile, and may be the newer of the two
             self._entries = entries
         return entries

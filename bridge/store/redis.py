@@ -300,7 +300,7 @@ class RedisStore:
         return await self._connection.read("HMGET", self._values, *keys) if keys else []
 
     async def tally(self, prefix: str, width: int) -> dict[bytes, int]:
-        return dict(await self._connection.read("EVAL", _TALLY, 2, *self._keys[:2], *_key_range(prefix), width))
+        return dict(await self._connection.run_script(_TALLY, self._keys[:2], *_key_range(prefix), width, is_read=True))
 
 
 def _key_range(prefix: str) -> tuple[bytes, bytes]:

@@ -68,8 +68,7 @@ class SqliteStore:
         return await self._run(transaction)
 
     async def get_many(self, keys: Sequence[str]) -> list[bytes | None]:
-        query = f"SELECT key, value FROM entry WHERE space = ? AND key IN ({', '.join('?' * len(keys))})"
-        found = await self._run(lambda db: dict(db.execute(query, (self._space, *keys))))
+        found = await self._run(lambda db: self._values(db, keys))
         return [found.get(key) for key in keys]
 
     async def tally(self, prefix: str, width: int) -> dict[bytes, int]:

@@ -164,7 +164,7 @@ class _ScriptedSoap(SoapBackend):
 
 
 class _NoNetwork(HttpClient):
-    def send(self, request: Request, auth: object = None) -> Response:
+    async def send(self, request: Request, auth: object = None) -> Response:
         raise NotSent("A sandbox opens no socket: give it a saved copy, such as the one that `onboard` makes.")
 
 

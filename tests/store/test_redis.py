@@ -94,3 +94,17 @@ def test_a_replica_with_a_wrong_clock_goes_by_that_of_redis(start_redis, monkeyp
             return state.clock() - true_time(), state.skew()
 
     assert asyncio.run(run()) == pytest.approx((0, 3600), abs=5)
+
+
+def test_a_script_is_sent_whole_only_to_a_redis_that_does_not_know_it(start_redis):
+    redis = start_redis()
+
+    async def run():
+        async with open_state(StateSettings(location=redis.url), "one") as state:
+            for number in range(6):
+                if number == 3:
+                    redis.command("SCRIPT", "FLUSH")
+                assert await state.journal.swap({f"k{number}": None}, {f"k{number}": b"v"})
+
+    asyncio.run(run())
+    assert redis.command("INFO", "commandstats")["cmdstat_eval"]["calls"] == 2

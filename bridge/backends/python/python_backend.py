@@ -8,6 +8,7 @@ import pickle
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Literal
 
 from bridge.backends.interface import Deadline, Fault, Observer, Reply, ReplyTooLarge, SentTooLate
@@ -62,6 +63,9 @@ class PythonBackend:
 
     def addresses(self) -> list[str]:
         return [self.endpoint]
+
+    def serving(self) -> AbstractAsyncContextManager[None]:
+        return nullcontext()
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

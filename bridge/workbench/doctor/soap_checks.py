@@ -118,7 +118,7 @@ def check_login(
             return CheckResult("login", "ok", f"{login.operation} opened a session.")
         if credentials.tokens:
             with closing(credentials.anonymous_client()) as http:
-                credentials.tokens.current(http, timeout)
+                asyncio.run(credentials.tokens.current(http, timeout))
         return _check_http_login(credentials, url, timeout, anonymous)
     except CallError as error:
         return CheckResult("login", "failed", credentials.vault.masker.mask_excerpt(str(error)))

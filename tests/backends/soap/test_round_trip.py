@@ -1,5 +1,6 @@
 """Random schemas and values: a request is valid for libxml2, and decodes to the values that made it."""
 
+import asyncio
 import itertools
 import json
 import string
@@ -12,8 +13,8 @@ from lxml import etree
 from bridge.backends.interface import CallError
 from bridge.backends.soap.reply.reader import read_reply
 from bridge.backends.soap.reply.type_lookup import TypeLookups
-from bridge.backends.soap.wire.messages import Response
-from bridge.backends.soap.wire.zeep_client import SoapCall, ZeepClient
+from bridge.backends.soap.wire.messages import Response, SoapCall
+from bridge.backends.soap.wire.zeep_client import ZeepClient
 from bridge.backends.soap.wsdl.operations import read_service
 from bridge.backends.soap.wsdl.sources import SourceFile, Sources
 from bridge.contract.examples import example
@@ -150,7 +151,10 @@ class Echo:
         return Checker(self.contract, 200).check(self.operation.input, value)
 
     def send(self, checked):
-        body = self.zeep.send(SoapCall("Do", checked, "", lambda sent, _: Response(200, XML, sent, ""), {})).body
+        async def echo(sent, _):
+            return Response(200, XML, sent, "")
+
+        body = asyncio.run(self.zeep.send(SoapCall("Do", checked, "", echo, {}))).body
         self.judge.assertValid(etree.fromstring(body)[0][0])
         return self.receive(body)
 

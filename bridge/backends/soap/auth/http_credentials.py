@@ -170,13 +170,13 @@ class _AuthenticatedClient(HttpClient):
         self._credentials = credentials
         self._for_tokens = credentials.anonymous_client()
 
-    def send(self, request: Request, auth: object = None) -> Response:
+    async def send(self, request: Request, auth: object = None) -> Response:
         if request.method == "GET":
-            return self._fetch_document(request)
+            return await self._fetch_document(request)
         schemes = self._credentials.schemes
         if schemes and not self._credentials.trusts(request.origin):
             raise untrusted_origin(request.origin)
-        response = self._send_with_cookies(request)
+        response = await self._send_with_cookies(request)
         request.credentials.set_cookies.extend(response.cookies)
         # Without credentials of ours to blame, a fault is the better explanation for a read too.
         if is_refusal(response.status, response.body, is_write=request.is_write or not schemes):
@@ -187,7 +187,7 @@ class _AuthenticatedClient(HttpClient):
         self._for_tokens.close()
         super().close()
 
-    def _fetch_document(self, request: Request) -> Response:
+    async def _fetch_document(self, request: Request) -> Response:
         credentials, origin = self._credentials, request.origin
         tried = " and ".join(name for name in credentials.schemes if name in HTTP_SCHEMES)
         trusted = credentials.trusts(origin)
@@ -195,9 +195,9 @@ class _AuthenticatedClient(HttpClient):
             raise credentials.rejection
         try:
             try:
-                response = self._send_with_credentials(request) if trusted else super().send(request)
+                response = await (self._send_with_credentials(request) if trusted else super().send(request))
             except CallAgain:  # the guard would retry a call, but documents do not pass through it
-                response = self._send_with_credentials(request)
+                response = await self._send_with_credentials(request)
             response = self._mask(response, origin)
             if response.status == 401 and tried and not trusted:
                 raise untrusted_origin(origin, "It wants a login: if you trust it with the backend's,")
@@ -208,28 +208,31 @@ class _AuthenticatedClient(HttpClient):
             raise
         return response
 
-    def _send_with_cookies(self, request: Request) -> Response:
+    async def _send_with_cookies(self, request: Request) -> Response:
         cookies = self._credentials.cookies_for(request.deadline.own_session)
         if cookies is None:
-            return self._send_with_credentials(request)
+            return await self._send_with_credentials(request)
         with_cookies = replace(request.credentials, cookies=cookies.for_url(request.url))
-        response = self._send_with_credentials(replace(request, credentials=with_cookies))
+        response = await self._send_with_credentials(replace(request, credentials=with_cookies))
         cookies.keep(response)
         return response
 
-    def _send_with_credentials(self, request: Request) -> Response:
-        headers = {**request.headers, **self._credentials.headers(request.credentials)}
+    async def _send_with_credentials(self, request: Request) -> Response:
+        if headers := self._credentials.headers(request.credentials):
+            request = replace(request, headers={**request.headers, **headers})
         if self._credentials.tokens:
-            return self._send_with_token(replace(request, headers=headers), self._credentials.tokens)
-        return super().send(replace(request, headers=headers), self._credentials.auth_flow(request.origin))
+            return await self._send_with_token(request, self._credentials.tokens)
+        return await super().send(request, self._credentials.auth_flow(request.origin))
 
-    def _send_with_token(self, request: Request, tokens: AccessTokens) -> Response:
+    async def _send_with_token(self, request: Request, tokens: AccessTokens) -> Response:
         """A token that is turned away is replaced. Unless it was new, that is taken for its expiry."""
         started = time.monotonic()
-        token = tokens.current(self._for_tokens, request.expires - started)
+        token = await tokens.current(self._for_tokens, request.expires - started)
         if token.received >= started and request.expires - time.monotonic() < request.deadline.timeout / 2:
             raise CallAgain("The call was not sent, because getting an access token had used up most of its time.")
-        response = super().send(replace(request, headers={**request.headers, "Authorization": f"Bearer {token.value}"}))
+        response = await super().send(
+            replace(request, headers={**request.headers, "Authorization": f"Bearer {token.value}"})
+        )
         if response.status == 401:
             tokens.drop(token)
         if token.received < started and is_refusal(response.status, response.body, is_write=request.is_write):

@@ -3,6 +3,7 @@
 import asyncio
 import traceback
 from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import Literal
 from urllib.parse import urljoin
@@ -29,6 +30,7 @@ from bridge.backends.soap.soap_backend import SoapBackend
 from bridge.backends.soap.wire.messages import CallCredentials, Unsendable, origin_of
 from bridge.clock import Clock
 from bridge.errors import Json
+from bridge.json_values import is_small
 from bridge.settings import Settings
 
 _FIRST_CALL_WAIT = 2.0
@@ -89,6 +91,8 @@ class AuthenticatedBackend:
             raise _masked_error(error, self._vault.masker) from None
         except Exception as error:  # a bug, whose traceback goes to the log and may quote a request or a reply
             raise RuntimeError(self._vault.masker.mask_text("".join(traceback.format_exception(error)))) from None
+        if is_small([reply.result, reply.headers]):
+            return _masked_reply(reply, self._vault.masker)
         return await asyncio.to_thread(_masked_reply, reply, self._vault.masker)  # a huge one takes seconds
 
     async def log_in(self, timeout: float) -> None:
@@ -97,6 +101,9 @@ class AuthenticatedBackend:
             await self._sessions.current(timeout)
         except CallError as error:
             raise _masked_error(error, self._vault.masker) from None
+
+    def serving(self) -> AbstractAsyncContextManager[None]:
+        return self._soap.serving()
 
     def close(self) -> None:
         self._soap.close()
@@ -196,18 +203,19 @@ class AuthenticatedBackend:
             "If it is, add it to origins under [auth]."
         )
 
-    def _masking_observer(self, credentials: CallCredentials, *, is_login: bool = False) -> Observer:
+    def _masking_observer(self, credentials: CallCredentials, *, is_login: bool = False) -> Observer | None:
         """Passes one call's messages on to `observer`, without their secrets."""
+        observer = self.observer
+        if observer is None:
+            return None
 
         def show(direction: Literal["request", "reply"], body: bytes) -> None:
-            if not self.observer:
-                return
             if direction == "reply" and self._login:
                 renewed = Session()
                 renewed.take_cookies(credentials.set_cookies)
                 self._vault.remember(*renewed.secrets)
                 body = _LOGIN_REPLY_PLACEHOLDER if is_login else body
-            self.observer(direction, self._vault.masker.mask_bytes(body))
+            observer(direction, self._vault.masker.mask_bytes(body))
 
         return show
 

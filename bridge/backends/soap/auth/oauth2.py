@@ -1,10 +1,10 @@
 """Access tokens from an OAuth 2 server, by the client credentials grant (RFC 6749, section 4.4)."""
 
+import asyncio
 import base64
 import json
 import math
 import re
-import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,6 +20,7 @@ from bridge.backends.interface import (
     not_sent,
 )
 from bridge.backends.soap.secrets.vault import Vault
+from bridge.backends.soap.wire.http_thread import on_http_thread
 from bridge.backends.soap.wire.messages import Response, origin_of
 from bridge.backends.soap.wire.throttling import requested_pause
 from bridge.backends.soap.wire.transport import HttpClient
@@ -41,27 +42,43 @@ class AccessToken:
 
 
 class AccessTokens:
-    """Holds the current token, and fetches one for all threads when there is none."""
+    """Holds the current token, and fetches one for all callers when there is none."""
 
     def __init__(self, settings: OAuth2Settings, vault: Vault, clock: Clock) -> None:
         self._settings = settings
         self._vault = vault
         self._clock = clock
-        self._lock = threading.Lock()
+        self._lock = asyncio.Lock()
         self._token: AccessToken | None = None
         self._failure: NotSent | None = None
 
-    def current(self, http: HttpClient, timeout: float) -> AccessToken:
-        """Blocks for at most `timeout`. Raises `NotSent`."""
+    async def current(self, http: HttpClient, timeout: float) -> AccessToken:
+        """Takes at most `timeout`, on any event loop. Raises `NotSent`."""
+        token = self._usable_token()
+        if token is None:
+            token = await asyncio.wrap_future(on_http_thread(self._renew(http, timeout)))
+        self._vault.remember(token.value)
+        return token
+
+    def drop(self, token: AccessToken) -> None:
+        """Have this token replaced, since the backend has turned it away."""
+        token.renew_at = -math.inf
+
+    def _usable_token(self) -> AccessToken | None:
+        token = self._token
+        return token if token and self._clock() < token.renew_at else None
+
+    async def _renew(self, http: HttpClient, timeout: float) -> AccessToken:
         expires, earlier_failure = time.monotonic() + timeout, self._failure
-        if not self._lock.acquire(timeout=max(timeout, 0)):
-            raise CallAgain("The call was not sent, because no access token came in time.")
+        try:
+            async with asyncio.timeout(timeout):
+                await self._lock.acquire()
+        except TimeoutError:
+            raise CallAgain("The call was not sent, because no access token came in time.") from None
         try:
             if self._failure and self._failure is not earlier_failure:  # of the request that this call waited for
                 raise self._failure
-            if self._token is None or self._clock() >= self._token.renew_at:
-                self._token = self._fetch(http, expires - time.monotonic())
-            self._vault.remember(self._token.value)
+            self._token = self._usable_token() or await self._fetch(http, expires - time.monotonic())
             return self._token
         except CallError as error:
             self._failure = during_login(error)
@@ -69,13 +86,9 @@ class AccessTokens:
         finally:
             self._lock.release()
 
-    def drop(self, token: AccessToken) -> None:
-        """Have this token replaced, since the backend has turned it away."""
-        token.renew_at = -math.inf
-
-    def _fetch(self, http: HttpClient, timeout: float) -> AccessToken:
+    async def _fetch(self, http: HttpClient, timeout: float) -> AccessToken:
         started = self._clock()
-        response = http.post(self._settings.token_url, *self._request(), Deadline(round(timeout, 2)))
+        response = await http.call(self._settings.token_url, *self._request(), Deadline(round(timeout, 2)))
         answer = _json_object(response.body)
         value, kind = answer.get("access_token"), str(answer.get("token_type", "bearer"))
         if response.status != 200 or not isinstance(value, str) or not re.fullmatch(r"[!-~]+", value):

@@ -1,17 +1,16 @@
 """The httpx2 clients for each origin, and which of them a request goes through.
 
-They are asynchronous, because only then can one deadline cover a whole call. They run on an event loop of their own,
-so that any thread can use them, and a busy server cannot delay a write between its send-by check and its first byte.
+They are asynchronous, because only then can one deadline cover a whole call.
 """
 
-import asyncio
 import copy
 import logging
 import ssl
-import threading
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import lru_cache
+from typing import TypeAlias
 
 import httpx2
 
@@ -29,8 +28,8 @@ _DEFAULT_HEADERS = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding"
 
 logging.getLogger("httpx2").setLevel(logging.WARNING)  # it logs each whole URL, which may hold a key
 
-_loop = asyncio.new_event_loop()
-threading.Thread(target=_loop.run_forever, name="http", daemon=True).start()
+_Client: TypeAlias = httpx2.AsyncClient | GuardedTransport
+"""All that a client adds to its transport for us is an auth flow."""
 
 
 class ConnectionAuth(httpx2.Auth):
@@ -38,35 +37,36 @@ class ConnectionAuth(httpx2.Auth):
 
 
 class Connections:
+    """To be used on one event loop only."""
+
     def __init__(self, route: Route | None) -> None:
         self._route = route
         self._default_tls: ssl.SSLContext | None = None
-        self._shared: dict[tuple[Origin, bool, httpx2.Auth | None], httpx2.AsyncClient] = {}
-        self._logged_in: defaultdict[Origin, list[httpx2.AsyncClient]] = defaultdict(list)
+        self._shared: dict[tuple[Origin, bool, httpx2.Auth | None], _Client] = {}
+        self._logged_in: defaultdict[Origin, list[_Client]] = defaultdict(list)
         """Idle clients of one connection each, for a `ConnectionAuth`."""
         self._no_keep_alive: set[Origin] = set()
         self._under_way = 0
         self._closed = False
 
-    def send(self, request: Request, auth: httpx2.Auth | None) -> Response:
-        """Blocks until the whole reply has arrived. Raises `CallError` or `Unsendable`."""
-        return asyncio.run_coroutine_threadsafe(self._send(request, auth), _loop).result()
-
-    def close(self) -> None:
+    async def aclose(self) -> None:
+        """Close the connections now, or when the last request under way has ended."""
         self._closed = True
-        asyncio.run_coroutine_threadsafe(self._close_if_unused(), _loop)
+        await self._close_if_unused()
 
-    async def _send(self, request: Request, auth: httpx2.Auth | None) -> Response:
+    async def send(self, request: Request, auth: httpx2.Auth | None) -> Response:
+        """Read the whole reply. Raises `CallError` or `Unsendable`."""
         outgoing = _to_httpx(request)
         self._under_way += 1
         try:
             async with self._client(request, auth) as client:
-                response = await client.send(outgoing)
+                send = client.send if isinstance(client, httpx2.AsyncClient) else client.handle_async_request
+                response = await send(outgoing)
         except StaleConnection:
             self._no_keep_alive.add(request.origin)
             if request.method != "GET":  # only the guard may retry a call
                 raise
-            return await self._send(request, auth)
+            return await self.send(request, auth)
         finally:
             self._under_way -= 1
             await self._close_if_unused()
@@ -75,7 +75,7 @@ class Connections:
         return Response(response.status_code, response.headers, response.content, request.url, cookies, certificate)
 
     @asynccontextmanager
-    async def _client(self, request: Request, auth: httpx2.Auth | None) -> AsyncIterator[httpx2.AsyncClient]:
+    async def _client(self, request: Request, auth: httpx2.Auth | None) -> AsyncIterator[_Client]:
         """A write never reuses a connection: one that had died while idle would look like a drop after the commit."""
         origin = request.origin
         reuse = not request.is_write and origin not in self._no_keep_alive
@@ -95,11 +95,11 @@ class Connections:
             else:
                 await client.aclose()
 
-    def _new_client(self, origin: Origin, max_idle: int, auth: httpx2.Auth | None) -> httpx2.AsyncClient:
+    def _new_client(self, origin: Origin, max_idle: int, auth: httpx2.Auth | None) -> _Client:
         limits = httpx2.Limits(max_keepalive_connections=max_idle, keepalive_expiry=MAX_IDLE_SECONDS)
         proxy = self._route.proxy(origin) if self._route else None
         transport = GuardedTransport(self._tls(origin), proxy, limits)
-        return httpx2.AsyncClient(transport=transport, auth=auth, timeout=None, trust_env=False)
+        return httpx2.AsyncClient(transport=transport, auth=auth, timeout=None, trust_env=False) if auth else transport
 
     def _tls(self, origin: Origin) -> ssl.SSLContext:
         if origin.scheme == "http":
@@ -119,13 +119,18 @@ class Connections:
 
 
 def _to_httpx(request: Request) -> httpx2.Request:
-    origin, target = split_url(request.url)
+    url = _parsed(request.url)
     check_headers(request.headers)
-    headers = httpx2.Headers(_DEFAULT_HEADERS, encoding="utf-8")
-    for name, value in request.headers.items():
-        headers[name] = value.strip(" \t")
+    given = (*_DEFAULT_HEADERS.items(), *request.headers.items())
+    last_of_each_name = {name.lower(): (name, value.strip(" \t")) for name, value in given}
+    headers = httpx2.Headers(list(last_of_each_name.values()), encoding="utf-8")
+    return httpx2.Request(request.method, url, headers=headers, content=request.body, extensions={REQUEST: request})
+
+
+@lru_cache(maxsize=64)
+def _parsed(url: str) -> httpx2.URL:
+    origin, target = split_url(url)
     try:
-        url = httpx2.URL(f"{origin}{target}")
+        return httpx2.URL(f"{origin}{target}")
     except httpx2.InvalidURL:
         raise Unsendable("the URL is not valid, or is too long") from None
-    return httpx2.Request(request.method, url, headers=headers, content=request.body, extensions={REQUEST: request})

@@ -8,14 +8,14 @@ import asyncio
 import io
 import ssl
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import Any
 
 import httpx2
 
-from bridge.backends.interface import BadReply, CallError, ReplyTooLarge, SentTooLate, StaleConnection, during_login
+from bridge.backends.interface import BadReply, CallError, SentTooLate, StaleConnection, during_login
 from bridge.backends.soap.wire import failures, tls
 from bridge.backends.soap.wire.messages import Request
 
@@ -76,15 +76,14 @@ class GuardedTransport(httpx2.AsyncHTTPTransport):
     def _failure(self, error: Exception, progress: "_Progress") -> CallError:
         request = progress.request
         if progress.may_have_left:
-            status = progress.last_reply.status_code if progress.last_reply else None
-            failure = failures.after_sending(error, request, status)
+            failure = failures.after_sending(error, request, progress.status)
             # On a reused connection, a malformed start is most likely the tail of the previous reply.
-            is_stale = isinstance(failure, BadReply) and not progress.connected and not status
+            is_stale = isinstance(failure, BadReply) and not progress.connected and not progress.status
             return progress.stale() if is_stale else failure
         if self._proxy and not progress.connected:
             return failures.proxy_unreachable(error, self._proxy, request)
         if self._proxy and isinstance(error, httpx2.ProxyError | httpx2.RemoteProtocolError | httpx2.ReadError):
-            return failures.no_tunnel(self._proxy, progress.last_reply, request)
+            return failures.no_tunnel(self._proxy, progress.status, httpx2.Headers(progress.headers), request)
         return failures.before_sending(error, request, progress.handshakes[-1] if progress.handshakes else None)
 
 
@@ -96,8 +95,9 @@ class _Progress:
     connected: bool = False
     """Whether a new connection was opened for it."""
     may_have_left: bool = False
-    last_reply: httpx2.Response | None = None
-    """The status and headers of the backend's reply or, before the request has left, of the proxy's."""
+    status: int | None = None
+    """That of the backend's reply or, before the request has left, of the proxy's."""
+    headers: Sequence[tuple[bytes, bytes]] = ()
     answered_from_leftovers: bool = False
     handshakes: list[ssl.SSLObject] = field(default_factory=list)
 
@@ -108,15 +108,14 @@ class _Progress:
             case "http11.send_request_headers.started" if details["request"].method != b"CONNECT":
                 await self._require_clearance()
                 self.may_have_left = True
-                self.last_reply = None
+                self.status = None
             case "http11.receive_response_headers.started":
                 # Reading from the network always yields to the event loop. A reply that is there before the loop has
                 # turned was left over from the previous request, and httpx2 would take it for the answer to this one.
                 self.answered_from_leftovers = True
                 asyncio.get_running_loop().call_soon(setattr, self, "answered_from_leftovers", False)
             case "http11.receive_response_headers.complete":
-                _, status, _, headers = details["return_value"]
-                self.last_reply = httpx2.Response(status, headers=headers, stream=httpx2.ByteStream(b""))
+                _, self.status, _, self.headers = details["return_value"]
 
     def stale(self) -> StaleConnection:
         return StaleConnection(f"{self.request.origin} sent more than its previous reply, so this one was discarded.")
@@ -149,9 +148,6 @@ class _InPieces(httpx2.AsyncByteStream):
 async def _read(streaming: httpx2.Response, request: Request) -> httpx2.Response:
     """The response with its whole body, decompressed. Reading stops as soon as the size limit is passed."""
     status, limit = streaming.status_code, request.max_reply_bytes
-    too_large = ReplyTooLarge(
-        f"The reply from {request.origin} is larger than the limit of {limit:,} bytes.", status=status
-    )
     headers = streaming.headers
     coding = headers["content-encoding"] = headers.get("content-encoding", "").lower().replace("x-gzip", "gzip")
     # Any other word is ignored: old servers write "UTF-8", "binary" or "none" there.
@@ -160,15 +156,15 @@ async def _read(streaming: httpx2.Response, request: Request) -> httpx2.Response
         raise failures.unreadable(request, "it is compressed in a way that was not asked for", status)
     # Data that does not compress grows a little, and the limit is on what comes out.
     if int(headers.get("content-length", 0)) > (limit + limit // 8 + 1024 if codings else limit):
-        raise too_large
-    secured = streaming.extensions["network_stream"].get_extra_info("ssl_object")
+        raise failures.too_large(request, status)
+    secured = request.origin.scheme == "https" and streaming.extensions["network_stream"].get_extra_info("ssl_object")
     extensions = {**streaming.extensions, CERTIFICATE: secured.getpeercert(binary_form=True) if secured else None}
     body = io.BytesIO()  # getvalue() hands over the buffer, where joining pieces would need the memory twice
     try:
         async with aclosing(streaming.aiter_bytes()) as pieces:
             async for piece in pieces:
                 if body.tell() + len(piece) > limit:
-                    raise too_large
+                    raise failures.too_large(request, status)
                 body.write(piece)
     except httpx2.ReadError:
         # A server that closes on an unread request sends a reset, which is then the only end that a refusal without

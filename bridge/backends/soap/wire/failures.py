@@ -20,6 +20,7 @@ from bridge.backends.interface import (
     LoginRefused,
     Misconfigured,
     NotSent,
+    ReplyTooLarge,
     TimedOut,
 )
 from bridge.backends.soap.wire.messages import Origin, Request, origin_of
@@ -82,6 +83,11 @@ def unreadable(request: Request, reason: str, status: int | None) -> BadReply:
     return BadReply(f"The reply from {request.origin} cannot be read, because {reason}.", status=status)
 
 
+def too_large(request: Request, status: int) -> ReplyTooLarge:
+    message = f"The reply from {request.origin} is larger than the limit of {request.max_reply_bytes:,} bytes."
+    return ReplyTooLarge(message, status=status)
+
+
 def proxy_unreachable(error: Exception, proxy: httpx2.Proxy, request: Request) -> NotSent:
     cause = _why_unreachable(_os_error(error), request)
     return Misconfigured(
@@ -89,10 +95,10 @@ def proxy_unreachable(error: Exception, proxy: httpx2.Proxy, request: Request) -
     )
 
 
-def no_tunnel(proxy: httpx2.Proxy, answer: httpx2.Response | None, request: Request) -> NotSent:
-    if answer is not None and answer.status_code == 407:
-        return proxy_login_refused(proxy, answer.headers)
-    cause = "it gave no HTTP answer" if answer is None else f"HTTP {answer.status_code}"
+def no_tunnel(proxy: httpx2.Proxy, status: int | None, headers: httpx2.Headers, request: Request) -> NotSent:
+    if status == 407:
+        return proxy_login_refused(proxy, headers)
+    cause = "it gave no HTTP answer" if status is None else f"HTTP {status}"
     return NotSent(
         f"Nothing was sent to {request.origin}, because the proxy {_origin(proxy)} opened no tunnel to it ({cause})."
     )

@@ -1,13 +1,14 @@
 """HTTP requests and responses as plain data, and the checks that a URL or header can be sent at all."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Protocol
 from urllib.parse import quote, urljoin, urlsplit
 
 from bridge.backends.interface import Deadline
+from bridge.errors import Json
 
 if TYPE_CHECKING:
     import ssl
@@ -87,6 +88,18 @@ class Response:
     """The value of each Set-Cookie header."""
     certificate: bytes | None = None
     """The server's TLS certificate, in DER."""
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class SoapCall:
+    """What zeep is asked to send, and how."""
+
+    operation: str
+    arguments: Mapping[str, Json]
+    address: str
+    post: Callable[[bytes, Mapping[str, str]], Awaitable[Response]]
+    """Sends the finished request, with its HTTP headers."""
+    soap_headers: Mapping[tuple[str, ...], str]
 
 
 class Route(Protocol):

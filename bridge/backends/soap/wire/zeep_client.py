@@ -4,7 +4,7 @@ zeep owns the SOAP version, SOAPAction, WS-Addressing, WS-Security and plugins. 
 plugin, because zeep drops facets and changes values silently. Requests leave through our own transport.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache
@@ -13,6 +13,7 @@ from typing import Any
 import zeep
 from lxml import etree
 from zeep.plugins import apply_ingress
+from zeep.proxy import AsyncServiceProxy
 from zeep.wsdl.utils import get_or_create_header
 
 from bridge.backends.interface import BadReply, CallError, LoginRefused, NotBuilt
@@ -21,23 +22,12 @@ from bridge.backends.soap.prefixes import Prefixes
 from bridge.backends.soap.reply import attachments
 from bridge.backends.soap.request_writer import write_message
 from bridge.backends.soap.service import Binding, Service
-from bridge.backends.soap.wire.messages import Response
+from bridge.backends.soap.wire.messages import Response, SoapCall
 from bridge.backends.soap.wire.mime_package import MimePackage, Mtom
 from bridge.backends.soap.wire.plugins import describe_error
 from bridge.backends.soap.wsdl.documents import Element, parse_document, tag_of
 from bridge.backends.soap.wsdl.sources import Unreadable
-from bridge.errors import Json
 from bridge.settings import Settings
-
-
-@dataclass(frozen=True, slots=True, repr=False)
-class SoapCall:
-    operation: str
-    arguments: Mapping[str, Json]
-    address: str
-    post: Callable[[bytes, Mapping[str, str]], Response]
-    """Sends the finished request, with its HTTP headers."""
-    soap_headers: Mapping[tuple[str, ...], str]
 
 
 @dataclass(slots=True, repr=False)
@@ -68,23 +58,23 @@ class ZeepClient:
             plugins=[_FieldWriter(service, self._settings), *plugins],
             settings=zeep.Settings(raw_response=True),
         )
-        self._service_proxy = cache(self.client.create_service)
+        self._service_proxy = cache(self._new_service_proxy)
 
-    def send(self, call: SoapCall) -> Response:
-        """Blocks. Raises `CallError`."""
-        response = self.call_through_zeep(call)
+    async def send(self, call: SoapCall) -> Response:
+        """Raises `CallError`. Writing and signing the request, and the plugins, hold up the event loop."""
+        response = await self.call_through_zeep(call)
         if not self._has_plugins:
             return response
         binding = self._service.bindings[call.operation]
         return self._show_to_plugins(response, self.client.wsdl.bindings[binding.name].get(binding.operation))
 
-    def call_through_zeep(self, call: SoapCall) -> Response:
+    async def call_through_zeep(self, call: SoapCall) -> Response:
         """Like `send`, but the plugins do not see the reply."""
         binding = self._service.bindings[call.operation]
         request = _Request(call, MimePackage(self._settings.limits, self._mtom(binding)))
         token = _current.set(request)
         try:
-            response: Response = self._service_proxy(binding.name, call.address)[binding.operation]()
+            response: Response = await self._service_proxy(binding.name, call.address)[binding.operation]()
         except Exception as error:
             if isinstance(error, CallError) or request.is_built or not self._has_plugins:
                 raise
@@ -92,6 +82,9 @@ class ZeepClient:
         finally:
             _current.reset(token)
         return response
+
+    def _new_service_proxy(self, binding: str, address: str) -> Any:
+        return AsyncServiceProxy(self.client, self.client.wsdl.bindings[binding], address=address)  # type: ignore[no-untyped-call]
 
     def _mtom(self, binding: Binding) -> Mtom:
         chosen = self._settings.wire.mtom
@@ -133,11 +126,11 @@ class _Transport(zeep.Transport):
     def load(self, url: str) -> bytes:
         return self._wsdl.encode()
 
-    def post(self, address: str, message: bytes, headers: Mapping[str, str]) -> Response:
+    async def post(self, address: str, message: bytes, headers: Mapping[str, str]) -> Response:
         request = _current.get()
         body, headers = request.package.pack(message, {name: str(value) for name, value in headers.items()})
         request.is_built = True
-        return request.call.post(body, headers)
+        return await request.call.post(body, headers)
 
 
 class _FieldWriter(zeep.Plugin):

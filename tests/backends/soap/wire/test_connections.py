@@ -3,6 +3,7 @@
 A peer that stalls here does so for good, so a deadline that does not hold shows as a hang or as a success.
 """
 
+import asyncio
 import socket
 import ssl
 import sys
@@ -202,5 +203,5 @@ def test_small_packets_are_not_held_back(http):
             self.no_delay = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
     with RawServer(answering(reply())) as server:
-        http.send(Request("GET", server.url, READ, time.monotonic() + 10, 100), probe := Probe())
+        asyncio.run(http.send(Request("GET", server.url, READ, time.monotonic() + 10, 100), probe := Probe()))
     assert probe.no_delay

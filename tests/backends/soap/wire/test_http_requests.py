@@ -200,6 +200,6 @@ def test_heavy_modules_wait_for_the_first_request():
     code = (
         "import sys; from bridge.settings import LimitSettings;"
         "from bridge.backends.soap.wire.transport import HttpClient;"
-        "HttpClient(LimitSettings()).close(); print(sorted({'ssl', 'http.client'} & set(sys.modules)))"
+        "HttpClient(LimitSettings()).close(); print(sorted({'httpx2', 'http.client'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
