@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
+from statistics import median
 from subprocess import DEVNULL
 
 from experiments.benchmark import contract
@@ -25,8 +26,11 @@ async def small_read(bench: Bench) -> list[Row]:
             return [(await caller.exchange("GetOrder", {"Id": 1}))[0] * 1000 for _ in range(CALLS_IN_A_TURN)]
         return [await caller.get_order(next(identities)) * 1000 for _ in range(CALLS_IN_A_TURN)]
 
-    async with bench.warm_callers(EMPTY_SERVER, zeep=True) as callers:
-        return [Row("Small read", await medians(bench.rounds(60), callers, turn), "ms", relative=True)]
+    runs = []
+    for _ in range(bench.rounds(5)):  # two processes of one program can differ by several per cent for life
+        async with bench.warm_callers(EMPTY_SERVER, zeep=True) as callers:
+            runs.append(await medians(bench.rounds(20), callers, turn))
+    return [Row("Small read", {name: median(run[name] for run in runs) for name in runs[0]}, "ms", relative=True)]
 
 
 async def small_read_on_spyne(bench: Bench) -> list[Row]:
@@ -79,7 +83,7 @@ async def start_up(bench: Bench) -> list[Row]:
 
         subjects = {subject.name: subject for subject in (EMPTY_SERVER, *bench.subjects)}
         await medians(1, subjects, turn)  # warms the caches
-        return Row(measure, await medians(bench.rounds(5), subjects, turn), "s", relative=True)
+        return Row(measure, await medians(bench.rounds(15), subjects, turn), "s", relative=True)
 
     large = bench.saved("large", bench.large_contract)
     return [await row("Spawn to `tools/list`, 2 operations", None), await row("The same, large contract", large)]

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import count
 
-from bridge.backends.interface import Deadline
+from bridge.backends.interface import Deadline, Reply
 from bridge.backends.soap.wire.transport import HttpClient
 from bridge.settings import LimitSettings
 from bridge.settings.file import load_settings
@@ -35,17 +35,19 @@ async def layers(bench: Bench) -> list[Row]:
 
     async def post(arguments: dict[str, int]) -> bytes:
         request = contract.envelope("".join(f"<{name}>{value}</{name}>" for name, value in arguments.items()))
-        return http.post(bench.backend.endpoint, request, {}, deadline).body
+        return (await http.call(bench.backend.endpoint, request, {}, deadline)).body
+
+    async def unguarded(arguments: dict[str, int]) -> Reply:
+        return await bridge.backend.call("GetOrder", bridge.backend.check("GetOrder", arguments), deadline)
 
     settings = load_settings(bridge_settings(replace(bench.setup(THE_BRIDGE), folder=bench.folder / "layers")))
     with closing(HttpClient(LimitSettings())) as http:
-        async with open_bridge(settings) as bridge, replace(bench, subjects=[THE_BRIDGE]).warm_callers() as callers:
+        alone = replace(bench, subjects=[THE_BRIDGE])
+        async with http.serving(), open_bridge(settings) as bridge, alone.warm_callers() as callers:
             entries: dict[str, Layer] = {
                 "HTTP and the backend alone": post,
-                "with zeep, decoding and threads": lambda given: bridge.backend.call("GetOrder", given, deadline),
-                "with checks, protection and audit": lambda given: bridge.toolbox.call(
-                    "get_order", given, CallContext("")
-                ),
+                "with argument checks, zeep and decoding": unguarded,
+                "with guard, store and audit": lambda given: bridge.toolbox.call("get_order", given, CallContext("")),
                 "with MCP over stdio": lambda given: callers[BRIDGE].exchange("GetOrder", given),
             }
             times = await medians(bench.rounds(40), entries, turn)
