@@ -79,7 +79,8 @@ def show(settings: Settings, write_id: str, as_json: bool) -> None:
 def recover(settings: Settings, as_json: bool) -> None:
     """Try now to settle each unresolved write, even those left for a person. Exits with 1 if any remains.
 
-    It needs the backend and toolset that made them. It only reads, and deletes the writes' own drafts.
+    It needs the backend and toolset that made them. It reads, deletes the writes' own drafts, and finishes or
+    undoes their steps as the plan says.
     """
 
     async def settle() -> list[dict[str, Json]]:

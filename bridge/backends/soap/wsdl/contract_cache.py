@@ -11,6 +11,8 @@ import zlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from pydantic_core import from_json
+
 from bridge.backends.soap.service import Binding, Body, HttpsPort, Policy, Scope, Service
 from bridge.backends.soap.wsdl.sources import Digests, SourceFile, Sources, is_remote, shown
 from bridge.contract import serialization
@@ -103,9 +105,9 @@ def _header_line(payload: bytes) -> bytes:
 def _read(path: Path) -> Json:
     try:
         header, _, payload = path.read_bytes().partition(b"\n")
-    except OSError:
+        return from_json(payload, cache_strings=False) if header == _header_line(payload) else None
+    except (OSError, ValueError):  # the parser is twice as quick as `json`, but refuses a path that is not UTF-8
         return None
-    return json.loads(payload) if header == _header_line(payload) else None
 
 
 def _write(path: Path, data: Json) -> None:
