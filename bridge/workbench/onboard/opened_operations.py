@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from bridge.contract.permissions import open_operations
 from bridge.contract.wording import listed
 from bridge.settings import FORMAT_VERSION, Settings
+from bridge.toolset.loader import load_toolset
 from bridge.workbench.generation.folder import OutputFolder
 from bridge.workbench.onboard.backend_kind import Analysis, Opened, ProposedRule
 from bridge.workbench.onboard.output.deployment import http_settings
@@ -62,14 +63,14 @@ class OpenedOperations:
         chosen = {keys: value for keys, value in chosen.items() if keys not in _KEYS_OF_COPIED_SOURCE}
         self._values = {("version",): FORMAT_VERSION} | backend | chosen | ({} if has_http else http_settings())
         self._chosen = chosen
-        self.settings = self._file.preview(self._wanted_settings())
+        self.settings = self._with_toolset_operations(self._file.preview(self._wanted_settings()))
         self.opened = self._opened_by(self.settings)
 
     def save(self, rules: Mapping[str, ProposedRule] | None = None) -> None:
         wanted, remarks = self._wanted_settings(), {name: f"left out: {why}" for name, why in self.left_out.items()}
         has_starter = (self._folder.path / "toolset").is_dir()
         text = settings_text(nest(wanted), self._analysis, remarks, rules or {}, has_starter)
-        self.settings = self._file.save(wanted, text)
+        self.settings = self._with_toolset_operations(self._file.save(wanted, text))
         self.opened, self.is_saved = self._opened_by(self.settings), True
         asked = {access: self._globs(access, self._requested) for access in ("read", "write")}
         self._folder.remember(asked=asked | ({"read": []} if self._uses_proven_reads else {}))
@@ -107,8 +108,24 @@ class OpenedOperations:
         return notes
 
     def _wanted_settings(self) -> FlatSettings:
-        remaining = {name: access for name, access in self._requested.items() if name not in self.left_out}
+        remaining = self._remaining()
         return self._values | {READ: self._globs("read", remaining), WRITE: self._globs("write", remaining)}
+
+    def _remaining(self) -> Opened:
+        return {name: access for name, access in self._requested.items() if name not in self.left_out}
+
+    def _with_toolset_operations(self, settings: Settings) -> Settings:
+        """`read` and `write` do nothing beside a toolset, so the user may remove them.
+
+        This run then tries those of the operations asked for that the toolset declares in the same way.
+        """
+        tools, remaining = settings.tools, self._remaining()
+        if not tools.toolset or tools.read or tools.write or not remaining:
+            return settings
+        procedures = load_toolset(tools.toolset).dictionary.procedures
+        declared = {each.operation: "write" if each.writes else "read" for each in procedures}
+        used = {name: access for name, access in remaining.items() if declared.get(name) == access}
+        return settings.but("tools", read=self._globs("read", used), write=self._globs("write", used))
 
     def _globs(self, access: str, operations: Opened) -> list[str]:
         return exact_globs(self.contract, {name for name in operations if operations[name] == access})

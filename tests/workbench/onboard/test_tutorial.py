@@ -53,7 +53,7 @@ def run(line, order_system):
     return result.stdout
 
 
-def test_tutorial_runs_as_written_against_the_stand_in(order_system, tmp_path, monkeypatch):
+def test_tutorial_runs_as_written_against_the_stand_in(order_system, tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     order_system.set_ceiling(5)
@@ -68,11 +68,20 @@ def test_tutorial_runs_as_written_against_the_stand_in(order_system, tmp_path, m
         elif language == "python":
             Path(file).write_text(code)
         elif language == "toml":
-            config.write_text(config.read_text().replace(f"# {code.strip()}", code.strip()))
+            without_reads = re.sub(r"(?ms)^read = \[.*?^\]\n", "", config.read_text())
+            config.write_text(without_reads.replace(f"# {code.strip()}", code.strip()))
 
     report = json.loads(Path("orders/report.json").read_bytes())
     assert (report["status"], answers) == ("validated", 5)
     assert sorted(each["status"] for each in report["operations"]) == ["ran"] * 7 + ["rehearsed"] * 6
     assert "busy" not in [arrival.ending for arrival in order_system.arrivals()]
     assert order_system.query("SELECT count(*) FROM T_ORD_H") == [(orders + 1,)]
+    assert caplog.messages == []
     run_documented_tests()
+
+    edited = config.read_text()
+    order_system.clear_arrivals()
+    run('legacy-bridge onboard "http://127.0.0.1:8000/?wsdl" --out orders', order_system)
+    assert json.loads(Path("orders/report.json").read_bytes())["status"] == "validated"
+    assert {arrival.operation for arrival in order_system.arrivals()} == {"PROC_QRY_11", "PROC_QRY_31", "PROC_QRY_32"}
+    assert config.read_text() == edited

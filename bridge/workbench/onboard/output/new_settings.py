@@ -26,7 +26,7 @@ _RULES = """\
 # These operations may report a failure inside a normal reply, and without a rule such a write counts as applied.
 # Each rule is a proposal: check it with someone who knows the service, then remove the # from its two lines.
 """
-_STARTER = '# toolset = "toolset"  # serves the starter toolset in place of generated tools\n'
+_STARTER = '# toolset = "toolset"  # serves the starter toolset, which needs no read or write list\n'
 
 
 def settings_text(
