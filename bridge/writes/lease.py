@@ -61,6 +61,11 @@ class Lease:
             self.update(owner=self._owner, due=self._clock() + LEASE)
             await self._swap()
 
+    async def try_to_save(self) -> None:
+        """For what this process goes on knowing if the save fails, and records when the write ends."""
+        with suppress(StoreError, LeaseLost):
+            await self.save()
+
     async def release(self, due: float | None) -> None:
         """Save and give up the row, for any process to take at `due`. A closed row is kept for `RETENTION`."""
         async with self._saving:

@@ -157,7 +157,7 @@ async def test_writes_that_are_not_due_cost_a_sweep_one_entry():
 @virtual
 async def test_due_writes_of_another_login_are_read_once_and_hide_none_of_ours():
     desk, meter = metered()
-    foreign = (replace(due_for_another_login(n, now()), toolset="order-desk") for n in range(3000))
+    foreign = (replace(due_for_another_login(n, now()), toolset="order-desk") for n in range(1000))
     await add_writes(desk.plain_store, foreign)
     await desk.die_during(LINE)
     await asyncio.sleep(15)

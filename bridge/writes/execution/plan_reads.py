@@ -17,6 +17,8 @@ from bridge.writes.context import WriteContext
 from bridge.writes.lease import Lease
 from bridge.writes.state_machine import Phase
 
+NO_LOOKUP = "Nothing is declared by which the bridge could look this write up."
+
 _PAUSES = (0.5, 1.0, 2.0)
 """Seconds before each further look at a backend whose read disagrees with its reply. It may only be lagging."""
 _REUSE_SECONDS = 1.0
@@ -72,7 +74,7 @@ class PlanReads:
     async def lookup(self, plan: Change) -> Evidence:
         """Whether the last single call took effect."""
         if not plan.lookup:
-            raise NeedsPerson("Nothing is declared by which the bridge could look this write up.")
+            raise NeedsPerson(NO_LOOKUP)
         evidence = await plan.lookup(self.new_check(), decode(plan.send.takes, self._lease.write.sent, []))
         self._lease.log("looked", detail=Evidence(evidence).value)
         return Evidence(evidence)
@@ -107,6 +109,10 @@ class PlanReads:
         """What one of the plan's reads is handed."""
         self.forget()
         return Legacy(self._read_for_check, self._context.journal.authorship, self._context.clock)
+
+    def new_report(self) -> Legacy:
+        """What the plan's `report` is handed."""
+        return Legacy(self.read_or_reuse, self._context.journal.authorship, self._context.clock)
 
     async def _read_for_check(self, operation: str, arguments: Mapping[str, Json]) -> Reply:
         key = digest([operation, arguments])

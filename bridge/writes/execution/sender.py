@@ -1,7 +1,6 @@
 """The only code that sends a write: take a permit, journal the intent, send, and record how it ended."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -137,8 +136,7 @@ class Sender:
             settle_time = self.settle_time(min(send_by + self._skipped_since(send_by), self.context.clock()))
             cause = write.failure if event is Event.UNDO else explain(error, faults).to_json()
             lease.advance(Event.DOUBT, failure=cause, **settle_time)
-        with suppress(StoreError, LeaseLost):  # the journal still doubts the call, and is told the rest in the end
-            await lease.save()
+        await lease.try_to_save()
 
     def _skipped_since(self, send_by: float) -> float:
         return self.context.clock.skipped_since(send_by - SEND_WINDOW)

@@ -10,10 +10,9 @@ from bridge.errors import Json, ToolError
 from bridge.json_values import to_json_result
 from bridge.store import StoreError
 from bridge.toolset.evidence import Evidence
-from bridge.toolset.legacy import Legacy
 from bridge.toolset.write_plans import Change, Draft, DraftState, Plan
 from bridge.writes.context import WriteContext
-from bridge.writes.execution.plan_reads import NeedsPerson, PlanReads
+from bridge.writes.execution.plan_reads import NO_LOOKUP, NeedsPerson, PlanReads
 from bridge.writes.execution.sender import SEND_WINDOW, Sender
 from bridge.writes.lease import Lease, LeaseLost
 from bridge.writes.state_machine import Basis, Event, Phase
@@ -114,7 +113,7 @@ class Settler:
         plan, write = self.plan, self.lease.write
         if write.closing_event is Event.CUT_SHORT:
             return self.journalled_result()
-        legacy = Legacy(self.reads.read_or_reuse, self.context.journal.authorship, self.context.clock)
+        legacy = self.reads.new_report()
         if self._found_committed:
             legacy.warnings.append(_FOUND_COMMITTED)
         try:
@@ -130,7 +129,7 @@ class Settler:
     async def _settle_change(self) -> None:
         plan, write = self.plan, self.lease.write
         if not isinstance(plan, Change):
-            raise NeedsPerson("Nothing is declared by which the bridge could look this write up.")
+            raise NeedsPerson(NO_LOOKUP)
         settled = self._has_settled()
         evidence, basis = await self.reads.lookup(plan), write.weakest(Basis.READ_BACK)
         if evidence is Evidence.APPLIED:

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,14 +10,12 @@ from bridge.backends.interface import OwnSession, Reply
 from bridge.dictionary.codec import Record, encode
 from bridge.dictionary.entries import Procedure
 from bridge.errors import Json, ToolError
-from bridge.store import StoreError
 from bridge.toolset.evidence import Evidence
 from bridge.toolset.steps_plan import REFERENCE, Step, Steps, all_steps, key_field, names
 from bridge.writes.execution.sender import UnprovenRefusal
 from bridge.writes.execution.step_settler import MAX_PAUSE, StepSettler
 from bridge.writes.execution.step_values import reply_values, values_of
 from bridge.writes.execution.write_calls import WriteCalls
-from bridge.writes.lease import LeaseLost
 from bridge.writes.responses import INTERRUPTED
 from bridge.writes.state_machine import Basis, Event, IllegalStep, Phase
 from bridge.writes.write import StepCall
@@ -86,8 +83,7 @@ class StepCalls:
             await self._settle(error, len(write.step_calls))
         if self._lease.write.phase is Phase.ACCEPTED:
             await self._follow_job()
-        with suppress(StoreError, LeaseLost):  # the write still knows it, and records it in the end
-            await self._lease.save()
+        await self._lease.try_to_save()
         self.calls.last_failed = False
         return reply_values(step.send, self._lease.write.step_calls[-1], self.warnings)
 
@@ -150,8 +146,7 @@ class StepCalls:
     async def _follow_job(self) -> None:
         """Poll until the job ends. The agent does not wait for a long one, and the tool goes on afterwards."""
         lease, failures = self._lease, 0
-        with suppress(StoreError, LeaseLost):
-            await lease.save()
+        await lease.try_to_save()
         for number in itertools.count(1):
             evidence = await self.calls.look_once(self.settler.poll)
             failures = failures + 1 if evidence is None else 0

@@ -10,7 +10,6 @@ from bridge.dictionary.codec import Record, encode
 from bridge.errors import InvalidArguments, Json, ToolError
 from bridge.json_values import to_json_result, to_json_value
 from bridge.toolset.evidence import Evidence
-from bridge.toolset.legacy import Legacy
 from bridge.toolset.steps_plan import (
     REFERENCE,
     Step,
@@ -129,7 +128,7 @@ class StepSettler(Settler):
         plan = self.plan
         if not (isinstance(plan, Steps) and plan.report):
             return self.result_not_read("Its tool did not get to return one.")
-        legacy = Legacy(self.reads.read_or_reuse, self.context.journal.authorship, self.context.clock)
+        legacy = self.reads.new_report()
         try:
             report = await plan.report(legacy, values_of(plan, self.lease.write.standing))
             return to_json_result(report, legacy.warnings)

@@ -2,20 +2,18 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from bridge.backends.interface import Reply
 from bridge.errors import Json, ToolError
-from bridge.store import StoreError
 from bridge.toolset.evidence import Evidence
 from bridge.toolset.write_plans import Change, Draft, DraftState
 from bridge.writes.context import WriteContext
 from bridge.writes.execution.plan_reads import PlanReads
 from bridge.writes.execution.sender import Sender, UnprovenRefusal
 from bridge.writes.execution.settler import Settler
-from bridge.writes.lease import Lease, LeaseLost
+from bridge.writes.lease import Lease
 from bridge.writes.responses import INTERRUPTED
 from bridge.writes.state_machine import Basis, Event, Phase
 
@@ -63,10 +61,7 @@ class WriteCalls:
         return reply
 
     async def add(self, operation: str, arguments: Mapping[str, Json]) -> Reply:
-        try:
-            reply = await self.send(Event.ADD, operation, arguments)
-        except UnprovenRefusal as refusal:
-            raise await self.assume_no_effect(refusal) from None
+        reply = await self._send_unchecked(Event.ADD, operation, arguments)
         self.lease.advance(Event.TOOK_EFFECT)  # saved with the next call; a crash only loses the draft
         return reply
 
@@ -122,10 +117,7 @@ class WriteCalls:
     async def send_only_call(self, operation: str, arguments: Mapping[str, Json]) -> Reply:
         """Send a write's only call. Its effect is saved later with the result, which spares one disk sync."""
         self.last_failed = True
-        try:
-            reply = await self.send(Event.SEND, operation, arguments)
-        except UnprovenRefusal as refusal:
-            raise await self.assume_no_effect(refusal) from None
+        reply = await self._send_unchecked(Event.SEND, operation, arguments)
         self.last_failed = False
         self.lease.advance(Event.TOOK_EFFECT, basis=self.sender.basis_of(operation, reply))
         return reply
@@ -141,6 +133,13 @@ class WriteCalls:
             return await self.sender.send(event, operation, arguments, **fields)
         finally:
             self.made += 1
+
+    async def _send_unchecked(self, event: Event, operation: str, arguments: Mapping[str, Json]) -> Reply:
+        """Send a call whose refusal no read can check."""
+        try:
+            return await self.send(event, operation, arguments)
+        except UnprovenRefusal as refusal:
+            raise await self.assume_no_effect(refusal) from None
 
     async def _settling_doubt(self, event: Event, send: Callable[[], Awaitable[Reply | None]]) -> Reply | None:
         """Run `send`, and settle any doubt at once. Returns None if the call then turns out to have taken effect."""
@@ -167,8 +166,7 @@ class WriteCalls:
     async def assume_no_effect(self, refusal: UnprovenRefusal) -> ToolError:
         """A read that shows no effect adds no proof here, since it may lag."""
         self.lease.advance(Event.NO_EFFECT, basis=Basis.ASSUMED)
-        with suppress(StoreError, LeaseLost):
-            await self.lease.save()
+        await self.lease.try_to_save()
         return refusal.error
 
     async def contradicted(self, operation: str) -> ToolError:
@@ -179,7 +177,5 @@ class WriteCalls:
         return failure
 
     async def _save_effect(self, **fields: Any) -> None:
-        """Journal that a call took effect. If that fails, the write still knows it, and records it in the end."""
         self.lease.advance(Event.TOOK_EFFECT, **fields)
-        with suppress(StoreError, LeaseLost):
-            await self.lease.save()
+        await self.lease.try_to_save()
