@@ -66,16 +66,8 @@ class Result:
         return median(self.resident[:_END]), median(self.resident[-_END:])
 
     @property
-    def halfway(self) -> float:
-        return median(self.resident[(_SAMPLES - _END) // 2 + 1 :][:_END])
-
-    @property
     def growth(self) -> float:
         return self.ends[1] - self.ends[0]
-
-    @property
-    def figures(self) -> tuple[float, ...]:
-        return self.ends[0], self.halfway, self.ends[1], self.growth, max(self.resident)
 
 
 @asynccontextmanager
@@ -241,8 +233,11 @@ def main(arms: tuple[str, ...], calls: int, empty_cache: bool) -> None:
         with TemporaryDirectory(prefix="memory-") as folder:
             results[arm] = asyncio.run(measure(arm, Path(folder), calls, cache_full=not empty_cache))
     print_table(
-        ["Arm", "Tool calls", "MiB at first", "Halfway", "At last", "Growth", "Highest", "Seconds"],
-        [(arm, calls, *(f"{mib:.1f}" for mib in r.figures), f"{r.seconds:.0f}") for arm, r in results.items()],
+        ["Arm", "Tool calls", "MiB at first", "MiB at last", "Growth", "Highest", "Seconds"],
+        [
+            (arm, calls, *(f"{mib:.1f}" for mib in (*r.ends, r.growth, max(r.resident))), f"{r.seconds:.0f}")
+            for arm, r in results.items()
+        ],
     )
     sys.exit(1 if any(result.growth > FLAT_MIB for result in results.values()) else 0)
 

@@ -77,6 +77,8 @@ async def page(shape: str, bench: Bench, megabytes: int) -> str:
 
     async def read_on(answer: dict[str, Json]) -> None:
         for _ in range(_PAGES):
+            if "next_cursor" not in answer:
+                raise RuntimeError(f"the result cannot be read on: {answer.get('meaning') or answer.get('warnings')}")
             answer = (await toolbox.call("read_result", {"cursor": answer["next_cursor"]}, CallContext("agent"))).data
 
     return await bench.cost_of(read_on((await toolbox.call("large", {}, CallContext("agent"))).data), _PAGES)
@@ -125,7 +127,7 @@ class Measure:
 
 
 MEASURES = [
-    *(Measure("pages", f"A page of {shape}, of N MB", 10, partial(page, shape)) for shape in SHAPES),
+    *(Measure("pages", f"A page of {shape}, of N MB", 5, partial(page, shape)) for shape in SHAPES),
     Measure("scrapes", "A scrape, with N unresolved writes", 10_000, scrape),
     Measure("scrapes", "The first one, if the first release wrote them", 10_000, partial(scrape, released=True)),
     Measure("idle", "An idle second, with N pending approvals", 1000, waiting_for_approvals),
