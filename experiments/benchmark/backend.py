@@ -20,6 +20,7 @@ from harness.child_process import child_process
 from legacy_spyne_service.ceiling import Ceiling
 
 _HOST = "127.0.0.1"
+_NESTED_PATH = "/nested"
 _NUMBER = re.compile(rb"[<:](Id|DelayMs|Count)\b[^>]*>([0-9]+)<")
 _BUSY = contract.envelope("<s:Fault><faultcode>s:Server</faultcode><faultstring>SYSTEM BUSY</faultstring></s:Fault>")
 
@@ -38,10 +39,15 @@ class Backend:
     def endpoint(self) -> str:
         return f"http://{_HOST}:{self.port}/"
 
-    def prepare(self, rows: int) -> int:
+    @property
+    def nested_endpoint(self) -> str:
+        """Where `ListOrders` answers with rows that are not flat."""
+        return f"http://{_HOST}:{self.port}{_NESTED_PATH}"
+
+    def prepare(self, rows: int, *, nested: bool = False) -> int:
         """Have the reply with this many rows made now, so that no caller waits for that. Returns its size."""
         with closing(HTTPConnection(_HOST, self.port, timeout=120)) as connection:
-            connection.request("POST", "/", f"<Count>{rows}</Count>")
+            connection.request("POST", _NESTED_PATH if nested else "/", f"<Count>{rows}</Count>")
             return len(connection.getresponse().read())
 
     def begin_log(self, ceiling: int = 0) -> list[Arrival]:
@@ -70,7 +76,7 @@ class _Service:
         if environ["REQUEST_METHOD"] == "PUT":
             status, body = "200 OK", self._begin_log(int(environ["PATH_INFO"].lstrip("/")))
         else:
-            status, body = self._call(environ["wsgi.input"].read())
+            status, body = self._call(environ["wsgi.input"].read(), environ["PATH_INFO"] == _NESTED_PATH)
         respond(status, [("Content-Type", "text/xml; charset=utf-8"), ("Content-Length", str(len(body)))])
         return [body[at : at + 2**20] for at in range(0, len(body), 2**20)]
 
@@ -79,7 +85,7 @@ class _Service:
             log, self._log, self._ceiling, self._limit = self._log, [], Ceiling(), limit
         return json.dumps(log).encode()
 
-    def _call(self, request: bytes) -> tuple[str, bytes]:
+    def _call(self, request: bytes, nested: bool) -> tuple[str, bytes]:
         with self._lock:
             now = time.time()
             served = self._ceiling.admits(now, self._limit)
@@ -88,7 +94,7 @@ class _Service:
             return "500 Internal Server Error", _BUSY
         given = {name: int(digits) for name, digits in _NUMBER.findall(request)}
         if b"Count" in given:
-            return "200 OK", self._reply("ListOrders", range(given[b"Count"]))
+            return "200 OK", self._reply("ListOrders", range(given[b"Count"]), nested=nested)
         if given[b"DelayMs"]:
             time.sleep(given[b"DelayMs"] / 1000)
         return "200 OK", contract.reply("GetOrder", range(given[b"Id"], given[b"Id"] + 1))

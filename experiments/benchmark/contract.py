@@ -1,6 +1,7 @@
 """The benchmark's service on paper: its WSDL and its replies."""
 
 import re
+from collections.abc import Callable
 from datetime import date, timedelta
 from random import Random
 
@@ -20,12 +21,30 @@ ROW = {
     "Paid": "boolean",
 }
 
+_NESTED_TYPES = """<xs:complexType name="Order"><xs:sequence>
+<xs:element name="Number" type="xs:string"/><xs:element name="Customer" type="t:Customer"/>
+<xs:element name="Placed" type="xs:dateTime"/><xs:element name="Shipped" type="xs:date" nillable="true"/>
+<xs:element name="Note" type="xs:string" minOccurs="0"/><xs:element name="Total" type="t:Money"/>
+<xs:element name="Line" type="t:Line" maxOccurs="unbounded"/>
+</xs:sequence><xs:attribute name="id" type="xs:int" use="required"/></xs:complexType>
+<xs:complexType name="Customer"><xs:sequence>
+<xs:element name="Name" type="xs:string"/><xs:element name="City" type="xs:string"/>
+<xs:element name="Phone" type="xs:string" minOccurs="0" nillable="true"/>
+</xs:sequence></xs:complexType>
+<xs:complexType name="Line"><xs:sequence>
+<xs:element name="Item" type="xs:string"/><xs:element name="Quantity" type="xs:int"/>
+<xs:element name="Price" type="xs:decimal"/>
+</xs:sequence></xs:complexType>
+<xs:complexType name="Money"><xs:simpleContent><xs:extension base="xs:decimal">
+<xs:attribute name="currency" type="xs:string"/>
+</xs:extension></xs:simpleContent></xs:complexType>"""
+_XSI = "http://www.w3.org/2001/XMLSchema-instance"
 _CITIES = ("Zürich", "Malmö", "São Paulo", "Leeds", "Kraków", "Lyon", "Cork", "Graz")
 _GET_ORDER = {"Id": "int", "DelayMs": "int"}, '<xs:element name="Order" type="t:Order"/>'
 _LIST_ORDERS = {"Count": "int"}, '<xs:element name="Order" type="t:Order" minOccurs="0" maxOccurs="unbounded"/>'
 
 
-def wsdl(endpoint: str, operations: int = 2) -> bytes:
+def wsdl(endpoint: str, operations: int = 2, *, nested: bool = False) -> bytes:
     """`GetOrder` and `ListOrders`, and as many more like the first as make up `operations`."""
     declared = {"GetOrder": _GET_ORDER, "ListOrders": _LIST_ORDERS}
     declared |= {f"GetOrderOfKind{number}": _GET_ORDER for number in range(operations - len(declared))}
@@ -41,7 +60,7 @@ def wsdl(endpoint: str, operations: int = 2) -> bytes:
             f'<operation name="{name}"><soap:operation soapAction="{SPACE}/{name}"/>'
             '<input><soap:body use="literal"/></input><output><soap:body use="literal"/></output></operation>'
         )
-    order = _record(' name="Order"', _fields(ROW))
+    order = _NESTED_TYPES if nested else _record(' name="Order"', _fields(ROW))
     return f"""<definitions xmlns="http://schemas.xmlsoap.org/wsdl/" xmlns:soap="http://schemas.xmlsoap.org/wsdl/soap/"
  xmlns:xs="http://www.w3.org/2001/XMLSchema" xmlns:t="{SPACE}" targetNamespace="{SPACE}">
 <types><xs:schema targetNamespace="{SPACE}" elementFormDefault="qualified">
@@ -69,10 +88,11 @@ def order_number(identity: int) -> str:
     return f"SO-{identity:08d}"
 
 
-def reply(operation: str, identities: range) -> bytes:
+def reply(operation: str, identities: range, *, nested: bool = False) -> bytes:
     """Numbers, customers, amounts and times all but never repeat, so no reader gains from remembering them."""
-    rows = "".join(map(_row, identities))
-    return envelope(f'<{operation}Response xmlns="{SPACE}">{rows}</{operation}Response>')
+    rows = "".join(map(_nested_row if nested else _row, identities))
+    xsi = f' xmlns:xsi="{_XSI}"' if nested else ""
+    return envelope(f'<{operation}Response xmlns="{SPACE}"{xsi}>{rows}</{operation}Response>')
 
 
 def envelope(content: str) -> bytes:
@@ -92,13 +112,40 @@ def _row(identity: int) -> str:
         _CITIES[pick(len(_CITIES))],
         "OSCX"[pick(4)],
         1 + pick(500),
-        f"{pick(10**5)}.{pick(100):02d}",
+        _amount(pick),
         day,
-        f"{day}T{pick(24):02d}:{pick(60):02d}:{pick(60):02d}Z",
+        _moment(day, pick),
         ("true", "false")[pick(2)],
     )
     fields = "".join(f"<{name}>{value}</{name}>" for name, value in zip(ROW, values, strict=True))
     return f"<Order>{fields}</Order>"
+
+
+def _nested_row(identity: int) -> str:
+    """An order with attributes, a customer, one to three lines, and fields that may be absent or nil."""
+    pick = Random(identity).randrange
+    day = date(2019, 1, 1) + timedelta(pick(2500))
+    phone = ("", '<Phone xsi:nil="true"/>', f"<Phone>+41 {pick(10**9)}</Phone>")[pick(3)]
+    customer = f"<Name>Customer {pick(10**6)} &amp; Sons</Name><City>{_CITIES[pick(len(_CITIES))]}</City>{phone}"
+    shipped = ('<Shipped xsi:nil="true"/>', f"<Shipped>{day + timedelta(3)}</Shipped>")[pick(2)]
+    note = "" if pick(4) else f"<Note>Leave at gate {pick(100)}</Note>"
+    total = f'<Total currency="{("EUR", "CHF")[pick(2)]}">{_amount(pick)}</Total>'
+    lines = "".join(
+        f"<Line><Item>A-{pick(10**5)}</Item><Quantity>{1 + pick(500)}</Quantity><Price>{_amount(pick)}</Price></Line>"
+        for _ in range(1 + pick(3))
+    )
+    return (
+        f'<Order id="{identity}"><Number>{order_number(identity)}</Number><Customer>{customer}</Customer>'
+        f"<Placed>{_moment(day, pick)}</Placed>{shipped}{note}{total}{lines}</Order>"
+    )
+
+
+def _amount(pick: Callable[[int], int]) -> str:
+    return f"{pick(10**5)}.{pick(100):02d}"
+
+
+def _moment(day: date, pick: Callable[[int], int]) -> str:
+    return f"{day}T{pick(24):02d}:{pick(60):02d}:{pick(60):02d}Z"
 
 
 def _fields(kinds: dict[str, str]) -> str:

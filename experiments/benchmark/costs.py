@@ -44,16 +44,21 @@ async def small_read_on_spyne(bench: Bench) -> list[Row]:
 
 
 async def large_replies(bench: Bench, sizes: Sequence[int] = (5000, 50_000)) -> list[Row]:
-    async def row(rows: int) -> Row:
+    nested_wsdl = bench.saved("nested", contract.wsdl(bench.backend.nested_endpoint, nested=True))
+
+    async def row(rows: int, nested: bool) -> Row:
         async def turn(_: str, caller: Caller) -> list[float]:
             return [await caller.list_orders(rows) * 1000]
 
-        async with bench.warm_callers(zeep=True) as callers:
-            bench.backend.prepare(rows)
+        async with bench.warm_callers(zeep=True, wsdl=nested_wsdl if nested else None) as callers:
+            for caller in callers.values():
+                await caller.list_orders(2)
+            bench.backend.prepare(rows, nested=nested)
             times = await medians(bench.rounds(7 if rows < 20_000 else 3), callers, turn)
-        return Row(f"{rows:,} rows, to the first page", times, "ms", relative=True)
+        shape = "nested" if nested else "flat"
+        return Row(f"{rows:,} {shape} rows, to the first page", times, "ms", relative=True)
 
-    return [await row(rows) for rows in sizes]
+    return [await row(rows, nested) for nested in (False, True) for rows in sizes]
 
 
 async def huge_reply(bench: Bench, megabytes: float = 50) -> list[Row]:
