@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from bridge.errors import Json
 
@@ -14,6 +15,9 @@ SHORT_SECRET = 8
 """A shorter secret is masked only as a word of its own, or ordinary text would be full of masks."""
 
 _MIN_FRAGMENT = 4
+_BATCH = 1000
+"""Values that are searched at once. A search holds the GIL, so a huge reply is never searched in one piece."""
+_ROWS_AT_ONCE = 50
 _BASE64_PREFIX = 128
 """Characters of base64 that identify a secret. Spelling out all of a long token takes most of a second to compile."""
 _QUOTE_END = re.compile(r'\.\.\.|"|\.?\Z')
@@ -25,14 +29,23 @@ _PASSWORD_DIGEST = re.compile(r"""#PasswordDigest(?:["']|&quot;)(?:>|&gt;)([\w+/
 _PROSE_AND_QUERIES = re.compile(r"""<!--.*?-->|>[^<]+|\?[^"'<>\s]+""", re.DOTALL)
 
 
+class _Spelling(NamedTuple):
+    """One way in which a secret may be written."""
+
+    pattern: re.Pattern[str]
+    literal: str = ""
+    """Text that every match holds, and that is much quicker to search for."""
+
+
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
         self._secrets = {secret.strip() for secret in secrets} - {""}
         # Separate patterns are searched many times faster than one with alternatives.
-        self._patterns = [re.compile(spelling) for secret in self._secrets for spelling in _patterns_for(secret)]
+        self._spellings = [spelling for secret in self._secrets for spelling in _spellings_of(secret)]
 
     def mask_text(self, text: str) -> str:
-        spans = [found.span() for pattern in self._patterns for found in pattern.finditer(text)]
+        patterns = [each.pattern for each in self._spellings if each.literal in text]
+        spans = [found.span() for pattern in patterns for found in pattern.finditer(text)]
         spans += [found.span(1) for found in _PASSWORD_DIGEST.finditer(text)]
         pieces, done = [], 0
         for start, end in sorted(spans):
@@ -52,14 +65,11 @@ class Masker:
 
     def mask_json(self, value: Json) -> Json:
         """A masked copy, or the very same object if it holds no secret."""
-        if not self._patterns:
-            return value
-        all_text = "\0".join(_texts(value))
-        return value if self.mask_text(all_text) == all_text else self._masked_copy(value)
+        return self._masked_copy(value) if self._spellings and self._holds_secret(value) else value
 
     def mask_bytes(self, data: bytes) -> bytes:
         encoding, errors = _encoding_of(data)
-        return self.mask_text(data.decode(encoding, errors)).encode(encoding, errors) if self._patterns else data
+        return self.mask_text(data.decode(encoding, errors)).encode(encoding, errors) if self._spellings else data
 
     def mask_document(self, data: bytes) -> bytes:
         """Mask the text, comments and queries of a WSDL or schema. Names stay, even one that equals a weak password."""
@@ -73,7 +83,13 @@ class Masker:
 
         return _PROSE_AND_QUERIES.sub(masked, data.decode(encoding, errors)).encode(encoding, errors)
 
+    def _holds_secret(self, value: Json) -> bool:
+        return any(self.mask_text(text) != text for text in map("\0".join, _text_batches(value)))
+
     def _masked_copy(self, value: Json) -> Json:
+        if isinstance(value, list) and len(value) > _ROWS_AT_ONCE:  # most rows hold no secret, and need no copy
+            batches = (value[start : start + _ROWS_AT_ONCE] for start in range(0, len(value), _ROWS_AT_ONCE))
+            return [item for batch in batches for item in self.mask_json(batch)]
         if isinstance(value, list):
             return [self._masked_copy(item) for item in value]
         if isinstance(value, dict):
@@ -90,19 +106,27 @@ class Masker:
         return value if masked == str(value) else masked
 
 
-def _texts(value: Json) -> Iterator[str]:
-    stack = [value]
-    while stack:
-        item = stack.pop()
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, dict):
-            yield from item
-            stack += item.values()
-        elif isinstance(item, list):
-            stack += item
-        elif item is not None and not isinstance(item, bool):
-            yield str(item)
+def _text_batches(value: Json) -> Iterator[Iterable[str]]:
+    """The text of every string and number at any depth, and last each distinct key."""
+    keys: set[str] = set()
+    texts: list[str] = []
+    containers = [[value]]
+    while containers:
+        items: Json = containers.pop()
+        if isinstance(items, dict):
+            keys.update(items)
+            items = items.values()
+        for item in items:
+            if isinstance(item, str):
+                texts.append(item)
+            elif isinstance(item, (dict, list)):
+                containers.append(item)
+            elif item is not None and not isinstance(item, bool):
+                texts.append(str(item))
+            if len(texts) == _BATCH:
+                yield texts
+                texts = []
+    yield [*texts, *keys]
 
 
 def _encoding_of(data: bytes) -> tuple[str, str]:
@@ -117,13 +141,20 @@ def _overlap(text: str, secret: str) -> int:
     return next((length for length in lengths if text.endswith(secret[:length])), 0)
 
 
-def _patterns_for(secret: str) -> list[str]:
+def _spellings_of(secret: str) -> list[_Spelling]:
     data = secret.encode(errors="replace")
     parts = re.findall(r"\s+|\S", secret)
     plain = "".join(r"(?:\s|\+|%20|&#x?\w{1,2};)+" if part.isspace() else _character_pattern(part) for part in parts)
+    never_escaped = max(re.findall("[A-Za-z0-9]+", secret), key=len, default="")
     if len(secret) < SHORT_SECRET:
-        return [rf"(?<![^\W_])(?:{plain}|{re.escape(_to_base64(secret))})(?![^\W_])"]
-    return [plain, data.hex(), data.hex().upper(), *(_base64_pattern(data, shift) for shift in range(3))]
+        encoded = _to_base64(secret)
+        return [_Spelling(_whole_word(plain), never_escaped), _Spelling(_whole_word(re.escape(encoded)), encoded)]
+    others = [data.hex(), data.hex().upper(), *(_base64_pattern(data, shift) for shift in range(3))]
+    return [_Spelling(re.compile(plain), never_escaped), *(_Spelling(re.compile(each)) for each in others)]
+
+
+def _whole_word(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![^\W_]){pattern}(?![^\W_])")
 
 
 def _to_base64(secret: str) -> str:

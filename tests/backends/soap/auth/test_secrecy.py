@@ -72,6 +72,16 @@ def test_overlapping_secrets_numbers_and_keys():
     assert masker.mask_json(value) == {MASK: [MASK, 47110, MASK], f"{MASK}_": True}
 
 
+def test_a_secret_is_found_anywhere_in_a_long_list_and_the_other_rows_stay():
+    masker, pick = Masker(["p@ss word-1"]), random.Random(0).randrange
+    rows = [{"id": number, "lines": [{"note": f"row {number}"}]} for number in range(1234)]
+    assert masker.mask_json(rows) is rows
+    for place in (0, 1233, *(pick(1234) for _ in range(5))):
+        before, after = rows[:place], rows[place + 1 :]
+        leaking = [*before, {"lines": [{"note": "p%40ss+word-1"}]}, *after]
+        assert masker.mask_json(leaking) == [*before, {"lines": [{"note": MASK}]}, *after]
+
+
 def test_result_is_masked_with_a_warning_and_a_clean_one_has_none(bench):
     shop = bench.shop()
     backend = bench.open(shop, BASIC)
