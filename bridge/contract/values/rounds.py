@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from bridge.contract.model import Group, Slot, slots
 from bridge.contract.values.content_model import may_be_empty, occurrences
@@ -48,10 +49,12 @@ def repeated_sequences(particle: Slot | Group, is_repeated_branch: bool = False)
             yield from repeated_sequences(item, repeats and particle.kind == "choice")
 
 
-def keys_with_gaps(content: Group | None) -> set[str]:
+@lru_cache(maxsize=1000)
+def keys_with_gaps(content: Group | None) -> frozenset[str]:
     """The members that a round of some repeated sequence may lack."""
     sequences = repeated_sequences(content) if content else ()
-    return {key for each in sequences for key, (least, _) in occurrences(one_round(each)).items() if not least}
+    rounds = [occurrences(one_round(each)) for each in sequences]
+    return frozenset(key for bounds in rounds for key, (least, _) in bounds.items() if not least)
 
 
 def one_round(group: Group) -> Group:

@@ -5,7 +5,7 @@ Each function returns the key of each element, or None if the values make no val
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import zip_longest
 from typing import TypeAlias
 
@@ -16,12 +16,17 @@ from bridge.contract.values.rounds import member_keys, one_round, repeated_group
 Columns: TypeAlias = Mapping[str, Sequence[bool]]
 """For each key, whether each item of its list is an element, and not a null that only holds the place of one."""
 
+_MAX_CACHED_ELEMENTS = 200
+
 
 def sending_order(content: Group, columns: Columns, given: Sequence[str] | None = None) -> list[str] | None:
     """`given` is the caller's own order for the members of the repeated groups."""
-    if given is None:
+    if given is not None:
+        return _around_groups(content, columns, lambda group: _if_valid(group, among(group, given)))
+    if sum(map(len, columns.values())) > _MAX_CACHED_ELEMENTS:
         return _around_groups(content, columns, partial(implied_order, columns=columns))
-    return _around_groups(content, columns, lambda group: _if_valid(group, among(group, given)))
+    order = _cached_order(content, tuple((key, tuple(column)) for key, column in columns.items()))
+    return None if order is None else list(order)
 
 
 def implied_order(group: Group, columns: Columns, branches_as_given: bool = False) -> list[str] | None:
@@ -48,6 +53,13 @@ def among(group: Group, order: Sequence[str]) -> list[str]:
     """Those keys of `order` that are members of the group."""
     members = set(member_keys(group))
     return [key for key in order if key in members]
+
+
+@lru_cache(maxsize=1000)
+def _cached_order(content: Group, pairs: tuple[tuple[str, tuple[bool, ...]], ...]) -> list[str] | None:
+    """The rows of a request mostly share a few shapes, and the writer asks again for each that the checker did."""
+    columns = dict(pairs)
+    return _around_groups(content, columns, partial(implied_order, columns=columns))
 
 
 def _around_groups(content: Group, columns: Columns, order_of: Callable[[Group], list[str] | None]) -> list[str] | None:
