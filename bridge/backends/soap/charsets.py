@@ -67,5 +67,5 @@ def _is_wide(data: bytes) -> bool:
 def _gives_same_text(label: str, encoding: str, text: str) -> bool:
     """Whether the labelled encoding would have given the same text as the one that was used."""
     if label == "iso8859-1" and encoding == "cp1252":
-        return re.search("[^\x00-\xff]", text) is None
+        return len(text.encode("latin-1", "ignore")) == len(text)
     return label == encoding or (text.isascii() and label not in _WIDE)

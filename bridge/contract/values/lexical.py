@@ -73,6 +73,8 @@ def parser(kind: Kind) -> Callable[[str], Json]:
             return _boolean
         case "integer":
             return _integer
+        case "decimal":
+            return _decimal
         case "float":
             return _float
         case "base64Binary":
@@ -137,6 +139,15 @@ def _integer(text: str) -> int | str:
         raise InvalidValue
     number = int(text)
     return number if abs(number) <= LARGEST_EXACT else str(number)
+
+
+def _decimal(text: str) -> str:
+    if text.replace(".", "", 1).isdigit() and text.isascii():
+        return text
+    text = text.strip(BLANKS)
+    if not lexical_matcher("decimal")(text):
+        raise InvalidValue
+    return text
 
 
 def _float(text: str) -> float | str:

@@ -180,11 +180,9 @@ def _facet_tests(scalar: Scalar) -> Iterator[_FacetTest]:
         if limit is not None:
             yield _bound_test(scalar.kind, compare, limit)
     if (scalar.min_length or scalar.max_length is not None) and scalar.kind not in (*_NUMERIC_KINDS, "QName"):
-        least = scalar.min_length or 0
-        most = math.inf if scalar.max_length is None else scalar.max_length
-        yield lambda text, value: least <= _length(scalar.kind, text, value) <= most
+        yield _length_test(scalar)
     if scalar.kind in ("integer", "decimal") and (scalar.total_digits or scalar.fraction_digits is not None):
-        yield lambda text, _: _digits_fit(scalar, text)
+        yield _digits_test(scalar)
     if scalar.patterns:  # last, because a pattern can be slow on a text that a length limit refuses at once
         yield lambda text, _: _matches_all(scalar, text)
 
@@ -210,18 +208,26 @@ def _bound_test(kind: Kind, compare: Callable[[Decimal, Decimal], bool], limit: 
     return test
 
 
-def _length(kind: Kind, text: str, value: Json) -> int:
-    if kind == "base64Binary":
-        return len(value.rstrip("=")) * 3 // 4
-    return len(text) // 2 if kind == "hexBinary" else len(text)
+def _length_test(scalar: Scalar) -> _FacetTest:
+    least = scalar.min_length or 0
+    most = math.inf if scalar.max_length is None else scalar.max_length
+    if scalar.kind == "base64Binary":
+        return lambda _, value: least <= len(value.rstrip("=")) * 3 // 4 <= most
+    if scalar.kind == "hexBinary":
+        return lambda text, _: least <= len(text) // 2 <= most
+    return lambda text, _: least <= len(text) <= most
 
 
-def _digits_fit(scalar: Scalar, text: str) -> bool:
-    whole, _, fraction = text.lstrip("+-").partition(".")
-    places = len(fraction.rstrip("0"))
-    if scalar.fraction_digits is not None and places > scalar.fraction_digits:
-        return False
-    return not scalar.total_digits or len(whole.lstrip("0")) + places <= scalar.total_digits
+def _digits_test(scalar: Scalar) -> _FacetTest:
+    most_places = math.inf if scalar.fraction_digits is None else scalar.fraction_digits
+    most_digits = scalar.total_digits or math.inf
+
+    def test(text: str, _: Json) -> bool:
+        whole, _, fraction = text.partition(".")
+        places = len(fraction.rstrip("0"))
+        return places <= most_places and len(whole.lstrip("+-0")) + places <= most_digits
+
+    return test
 
 
 def _matches_all(type_: Scalar | OneOf | ListOf, text: str) -> bool:

@@ -12,14 +12,20 @@ PROTOCOL_ATTRIBUTES = (
     f"{{{ns.XML}}}space",
 )
 """How the names of the attributes start that belong to SOAP or XML, and are no data."""
+ONLY_XSI_TYPE = [ns.qualified(ns.XSI, "type")]
+"""The `keys()` of nearly every element in an encoded reply."""
 
 _MAX_SEARCHED = 50
 _VALUES = etree.XPath("@*", smart_strings=False)
 
 
-def attributes_of(element: Element) -> dict[str, str]:
-    """lxml's `items` searches for each value by name: quickest for a few attributes, but quadratic for many."""
-    names = element.keys()
+def attributes_of(element: Element, names: list[str]) -> dict[str, str]:
+    """The attributes, given the element's `keys()`.
+
+    lxml's `items` searches for each value by name: quickest for a few attributes, but quadratic for many.
+    """
+    if len(names) == 1:
+        return {names[0]: element.values()[0]}
     if len(names) <= _MAX_SEARCHED:
         return dict(element.items())
     return dict(zip(names, cast(list[str], _VALUES(element)), strict=True))

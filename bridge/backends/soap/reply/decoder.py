@@ -1,21 +1,21 @@
 """Decode the elements of a reply into JSON. Whatever departs from the contract is kept, with a warning."""
 
 from collections.abc import Iterable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from bridge.backends.interface import ReplyTooLarge
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply import encoded_arrays
 from bridge.backends.soap.reply.attachments import Attachments, MimePart
-from bridge.backends.soap.reply.attributes import attributes_of
+from bridge.backends.soap.reply.attributes import ONLY_XSI_TYPE, attributes_of
 from bridge.backends.soap.reply.element_order import ElementOrder
 from bridge.backends.soap.reply.mixed_content import LEFTOVERS, Leftovers, Markups, inner_markup, is_mixed, keep_text
-from bridge.backends.soap.reply.references import References, reference_of
+from bridge.backends.soap.reply.references import REFERENCE_ATTRIBUTES, References, reference_of
 from bridge.backends.soap.reply.type_lookup import TypeLookup, TypeLookups
 from bridge.backends.soap.reply.undeclared_fields import SCHEMA, UndeclaredFields
 from bridge.backends.soap.reply.warning_log import WarningLog, excerpt
-from bridge.backends.soap.reply.xsi_types import actual_type, only_repeats_type
+from bridge.backends.soap.reply.xsi_types import TYPE_ATTRIBUTES, actual_type, is_redundant_type
 from bridge.backends.soap.wsdl.documents import Element
 from bridge.contract import keys
 from bridge.contract.model import UNTYPED, MapOf, Scalar
@@ -72,6 +72,9 @@ class Decoder:
         self._is_draining = False
         self._undeclared = UndeclaredFields(self.references, log, encoded)
         self._cached_fields: dict[TypeLookup, dict[object, _CachedField]] = {}
+        self._attribute_texts: dict[str, str] = {}
+        """Lets rows share one copy of an attribute's text that repeats."""
+        self._is_redundant_type = lru_cache(_MAX_CACHED_VALUES)(is_redundant_type)
 
     def value(self, element: Element, declared: TypeLookup, depth: int) -> Json:
         """Decode one element, whose type in the contract is `declared`."""
@@ -84,6 +87,7 @@ class Decoder:
     def drain(self, element: Element, declared: TypeLookup, depth: int) -> int:
         """Decode and remove the finished descendants of an element that is still being parsed. Returns how many."""
         self._is_draining = True
+        self._trim_caches()
         with self._pattern_budget.applied():
             return self._drain(element, declared, depth)
 
@@ -95,20 +99,18 @@ class Decoder:
     def _value(self, element: Element, declared: TypeLookup, depth: int) -> Json:
         if depth > self.references.max_depth:
             self._check_depth(depth)
-        if element.keys():
-            return self._with_attributes(element, declared, attributes_of(element), depth)
+        names = element.keys()
+        if names and not (names == ONLY_XSI_TYPE and self._is_redundant_type(element.values()[0], declared)):
+            return self._with_attributes(element, declared, names, depth)
         return self._content(element, declared, None, depth)
 
     def _drain(self, element: Element, declared: TypeLookup, depth: int) -> int:
         freed = 0
-        for fields in self._cached_fields.values():
-            for *_, cache in fields.values():
-                if len(cache) > _MAX_CACHED_VALUES:
-                    cache.clear()
         while len(element) and element.tag != SCHEMA:
             self._check_depth(depth)
-            lookup = actual_type(element, declared).lookup
-            if lookup.read or lookup.text or any(name in _NILS for name in element.attrib):
+            attributes = attributes_of(element, element.keys())
+            lookup = actual_type(element, attributes, declared).lookup
+            if lookup.read or lookup.text or not _NILS.isdisjoint(attributes):
                 break
             # Markup needs the whole element, so wait until it has outlasted a chunk without any text.
             if (
@@ -126,20 +128,28 @@ class Decoder:
             else:
                 order = self._orders.setdefault(element, []) if lookup.has_order else None
                 self._fill(self._partial.setdefault(element, {}), lookup, element[:-1], depth + 1, order)
-                last = lookup.elements.get(element[-1].tag) or self._undeclared.field(lookup, element[-1])[0]
+                tag = str(element[-1].tag)
+                last = lookup.elements.get(tag) or self._undeclared.field(lookup, element[-1], tag)[0]
                 declared, depth = last.lookup, depth + last.repeats
             del element[:-1]
             element, depth = element[-1], depth + 1
         return freed
+
+    def _trim_caches(self) -> None:
+        of_fields = [cache for fields in self._cached_fields.values() for *_, cache in fields.values()]
+        for cache in (self._attribute_texts, *of_fields):
+            if len(cache) > _MAX_CACHED_VALUES:
+                cache.clear()
 
     def _check_depth(self, depth: int) -> None:
         self.references.max_depth = max(self.references.max_depth, depth)
         if depth > self._max_nesting:
             raise ReplyTooLarge(f"The reply is nested more than {self._max_nesting} levels deep (limits.nesting).")
 
-    def _with_attributes(self, element: Element, declared: TypeLookup, attributes: dict[str, str], depth: int) -> Json:
+    def _with_attributes(self, element: Element, declared: TypeLookup, names: list[str], depth: int) -> Json:
         """Decode an element that has attributes: it may be a reference, be nil, or state another type."""
-        may_refer = "href" in attributes or reference_of(element)
+        attributes = attributes_of(element, names)
+        may_refer = not REFERENCE_ATTRIBUTES.isdisjoint(names) and ("href" in attributes or reference_of(element))
         if may_refer and "href" not in declared.attributes and _is_empty(element):
             attached = self.attachments.take(attributes.get("href", ""))
             if attached is not None:
@@ -147,18 +157,20 @@ class Decoder:
             target = self.references.target(element)
             if target is not None:
                 return self._follow_reference(element, target, declared, depth)
-        lookup, label, problem = actual_type(element, declared)
-        if problem:
-            stated = label or lookup.local_name
-            self.log.at(element, "unknown_type", (declared, label), lambda: f"has the type {stated}, {problem}")
-        members: dict[str, Json] = {keys.TYPE: label} if label else {}
+        lookup, label = declared, ""
+        if not TYPE_ATTRIBUTES.isdisjoint(names):
+            lookup, label = self._stated_type(element, attributes, declared)
+        members: dict[str, Json] = lookup.row_class().__dict__ if lookup.record else {}
+        if label:
+            members[keys.TYPE] = label
         next_numbers: dict[str, int] = {}
         nil = False
         for name, text in attributes.items():
             if name in _NILS:
                 nil = text.strip() in ("true", "1")
             elif entry := lookup.attributes.get(name):
-                members[entry.key] = self._simple(element, entry.lookup, text, name)
+                shared = self._attribute_texts.setdefault(text, text)
+                members[entry.key] = self._simple(element, entry.lookup, shared, name)
             elif name in _SPARSE and text != "[0]":
                 if not (element is self._placed_item if name == encoded_arrays.POSITION else lookup.item):
                     self.log.at(
@@ -175,6 +187,16 @@ class Decoder:
         elif nil:
             return _nil(lookup, members)
         return self._content(element, lookup, members, depth)
+
+    def _stated_type(
+        self, element: Element, attributes: dict[str, str], declared: TypeLookup
+    ) -> tuple[TypeLookup, str]:
+        """The type to decode by and any value for `_type`, with a warning if the contract does not allow it."""
+        lookup, label, problem = actual_type(element, attributes, declared)
+        if problem:
+            stated = label or lookup.local_name
+            self.log.at(element, "unknown_type", (declared, label), lambda: f"has the type {stated}, {problem}")
+        return lookup, label
 
     def _follow_reference(self, element: Element, target: Element, lookup: TypeLookup, depth: int) -> Json:
         if target in self.log.referrers:
@@ -209,9 +231,11 @@ class Decoder:
             value = self._unexpected_elements(element, lookup, depth)
         if not members and not lookup.record:
             return value
-        found = {(f"{key}_attr" if key == keys.VALUE else key): item for key, item in (members or {}).items()}
+        found = members or {}
+        if keys.VALUE in found:
+            found = {(f"{key}_attr" if key == keys.VALUE else key): item for key, item in found.items()}
         found[keys.VALUE] = value
-        if not lookup.required <= found.keys():
+        if lookup.required.difference(found):
             self._report_missing(element, lookup, found)
         return found
 
@@ -281,16 +305,13 @@ class Decoder:
         if lookup.has_order:
             self._fill_in_order(found, lookup, element, depth + 1)
         else:
-            self._fill(found, lookup, element, depth + 1, None)
+            self._fill(found, lookup, element[:], depth + 1, None)  # a slice is quicker to make than an iterator
             text = element.text
             if LEFTOVERS in found or (text and not text.isspace()):
                 keep_text(element, lookup, found, self.log)
         if members:
-            taken = found.keys() | members.keys()
-            found = {
-                keys.free_key(key, "_attr", taken) if key in found else key: members[key] for key in members
-            } | found
-        if lookup.required_choices or not lookup.required <= found.keys():
+            found = _joined(members, found)
+        if lookup.required_choices or lookup.required.difference(found):
             self._report_missing(element, lookup, found)
         return found
 
@@ -327,18 +348,22 @@ class Decoder:
         if fields is None:
             fields = self._cached_fields[lookup] = {tag: (*entry, {}) for tag, entry in lookup.elements.items()}
         for child in children:
+            tag = child.tag
             try:
-                key, repeats, read, inner, cache = fields[child.tag]
+                key, repeats, read, inner, cache = fields[tag]
             except KeyError:
-                entry = self._undeclared.field_with_warning(lookup, child)
+                entry = self._undeclared.field_with_warning(lookup, child, str(tag))
                 if entry is None:
                     continue
                 (key, repeats, read, inner), cache = entry, {}
-            attribute_names = child.keys()
-            if attribute_names and not only_repeats_type(child, attribute_names, inner):
-                value = self._value(child, inner, depth + repeats)
-            elif read is None or len(child):
+            names = child.keys()
+            if names and not (names == ONLY_XSI_TYPE and self._is_redundant_type(child.values()[0], inner)):
                 level = depth + repeats  # in JSON, the list is a level too
+                if level > self.references.max_depth:
+                    self._check_depth(level)
+                value = self._with_attributes(child, inner, names, level)
+            elif read is None or len(child):
+                level = depth + repeats
                 is_row = inner.is_object and level <= self.references.max_depth
                 value = self._object(child, inner, None, level) if is_row else self._value(child, inner, level)
             else:
@@ -350,7 +375,7 @@ class Decoder:
                     try:
                         value = cache[text] = read(text)
                     except InvalidValue:
-                        value = self._invalid_value(child, inner, text, child.tag)
+                        value = self._invalid_value(child, inner, text, tag)
             if key not in found:
                 found[key] = [value] if repeats else value
             elif repeats:
@@ -389,9 +414,20 @@ def _is_empty(element: Element) -> bool:
     return not len(element) and (element.text or " ").isspace()
 
 
+def _joined(attributes: dict[str, Json], children: dict[str, Json]) -> dict[str, Json]:
+    """An element's attributes and then its children. Where both have a key, the attribute's gets a suffix."""
+    if not children.keys().isdisjoint(attributes):
+        taken = children.keys() | attributes.keys()
+        attributes = {
+            keys.free_key(key, "_attr", taken) if key in children else key: value for key, value in attributes.items()
+        }
+    attributes.update(children)
+    return attributes
+
+
 def _nil(lookup: TypeLookup, attributes: dict[str, Json]) -> Json:
     """A nil element: null, or its attributes beside a null. That null must not take the key of a field."""
-    if not attributes.keys() - {keys.TYPE}:
+    if not attributes or attributes.keys() == {keys.TYPE}:
         return None
     record = lookup.record
     key = record.nil_key if record and keys.VALUE in record.by_key else keys.VALUE

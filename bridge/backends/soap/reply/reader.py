@@ -1,7 +1,9 @@
 """Turn an HTTP response into a result, a fault, or an error that says why it is neither."""
 
-from collections.abc import Collection
-from contextlib import suppress
+import gc
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -35,6 +37,7 @@ _PARSER_OPTIONS: dict[str, Any] = {
     "resolve_entities": False, "no_network": True, "huge_tree": True, "collect_ids": False,
     "remove_comments": True, "remove_pis": True,
 }  # fmt: skip
+_DEFERRING = threading.Lock()
 _ONE_WAY = Message(UNTYPED), Body()
 _PLAIN_WRAPPERS = ("response", "result", "return")
 _EXTRA_ELEMENTS = "The Body holds more elements than the contract says; they were kept."
@@ -148,7 +151,20 @@ class _ReplyReader:
         return charsets.decode(root.data, root.content_type, partial(self._log.note, "wrong_encoding"))
 
     def _read_envelope(self, data: bytes) -> Reply:
-        envelope, decoder = self._parse(data, *repairs.find_envelope(data, self.status, self._log))
+        start, end = repairs.find_envelope(data, self.status, self._log)
+        xml = memoryview(data)[start:end]
+        if len(xml) <= _CHUNK:
+            return self._read_whole(xml)
+        with _full_collections_deferred():
+            # A reference may point anywhere, so a reply that has one is kept whole.
+            return self._read_whole(xml) if may_have_references(xml) else self._read_in_chunks(xml)
+
+    def _read_whole(self, xml: memoryview) -> Reply:
+        envelope = etree.fromstring(xml, etree.XMLParser(**_PARSER_OPTIONS))
+        return self._decode(envelope, self._new_decoder(envelope))
+
+    def _read_in_chunks(self, xml: memoryview) -> Reply:
+        envelope, decoder = self._parse_in_chunks(xml)
         try:
             return self._decode(envelope, decoder)
         finally:
@@ -174,22 +190,18 @@ class _ReplyReader:
         is_empty = not len(body) and not self._has_drained
         return Reply(result, self._log.warnings(), headers, is_empty=is_empty)
 
-    def _parse(self, data: bytes, start: int, end: int) -> tuple[Element, Decoder]:
-        """Parse the envelope. A large one is decoded chunk by chunk on the way, to save memory."""
-        if end - start <= _CHUNK:
-            envelope = etree.fromstring(data[start:end], etree.XMLParser(**_PARSER_OPTIONS))
-            return envelope, self._new_decoder(envelope)
+    def _parse_in_chunks(self, xml: memoryview) -> tuple[Element, Decoder]:
+        """Parse a large envelope, and decode it chunk by chunk on the way, to save memory."""
         parser = etree.XMLPullParser(["start"], tag="{*}Envelope", **_PARSER_OPTIONS)
-        # A reference may point anywhere, so a reply that has one is kept whole.
-        decoder, next_drain = None, end if may_have_references(data) else start
-        for offset in range(start, end, _CHUNK):
-            parser.feed(data[offset : min(offset + _CHUNK, end)])
+        decoder, next_drain = None, 0
+        for offset in range(0, len(xml), _CHUNK):
+            parser.feed(bytes(xml[offset : offset + _CHUNK]))
             for _, element in parser.read_events():
                 if decoder is None:
                     envelope, decoder = element, self._new_decoder(element)
             # While nothing can be freed, try less and less often: trying after every chunk takes quadratic time.
             if decoder and offset >= next_drain:
-                next_drain = offset + (0 if self._drain(envelope, decoder) else (offset - start) // 16)
+                next_drain = offset + (0 if self._drain(envelope, decoder) else offset // 16)
         envelope = parser.close()
         return envelope, decoder or self._new_decoder(envelope)
 
@@ -277,6 +289,24 @@ class _ReplyReader:
             {"content_id": each.content_id, "content_type": each.content_type, "data": each.base64} for each in parts
         ]
         return (result if isinstance(result, dict) else {keys.VALUE: result}) | {keys.ATTACHMENTS: unused}
+
+
+@contextmanager
+def _full_collections_deferred() -> Iterator[None]:
+    """Keep the garbage collector from walking a growing result again and again, with every thread stopped.
+
+    Young objects are still collected. Of overlapping blocks only the first counts, so they never put it off for good.
+    """
+    if not _DEFERRING.acquire(blocking=False):
+        yield
+        return
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, 10**9)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, middle, old)
+        _DEFERRING.release()
 
 
 def _is_reference_target(element: Element) -> bool:

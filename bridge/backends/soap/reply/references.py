@@ -1,23 +1,25 @@
 """Resolve the references of SOAP encoding and of WCF, within a limit on what they may expand to."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 
 from bridge.backends.interface import ReplyTooLarge
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.reply.attributes import PROTOCOL_ATTRIBUTES, attributes_of
+from bridge.backends.soap.reply.attributes import ONLY_XSI_TYPE, PROTOCOL_ATTRIBUTES, attributes_of
 from bridge.backends.soap.wsdl.documents import Element
 from bridge.errors import Json
 
 IDS = ("id", ns.qualified(ns.ENCODING_12, "id"), ns.qualified(ns.SERIALIZATION, "Id"))
+_ID_ATTRIBUTES = frozenset(IDS)
 _REFS = (ns.qualified(ns.ENCODING_12, "ref"), ns.qualified(ns.SERIALIZATION, "Ref"))
+REFERENCE_ATTRIBUTES = frozenset({"href", *_REFS})
 _ANY_REFERENCE = re.compile(rb"""ef(?:(?<=href)\s*=\s*["']#|(?<=:[Rr]ef)\s*=)""")
 
 _CHARACTERS_PER_VALUE = 100
 
 
-def may_have_references(data: bytes) -> bool:
+def may_have_references(data: memoryview) -> bool:
     """A quick search of the raw reply. It can say yes wrongly, but never no."""
     return _ANY_REFERENCE.search(data) is not None
 
@@ -34,14 +36,16 @@ def reference_of(element: Element) -> str | None:
     return next((name.removeprefix("#") for name in map(element.get, _REFS) if name), None)
 
 
-def _count_values(element: Element) -> int:
-    """What one element adds to a result, without its children. SOAP's own attributes add nothing."""
-    values = 1 + (len(element.text or "") + len(element.tail or "")) // _CHARACTERS_PER_VALUE
-    attribute_names = element.keys()
-    data_names = [name for name in attribute_names if name not in IDS and not name.startswith(PROTOCOL_ATTRIBUTES)]
-    if data_names:
-        attributes = attributes_of(element)
-        values += sum(1 + len(attributes[name]) // _CHARACTERS_PER_VALUE for name in data_names)
+def _count_values(target: Element) -> int:
+    """What an element and its descendants add to a result. SOAP's own attributes add nothing."""
+    values = 0
+    for element in target.iter():
+        values += 1 + (len(element.text or "") + len(element.tail or "")) // _CHARACTERS_PER_VALUE
+        names = element.keys()
+        if names and names != ONLY_XSI_TYPE:
+            for name, text in attributes_of(element, names).items():
+                if name not in IDS and not name.startswith(PROTOCOL_ATTRIBUTES):
+                    values += 1 + len(text) // _CHARACTERS_PER_VALUE
     return values
 
 
@@ -79,7 +83,7 @@ class References:
                 )
             return value
         values_before, outer_depth, self.max_depth = self._total_values, self.max_depth, depth
-        self._total_values += sum(map(_count_values, target.iter()))
+        self._total_values += _count_values(target)
         self.used.add(target)
         value = decode()
         self._decoded[target, lookup] = value, self._total_values - values_before, self.max_depth - depth
@@ -96,8 +100,11 @@ class References:
 
     @cached_property
     def _targets(self) -> dict[str | None, Element]:
-        return {id_of(each): each for each in self._envelope.iter("*") if each.keys()}
+        return {id_of(each): each for each in self._elements_with(_ID_ATTRIBUTES)}
 
     @cached_property
     def _referenced_ids(self) -> set[str | None]:
-        return {reference_of(each) for each in self._envelope.iter("*") if each.keys()}
+        return {reference_of(each) for each in self._elements_with(REFERENCE_ATTRIBUTES)}
+
+    def _elements_with(self, attributes: frozenset[str]) -> Iterator[Element]:
+        return (each for each in self._envelope.iter("*") if not attributes.isdisjoint(each.keys()))

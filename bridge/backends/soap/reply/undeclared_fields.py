@@ -39,34 +39,32 @@ class UndeclaredFields:
         if len(lookup.elements) != 1:
             return
         (entry,) = lookup.elements.values()
-        values = [each for each in wrapper if not self._is_protocol_element(each)]
+        values = [each for each in wrapper if not self._is_protocol_element(each, str(each.tag))]
         if len(values) == 1 and tag_of(values[0]) != entry.key:
             warning = f"is called {entry.key} in the contract, and is given so"
             self._matched[lookup, str(values[0].tag)] = entry, ("wrong_name", warning)
 
-    def field_with_warning(self, lookup: TypeLookup, child: Element) -> FieldLookup | None:
+    def field_with_warning(self, lookup: TypeLookup, child: Element, tag: str) -> FieldLookup | None:
         """How to decode a child that the type does not declare, with a warning. None if the child is no field."""
-        tag = str(child.tag)
         tables = dataset_lookup(child) if tag == SCHEMA else None
         if tables:
             self._dataset = tables
             return None
-        if self._is_protocol_element(child):
+        if self._is_protocol_element(child, tag):
             return None
-        entry, warning = self.field(lookup, child)
+        entry, warning = self.field(lookup, child, tag)
         if warning:
             self._log.at(child, warning[0], (lookup, tag), lambda: warning[1])
         return entry
 
-    def field(self, lookup: TypeLookup, child: Element) -> tuple[FieldLookup, _Warning | None]:
+    def field(self, lookup: TypeLookup, child: Element, tag: str) -> tuple[FieldLookup, _Warning | None]:
         """How to decode an undeclared child, and any warning for it."""
-        tag = str(child.tag)
-        in_diffgram = getattr(child.getparent(), "tag", None) == _DIFFGRAM
-        if self._dataset and in_diffgram and not tag.startswith(_DATASET_NAMESPACES):
+        if self._dataset and _is_in_diffgram(child) and not tag.startswith(_DATASET_NAMESPACES):
             return FieldLookup(tag_of(child), False, None, self._dataset), None
-        if (lookup, tag) not in self._matched:
-            self._matched[lookup, tag] = self._match(lookup, tag)
-        return self._matched[lookup, tag]
+        matched = self._matched.get((lookup, tag))
+        if matched is None:
+            matched = self._matched[lookup, tag] = self._match(lookup, tag)
+        return matched
 
     def is_protocol_attribute(self, element: Element, lookup: TypeLookup, name: str) -> bool:
         """Whether an attribute is left out of the result: one of SOAP's own, a reference id or a DataSet row number."""
@@ -106,7 +104,11 @@ class UndeclaredFields:
             return entry, ("unknown_type", f"was read without its type, because {lookup.type.reason}")
         return entry, None if is_allowed else ("unknown_element", "is not in the contract; kept")
 
-    def _is_protocol_element(self, element: Element) -> bool:
+    def _is_protocol_element(self, element: Element, tag: str) -> bool:
         """Whether an element is no field: SOAP 1.2's pointer to the return value, or a reference target from Delphi."""
-        tag = str(element.tag)
         return tag == _RPC_RESULT or (self._encoded and tag.startswith("{") and self._references.is_target(element))
+
+
+def _is_in_diffgram(element: Element) -> bool:
+    parent = element.getparent()
+    return parent is not None and parent.tag == _DIFFGRAM

@@ -9,6 +9,8 @@ from bridge.backends.soap.wsdl.documents import Element
 from bridge.contract.model import ListOf
 
 _XSI_TYPES = frozenset(ns.qualified(space, "type") for space in ns.INSTANCES)
+TYPE_ATTRIBUTES = _XSI_TYPES | ARRAY_ATTRIBUTES
+"""An element that has none of these is decoded by its declared type."""
 _ARRAY = ns.qualified(ns.ENCODING_11, "Array")
 _GENERIC_TYPES = ("Struct", "SOAPStruct", "anyType", "ur-type")
 
@@ -21,12 +23,11 @@ class ActualType(NamedTuple):
     """The end of a warning, if the contract does not allow the stated type."""
 
 
-def actual_type(element: Element, declared: TypeLookup) -> ActualType:
+def actual_type(element: Element, attributes: dict[str, str], declared: TypeLookup) -> ActualType:
     """The type to decode `element` by, given its attributes and the type that the contract declares."""
-    names = element.keys()
-    stated = next((element.get(name, "") for name in names if name in _XSI_TYPES), "")
-    label = stated.rpartition(":")[2].strip()
-    array = None if ARRAY_ATTRIBUTES.isdisjoint(names) else declared.lookups[_ARRAY]
+    stated = next((text for name, text in attributes.items() if name in _XSI_TYPES), "")
+    label = _label(stated)
+    array = None if ARRAY_ATTRIBUTES.isdisjoint(attributes) else declared.lookups[_ARRAY]
     if isinstance(declared.type, ListOf) and label != "Map":
         return ActualType(declared)
     # A subtype from another namespace may have the local name of its base.
@@ -41,11 +42,18 @@ def actual_type(element: Element, declared: TypeLookup) -> ActualType:
     return ActualType(declared) if declared.read else ActualType(declared, label, "which the contract does not define")
 
 
-def only_repeats_type(element: Element, attribute_names: list[str], lookup: TypeLookup) -> bool:
-    """Whether the only attribute is an `xsi:type` that repeats the contract, as on every value of an encoded reply."""
-    if len(attribute_names) != 1 or attribute_names[0] not in _XSI_TYPES or not lookup.read:
+def is_redundant_type(stated: str, declared: TypeLookup) -> bool:
+    """Whether an `xsi:type` changes nothing, whatever its prefix stands for. Most in an encoded reply do not."""
+    label, lookups = _label(stated), declared.lookups
+    if declared.record:
+        return label == declared.local_name and not declared.record.subtypes
+    if not declared.read:
         return False
-    return element.values()[0].endswith(f":{lookup.local_name}")
+    return label == declared.local_name or all(lookups[key].read for key in lookups.contract.types_named(label))
+
+
+def _label(stated: str) -> str:
+    return stated.rpartition(":")[2].strip()
 
 
 def _reconcile(declared: TypeLookup, stated: TypeLookup, label: str) -> ActualType:

@@ -26,7 +26,8 @@ def test_many_attributes_are_not_searched_for_one_by_one():
 
     parser = etree.XMLParser()
     parser.set_element_class_lookup(etree.ElementDefaultClassLookup(element=Unsearchable))
-    found = attributes_of(etree.fromstring(f"<X{attributes(8000)}/>", parser))
+    element = etree.fromstring(f"<X{attributes(8000)}/>", parser)
+    found = attributes_of(element, element.keys())
     assert found == {f"a{number}": str(number) for number in range(8000)}
 
 

@@ -1,14 +1,16 @@
 """Long lists of rows, which are decoded while the reply is still being parsed."""
 
 import datetime
+import gc
 import itertools
 from random import Random
 
 import pytest
 
+from bridge.backends.interface import ReplyTooLarge
 from bridge.backends.soap.reply import reader
 from bridge.backends.soap.reply.decoder import Decoder
-from bridge.contract.values.lexical import InvalidValue, parser
+from bridge.contract.values.lexical import InvalidValue, lexical_matcher, parser
 from tests.backends.soap.canned import document, sequence
 
 NOTE = '<xs:element name="note" type="xs:string" minOccurs="0" nillable="true"/>'
@@ -55,6 +57,17 @@ def test_a_date_fits_exactly_when_the_calendar_has_it(kind, time):
             assert parser(kind)(text) == text
 
 
+def test_a_decimal_fits_exactly_when_it_has_the_lexical_form():
+    random = Random(0)
+    for _ in range(3000):
+        text = "".join(random.choices("019..+- e_\u0663\u00b2", k=random.randrange(5)))
+        if lexical_matcher("decimal")(text.strip()):
+            assert parser("decimal")(text) == text.strip()
+        else:
+            with pytest.raises(InvalidValue):
+                parser("decimal")(text)
+
+
 def both_ways(desk, monkeypatch, habits, seed):
     """A reply that was decoded chunk by chunk, once it has been compared with the same reply decoded whole."""
     random, drain, freed = Random(seed), Decoder.drain, []
@@ -86,3 +99,26 @@ def test_rows_that_break_the_contract_lose_nothing_and_warn(desk, monkeypatch, b
 @pytest.mark.parametrize("seed", range(10))
 def test_any_mix_of_habits_reads_the_same(desk, monkeypatch, seed):
     assert both_ways(desk, monkeypatch, list(HABITS.values()), seed)[1] > 300
+
+
+def test_full_collections_wait_for_a_large_reply_and_resume_even_if_it_is_refused(desk, monkeypatch):
+    usual, seen = gc.get_threshold(), []
+
+    def refuse(*_):
+        seen.append(gc.get_threshold())
+        raise ReplyTooLarge("too large")
+
+    monkeypatch.setattr(Decoder, "drain", refuse)
+    with pytest.raises(ReplyTooLarge):
+        desk.receive(ROWS, f"<t:Out>{PLAIN * 1000}</t:Out>")
+    [(young, middle, old)] = seen
+    assert (young, middle) == usual[:2]
+    assert old > usual[2]
+    assert gc.get_threshold() == usual
+
+
+@pytest.mark.parametrize("stated", ["xs:int", "xs:string", "t:NoSuchType", "int"])
+def test_a_simple_value_is_read_by_its_declared_type_whatever_simple_type_it_states(desk, stated):
+    row = PLAIN.format(n=7).replace("<n>", f'<n xsi:type="{stated}">')
+    reply = desk.receive(ROWS, f"<t:Out>{row}</t:Out>")
+    assert (reply.result["row"][0]["n"], reply.warnings) == (7, [])
