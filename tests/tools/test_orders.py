@@ -157,3 +157,12 @@ async def test_a_list_that_does_not_move_on_is_an_error(arguments, monkeypatch):
 @virtual
 async def test_a_mistake_is_an_error_and_not_an_empty_list(arguments, error):
     assert (await Desk().call("list_orders", arguments))["error"] == error
+
+
+@virtual
+async def test_a_list_that_never_ends_is_an_error(monkeypatch):
+    monkeypatch.setattr("tools.reading.lists._MAX_PAGES", 2)
+    desk = seeded_desk()
+    answer = await desk.call("list_orders", totals_by="status")
+    assert (answer["error"], desk.count(LIST_ORDERS)) == ("bad_reply", 2)
+    assert "still promises more rows" in answer["meaning"]

@@ -16,6 +16,8 @@ Limit = Annotated[int, Field(ge=1, le=100, description="Rows to return, up to 10
 Keep = Callable[[Record], Awaitable[Record | None]]
 """Gives what to show of a row, or None to pass it over."""
 
+_MAX_PAGES = 100_000
+"""Ends a list that never does, where every row is wanted whatever the budget."""
 _STOPPED_EARLY = (
     "This is not the whole answer: the search has used its budget of calls to the order system. "
     "To go on, repeat it with `next_cursor` as `cursor`. Narrower filters make it shorter."
@@ -54,8 +56,9 @@ class Reader:
         self.calls += 1
         rows, more = await self.desk.page(procedure, 1, after=after, **filters)
         if rows and after is not None and _key(rows[0]) <= after:
-            meaning = "A list of the order system does not move on, so it cannot be trusted to be whole."
-            raise ToolError("bad_reply", meaning, "Tell whoever runs the order system.")
+            raise _broken_list("does not move on")
+        if more and self.calls >= _MAX_PAGES:
+            raise _broken_list(f"still promises more rows after {_MAX_PAGES:,} calls")
         return rows, more
 
     async def entries(self, procedure: Procedure, after: object = None, **filters: Any) -> AsyncIterator[Entry]:
@@ -110,6 +113,11 @@ def number_in(cursor: str, prefix: str = "") -> int | None:
         advice = "Pass `next_cursor` exactly as given, with the same other arguments, or leave it out to start again."
         raise ToolError("invalid_arguments", "cursor: is not one that this search gave", advice, "after_fix")
     return int(cursor.removeprefix(prefix))
+
+
+def _broken_list(problem: str) -> ToolError:
+    meaning = f"A list of the order system {problem}, so it cannot be trusted to be whole."
+    return ToolError("bad_reply", meaning, "Tell whoever runs the order system.")
 
 
 def _key(row: Record) -> Any:
