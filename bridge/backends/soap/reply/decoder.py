@@ -8,14 +8,21 @@ from bridge.backends.interface import ReplyTooLarge
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.reply import encoded_arrays
 from bridge.backends.soap.reply.attachments import Attachments, MimePart
-from bridge.backends.soap.reply.attributes import ONLY_XSI_TYPE, attributes_of
+from bridge.backends.soap.reply.attributes import (
+    ONLY_XSI_TYPE,
+    TYPE_ATTRIBUTES,
+    actual_type,
+    attributes_of,
+    is_redundant_type,
+    joined,
+    nil_value,
+)
 from bridge.backends.soap.reply.element_order import ElementOrder
 from bridge.backends.soap.reply.mixed_content import LEFTOVERS, Leftovers, Markups, inner_markup, is_mixed, keep_text
 from bridge.backends.soap.reply.references import REFERENCE_ATTRIBUTES, References, reference_of
 from bridge.backends.soap.reply.type_lookup import TypeLookup, TypeLookups
 from bridge.backends.soap.reply.undeclared_fields import SCHEMA, UndeclaredFields
 from bridge.backends.soap.reply.warning_log import WarningLog, excerpt
-from bridge.backends.soap.reply.xsi_types import TYPE_ATTRIBUTES, actual_type, is_redundant_type
 from bridge.backends.soap.wsdl.documents import Element
 from bridge.contract import keys
 from bridge.contract.model import UNTYPED, MapOf, Scalar
@@ -185,7 +192,7 @@ class Decoder:
         if nil and not _is_empty(element):
             self.log.at(element, "nil_with_content", lookup, lambda: "is marked nil but has content, which was kept")
         elif nil:
-            return _nil(lookup, members)
+            return nil_value(lookup, members)
         return self._content(element, lookup, members, depth)
 
     def _stated_type(
@@ -310,7 +317,7 @@ class Decoder:
             if LEFTOVERS in found or (text and not text.isspace()):
                 keep_text(element, lookup, found, self.log)
         if members:
-            found = _joined(members, found)
+            found = joined(members, found)
         if lookup.required_choices or lookup.required.difference(found):
             self._report_missing(element, lookup, found)
         return found
@@ -412,23 +419,3 @@ class Decoder:
 
 def _is_empty(element: Element) -> bool:
     return not len(element) and (element.text or " ").isspace()
-
-
-def _joined(attributes: dict[str, Json], children: dict[str, Json]) -> dict[str, Json]:
-    """An element's attributes and then its children. Where both have a key, the attribute's gets a suffix."""
-    if not children.keys().isdisjoint(attributes):
-        taken = children.keys() | attributes.keys()
-        attributes = {
-            keys.free_key(key, "_attr", taken) if key in children else key: value for key, value in attributes.items()
-        }
-    attributes.update(children)
-    return attributes
-
-
-def _nil(lookup: TypeLookup, attributes: dict[str, Json]) -> Json:
-    """A nil element: null, or its attributes beside a null. That null must not take the key of a field."""
-    if not attributes or attributes.keys() == {keys.TYPE}:
-        return None
-    record = lookup.record
-    key = record.nil_key if record and keys.VALUE in record.by_key else keys.VALUE
-    return {**attributes, keys.free_key(key, "_nil", attributes): None}

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from bridge.backends.soap import namespaces as ns
+from bridge.backends.soap.reply.attributes import ARRAY_SIZE, ARRAY_TYPE, ITEM_TYPE
 from bridge.backends.soap.reply.references import References
 from bridge.backends.soap.reply.type_lookup import TypeLookup
 from bridge.backends.soap.reply.warning_log import WarningLog, excerpt
@@ -13,10 +14,6 @@ from bridge.contract.model import UNTYPED, ListOf
 from bridge.contract.values.lexical import to_text
 from bridge.errors import Json
 
-_ARRAY_TYPE = ns.qualified(ns.ENCODING_11, "arrayType")
-_ITEM_TYPE = ns.qualified(ns.ENCODING_12, "itemType")
-_ARRAY_SIZE = ns.qualified(ns.ENCODING_12, "arraySize")
-ARRAY_ATTRIBUTES = frozenset({_ARRAY_TYPE, _ITEM_TYPE, _ARRAY_SIZE})
 POSITION = ns.qualified(ns.ENCODING_11, "position")
 OFFSET = ns.qualified(ns.ENCODING_11, "offset")
 _MAX_DIMENSIONS = 32
@@ -39,7 +36,7 @@ def item_type(element: Element, collection: TypeLookup) -> TypeLookup:
     item = lookups[collection.type.item]
     for _ in range(collection.type.rank - 1):
         item = lookups[item.item or UNTYPED]
-    stated = element.get(_ARRAY_TYPE) or element.get(_ITEM_TYPE) or ""
+    stated = element.get(ARRAY_TYPE) or element.get(ITEM_TYPE) or ""
     if not item.is_open or stated.count("[") > 1:  # with more brackets, the items are arrays themselves
         return item
     return lookups.named_type(element, stated.partition("[")[0]) or item
@@ -49,7 +46,7 @@ def placed(
     array: Element, items: Items, lookup: TypeLookup, references: References, log: WarningLog
 ) -> tuple[list[Json], list[int]]:
     """The items at their positions, with null at any that was not sent, and the length of each dimension."""
-    sizes = _numbers(array.get(_ARRAY_SIZE) or array.get(_ARRAY_TYPE, "").rpartition("[")[2])
+    sizes = _numbers(array.get(ARRAY_SIZE) or array.get(ARRAY_TYPE, "").rpartition("[")[2])
     offset, values = array.get(OFFSET, "[0]"), items.values
     if not items.positions and offset == "[0]":
         stated = math.prod(sizes[:_MAX_DIMENSIONS])
