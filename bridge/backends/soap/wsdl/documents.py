@@ -109,6 +109,11 @@ def tag_of(element: Element) -> str:
     return local_name(str(element.tag))
 
 
+def is_true(attribute: str | None) -> bool:
+    """Whether the text of an `xs:boolean` attribute says yes. None stands for one that is absent."""
+    return attribute is not None and attribute.strip() in ("true", "1")
+
+
 def resolve(element: Element, reference: str) -> str:
     """The full name that `prefix:local` stands for at this element."""
     prefix, _, name = reference.strip().rpartition(":")

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.service import Demand
-from bridge.backends.soap.wsdl.documents import Documents, Element, children, tag_of
+from bridge.backends.soap.wsdl.documents import Documents, Element, children, is_true, tag_of
 from bridge.contract.keys import local_name
 
 _Alternatives: TypeAlias = list[frozenset[Demand]]
@@ -73,7 +73,7 @@ class PolicyReader:
 
     def _normalize(self, node: Element) -> _Alternatives:
         name = tag_of(node)
-        if _is_true(_get(node, "Optional")) or _is_true(_get(node, "Ignorable")) or name in _ABOUT_THE_SERVER:
+        if is_true(_get(node, "Optional")) or is_true(_get(node, "Ignorable")) or name in _ABOUT_THE_SERVER:
             return _NOTHING
         if name == "PolicyReference":
             return _all_of(map(self._alternatives, self._referred_to([node.get("URI", "")])))
@@ -82,7 +82,7 @@ class PolicyReader:
         if name in ("Policy", "All"):
             return _all_of(map(self._alternatives, children(node, "*")))
         own = {_DEMANDS[name]} if name in _DEMANDS else set()
-        if _is_true(node.get("RequireClientCertificate", "")):  # as the 2005 draft writes it
+        if is_true(node.get("RequireClientCertificate")):  # as the 2005 draft writes it
             own.add("client_certificate")
         return _all_of([[frozenset(own)], *map(self._alternatives, children(node, "Policy"))])
 
@@ -106,7 +106,3 @@ def _smallest(alternatives: _Alternatives) -> _Alternatives:
 def _get(element: Element, attribute: str) -> str:
     """The attribute with this local name, in whichever version of its namespace."""
     return next((value for name, value in element.items() if local_name(name) == attribute), "")
-
-
-def _is_true(text: str) -> bool:
-    return text.strip() in ("true", "1")

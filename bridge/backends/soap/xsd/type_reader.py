@@ -1,16 +1,17 @@
 """Read XML schemas into the contract's types. A type that cannot be read becomes `Undefined`; the rest still load."""
 
-import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from bridge.backends.soap import namespaces as ns
-from bridge.backends.soap.wsdl.documents import Documents, Element, child, children, documentation, tag_of
+from bridge.backends.soap.wsdl.documents import Documents, Element, child, children, documentation, is_true, tag_of
+from bridge.backends.soap.xsd.arrays import array_of, array_type, parse_array_type
 from bridge.backends.soap.xsd.built_in import built_in_types
 from bridge.backends.soap.xsd.declarations import Declaration, DeclarationIndex, Unresolved
 from bridge.backends.soap.xsd.facets import explained_choices, restricted
+from bridge.backends.soap.xsd.particles import name_by_form, occurs, wildcard_of
 from bridge.backends.soap.xsd.records import Content, record_of
 from bridge.contract import keys
 from bridge.contract.keys import local_name, namespace_of
@@ -34,8 +35,6 @@ _STRING = ns.qualified(ns.XS, "string")
 _PARTICLES = ("element", "sequence", "choice", "all", "group", "any")
 _MAX_PARTICLES = 20_000
 """For one type. A chain of groups that each use the next one twice grows exponentially."""
-_OTHER_NAMESPACE = "urn:legacy-bridge:extra"
-_ARRAY_TYPE = re.compile(r"([^\[]+)((?:\[[\d, ]*\])*)")
 
 
 class TypeReader:
@@ -106,7 +105,7 @@ class TypeReader:
         elements = {
             name: self._global_element(each)
             for name, each in self._index.all("element")
-            if not _is_true(each.node, "abstract")
+            if not is_true(each.node.get("abstract"))
         }
         for name, declaration in self._index.all("type"):
             if name not in self._built_in:
@@ -217,16 +216,16 @@ class TypeReader:
             content = self._inherited(base_key, body)
             if base_key in self._contents:
                 self._bases[key] = base_key
-        elif any(_array_type(node) for node in children(declaration.node, "attribute")):
+        elif any(array_type(node) for node in children(declaration.node, "attribute")):
             return self._read_array(declaration, ListOf(UNTYPED))
-        is_mixed = any(node is not None and _is_true(node, "mixed") for node in (declaration.node, wrapper))
+        is_mixed = any(node is not None and is_true(node.get("mixed")) for node in (declaration.node, wrapper))
         if is_mixed and not content.text:
             content.text = ContractField(keys.VALUE, _STRING, place="text", min=0)
         self._particle_count = 0
         content.particles += [self._particle(body.at(node), content) for node in children(body.node, *_PARTICLES)]
         self._attributes(body, content)
         self._contents[key] = content
-        return replace(record_of(content), abstract=_is_true(declaration.node, "abstract"))
+        return replace(record_of(content), abstract=is_true(declaration.node.get("abstract")))
 
     def _inherited(self, base_key: str, derivation: Declaration) -> Content:
         """The content that an extension or restriction takes over from its base type."""
@@ -251,27 +250,20 @@ class TypeReader:
         item_element = None if element is None else self._element(body.at(element))
         array = replace(base, item=item_element.type, item_name=item_element.name) if item_element else base
         for node in children(body.node, "attribute"):
-            if declared := _ARRAY_TYPE.match(_array_type(node)):
-                item = self.type_key(body.at(node).reference(declared[1]))
-                *inner, outer = [rank.count(",") + 1 for rank in re.findall(r"\[.*?\]", declared[2]) or [""]]
-                for rank in inner:
-                    item = self.add(self._array_of_rank(item, rank))
-                return replace(self._array_of_rank(item, outer), item_name=array.item_name)
+            if declared := parse_array_type(array_type(node)):
+                name, ranks = declared
+                item = self.type_key(body.at(node).reference(name))
+                return replace(array_of(item, ranks, self.add), item_name=array.item_name)
         return array
-
-    def _array_of_rank(self, item: str, rank: int) -> ListOf:
-        for _ in range(rank - 1):
-            item = self.add(ListOf(item))
-        return ListOf(item, rank=rank)
 
     def _particle(self, declaration: Declaration, content: Content) -> Slot | Group:
         self._particle_count += 1
         if self._particle_count > _MAX_PARTICLES:
             raise Unresolved(f"the groups of one type expand to more than {_MAX_PARTICLES:,} fields")
         node, kind = declaration.node, tag_of(declaration.node)
-        min_occurs, max_occurs = _occurs(node)
+        min_occurs, max_occurs = occurs(node)
         if kind == "any":
-            content.wildcard = content.wildcard or _wildcard(declaration)
+            content.wildcard = content.wildcard or wildcard_of(declaration)
             return Slot(keys.ANY, min_occurs, max_occurs)
         if kind == "element":
             return self._element_particle(declaration, content)
@@ -282,7 +274,7 @@ class TypeReader:
         return Group("choice" if kind == "choice" else "sequence", tuple(items), min_occurs, max_occurs)
 
     def _element_particle(self, declaration: Declaration, content: Content) -> Slot | Group:
-        min_occurs, max_occurs = _occurs(declaration.node)
+        min_occurs, max_occurs = occurs(declaration.node)
         if reference := declaration.node.get("ref"):
             name = declaration.reference(reference)
             if namespace_of(name) in ns.SCHEMAS and local_name(name) == "schema":  # a .NET DataSet
@@ -292,7 +284,7 @@ class TypeReader:
                 members = self._substitutes(self._index.find("element", name))
                 if len(members) > 1:
                     usable = [
-                        self._global_element(member) for member in members if not _is_true(member.node, "abstract")
+                        self._global_element(member) for member in members if not is_true(member.node.get("abstract"))
                     ]
                     return Group("choice", tuple(map(content.add, usable)), min_occurs, max_occurs)
         return content.add(replace(self._element(declaration), min=min_occurs, max=max_occurs))
@@ -307,7 +299,7 @@ class TypeReader:
     def _element(self, declaration: Declaration) -> ContractField:
         reference = declaration.node.get("ref")
         if not reference:
-            return self._field(declaration, _name_by_form(declaration, "elementFormDefault"), UNTYPED)
+            return self._field(declaration, name_by_form(declaration, "elementFormDefault"), UNTYPED)
         name = declaration.reference(reference)
         try:
             element = self.element(name)
@@ -315,7 +307,7 @@ class TypeReader:
             return ContractField(local_name(name), self.add(Undefined(str(error))), name)
         return replace(
             element,
-            nillable=element.nillable or _is_true(declaration.node, "nillable"),
+            nillable=element.nillable or is_true(declaration.node.get("nillable")),
             documentation=documentation(declaration.node) or element.documentation,
         )
 
@@ -332,7 +324,7 @@ class TypeReader:
             local_name(name),
             self._type_of(declaration, "type", default_type),
             name,
-            nillable=_is_true(node, "nillable"),
+            nillable=is_true(node.get("nillable")),
             default=node.get("default"),
             fixed=node.get("fixed"),
             documentation=documentation(node) if len(node) else "",
@@ -367,7 +359,7 @@ class TypeReader:
             except Unresolved:
                 attribute = ContractField(local_name(name), _STRING, name)
         else:
-            attribute = self._field(declaration, _name_by_form(declaration, "attributeFormDefault"), _STRING)
+            attribute = self._field(declaration, name_by_form(declaration, "attributeFormDefault"), _STRING)
         return replace(
             attribute,
             type=_STRING if attribute.type == UNTYPED else attribute.type,
@@ -376,38 +368,3 @@ class TypeReader:
             nillable=False,
             fixed=node.get("fixed", attribute.fixed),
         )
-
-
-def _is_true(node: Element, attribute: str) -> bool:
-    return node.get(attribute, "").strip() in ("true", "1")
-
-
-def _name_by_form(declaration: Declaration, default_form: str) -> str:
-    """The name of a local element or attribute, qualified if its form says so."""
-    form = declaration.node.get("form") or declaration.schema.root.get(default_form)
-    return declaration.global_name if form == "qualified" else declaration.node.get("name", "").strip()
-
-
-def _occurs(node: Element) -> tuple[int, int | None]:
-    """`minOccurs` and `maxOccurs`, with None for unbounded."""
-    low, high = (node.get(name, "1").strip() for name in ("minOccurs", "maxOccurs"))
-    min_occurs = int(low) if low.isdecimal() else 1
-    max_occurs = int(high) if high.isdecimal() else None
-    return (0, 0) if max_occurs == 0 else (min_occurs, max_occurs and max(min_occurs, max_occurs))
-
-
-def _array_type(attribute: Element) -> str:
-    names = ("arrayType", "itemType")
-    return next((str(value) for name, value in attribute.items() if local_name(str(name)) in names), "").strip()
-
-
-def _wildcard(declaration: Declaration) -> Wildcard:
-    own, words = declaration.schema.namespace, declaration.node.get("namespace", "").split() or ["##any"]
-    strict = declaration.node.get("processContents", "strict") == "strict"
-    if "##any" in words:
-        qualified = declaration.schema.root.get("elementFormDefault") == "qualified"
-        return Wildcard(own if qualified else "", strict=strict)
-    if "##other" in words:
-        return Wildcard(_OTHER_NAMESPACE, never=("", own), strict=strict)
-    only = tuple({"##targetNamespace": own, "##local": ""}.get(word, word) for word in words)
-    return Wildcard(only[0], only, strict=strict)
