@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
+from bridge.backends.python.environment import MayInstall
 from bridge.contract.model import Contract
 from bridge.contract.permissions import Access
 from bridge.errors import Json
@@ -37,8 +38,7 @@ class OnboardJob:
     """The values in the folder's settings file when this run began."""
     scratch: Path
     """An empty folder that lasts for this run."""
-    may_install: Callable[[str, str], bool]
-    """Whether to install a package that nothing declares, given its name and the import that suggests it."""
+    may_install: MayInstall
     python: str | None = None
     methods: bool = False
     explores: bool = False

@@ -1,16 +1,11 @@
 """Decide whether a package that nothing declares may be installed, and remember what the user said."""
 
-from collections.abc import Callable
-from typing import TypeAlias
-
+from bridge.backends.python.environment import MayInstall
 from bridge.workbench.generation.folder import OutputFolder
-
-Ask: TypeAlias = Callable[[str, str], bool]
-"""Asks the user whether to install a package, given its name and the import that suggests it."""
 
 
 class InstallConsent:
-    def __init__(self, flag: bool | None, folder: OutputFolder, ask: Ask | None) -> None:
+    def __init__(self, flag: bool | None, folder: OutputFolder, ask: MayInstall | None) -> None:
         """`flag` is this run's --install-imports or --no-install-imports. It wins over all that was said before."""
         self._folder, self._ask = folder, ask
         self._flag: bool | None = folder.recall("install_imports") if flag is None else flag

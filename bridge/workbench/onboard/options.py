@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from bridge.backends.file_urls import as_path
 from bridge.backends.soap.wsdl.sources import entry_location, is_remote
 from bridge.errors import UsageError
 from bridge.json_values import exact_number, find_invalid_json, parse_integer
@@ -14,7 +15,6 @@ from bridge.settings.backend import as_list
 from bridge.settings.file import FLAGS, load_settings
 from bridge.workbench.connect.jsonc import refuse_constant
 from bridge.workbench.onboard.backend_kind import Trial
-from bridge.workbench.onboard.file_urls import as_path
 from bridge.workbench.onboard.output.settings_merge import (
     ENDPOINTS,
     READ,

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
 
+from bridge.backends.python.environment import MayInstall
 from bridge.contract.wording import counted, listed
 from bridge.errors import UsageError
 from bridge.settings import Settings
@@ -22,7 +23,7 @@ from bridge.workbench.generation.folder import OutputFolder
 from bridge.workbench.onboard.backend_kind import Analysis, Check, ExplorableKind, OnboardJob, ProposedRule
 from bridge.workbench.onboard.explored.exploring import Exploring
 from bridge.workbench.onboard.explored.link_map import LinkMap, link_map
-from bridge.workbench.onboard.install_consent import Ask, InstallConsent
+from bridge.workbench.onboard.install_consent import InstallConsent
 from bridge.workbench.onboard.mistakes import require_matching_globs, require_servable_settings, require_valid_examples
 from bridge.workbench.onboard.opened_operations import OpenedOperations
 from bridge.workbench.onboard.options import OnboardOptions, chosen_settings, load_user_trials, source_locations
@@ -58,7 +59,7 @@ class StageListener(Protocol):
     def ended(self, stage: Stage) -> None: ...
 
 
-def onboard(options: OnboardOptions, listener: StageListener | None = None, ask: Ask | None = None) -> Report:
+def onboard(options: OnboardOptions, listener: StageListener | None = None, ask: MayInstall | None = None) -> Report:
     """Run all stages. A mistake in the options raises `UsageError`; any other failure gives a `failed` report.
 
     Neither such a mistake nor a source that cannot be read changes what an earlier run wrote. Without `ask`,
@@ -71,7 +72,7 @@ def onboard(options: OnboardOptions, listener: StageListener | None = None, ask:
 class _Run:
     """One run of onboarding, and the report that it builds up."""
 
-    def __init__(self, options: OnboardOptions, scratch: Path, listener: StageListener | None, ask: Ask | None):
+    def __init__(self, options: OnboardOptions, scratch: Path, listener: StageListener | None, ask: MayInstall | None):
         sources = source_locations(options)
         kind = kind_for(sources, options)
         self._options, self._scratch, self._listener = options, scratch, listener

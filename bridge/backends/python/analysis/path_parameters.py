@@ -21,8 +21,9 @@ from bridge.backends.python.source.modules import (
     statements,
     targets,
 )
-from bridge.backends.python.source.name_index import External, NameIndex, Symbol, reachable
+from bridge.backends.python.source.name_index import External, NameIndex, Symbol
 from bridge.backends.python.source.public_functions import PublicFunction
+from bridge.contract.graphs import reachable
 
 _PATH_NAME = re.compile(
     r"(^|_)(path|file|dir|directory|folder|fn|fname)s?(_?(name|path)s?)?\d*$|^(in|out|log)(file|dir)$"

@@ -9,7 +9,8 @@ from bridge.backends.python.effects.classifier import EffectClassifier
 from bridge.backends.python.source.classes import OwnClass
 from bridge.backends.python.source.modules import Module
 from bridge.backends.python.source.mutations import changes_its_object
-from bridge.backends.python.source.name_index import NameIndex, reachable
+from bridge.backends.python.source.name_index import NameIndex
+from bridge.contract.graphs import reachable
 
 
 def harmless_methods(

@@ -14,8 +14,9 @@ from bridge.backends.python.repository import Effect, EffectEvidence, Parameter
 from bridge.backends.python.source.classes import Method, OwnClass
 from bridge.backends.python.source.modules import FuncDef, Module, arguments_of, dotted_name, header_nodes, statements
 from bridge.backends.python.source.mutations import Mutation, class_mutations_in, mutations_in
-from bridge.backends.python.source.name_index import Defined, External, ModuleValue, NameIndex, reachable
+from bridge.backends.python.source.name_index import Defined, External, ModuleValue, NameIndex
 from bridge.backends.python.source.public_functions import PublicFunction
+from bridge.contract.graphs import reachable
 
 _CACHE_NAME = re.compile(r"cache|memo(?!ry)|(?<![a-z])loaded")
 

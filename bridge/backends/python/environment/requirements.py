@@ -11,8 +11,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from bridge.backends.python.source.modules import FuncDef, Module, statements
-from bridge.backends.python.source.name_index import NameIndex, reachable
+from bridge.backends.python.source.name_index import NameIndex
 from bridge.backends.python.source.project_layout import read_text
+from bridge.contract.graphs import reachable
 
 _METADATA_MARKERS = {
     "pyproject.toml": r"^\[(project|tool\.poetry|tool\.flit\.metadata)\]",

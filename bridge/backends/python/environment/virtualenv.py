@@ -3,16 +3,16 @@
 import re
 import shutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import TypeAlias
 
 from packaging.version import Version
 
+from bridge.backends.python.environment import MayInstall
 from bridge.backends.python.environment.interpreter import Interpreter, find_interpreter
 from bridge.backends.python.environment.processes import CommandFailed, filtered_env, run
 from bridge.backends.python.environment.requirements import (
@@ -29,9 +29,6 @@ NO_VERSION = {"SETUPTOOLS_SCM_PRETEND_VERSION": "0.0.0", "PDM_BUILD_SCM_VERSION"
 """A stand-in version for builds that take theirs from git, since the copy has no history."""
 ONLY_WHEELS = ("--only-binary", ":all:")
 """For a package whose name is a guess. Building one from source would run its code during the install."""
-
-MayInstall: TypeAlias = Callable[[str, str], bool]
-"""Takes the name of a package and the undeclared import that suggests it, and says whether to install it."""
 
 _TIMEOUT_SECONDS = 1800
 _PIP_VARIABLES = (

@@ -3,17 +3,15 @@
 import ast
 import builtins
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 from bridge.backends.python.source.modules import FuncDef, Imported, Module, dotted_name, parse
 from bridge.backends.python.source.project_layout import ProjectLayout
-
-T = TypeVar("T")
 
 _IMPLICIT_NAMES = frozenset(
     {"basestring", "cmp", "long", "unichr", "unicode", "xrange", "WindowsError", "__file__", "__path__", "__class__"}
@@ -243,17 +241,6 @@ class NameIndex:
             found = chain(filter(_exists_with_exact_case, files), filter(Path.is_dir, places))
             self._files[name] = self.layout.modules.get(name) or next(found, None)
         return self._files[name]
-
-
-def reachable(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> Iterator[T]:
-    """Walk a graph breadth first. A node's neighbours are asked for only once it has been yielded."""
-    found = list(starts)
-    seen = set(found)
-    for node in found:
-        yield node
-        fresh = [each for each in dict.fromkeys(neighbours(node)) if each not in seen]
-        seen.update(fresh)
-        found += fresh
 
 
 def _exists_with_exact_case(file: Path) -> bool:

@@ -4,7 +4,6 @@ import hashlib
 import os
 import posixpath
 import re
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import unquote, urljoin, urlsplit, urlunsplit
 
+from bridge.backends.file_urls import local_path
 from bridge.backends.interface import CallError, LoginRefused, NotSent, ReplyTooLarge, TimedOut
 from bridge.backends.soap.wire.transport import HttpClient
 from bridge.backends.soap.wsdl.archives import Archive, BadArchive
@@ -234,7 +234,8 @@ def entry_location(wsdl: str) -> str:
     if is_remote(wsdl):
         return wsdl
     if wsdl.lower().startswith("file:"):
-        return _from_file_url(wsdl, keep_host=sys.platform == "win32")
+        url = urlsplit(wsdl)
+        return local_path(url.netloc, url.path)
     return str(Path(wsdl).expanduser().absolute())
 
 
@@ -258,7 +259,7 @@ def linked_location(link: str, base: str) -> str:
         if scheme or path.split("/")[0] in ("", ".."):
             raise Unreadable("a path in a zip may not lead out of it")
         return root + path
-    path = _from_file_url(link) if scheme == "file" else unquote(link)
+    path = local_path("", urlsplit(link).path) if scheme == "file" else unquote(link)
     if path.startswith(("//", "\\\\")):
         raise Unreadable("an import may not name a network share")
     return os.path.normpath(Path(base).parent / path)
@@ -323,12 +324,3 @@ def _named_in_any_case(folder: Path, name: str) -> list[Path]:
     if (folder / name).exists():
         return [folder / name]
     return sorted(each for each in folder.iterdir() if each.name.casefold() == name.casefold())
-
-
-def _from_file_url(url: str, *, keep_host: bool = False) -> str:
-    """On Windows, the host of a URL is the server of a share, or a drive."""
-    from urllib.request import url2pathname  # slow to import
-
-    parts = urlsplit(url)
-    has_host = parts.netloc.lower() not in ("", "localhost")
-    return url2pathname(f"//{parts.netloc}{parts.path}" if keep_host and has_host else parts.path)

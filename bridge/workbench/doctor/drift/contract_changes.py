@@ -7,6 +7,7 @@ from typing import TypeAlias
 from bridge.backends.soap import namespaces as ns
 from bridge.backends.soap.service import Binding, Body, Service
 from bridge.contract import keys
+from bridge.contract.graphs import reachable
 from bridge.contract.wording import listed
 from bridge.workbench.doctor.drift.type_changes import Difference, Step, TypePair, name_change, type_changes
 
@@ -61,12 +62,7 @@ def _affected_operations(pinned: Service, live: Service, uses_addresses: bool) -
 
 
 def _operations_using(node: _Node, parents: Mapping[_Node, set[_Node]]) -> set[str]:
-    seen, waiting = {node}, [node]
-    while waiting:
-        unseen = parents[waiting.pop()] - seen
-        seen |= unseen
-        waiting += unseen
-    return {each for each in seen if isinstance(each, str)}
+    return {each for each in reachable([node], parents.__getitem__) if isinstance(each, str)}
 
 
 def _operation_changes(pinned: Service, live: Service, name: str, uses_addresses: bool) -> Iterator[Step]:

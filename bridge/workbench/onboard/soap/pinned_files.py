@@ -159,5 +159,10 @@ def files_in_use(settings: Settings) -> list[Path]:
 
 
 def _plugin_files(settings: Settings) -> list[str]:
-    sources = (entry.rpartition(":")[0] for entry in settings.wire.plugins)
-    return [source for source in dict.fromkeys(sources) if source.lower().endswith(".py")]
+    return list(dict.fromkeys(filter(None, map(plugin_file, settings.wire.plugins))))
+
+
+def plugin_file(entry: str) -> str | None:
+    """The file of a plugin that is given as `FILE.py:NAME`. None for `MODULE:NAME`."""
+    source = entry.rpartition(":")[0]
+    return source if source.lower().endswith(".py") else None

@@ -42,7 +42,7 @@ from bridge.workbench.onboard.replies.proposed_rules import propose_rules
 from bridge.workbench.onboard.soap.addresses import Addresses
 from bridge.workbench.onboard.soap.argument_repair import trials_from_replies
 from bridge.workbench.onboard.soap.mock_settings import mock_settings
-from bridge.workbench.onboard.soap.pinned_files import CONTRACT, PinnedFiles, files_in_use
+from bridge.workbench.onboard.soap.pinned_files import CONTRACT, PinnedFiles, files_in_use, plugin_file
 from bridge.workbench.onboard.soap.read_or_write import propose
 from bridge.workbench.onboard.starter.generator import TOOLSET, StarterTool, starter_files, starter_tools
 from bridge.workbench.onboard.validation.status import error_sentence
@@ -184,7 +184,7 @@ class SoapKind:
         folder, settings = self._job.folder.path, self._pinned.in_folder()
         files = files_in_use(settings)
         inside = [file.relative_to(folder).parts[0] for file in files if file.is_relative_to(folder)]
-        modules = [entry for entry in settings.wire.plugins if not entry.rpartition(":")[0].lower().endswith(".py")]
+        modules = [entry for entry in settings.wire.plugins if not plugin_file(entry)]
         lacks = [*(str(file) for file in files if not file.is_relative_to(folder)), *modules]
         addresses = list(filter(is_remote, self._backend.addresses()))
         return Image(list(dict.fromkeys([CONTRACT, *inside, TOOLSET])), lacks=lacks, addresses=addresses)

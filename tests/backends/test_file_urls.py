@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from bridge.workbench.onboard.file_urls import as_path
+from bridge.backends.file_urls import as_path
 from tests.backends.python.repositories import write
 from tests.workbench.onboard.running import onboard
 from tests.workbench.onboard.services import SHOP, wsdl

@@ -1,4 +1,4 @@
-"""Turn a `file://` source into the path that it names."""
+"""Turn a `file://` URL into the path that it names."""
 
 import re
 import sys
@@ -18,15 +18,24 @@ def as_path(source: str, *, windows: bool = sys.platform == "win32") -> str:
     url = _FILE_URL.fullmatch(source.replace("\\", "/") if windows else source)
     if not url or (url["host"] is not None and source.rstrip("/").endswith(".git")):
         return source
-    host, path = unquote(url["host"] or ""), unquote(url["path"], errors="surrogateescape")
-    if "\0" in host + path:
+    host, path = url["host"] or "", url["path"]
+    if "\0" in unquote(host + path):
         raise UsageError(f"{source} holds %00, which no path can have: remove it")
-    if host.lower() == "localhost":
-        host = ""
+    return local_path(host, path, windows=windows) if windows or _is_this_machine(host) else source
+
+
+def local_path(host: str, path: str, *, windows: bool = sys.platform == "win32") -> str:
+    """The file that a URL's host and path name. Only on Windows does the host count: as a share's server or a drive."""
+    host = "" if _is_this_machine(host) else unquote(host)
+    path = unquote(path, errors="surrogateescape")
     if not windows:
-        return source if host else path
+        return path
     if drive := _DRIVE.match(host + path):
         path = f"{drive[1]}:{(host + path)[drive.end() :] or '/'}"
     elif host:
         path = f"//{host}{path}"
     return path.replace("/", "\\")
+
+
+def _is_this_machine(host: str) -> bool:
+    return unquote(host).lower() in ("", "localhost")
