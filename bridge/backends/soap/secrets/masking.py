@@ -110,9 +110,9 @@ def _text_batches(value: Json) -> Iterator[Iterable[str]]:
     """The text of every string and number at any depth, and last each distinct key."""
     keys: set[str] = set()
     texts: list[str] = []
-    containers = [[value]]
+    containers: list[Json] = [[value]]
     while containers:
-        items: Json = containers.pop()
+        items = containers.pop()
         if isinstance(items, dict):
             keys.update(items)
             items = items.values()
