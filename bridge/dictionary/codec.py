@@ -81,7 +81,9 @@ def find(wire: Json, place: str) -> Json:
 
 def as_rows(raw: Json) -> list[Json]:
     """Where the contract does not say that an element repeats, a single row arrives on its own."""
-    return raw if isinstance(raw, list) else [] if raw in (None, "", {}) else [raw]
+    if isinstance(raw, list):
+        return raw
+    return [] if raw in (None, "", {}) else [raw]
 
 
 def _encode(

@@ -25,7 +25,7 @@ from bridge.settings import Settings
 from bridge.store.state import state_folder
 from bridge.workbench.prove.judge import Judgement, Verdict
 from bridge.workbench.prove.proof import JOB_WAIT, Proof, ProofOptions, prove
-from bridge.workbench.prove.record import Injection, Mishap, Target
+from bridge.workbench.prove.record import FaultKind, Injection, Target
 from bridge.workbench.prove.report import report
 from bridge.workbench.prove.rig import open_rig
 from bridge.workbench.prove.set_up import SetUp
@@ -164,7 +164,7 @@ def _print(terminal: Console, proof: Proof, data: dict[str, Json]) -> None:
     _say(f"Without faults: {_cell(first)}")
     if others:
         _say("")
-        terminal.print(grid(_rows(others), ["Call", *(mishap.words.capitalize() for mishap in Mishap)]))
+        terminal.print(grid(_rows(others), ["Call", *(fault_kind.words.capitalize() for fault_kind in FaultKind)]))
     for note in dict.fromkeys(each.note for each in others if each.verdict is Verdict.FOR_A_PERSON):
         _say(f"\nLeft to a person, which is right where the plan offers no more: {note}")
     for mistake, runs in proof.mistakes.items():
@@ -190,12 +190,12 @@ def _print(terminal: Console, proof: Proof, data: dict[str, Json]) -> None:
 
 def _rows(judgements: list[Judgement]) -> Iterator[list[str]]:
     """The write's own calls in their order, and then the clean-up."""
-    cells: dict[Target, dict[Mishap, str]] = {}
+    cells: dict[Target, dict[FaultKind, str]] = {}
     for judgement in judgements:
         last = judgement.run.injections[-1]
-        cells.setdefault(last.target, {})[last.mishap] = _cell(judgement)
+        cells.setdefault(last.target, {})[last.fault_kind] = _cell(judgement)
     for target in sorted(cells, key=lambda each: (each.role.cleans_up, each.number, each.role)):
-        yield [str(target), *(cells[target].get(mishap, "") for mishap in Mishap)]
+        yield [str(target), *(cells[target].get(fault_kind, "") for fault_kind in FaultKind)]
 
 
 def _cell(judgement: Judgement) -> str:

@@ -19,7 +19,7 @@ Reader: TypeAlias = Callable[[str], Json]
 _FacetTest: TypeAlias = Callable[[str, Json], bool]
 
 _CHOICES_SHOWN = 25
-_NUMERIC_KINDS = ("integer", "decimal", "float")
+NUMERIC_KINDS = ("integer", "decimal", "float")
 _OTHER_BOOLEAN_SPELLING = {"true": "1", "false": "0", "1": "true", "0": "false"}
 _JSON_TYPES = {"boolean": "boolean", "integer": "integer", "float": "number"}
 _FORMS: dict[Kind, str] = {
@@ -179,7 +179,7 @@ def _facet_tests(scalar: Scalar) -> Iterator[_FacetTest]:
         limit = None if bound is None else magnitude(scalar.kind, bound)
         if limit is not None:
             yield _bound_test(scalar.kind, compare, limit)
-    if (scalar.min_length or scalar.max_length is not None) and scalar.kind not in (*_NUMERIC_KINDS, "QName"):
+    if (scalar.min_length or scalar.max_length is not None) and scalar.kind not in (*NUMERIC_KINDS, "QName"):
         yield _length_test(scalar)
     if scalar.kind in ("integer", "decimal") and (scalar.total_digits or scalar.fraction_digits is not None):
         yield _digits_test(scalar)
@@ -188,7 +188,7 @@ def _facet_tests(scalar: Scalar) -> Iterator[_FacetTest]:
 
 
 def _choice_test(scalar: Scalar) -> _FacetTest:
-    if scalar.kind in _NUMERIC_KINDS:
+    if scalar.kind in NUMERIC_KINDS:
         numbers = {magnitude(scalar.kind, choice) for choice in scalar.choices}
         return lambda text, _: magnitude(scalar.kind, text) in numbers
     choices = set(scalar.choices)

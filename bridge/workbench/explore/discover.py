@@ -22,13 +22,13 @@ def discover(corpus: Corpus, access: Mapping[str, Access], today: date) -> tuple
     """What the corpus shows, and what the explorer's own writes in it have left behind."""
     known = Structure(corpus, access, today)
     survey = known.survey
-    births = join_writes(known)
-    history = History(known, births)
+    new_ids = join_writes(known)
+    history = History(known, new_ids)
 
-    results = [*known.results(), *(each.as_link() for each in births if each.source not in known.links.entity_of)]
+    results = [*known.results(), *(each.as_link() for each in new_ids if each.source not in known.links.entity_of)]
     for operation in survey.by_operation:
-        results += Faults(known, history, births, operation).results()
-    for each in births:
+        results += Faults(known, history, new_ids, operation).results()
+    for each in new_ids:
         results += Lifecycle(known, history, each).results()
     results += find_side_effects(known, history)
 
@@ -42,7 +42,7 @@ def discover(corpus: Corpus, access: Mapping[str, Access], today: date) -> tuple
         statuses=[ReplyStatus(place, survey.spelling(place, success)) for place, success in statuses],
         examples={each.operation: each.call for each in map(survey.simplest, survey.by_operation) if each},
     )
-    return discoveries, list(leftovers(known, history, births))
+    return discoveries, list(leftovers(known, history, new_ids))
 
 
 def _columns(known: Structure) -> list[tuple[Place, ...]]:

@@ -84,7 +84,7 @@ def propose_names(model: ModelSettings | None, contract: Contract, discoveries: 
 
 
 def _subjects(contract: Contract, discoveries: Discoveries) -> list[_Subject]:
-    """Those of one operation follow each other, so that they tend to share a request."""
+    """What to name. The subjects of one operation follow each other, so that they tend to share a request."""
     findings: defaultdict[Place, list[Finding]] = defaultdict(list)
     for finding in discoveries.findings:
         for place in finding.places:

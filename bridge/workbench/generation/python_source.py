@@ -9,6 +9,8 @@ from typing import TypeAlias
 
 from bridge.errors import Json
 
+PLAIN_TYPES = {"boolean": "bool", "integer": "int", "float": "float"}
+"""The annotation for each kind of scalar that is not text in JSON."""
 WIDTH = 120
 
 _INDENT = "    "

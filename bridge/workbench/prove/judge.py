@@ -11,7 +11,7 @@ from bridge.toolset.steps_plan import Steps, undo_of
 from bridge.toolset.write_plans import Draft, DraftState, Plan
 from bridge.workbench.prove import mistakes
 from bridge.workbench.prove.mistakes import Mistake, quoted
-from bridge.workbench.prove.record import Ending, Mishap, Question, ReadAnswer, Role, Run, SeenCall, Target
+from bridge.workbench.prove.record import Ending, FaultKind, Question, ReadAnswer, Role, Run, SeenCall, Target
 from bridge.workbench.prove.truth import Account, accounts, evidence_of, foreign_handles, handles_given, step_for
 from bridge.writes.execution.step_values import step_of
 from bridge.writes.state_machine import Cleanup, Outcome, Phase
@@ -50,11 +50,11 @@ class Judge:
         if not run.write:
             return Judgement(run, account, Verdict.UNTESTED, note=run.failure)
         found = list(self._wrong_values(run))
-        if not found and (misfits := _misfits(account)):
-            is_repeat = first is not None and _repeats(misfits[0], run, first)
+        if not found and (wrong_answers := _wrong_answers(account)):
+            is_repeat = first is not None and _repeats(wrong_answers[0], run, first)
             if is_repeat and self.sets_a_state:
                 return Judgement(run, account, Verdict.UNTESTED, note="An earlier run had set the same state.")
-            account, found = self._blame(account, misfits, is_repeat)
+            account, found = self._blame(account, wrong_answers, is_repeat)
         found = found or list(self._wrong_ends(account, run.write, first))
         if found and not (trouble := _trouble(run)):
             return Judgement(run, account, Verdict.WRONG, list(dict.fromkeys(found)))
@@ -68,9 +68,11 @@ class Judge:
 
     def _cost(self, account: Account, first: Run | None) -> tuple[int, int]:
         write = account.run.write
-        return len(_misfits(account)), len(list(self._wrong_ends(account, write, first))) if write else 0
+        return len(_wrong_answers(account)), len(list(self._wrong_ends(account, write, first))) if write else 0
 
-    def _blame(self, account: Account, misfits: list[ReadAnswer], is_repeat: bool) -> tuple[Account, list[Mistake]]:
+    def _blame(
+        self, account: Account, wrong_answers: list[ReadAnswer], is_repeat: bool
+    ) -> tuple[Account, list[Mistake]]:
         """The reads are wrong, unless all of them fit once one clean-up call or one fault is disbelieved."""
         run = account.run
         for call in run.calls:
@@ -81,9 +83,9 @@ class Judge:
                 other, mistake = replace(account, effective=account.effective - alike), mistakes.does_not_undo
             else:
                 continue
-            if not _misfits(other):
-                return other, [mistake(call, misfits[0], account)]
-        return account, [mistakes.wrong_read(answer, account, is_repeat=is_repeat) for answer in misfits]
+            if not _wrong_answers(other):
+                return other, [mistake(call, wrong_answers[0], account)]
+        return account, [mistakes.wrong_read(answer, account, is_repeat=is_repeat) for answer in wrong_answers]
 
     def _wrong_values(self, run: Run) -> Iterator[Mistake]:
         """What shows without a model of the backend: ids that differ, and a poll that changes its mind."""
@@ -99,7 +101,7 @@ class Judge:
             else:
                 yield from (mistakes.wrong_handle(*each) for each in foreign_handles(run, self.plan, target))
             ends = [evidence_of(each.value) for each in answers if each.question is Question.POLL]
-            was_ok = all(call.ending is Ending.OK and not call.mishap for call in run.requests(target))
+            was_ok = all(call.ending is Ending.OK and not call.fault_kind for call in run.requests(target))
             if was_ok and Evidence.NOT_APPLIED in ends and Evidence.APPLIED in ends:
                 poll = next(each for each in answers if each.question is Question.POLL)
                 meaning = f"It answered NOT_APPLIED for the job of {target}, and later APPLIED: the job had not failed."
@@ -135,7 +137,7 @@ class Judge:
 
     def _cause_of_false_report(self, account: Account, write: Write, fact: str) -> Mistake:
         effective = [call for call in account.run.calls if call in account.effective]
-        late = next((call for call in effective if call.mishap is Mishap.LATE), None)
+        late = next((call for call in effective if call.fault_kind is FaultKind.LATE), None)
         if late and any(call.target.role is Role.RACING_DISCARD for call in effective):
             meaning = f"{fact} The backend carried out this commit after the discard."
             return Mistake("discard_is_guarded", late.target.operation, "", meaning)
@@ -190,7 +192,7 @@ class Judge:
         return None
 
 
-def _misfits(account: Account) -> list[ReadAnswer]:
+def _wrong_answers(account: Account) -> list[ReadAnswer]:
     answers = account.run.answers
     return [answer for answer in answers if not account.fits(answer) and not _is_passing_error(answer, answers)]
 
@@ -222,7 +224,7 @@ def _why_not_tested(run: Run, first: Run | None) -> str | None:
         return f"The write never came to {run.missed[0].target}. {run.failure or ''}".strip()
     for call in run.own_calls:
         usually_works = first is not None and call.target in _targets(first)
-        if call.mishap in (Mishap.LOST_REPLY, Mishap.KILL) and call.failure and usually_works:
+        if call.fault_kind in (FaultKind.LOST_REPLY, FaultKind.KILL) and call.failure and usually_works:
             return f"{call.target} failed by itself, with {quoted(call.failure)}."
     return None
 
@@ -243,5 +245,5 @@ def _targets(run: Run) -> set[Target]:
 
 
 def _calls_reported(write: Write) -> int:
-    """A generated tool's one call is not listed in the journal."""
+    """The calls that the bridge reported. A generated tool's one call is not listed in the journal."""
     return len(write.standing) if write.steps is not None else len(write.done) or 1

@@ -1,4 +1,4 @@
-"""Asks the plan's reads once a run is over, where the engine had no cause to, or could put an answer down to lag."""
+"""Runs the plan's reads again after a run, to check those that the engine skipped or excused as lagging."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -81,7 +81,7 @@ def _looks(run: Run, write: Write, plan: Plan) -> Iterator[_Look]:
 
 
 def _looks_at_step(run: Run, write: Write, plan: Steps, seen: SeenCall) -> Iterator[tuple[Any, object]]:
-    """As the engine would ask, with the values that the journal has."""
+    """The reads about one step, with the journal's values, as the engine would make them."""
     call, before = seen.journalled.call, seen.journalled.standing
     if not call or call.is_staged:
         return

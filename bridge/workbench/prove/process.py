@@ -1,4 +1,4 @@
-"""A bridge that can be killed: an engine of its own, whose every way out closes at its death."""
+"""A simulated bridge process. Once it is killed, it reaches neither the backend, the journal nor the audit log."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
@@ -49,8 +49,10 @@ class Process:
         self.is_dead = False
         state = replace(rig.state, journal=_MortalStore(self, rig.state.journal))
         listeners = [_MortalListener(self, each) for each in rig.listeners]
-        way_out = _MortalBackend(self, pass_on)
-        self.engine = build_engine(rig.settings, way_out, state, toolset, rig.random, (), listeners, rig.unjudged)
+        mortal_backend = _MortalBackend(self, pass_on)
+        self.engine = build_engine(
+            rig.settings, mortal_backend, state, toolset, rig.random, (), listeners, rig.unjudged
+        )
         self.toolbox = build_toolbox(rig.settings, rig.contract, toolset, self.engine, state)
 
     def kill(self) -> None:

@@ -13,7 +13,7 @@ from bridge.toolset.write_plans import Draft
 from bridge.workbench.prove.judge import Judge, Judgement, Verdict
 from bridge.workbench.prove.mistakes import Mistake
 from bridge.workbench.prove.process import Process, Rig
-from bridge.workbench.prove.record import Injection, Mishap, Run, Target
+from bridge.workbench.prove.record import FaultKind, Injection, Run, Target
 from bridge.workbench.prove.set_up import RunArguments, SetUp, SetUpFailed
 from bridge.workbench.prove.trial import Trial
 from bridge.workbench.prove.watched_plan import plan_of
@@ -101,9 +101,11 @@ class _Prover:
             return
         self._first = first.run
         targets = dict.fromkeys(call.target for call in first.run.own_calls)
-        await self._make_runs([(Injection(target, mishap),) for target in targets for mishap in Mishap])
+        await self._make_runs([(Injection(target, fault_kind),) for target in targets for fault_kind in FaultKind])
         causes = self._causes_of_clean_up()
-        await self._make_runs([(*causes[target], Injection(target, mishap)) for target in causes for mishap in Mishap])
+        await self._make_runs(
+            [(*causes[target], Injection(target, fault_kind)) for target in causes for fault_kind in FaultKind]
+        )
 
     async def _first_run(self) -> Judgement:
         for _ in range(_TRIES):
@@ -126,7 +128,7 @@ class _Prover:
         """For each discard, undo and rollback, the fault that brings it about most surely, and then soonest."""
 
         def preference(run: Run) -> tuple[bool, float]:
-            return any(each.mishap is Mishap.LATE for each in run.injections), run.seconds
+            return any(each.fault_kind is FaultKind.LATE for each in run.injections), run.seconds
 
         runs = [each.run for each in self._proof.judgements if each.verdict in (Verdict.RIGHT, Verdict.FOR_A_PERSON)]
         causes: dict[Target, _Faults] = {}

@@ -10,7 +10,7 @@ from bridge.writes.state_machine import Outcome
 from bridge.writes.write import Write
 
 
-class Mishap(enum.StrEnum):
+class FaultKind(enum.StrEnum):
     """The fault that the relay injects into a call."""
 
     LOST_REQUEST = "lost_request"
@@ -66,10 +66,10 @@ class Target:
 @dataclass(frozen=True, slots=True)
 class Injection:
     target: Target
-    mishap: Mishap
+    fault_kind: FaultKind
 
     def __str__(self) -> str:
-        return f"{self.mishap.words} at {self.target}"
+        return f"{self.fault_kind.words} at {self.target}"
 
 
 class Ending(enum.Enum):
@@ -95,7 +95,7 @@ class SeenCall:
     sent: float
     ended: float
     ending: Ending = Ending.UNSENT
-    mishap: Mishap | None = None
+    fault_kind: FaultKind | None = None
     reply: Reply | None = None
     failure: Exception | None = None
 
@@ -148,7 +148,7 @@ class Run:
     @property
     def missed(self) -> list[Injection]:
         """The faults whose call never came."""
-        made = {Injection(call.target, call.mishap) for call in self.calls if call.mishap}
+        made = {Injection(call.target, call.fault_kind) for call in self.calls if call.fault_kind}
         return [injection for injection in self.injections if injection not in made]
 
     @property

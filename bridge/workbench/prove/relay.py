@@ -14,7 +14,7 @@ from bridge.toolset.call_context import TIME_LIMIT
 from bridge.toolset.steps_plan import Steps, done_codes
 from bridge.toolset.write_plans import Draft, Plan
 from bridge.workbench.prove.process import Process
-from bridge.workbench.prove.record import Ending, Injection, Mishap, Role, Run, SeenCall, Target
+from bridge.workbench.prove.record import Ending, FaultKind, Injection, Role, Run, SeenCall, Target
 from bridge.workbench.prove.truth import draft_id_of, foreign_handles
 from bridge.writes.execution.sender import SEND_WINDOW
 from bridge.writes.execution.step_values import sent_step
@@ -55,18 +55,18 @@ class Relay:
         call = SeenCall(self._target(write, operation, arguments), dict(arguments), write, _now(), _now())
         if self._is_aimed_elsewhere(call):
             raise NotBuilt("The call was held back, because it would take away what this write did not make.")
-        mishap = next((each.mishap for each in self.run.missed if each.target == call.target), None)
+        fault_kind = next((each.fault_kind for each in self.run.missed if each.target == call.target), None)
         self.run.calls.append(call)
-        if mishap is Mishap.LATE:
+        if fault_kind is FaultKind.LATE:
             self._bridge_is_idle.clear()
             direct = replace(gate, backend=process.backend)
             self.late_requests.append(asyncio.create_task(self._deliver_late(call, direct, deadline)))
-        elif mishap is not Mishap.LOST_REQUEST:
+        elif fault_kind is not FaultKind.LOST_REQUEST:
             await self._deliver(call, process.backend.call(operation, arguments, deadline), gate.faults)
-            if not mishap or _was_turned_away(call, gate.faults):  # the fault then waits for the retry
+            if not fault_kind or _was_turned_away(call, gate.faults):  # the fault then waits for the retry
                 return _answer_of(call)
-        call.mishap = mishap
-        if mishap is Mishap.KILL:
+        call.fault_kind = fault_kind
+        if fault_kind is FaultKind.KILL:
             process.kill()
         raise _cut_off(gate.faults)
 
@@ -91,9 +91,9 @@ class Relay:
                 await self._bridge_is_idle.wait()
         await self._deliver(call, send(), gate.faults)
         if _was_turned_away(call, gate.faults):
-            call.mishap = None
+            call.fault_kind = None
         elif _now() > cut_at + self.settle:
-            self.run.disturbance = f"{Injection(call.target, Mishap.LATE)} took longer than the settle time"
+            self.run.disturbance = f"{Injection(call.target, FaultKind.LATE)} took longer than the settle time"
 
     async def _deliver(self, call: SeenCall, sending: Awaitable[Reply], faults: FaultRules) -> None:
         call.ending = Ending.UNCLEAR
@@ -140,7 +140,7 @@ class Relay:
         if call.target.role is Role.UNDO:
             step = [each for each in own if each.target.number == call.target.number]
             foreign = (name for _, name, _ in foreign_handles(self.run, self.plan, step[0].target))
-            was_unheard = all(each.mishap for each in step)  # otherwise the bridge goes by the reply
+            was_unheard = all(each.fault_kind for each in step)  # otherwise the bridge goes by the reply
             return all(each.ending is Ending.UNSENT for each in step) or (was_unheard and any(foreign))
         if not call.target.role.discards or not isinstance(self.plan, Draft):
             return False

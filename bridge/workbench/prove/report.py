@@ -52,12 +52,12 @@ def _fault(injection: Injection) -> dict[str, Json]:
         "operation": target.operation,
         "role": target.role.value,
         "call": target.number,
-        "fault": injection.mishap.value,
+        "fault": injection.fault_kind.value,
     }
 
 
 def _left(account: Account) -> Iterator[tuple[str, str]]:
-    """Each thing as a kind and in words."""
+    """What the run left in the backend: the kind of each thing, and a description."""
     run, plan = account.run, account.plan
     for name, sent, answer in run.set_up_writes:
         yield "set_up", _in_words(name, answer if "error" not in answer else {"answered": answer["error"]}, sent)

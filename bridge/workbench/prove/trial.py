@@ -108,7 +108,7 @@ class Trial:
 
     def _writes_seen(self) -> int:
         """A fault in the clean-up starts the count of tries afresh, and so does each of a long write's calls."""
-        return len(self._run.own_calls) + sum(call.mishap is not None for call in self._run.calls)
+        return len(self._run.own_calls) + sum(call.fault_kind is not None for call in self._run.calls)
 
     def _waits_for_job(self, write: Write) -> bool:
         was_told_so = any(answer.job_runs for answer in self._run.answers[-1:])

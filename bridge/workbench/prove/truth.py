@@ -1,4 +1,4 @@
-"""What was so in the backend during a run, going by what the relay saw, and whether a read's answer fits that."""
+"""The backend's real state during a run, going by what the relay saw, and whether a read's answer fits it."""
 
 import itertools
 import math

@@ -173,7 +173,7 @@ class RecordingWriter:
             self._write(b"\n")
 
     def _write(self, line: bytes) -> None:
-        """All of it or, as on a full disk, none: half a line would spoil the next one."""
+        """Write all of it or, as on a full disk, none: half a line would spoil the next one."""
         end, rest = self._file.seek(0, os.SEEK_END), memoryview(line)
         try:
             while rest:

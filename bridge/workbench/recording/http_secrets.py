@@ -75,7 +75,7 @@ def _in_authorization(value: str) -> Iterator[str]:
 
 
 def _in_cookies(cookies: list[str]) -> Iterator[str]:
-    """Short ones are left out, unless their name says otherwise: they hold a language or a server's number."""
+    """The secrets in cookies. A short value, such as a language, counts only if its name suggests a secret."""
     for cookie in cookies:
         name, _, value = (part.strip(' "') for part in cookie.partition("="))
         if len(value) >= SHORT_SECRET or role_of(name) == "secret":

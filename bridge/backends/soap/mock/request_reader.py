@@ -109,7 +109,9 @@ def _first_elements(service: Service, name: str) -> list[str | None]:
 
 def _arguments(contract: Contract, message: Message, read: Reply) -> dict[str, Json]:
     """The Body, and the headers that the contract declares. Those of WS-Security are the bridge's to write."""
-    arguments = read.result if isinstance(read.result, dict) else {keys.VALUE: read.result} if read.result else {}
+    arguments: dict[str, Json] = read.result
+    if not isinstance(read.result, dict):
+        arguments = {keys.VALUE: read.result} if read.result else {}
     declared = contract.record(message.headers).fields if message.headers else ()
     headers = {
         each.key: read.headers[keys.local_name(each.name)]

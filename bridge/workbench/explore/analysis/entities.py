@@ -156,7 +156,7 @@ def _keys_of_list(table: Table, fields: list[Place], looked_up: Collection[Place
 
 
 def _signs_of_a_key(table: Table, place: Place) -> tuple[bool, ...]:
-    """The strongest first."""
+    """The signs that a field is a key, the strongest first."""
     values = table.counts[place]
     numbers = [value for value in values if isinstance(value, int)]
     is_dense = len(numbers) == len(values) and max(numbers) - min(numbers) < 2 * len(numbers)

@@ -135,9 +135,10 @@ class _List:
         page, following = (best.continued or best.right)[0]
         flag = [more.place] if more.by == "flag" and more.place and with_more else []
         first_field = [*self._table.ordered_by, *self._table.counts][:1]
+        confidence = {0: 0.75, 1: 0.85}.get(len(best.continued), 0.95)
         return PagingFinding(
             places=(best.input,),
-            confidence=0.95 if len(best.continued) > 1 else 0.85 if best.continued else 0.75,
+            confidence=confidence,
             summary=f"{_how(best)} {_until(more)}",
             evidence=cited([page, following, *last[:1]]),
             probe=(expecting(page, page.top, flag), expecting(following, self._rows(following)[0], first_field)),

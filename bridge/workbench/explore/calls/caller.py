@@ -32,7 +32,7 @@ _SOUNDS_BUSY = re.compile(
 )
 _SHORTEST_DELAY, _LONGEST_DELAY = 0.25, 5.0
 """Seconds that are added between calls once the backend has been busy."""
-_MISHAPS_OF_ONE_OPERATION = 2
+_MAX_ERRORS_PER_OPERATION = 2
 
 
 class Stop(Exception):
@@ -64,7 +64,7 @@ class Caller:
         self._outdated: dict[str, Observation] = {}
         self._lasting_faults = {_code_of(call) for call in log.calls if call.fault}
         self._passing_faults: set[str] = set()
-        self._mishaps = Counter[str]()
+        self._errors = Counter[str]()
         self._delay = 0.0
 
     async def read(self, operation: str, arguments: dict[str, Json], *, again: bool = False) -> Observation | None:
@@ -129,8 +129,8 @@ class Caller:
         except Withdrawn:
             raise self._spent() from None
         except (TimedOut, CutOff, BadReply, ToolError) as error:
-            self._mishaps[operation] += _MISHAPS_OF_ONE_OPERATION if isinstance(error, TimedOut) else 1
-            if self._mishaps[operation] >= _MISHAPS_OF_ONE_OPERATION:
+            self._errors[operation] += _MAX_ERRORS_PER_OPERATION if isinstance(error, TimedOut) else 1
+            if self._errors[operation] >= _MAX_ERRORS_PER_OPERATION:
                 self.given_up[operation] = str(error)
             return None
         except CallError as error:

@@ -39,7 +39,7 @@ async def with_seen_values(site: Site) -> None:
 
 
 async def with_guesses(site: Site) -> None:
-    """For a table that nothing lists and nothing refers to."""
+    """Guess at keys, for a table that nothing lists and nothing refers to."""
     site.caller.stage = "usual first keys"
     await _try_in_turn(site, {name: _guesses(site, name) for name in _closed(site)})
 
@@ -115,7 +115,7 @@ def _from_one_row(site: Site, required: list[Input]) -> Iterator[Attempt]:
 
 
 def _guesses(site: Site, operation: str) -> Iterator[Attempt]:
-    """Each alone, and with a 1 in the other numbers that are required."""
+    """Guessed values for each input: alone, and with a 1 in the other numbers that are required."""
     targets = sorted(site.requests[operation].inputs, key=lambda each: not each.required)[:3]
     ones = {each.place: 1 for each in _required(site, operation) if each.is_number}
     attempts: list[Attempt] = [{each.place: choice} for each in targets for choice in each.scalar.choices[:5]]

@@ -11,7 +11,7 @@ _TOKENS_TRIED = _KEYS_TRIED = 2
 
 
 async def try_paging(site: Site) -> None:
-    """On the longest reply of each list that is not yet known to go on."""
+    """Look for the paging input of each list that has none yet, starting from its longest reply."""
     site.caller.stage = "paging"
     known = site.known
     taken = {*known.links.entity_of, *known.filters}
@@ -27,7 +27,7 @@ async def try_paging(site: Site) -> None:
 
 
 async def tell_key_from_offset(site: Site) -> None:
-    """They are alike while keys count from 1 without a gap. So try both on a late page, and on a filtered list."""
+    """Try both on a late page and on a filtered list: they look alike while keys count from 1 without a gap."""
     known = site.known
     for operation, paging in known.paging.items():
         if operation not in site.reads or paging.style not in ("key", "offset"):
@@ -59,7 +59,7 @@ async def follow_pages(site: Site, most: int) -> None:
 
 
 async def next_page(site: Site, page: Observation) -> Observation | None:
-    """None after the last. A flag for "more" is not believed, so that the page after the last is seen once."""
+    """The next page, or None after the last. A flag for "more" is ignored, so that one page past the end is seen."""
     paging = site.known.paging.get(page.operation)
     if not paging or not paging.page_size:
         return None

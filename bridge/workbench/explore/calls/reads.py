@@ -32,7 +32,7 @@ async def explore_reads(site: Site) -> None:
 
 
 async def deepen_reads(site: Site) -> None:
-    """More of the same: a rare code may be on the last page."""
+    """Read further pages and records, since a rare code may be on the last page."""
     await follow_pages(site, MOST_PAGES)
     await sample_records(site, thoroughly=True)
     await try_paging(site)

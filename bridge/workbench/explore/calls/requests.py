@@ -11,13 +11,13 @@ from bridge.contract.field_paths import item_type
 from bridge.contract.model import Contract, ContractField, ListOf, Message, RecordType, Scalar
 from bridge.contract.values import scalars
 from bridge.contract.values.lexical import InvalidValue
+from bridge.contract.values.scalars import NUMERIC_KINDS
 from bridge.errors import InvalidArguments, Json
 from bridge.workbench.explore.findings import Path, Place
 from bridge.workbench.explore.observed.observations import comparable
 
 MAX_INPUTS = 40
 _MAX_DEPTH = 5
-_NUMBERS = ("integer", "decimal", "float")
 _WIDEST_PERIOD = ("1990-01-01", "2099-12-31")
 
 
@@ -29,7 +29,7 @@ class Input:
 
     @property
     def is_number(self) -> bool:
-        return self.scalar.kind in _NUMBERS
+        return self.scalar.kind in NUMERIC_KINDS
 
     @property
     def is_text(self) -> bool:

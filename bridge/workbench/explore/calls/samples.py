@@ -76,7 +76,7 @@ class _Selector:
         return entity.is_complete if self._is_thorough else entity.is_listed
 
     def _count(self, entity: Entity) -> int:
-        """A few will do if a list shows all that this read does. Rows and other fields need more to be judged on."""
+        """How many records to read: a few if a list shows all that this read does, and otherwise more."""
         known = self._site.known
         top, *lists = known.survey.tables_of(self._place.operation)
         groups = [known.survey.fields_in(known.groups.of(place)) for place in known.survey.data_fields(top)]

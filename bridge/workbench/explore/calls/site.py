@@ -100,6 +100,6 @@ class Site:
         return sorted(pools, key=lambda pool: (not pool.is_key, pool.place in known.codes, not self._repeats(pool)))
 
     def _repeats(self, pool: Pool) -> bool:
-        """A reference comes again and again, unlike a phone number."""
+        """Whether its values repeat, as those of a reference do and phone numbers do not."""
         table = self.known.survey.table_of.get(pool.place)
         return table is not None and len(pool.values) < 0.9 * table.counts[pool.place].total()

@@ -44,7 +44,13 @@ def absent_like(example: Json, values: set[Value]) -> Json:
         number = widest if widest > 1.5 * highest else 10 * highest + 9997
         return number if isinstance(example, int) else str(number)
     for letter in "ZQJ":
-        text = "".join("9" if each.isdigit() else letter if each.isalpha() else each for each in str(example))
+        text = "".join(_stand_in(each, letter) for each in str(example))
         if text not in values:
             return text
     return f"{example}9"
+
+
+def _stand_in(character: str, letter: str) -> str:
+    if character.isdigit():
+        return "9"
+    return letter if character.isalpha() else character

@@ -13,7 +13,7 @@ _JUST_OVER = 1.25
 
 
 class Causes:
-    """Those of the faults of one operation."""
+    """Finds the causes of the faults of one operation."""
 
     def __init__(self, known: Structure, history: History, operation: str) -> None:
         circumstances = Circumstances(known, history, operation)

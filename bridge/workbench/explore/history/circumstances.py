@@ -20,7 +20,7 @@ class Circumstance(NamedTuple):
 
     @property
     def subject(self) -> tuple[object, ...]:
-        """The values of one code have the same one: together they make one condition."""
+        """What it is about. The values of one code share a subject, and together make one condition."""
         return self[:2] if self.cause == "state" else self
 
 
@@ -47,12 +47,14 @@ class _Accepted:
         if self.bounds and not isinstance(value, int):
             return "is not a number"
         if self.bounds and isinstance(value, int):
-            return "is too small" if value < self.bounds[0] else "is too large" if value > self.bounds[1] else None
+            if value < self.bounds[0]:
+                return "is too small"
+            return "is too large" if value > self.bounds[1] else None
         return "is too long" if self.filled and len(str(value)) > self.longest else None
 
 
 class Circumstances:
-    """Those of the calls of one operation."""
+    """Lists the circumstances of each call of one operation."""
 
     def __init__(self, known: Structure, history: History, operation: str) -> None:
         self._known, self._history = known, history
@@ -63,7 +65,7 @@ class Circumstances:
         self._tokens = paging.places if paging and paging.style == "token" else ()
 
     def of(self, call: Observation) -> dict[Circumstance, float]:
-        """Each with its slack: how many times over a limit the call was, and otherwise 1."""
+        """The call's circumstances, each with how many times over a limit the call was, or 1 if it has no limit."""
         event = self._history.events.get(call)
         found = [self._of_input(place, call.given.get(place), event) for place in self._accepted]
         return dict.fromkeys([*filter(None, found), *self._rivals(call)], 1.0) | self._of_write(event)

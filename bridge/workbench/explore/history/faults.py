@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from bridge.dictionary.entries import Exchange
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Condition, FaultFinding, Place, Question
-from bridge.workbench.explore.history.births import Births
 from bridge.workbench.explore.history.causes import Causes
 from bridge.workbench.explore.history.circumstances import Circumstance
+from bridge.workbench.explore.history.new_ids import NewIds
 from bridge.workbench.explore.history.records import History, WriteEvent
-from bridge.workbench.explore.history.retelling import retold
+from bridge.workbench.explore.history.write_probes import as_probe
 from bridge.workbench.explore.observed.evidence import cited, expecting
 from bridge.workbench.explore.observed.observations import Observation
 
@@ -19,8 +19,8 @@ _RIVALS_NAMED = 4
 
 
 class Faults:
-    def __init__(self, known: Structure, history: History, births: Sequence[Births], operation: str) -> None:
-        self._known, self._history, self._births, self._operation = known, history, births, operation
+    def __init__(self, known: Structure, history: History, new_ids: Sequence[NewIds], operation: str) -> None:
+        self._known, self._history, self._new_ids, self._operation = known, history, new_ids, operation
 
     def results(self) -> Iterator[FaultFinding | Question]:
         place, by_code = Place(self._operation), defaultdict[str, list[Observation]](list)
@@ -90,11 +90,11 @@ class Faults:
         """The call again, on a draft of its own if it had one, which is then disposed of as that one was."""
         if call in self._history.events and self._has_moved_on(self._history.events[call]):
             return []
-        for births in self._births:
-            for life in (births.lives.get(call.given.get(place, ""), []) for place in births.inputs):
+        for new_ids in self._new_ids:
+            for life in (new_ids.lives.get(call.given.get(place, ""), []) for place in new_ids.inputs):
                 if call in life:
-                    return retold(
-                        self._known, births, [e for e in life if e is call or not e.failure], f"<draft{number}>"
+                    return as_probe(
+                        self._known, new_ids, [e for e in life if e is call or not e.failure], f"<draft{number}>"
                     )
         return [expecting(call, call.top, self._known.survey.statuses.places.values())]
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from bridge.contract.wording import counted, listed, quoted
 from bridge.workbench.explore.analysis.structure import Structure
-from bridge.workbench.explore.history.births import Births
+from bridge.workbench.explore.history.new_ids import NewIds
 from bridge.workbench.explore.history.records import History, RecordId
 from bridge.workbench.explore.observed.observations import Observation
 
 
-def leftovers(known: Structure, history: History, births: Sequence[Births]) -> Iterator[str]:
+def leftovers(known: Structure, history: History, new_ids: Sequence[NewIds]) -> Iterator[str]:
     """A sentence for each new record that is still there, for each lasting change, and for the other writes."""
     writes = dict.fromkeys(
         each for each in known.survey.corpus.own_calls if each in history.events and not each.failure
@@ -17,7 +17,7 @@ def leftovers(known: Structure, history: History, births: Sequence[Births]) -> I
     if not writes:
         return
     made: set[RecordId] = set()
-    for each in births:
+    for each in new_ids:
         entity = known.links.entity_of.get(each.source)
         lives = {
             key: [call for call in life if call in writes] for key, life in each.lives.items() if life[0] in writes
@@ -45,7 +45,7 @@ def _changes(known: Structure, history: History, record: RecordId) -> Iterator[s
         yield f"The record {name} is deleted."
     for place, now in history.last.get(record, {}).items():
         first = history.first[record][place]
-        if now.value != first.value and place not in history.restless:
+        if now.value != first.value and place not in history.volatile_fields:
             old, new = (quoted(spelling(each.place, each.value)) for each in (first, now))
             yield f"{now.place} of the record {name} was {old}, and is now {new}."
 

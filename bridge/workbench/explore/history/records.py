@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bridge.workbench.explore.analysis.entities import Entity
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Place
-from bridge.workbench.explore.history.births import Births
+from bridge.workbench.explore.history.new_ids import NewIds
 from bridge.workbench.explore.observed.observations import Observation, Value
 
 _REFUSALS_REMEMBERED = 20
@@ -59,12 +59,12 @@ class WriteEvent:
 class History:
     """A change is put down to a write only if no other took effect between the two reads."""
 
-    def __init__(self, known: Structure, births: list[Births]) -> None:
+    def __init__(self, known: Structure, new_ids: list[NewIds]) -> None:
         self._known = known
-        self._life_of = {write: life for each in births for life in each.lives.values() for write in life}
-        self._draft_inputs = {place: each for each in births for place in each.inputs}
+        self._life_of = {write: life for each in new_ids for life in each.lives.values() for write in life}
+        self._draft_inputs = {place: each for each in new_ids for place in each.inputs}
         self.events: dict[Observation, WriteEvent] = {}
-        self.restless: set[Place] = set()
+        self.volatile_fields: set[Place] = set()
         """The fields that changed with no write between."""
         self.first: dict[RecordId, dict[Place, Reading]] = {}
         self.last: dict[RecordId, dict[Place, Reading]] = {}
@@ -144,13 +144,17 @@ class History:
         if not before:
             return
         between = now.writes_before - before.writes_before
-        suspects = self._applied[-1:] if between == 1 else list(self._refused) if between == 0 else []
+        suspects: list[WriteEvent] = []
+        if between == 1:
+            suspects = self._applied[-1:]
+        elif between == 0:
+            suspects = list(self._refused)
         for event in suspects:
             event.was_checked |= record in event.records
         if before.value != now.value and len(suspects) == 1:
             suspects[0].changes.append(Change(record, place, before, now))
         elif before.value != now.value and not between:
-            self.restless.add(place)
+            self.volatile_fields.add(place)
 
 
 def references(known: Structure, values: Iterable[tuple[Place, Value | None]]) -> list[RecordId]:

@@ -7,9 +7,9 @@ from itertools import pairwise
 from bridge.dictionary.entries import Exchange
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import DraftStatus, Place, Question, SequenceFinding
-from bridge.workbench.explore.history.births import Births
+from bridge.workbench.explore.history.new_ids import NewIds
 from bridge.workbench.explore.history.records import Change, History, WriteEvent
-from bridge.workbench.explore.history.retelling import retold
+from bridge.workbench.explore.history.write_probes import as_probe
 from bridge.workbench.explore.observed.evidence import cited
 from bridge.workbench.explore.observed.observations import Observation
 
@@ -20,11 +20,11 @@ _REFERENCE_LENGTH = 20
 class Lifecycle:
     """What the writes on the records of one creator show."""
 
-    def __init__(self, known: Structure, history: History, births: Births) -> None:
-        self._known, self._history, self._births = known, history, births
-        self._id_input = {place.operation: place for place in births.inputs}
-        self._entity = known.links.entity_of.get(births.source)
-        self._lives = list(births.lives.values())
+    def __init__(self, known: Structure, history: History, new_ids: NewIds) -> None:
+        self._known, self._history, self._new_ids = known, history, new_ids
+        self._id_input = {place.operation: place for place in new_ids.inputs}
+        self._entity = known.links.entity_of.get(new_ids.source)
+        self._lives = list(new_ids.lives.values())
         repeated = {name for life in self._lives for name, count in Counter(_steps(life)).items() if count > 1}
         self._repeatable = [name for name in self._id_input if name in repeated and self._other_inputs(name)]
         self._endings = [[name for name in _steps(life) if name not in self._repeatable] for life in self._lives]
@@ -36,7 +36,7 @@ class Lifecycle:
             return
         commit, *others = sorted(ranks, key=ranks.__getitem__, reverse=True)
         if others and ranks[others[0]][:2] == ranks[commit][:2] and first[commit] < 2 * first[others[0]]:
-            places = tuple(Place(name) for name in (self._births.source.operation, commit, others[0]))
+            places = tuple(Place(name) for name in (self._new_ids.source.operation, commit, others[0]))
             yield Question(places, f"Which of {commit} and {others[0]} commits what {places[0]} opens?")
             return
         after = Counter(second for ending in self._endings for one, second in pairwise(ending) if one == commit)
@@ -58,9 +58,9 @@ class Lifecycle:
         return needs_lines, any(ending[0] == name for ending in self._endings if len(set(ending)) > 1), count
 
     def _finding(self, commit: str, discard: str | None, cancel: str | None) -> SequenceFinding:
-        births, ids = self._births, self._id_input
+        new_ids, ids = self._new_ids, self._id_input
         lines = [name for name in self._repeatable if not self._edits_header(name)]
-        operations = [births.source.operation, *lines, commit, *filter(None, [discard])]
+        operations = [new_ids.source.operation, *lines, commit, *filter(None, [discard])]
         committed = max(self._ending_with(commit), key=lambda life: (cancel in _steps(life), len(set(_steps(life)))))
         discarded = min(self._ending_with(discard), key=len, default=[])
         status = self._status(commit, discard)
@@ -75,8 +75,11 @@ class Lifecycle:
             confidence=0.9 if status else 0.75,
             summary=summary,
             evidence=cited([*_applied(committed), *_applied(discarded)], 12),
-            probe=(*self._retold(committed, "<committed>", commit), *self._retold(discarded, "<discarded>", commit)),
-            open=births.source,
+            probe=(
+                *self._as_probe(committed, "<committed>", commit),
+                *self._as_probe(discarded, "<discarded>", commit),
+            ),
+            open=new_ids.source,
             lines=tuple(ids[name] for name in lines),
             commit=ids[commit],
             discard=ids[discard] if discard else None,
@@ -157,7 +160,7 @@ class Lifecycle:
                     return place, next((each for each, call in calls if call.given.get(each) == value), None)
         return None, None
 
-    def _retold(self, life: list[Observation], placeholder: str, commit: str) -> list[Exchange]:
+    def _as_probe(self, life: list[Observation], placeholder: str, commit: str) -> list[Exchange]:
         calls, shown = [], []
         for write in _applied(life):
             change = next(iter(self._status_changes([write])), None) if write.operation == commit else None
@@ -168,7 +171,7 @@ class Lifecycle:
                 shown += [change.before.place, change.after.place]
             else:
                 calls += [write, *(event.removed.values() if event else ())]
-        return retold(self._known, self._births, calls, placeholder, shown)
+        return as_probe(self._known, self._new_ids, calls, placeholder, shown)
 
     def _is_lookup(self, read: Observation) -> bool:
         return bool(self._entity and read.given.keys() & set(self._entity.lookups))

@@ -14,7 +14,7 @@ def find_side_effects(known: Structure, history: History) -> Iterator[SideEffect
     effects = defaultdict[tuple[str, Place], list[tuple[WriteEvent, Change]]](list)
     for event in history.events.values():
         for change in event.changes:
-            if change.field not in history.restless and not _was_asked_for(known, event, change):
+            if change.field not in history.volatile_fields and not _was_asked_for(known, event, change):
                 effects[event.write.operation, change.field].append((event, change))
     for (operation, field), cases in effects.items():
         places = (Place(operation), *(place for place in known.groups.of(field) if place in known.survey.table_of))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bridge.workbench.explore.analysis.structure import Structure
 from bridge.workbench.explore.findings import Place
-from bridge.workbench.explore.history.births import Births, find_births
+from bridge.workbench.explore.history.new_ids import NewIds, find_new_ids
 from bridge.workbench.explore.observed.observations import Observation, Row, Value
 
 _CONFIDENCE = 0.9
@@ -13,7 +13,7 @@ _ENOUGH_SMALL_NUMBERS = 8
 _TELLING_LENGTH = 4
 
 
-def join_writes(known: Structure) -> list[Births]:
+def join_writes(known: Structure) -> list[NewIds]:
     """Add them to the groups, codes and entities of `known`."""
     links = known.links
     for place, stored_in in list(_stored(known)):
@@ -22,21 +22,21 @@ def join_writes(known: Structure) -> list[Births]:
         if stored_in in known.codes:
             known.codes[place] = known.codes[stored_in]
         known.groups.join(stored_in, place)
-    births = list(find_births(known))
-    for each in births:
+    new_ids = list(find_new_ids(known))
+    for each in new_ids:
         _link_births(known, each)
     for place in (place for operation in known.survey.writes for place in known.survey.inputs(operation)):
         values = {each.given[place] for each in known.survey.worked(place.operation) if place in each.given}
         is_unexplained = len(known.groups.of(place)) == 1 and place not in links.entity_of
         if is_unexplained and _are_telling(values, _ENOUGH_SMALL_NUMBERS):
             links.link_by_values((place,), values, links.entities)
-    return births
+    return new_ids
 
 
-def _link_births(known: Structure, births: Births) -> None:
-    links, places = known.links, [births.source, *births.inputs]
+def _link_births(known: Structure, new_ids: NewIds) -> None:
+    links, places = known.links, [new_ids.source, *new_ids.inputs]
     if not any(place in links.entity_of for place in places):
-        links.link_by_values((births.source,), set(births.lives), links.entities)
+        links.link_by_values((new_ids.source,), set(new_ids.lives), links.entities)
     for entity in [links.entity_of[place] for place in places if place in links.entity_of][:1]:
         for place in places:
             links.add(entity, [place], _CONFIDENCE)
@@ -68,7 +68,7 @@ def _stored(known: Structure) -> Iterator[tuple[Place, Place]]:
 
 
 def _values_by_place(known: Structure, rows: Sequence[Row]) -> dict[Place, set[Value]]:
-    """Those of the rows, and the keys by which they were read."""
+    """The values of the rows, and the keys by which they were read."""
     shown = defaultdict[Place, set[Value]](set)
     for row in rows:
         for place, value in (row.observation.given | row.values).items():

@@ -55,7 +55,9 @@ class Names:
 
     def _fields_of(self, name: str, side: str) -> dict[str, ContractField]:
         operation = self._contract.operations.get(name)
-        message = None if not operation else operation.input if side == "in" else operation.output
+        message = None
+        if operation:
+            message = operation.input if side == "in" else operation.output
         return {path.replace("[]", ""): member for path, member in outline(self._contract, message)}
 
 

@@ -46,7 +46,7 @@ class _Replies:
 
     @cached_property
     def _fields_of_the_record(self) -> set[Place]:
-        """Those that differ from one full reply to the next."""
+        """The fields that differ from one full reply to the next."""
         values = _values_by_place(each for each in self.all if len(_data_in(each)) > _STATUS_AND_MESSAGE)
         return {place for place in values if len(values[place]) > 2}
 
@@ -65,8 +65,8 @@ class ReplyStatuses:
         self._replies: dict[str, _Replies] = {}
         for reply in (each for each in observations if not each.call.fault):
             self._replies_of(reply.operation).all.append(reply)
-        for operation, replies in self._replies.items():
-            self._find_by_contrast(operation, replies)
+        for replies in self._replies.values():
+            self._find_by_contrast(replies)
         self._by_contrast = dict(self.success)
         for operation, replies in self._replies.items():
             if operation not in self.places:
@@ -90,7 +90,7 @@ class ReplyStatuses:
             self._replies[operation] = _Replies(operation, self._names)
         return self._replies[operation]
 
-    def _find_by_contrast(self, operation: str, replies: _Replies) -> None:
+    def _find_by_contrast(self, replies: _Replies) -> None:
         full = [each for each in replies.all if not replies.lacks_data(each)]
         bare = defaultdict[Place, set[Value]](set)
         for reply in (each for each in replies.all if full and replies.lacks_data(each)):

@@ -155,7 +155,7 @@ class Survey:
         return [place for place in table.counts if place not in self.statuses.about_the_call]
 
     def fields_in(self, places: Iterable[Place]) -> list[Place]:
-        """Those that are fields of a read's reply."""
+        """The places that are fields of a read's reply."""
         return [place for place in places if place in self.table_of]
 
     def values(self, places: Iterable[Place]) -> set[Value]:

@@ -147,7 +147,10 @@ class Fields:
         if not isinstance(slot.type, Scalar) and not findings:
             return _plain(slot.member.key or "result"), None
         stem = _TYPE_NAMES.get(slot.type.kind, "value") if isinstance(slot.type, Scalar) else "value"
-        stem = "id" if is_id else _NEUTRAL_NAMES[findings[0].kind] if findings else stem
+        if is_id:
+            stem = "id"
+        elif findings:
+            stem = _NEUTRAL_NAMES[findings[0].kind]
         self._numbers[stem] += 1
         return f"{stem}_{self._numbers[stem]}", None
 

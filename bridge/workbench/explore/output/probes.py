@@ -43,7 +43,7 @@ class Probes:
 
 
 def _name(finding: Finding) -> str:
-    """It stays the same from run to run."""
+    """The probe's name, which stays the same from run to run."""
     what = f"Fault {finding.code}" if isinstance(finding, FaultFinding) else finding.kind.replace("_", " ").capitalize()
     return f"{what} at {' and '.join(map(str, finding.places[: 2 if finding.kind == 'side_effect' else 1]))}"
 

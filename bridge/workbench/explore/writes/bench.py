@@ -67,12 +67,14 @@ class Choice:
 
 
 class Bench:
+    """Makes the explorer's writes, and reads the records that they name before and after."""
+
     def __init__(self, site: Site) -> None:
         self.site, self.known, self.records = site, site.known, Records(site)
         self.before: dict[RecordId, Fields] = {}
         """The records that the last write named, as they were before it."""
         self.touched: dict[RecordId, None] = {}
-        """Those that a write may have changed."""
+        """The records that a write may have changed."""
         self._checked_faults: set[tuple[str, str]] = set()
         self._turn = 0
 
@@ -83,7 +85,7 @@ class Bench:
         return Choice(keys, self._turn % 2)
 
     def values(self, recipe: Recipe, choice: Choice) -> dict[Place, Json]:
-        """No two numbers are alike, so that a read can show where each went."""
+        """A value for each input. No two numbers are alike, so that a read can show where each went."""
         values: dict[Place, Json] = dict(zip(recipe.numbers, _SMALL_NUMBERS[choice.first_number :], strict=False))
         if recipe.label:
             values[recipe.label] = f"EXPLORE{self.site.caller.writes + 1:013}"
@@ -96,7 +98,7 @@ class Bench:
         return values | {place: value for place, value in choice.values.items() if place.operation == recipe.operation}
 
     async def send(self, recipe: Recipe, choice: Choice, watch: Watch = Watch.AROUND) -> Observation | None:
-        """None if the contract does not allow the values."""
+        """Make the write. None if the contract does not allow the values."""
         values = self.values(recipe, choice)
         arguments = self.site.requests[recipe.operation].build(values)
         if arguments is None:
@@ -123,7 +125,7 @@ class Bench:
                 await self.records.read(record, with_rows=record == existing[0], again=True)
 
     def _next_record(self, entity: Entity, choice: Choice, named: list[RecordId]) -> RecordId:
-        """A transfer needs two different accounts. The explorer's own record never gives way to someone else's."""
+        """A record that is not yet `named`, as a transfer needs. One that the explorer made is never swapped."""
         first = RecordId(entity, choice.keys.get(entity, max(entity.values, key=str)))
         others = [RecordId(entity, key) for key in self.records.usual[entity] if first.key in entity.values]
         return next((record for record in (first, *others) if record not in named), first)
@@ -131,10 +133,8 @@ class Bench:
     def _value_like(self, source: Place, named: list[RecordId]) -> Json:
         """What the record already holds, so that the write need change nothing. Otherwise today, or a usual value."""
         held = [self.records.fields.get(record, {}).get(self.known.column(source)) for record in named]
-        dated, by_frequency = (
-            self.known.dates.get(source),
-            self.known.survey.table_of[source].counts[source].most_common(),
-        )
+        dated = self.known.dates.get(source)
+        by_frequency = self.known.survey.table_of[source].counts[source].most_common()
         today = _today_in(dated.form, self.known.today) if dated else None
         usual = by_frequency[-1 if dated else 0][0]  # a date that comes often may stand for none
         value = next((each for each in held if each is not None), None)

@@ -44,7 +44,7 @@ def _unknown_keys(bench: Bench, write: Observation) -> Iterator[tuple[RecordId, 
 
 
 class Drafts:
-    """Those of one entity. `source` is the field in which `creator` gives their key."""
+    """The drafts that the explorer has made of one entity. `source` is the field in which `creator` gives their key."""
 
     def __init__(self, bench: Bench, creator: Recipe, entity: Entity, source: Place) -> None:
         self._bench, self.creator, self.entity, self._source = bench, creator, entity, source
@@ -106,9 +106,8 @@ class Drafts:
         """Put a text in a free input of the creator. If the record keeps it, look for the record by it."""
         bench, site, unlabelled = self._bench, self._bench.site, self.creator
         inputs = site.requests[unlabelled.operation].inputs
-        for place in [each.place for each in inputs if each.is_text and not unlabelled.inputs.get(each.place)][
-            :_LABELS_TRIED
-        ]:
+        free_texts = [each.place for each in inputs if each.is_text and not unlabelled.inputs.get(each.place)]
+        for place in free_texts[:_LABELS_TRIED]:
             self.creator = replace(unlabelled, label=place)
             text = bench.values(self.creator, Choice())[place]
             draft = await self.open(bench.usual_choice())

@@ -32,7 +32,7 @@ class Guesses:
         self._missing = {entity: _codes_for_missing(bench, entity) for entity in bench.records.entities}
 
     def at_first(self, entities: Sequence[Entity]) -> dict[Guess, float]:
-        """Those with keys alone come first, so that the limit on their number cuts off the others."""
+        """Each guess with its prior. Those with keys alone come first, so that the limit cuts off the others."""
         fields = [group[0] for group in self._known.groups if group[0] in {*self._known.codes, *self._known.dates}]
         guesses = chain(self._with(entities), self._with([*entities, *fields]))
         return {guess: self._prior(guess) for guess in islice(guesses, _MOST_GUESSES)}
@@ -65,12 +65,15 @@ class Guesses:
         return key in entity.values or key in self._own.get(entity, ())
 
     def _chance_of_refusal(self, source: Source | None, value: Value | None) -> float:
-        """For any reason but a missing record."""
+        """The chance that the backend refuses this value, for any reason but a missing record."""
         if isinstance(source, Entity) and source.numbers and isinstance(value, str):
             return 0.8  # letters for a number may be refused before the record is looked for
         if isinstance(source, Entity):  # it may be in the wrong state
-            is_own = value in self._own.get(source, ())
-            return 0.15 if is_own else 0.0 if value not in source.values else 0.7 if source in self._own else 0.05
+            if value in self._own.get(source, ()):
+                return 0.15
+            if value not in source.values:
+                return 0.0
+            return 0.7 if source in self._own else 0.05
         if source in self._known.codes:
             return 0.0 if value in self._known.codes[source] else 0.9
         if source in self._known.dates:
@@ -101,9 +104,12 @@ class Guesses:
 
     def _weight(self, source: Source, shown: Collection[Place]) -> float:
         if isinstance(source, Entity):
-            is_shown = any(place in shown for place in source.places if place not in source.keys)
+            if source in self._own:
+                return 3.0
+            if any(place in shown for place in source.places if place not in source.keys):
+                return 1.5
             # A high key is refused for a smaller table, where a low one would pass for any.
-            return 3.0 if source in self._own else 1.5 if is_shown else 0.3 - 0.1 / source.width
+            return 0.3 - 0.1 / source.width
         return 0.5 if any(place in shown for place in self._known.groups.of(source)) else 0.1
 
     def _fit(self, target: Input, field: Place) -> float:

@@ -81,7 +81,9 @@ class Exploring:
         reads = exact_globs(contract, [name for name in access if access[name] == "read"])
         settings = operations.settings.but("tools", read=reads, toolset=None, approve=[])
         settings = settings.but("state", location=options.state) if options.state else settings
-        calls = 0 if not self._makes_calls else DEFAULT_CALLS if options.calls is None else options.calls
+        calls = 0
+        if self._makes_calls:
+            calls = DEFAULT_CALLS if options.calls is None else options.calls
         out = self._folder.path / FOLDER
         exploration = await explore(
             settings, ExploreOptions(out, self._recordings, calls, options.test_system), progress
@@ -96,7 +98,7 @@ class Exploring:
         return Explored(exploration, guesses)
 
     async def _guesses(self, settings: Settings, contract: Contract, discoveries: Discoveries) -> Guesses | None:
-        """They are saved, since a model that is asked again would rename the tools."""
+        """The model's guesses. They are saved, since a model that is asked again would rename the tools."""
         file = self._folder.path / _GUESSES
         if not settings.model:
             return None

@@ -84,8 +84,9 @@ def link_map(contract: Contract, access: Mapping[str, Access], explored: Explore
         x, marks = left + _COLUMN * number, []
         for operation, side in sorted({place[:2] for place in link.places}):  # so a circle lies over an arrow
             places = [place for place in link.places if place[:2] == (operation, side)]
-            is_key = any(place in link.keys for place in places)
-            role: Literal["takes", "key", "gives"] = "takes" if side == "in" else "key" if is_key else "gives"
+            role: Literal["takes", "key", "gives"] = "takes"
+            if side != "in":
+                role = "key" if any(place in link.keys for place in places) else "gives"
             marks.append(Mark(x, rows[operation].y, role, ", ".join(map(str, places))))
         lines.append(Line(label, x, (210 + 137 * number) % 360, marks))
     return LinkMap(left + _COLUMN * len(links) + slant, top + _ROW * (len(rows) + 1), top, [*rows.values()], lines)

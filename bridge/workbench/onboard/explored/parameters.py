@@ -12,12 +12,11 @@ from bridge.workbench.explore.output.layout import Slot
 from bridge.workbench.explore.output.semantics import DescribedOperation
 from bridge.workbench.explore.output.source import SourceWriter
 from bridge.workbench.generation.names import UniqueNames
-from bridge.workbench.generation.python_source import WIDTH, Brackets, Node, RawSource, literal, source
+from bridge.workbench.generation.python_source import PLAIN_TYPES, WIDTH, Brackets, Node, RawSource, literal, source
 
 _MAX_PARAMETERS, _MAX_DESCRIBED, _MAX_CHOICES = 20, 12, 30
 """Clients drop a schema, or its descriptions, past a few thousand bytes."""
 _ROOM = WIDTH - len("    :  = None,")
-_PLAIN_TYPES = {"boolean": "bool", "integer": "int", "float": "float"}
 _OWN_NAMES = ("desk", "change", "draft", "draft_id", "given", "each", "limit", "cursor", "listing", "vars", "len")
 _ADDED_TO_WRITES = ("idempotency_key", "allow_duplicate")
 
@@ -104,7 +103,7 @@ class Types:
             return self._words(field, list(kind.words.values()))
         plain = "Record" if isinstance(slot.type, RecordType | MapOf) else "str"
         if isinstance(slot.type, Scalar):  # decimals and dates stay text, which the contract's check reads exactly
-            plain = _PLAIN_TYPES.get(slot.type.kind, "str")
+            plain = PLAIN_TYPES.get(slot.type.kind, "str")
         elif isinstance(slot.type, ListOf):
             plain = "list[str]"
         return f"list[{plain}]" if slot.is_list else plain

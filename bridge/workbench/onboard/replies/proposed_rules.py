@@ -159,8 +159,10 @@ def _rule(path: str, fields: Mapping[str, Scalar | None], seen: _Seen, is_read: 
         return ProposedRule(_dotted(error_element(path))) if role is Role.ERROR and not is_read else None
     if choices:
         return rule("failure_when", bad) if bad else None
+    if role is Role.SUCCESS_FLAG:
+        return rule("success_when", [True], is_guess=True)
     is_numeric = kind == "integer" or any(str(each).lstrip("-").isdigit() for each in seen.bad)
-    return rule("success_when", [True if role is Role.SUCCESS_FLAG else 0 if is_numeric else "OK"], is_guess=True)
+    return rule("success_when", [0 if is_numeric else "OK"], is_guess=True)
 
 
 def _explored_rule(

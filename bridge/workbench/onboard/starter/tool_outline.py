@@ -13,11 +13,10 @@ from bridge.contract.wording import shortened
 from bridge.errors import Json
 from bridge.json_values import leaves
 from bridge.workbench.generation.names import RESULT_KEYS, UniqueNames
-from bridge.workbench.generation.python_source import quoted
+from bridge.workbench.generation.python_source import PLAIN_TYPES, quoted
 from bridge.workbench.onboard.starter.field_hints import field_hint
 
 _MAX_PARAMETERS, _MAX_FIELDS, _MAX_WRAPPERS, _MAX_HINTS = 20, 60, 3, 8
-_PLAIN_TYPES = {"boolean": "bool", "integer": "int", "float": "float"}
 _RESERVED_PARAMETERS = (
     "desk",
     "change",
@@ -174,5 +173,5 @@ def _type_annotation(contract: Contract, key: str, depth: int) -> str:
         choices = ", ".join(map(quoted, dict.fromkeys(type_.choices)))
         if type_.kind == "string" and 0 < len(choices) <= 36 and choices.isascii():
             return f"Literal[{choices}]"
-        return _PLAIN_TYPES.get(type_.kind, "str")
+        return PLAIN_TYPES.get(type_.kind, "str")
     return "Record" if isinstance(type_, RecordType | MapOf) else "str"

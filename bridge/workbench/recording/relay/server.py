@@ -228,7 +228,7 @@ def _up_to(limit: int, pieces: Iterator[bytes]) -> tuple[bytes, Iterator[bytes] 
 
 
 def _end_to_end(headers: Headers) -> Headers:
-    """Without those that describe one connection."""
+    """The headers without the hop-by-hop ones."""
     return [each for each in headers if each[0].lower() not in _HOP_BY_HOP]
 
 

@@ -11,8 +11,8 @@ from bridge.workbench.explore.observed.observations import Observation, Value
 
 
 @dataclass
-class Births:
-    """Those of one write."""
+class NewIds:
+    """The ids that one write operation gives out in `source`, and the `inputs` of other writes that take them."""
 
     source: Place
     inputs: list[Place]
@@ -31,7 +31,7 @@ class Births:
         )
 
 
-def find_births(known: Structure) -> Iterator[Births]:
+def find_new_ids(known: Structure) -> Iterator[NewIds]:
     survey = known.survey
     writes = [each for each in survey.corpus.observations if each.operation in survey.writes]
     for applied in map(survey.worked, survey.writes):
@@ -39,12 +39,12 @@ def find_births(known: Structure) -> Iterator[Births]:
             givers = {each.top.values.get(source): each for each in applied}
             echoes = sum(value in each.given.values() for value, each in givers.items())
             is_new_each_time = len(givers) >= max(2, 0.9 * len(applied)) and echoes <= 0.2 * len(applied)
-            births = _follow(known, source, writes) if is_new_each_time else None
-            if births and births.inputs:
-                yield births
+            new_ids = _follow(known, source, writes) if is_new_each_time else None
+            if new_ids and new_ids.inputs:
+                yield new_ids
 
 
-def _follow(known: Structure, source: Place, writes: list[Observation]) -> Births:
+def _follow(known: Structure, source: Place, writes: list[Observation]) -> NewIds:
     born: dict[Value, Observation] = {}
     uses = defaultdict[Place, list[Observation]](list)
     accepted = Counter[Place]()
@@ -61,7 +61,7 @@ def _follow(known: Structure, source: Place, writes: list[Observation]) -> Birth
     lives = {value: [write] for value, write in born.items()}
     for write in (each for each in writes if each in id_input):
         lives[write.given[id_input[write]]].append(write)
-    return Births(source, inputs, lives)
+    return NewIds(source, inputs, lives)
 
 
 def _takes_ids(known: Structure, source: Place, place: Place, uses: list[Observation], accepted: int) -> bool:
