@@ -2,8 +2,9 @@
 
 import operator
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import cycle, groupby
 
 from bridge.backends.soap.reply.type_lookup import TypeLookup
@@ -43,7 +44,10 @@ class ElementOrder:
 
     def __init__(self, log: WarningLog) -> None:
         self._log = log
-        self._cached_layout = lru_cache(maxsize=1000)(_layout)
+
+    @cached_property
+    def _cached_layout(self) -> Callable[[TypeLookup, tuple[str, ...]], _Layout]:
+        return lru_cache(maxsize=1000)(_layout)
 
     def keep(
         self, element: Element, lookup: TypeLookup, found: dict[str, Json], order: list[str], in_markup: bool
