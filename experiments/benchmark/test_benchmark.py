@@ -27,6 +27,14 @@ def test_each_subject_gets_the_same_row_from_the_backend(bench):
     assert list(row.figures) == [ZEEP, BRIDGE, EMPTY]
 
 
+def test_zeep_and_the_bridge_read_rows_of_both_shapes(bench):
+    rows = asyncio.run(costs.large_replies(bench, sizes=[300]))
+    assert [(row.measure.split()[1], *row.figures) for row in rows] == [
+        ("flat", ZEEP, BRIDGE),
+        ("nested", ZEEP, BRIDGE),
+    ]
+
+
 def test_a_server_that_skips_the_backend_gets_no_time(bench):
     idler = Bench(bench.backend, [EMPTY_SERVER], bench.folder, b"")
     with pytest.RaisesGroup(WrongAnswer, flatten_subgroups=True, allow_unwrapped=True):
