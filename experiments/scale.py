@@ -1,4 +1,4 @@
-"""python -m experiments.scale: what a page, a scrape and a waiting bridge cost, at the usual size and at ten times."""
+"""python -m experiments.scale: what pages, writes, scrapes and waiting cost, at the usual size and at ten times."""
 
 import asyncio
 import time
@@ -39,11 +39,11 @@ class Bench:
 
     state: State
     engine: Engine
-    meters: tuple[MeteredStore, MeteredCache]
+    meters: tuple[MeteredStore, MeteredStore, MeteredCache]
     redis: RedisServer | None
 
     async def cost_of(self, work: Awaitable[object], units: int) -> str:
-        """Calls to the journal and the cache, bytes read from them, and CPU time, each divided by `units`."""
+        """Calls to the stores and the cache, bytes read from them, and CPU time, each divided by `units`."""
         for meter in self.meters:
             meter.reset()
         before = self._cpu_seconds()
@@ -61,10 +61,10 @@ class Bench:
 @asynccontextmanager
 async def open_bench(folder: Path, redis: RedisServer | None) -> AsyncIterator[Bench]:
     async with open_state(StateSettings(location=redis.url if redis else str(folder)), "scale") as real:
-        meters = MeteredStore(real.journal), MeteredCache(real.cache)
-        state = replace(real, journal=meters[0], cache=meters[1])
+        meters = MeteredStore(real.journal), MeteredStore(real.pacing), MeteredCache(real.cache)
+        state = replace(real, journal=meters[0], pacing=meters[1], cache=meters[2])
         engine = build_engine(
-            Settings().but("limits", rate="off"), InstantBackend(), state, None, Random(), ["APPROVE"]
+            Settings().but("limits", rate="10000/s"), InstantBackend(), state, None, Random(), ["APPROVE"]
         )
         yield Bench(state, engine, meters, redis)
 
@@ -82,6 +82,14 @@ async def page(shape: str, bench: Bench, megabytes: int) -> str:
             answer = (await toolbox.call("read_result", {"cursor": answer["next_cursor"]}, CallContext("agent"))).data
 
     return await bench.cost_of(read_on((await toolbox.call("large", {}, CallContext("agent"))).data), _PAGES)
+
+
+async def writes_at_once(bench: Bench, writes: int) -> str:
+    def write(number: int) -> Awaitable[object]:
+        return bench.engine.runner.write_operation("PAY", {"P1": number}, WriteOptions(), CallContext("agent"))
+
+    await write(-1)  # opens the stores
+    return await bench.cost_of(asyncio.gather(*map(write, range(writes))), writes)
 
 
 async def scrape(bench: Bench, writes: int, *, released: bool = False) -> str:
@@ -128,6 +136,7 @@ class Measure:
 
 MEASURES = [
     *(Measure("pages", f"A page of {shape}, of N MB", 5, partial(page, shape)) for shape in SHAPES),
+    Measure("writes", "A write, of N at once", 60, writes_at_once),
     Measure("scrapes", "A scrape, with N unresolved writes", 10_000, scrape),
     Measure("scrapes", "The first one, if the first release wrote them", 10_000, partial(scrape, released=True)),
     Measure("idle", "An idle second, with N pending approvals", 1000, waiting_for_approvals),

@@ -95,6 +95,8 @@ class _Service:
         given = {name: int(digits) for name, digits in _NUMBER.findall(request)}
         if b"Count" in given:
             return "200 OK", self._reply("ListOrders", range(given[b"Count"]), nested=nested)
+        if b"Id" not in given:  # its sender was killed between the headers and the body
+            return "400 Bad Request", b""
         if given[b"DelayMs"]:
             time.sleep(given[b"DelayMs"] / 1000)
         return "200 OK", contract.reply("GetOrder", range(given[b"Id"], given[b"Id"] + 1))

@@ -3,7 +3,8 @@
 import asyncio
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -44,28 +45,28 @@ async def small_read_on_spyne(bench: Bench) -> list[Row]:
 
 
 async def large_replies(bench: Bench, sizes: Sequence[int] = (5000, 50_000)) -> list[Row]:
-    nested_wsdl = bench.saved("nested", contract.wsdl(bench.backend.nested_endpoint, nested=True))
-
     async def row(rows: int, nested: bool) -> Row:
         async def turn(_: str, caller: Caller) -> list[float]:
             return [await caller.list_orders(rows) * 1000]
 
-        async with bench.warm_callers(zeep=True, wsdl=nested_wsdl if nested else None) as callers:
-            for caller in callers.values():
-                await caller.list_orders(2)
+        async with _listers(bench, nested=nested) as callers:
             bench.backend.prepare(rows, nested=nested)
             times = await medians(bench.rounds(7 if rows < 20_000 else 3), callers, turn)
-        shape = "nested" if nested else "flat"
-        return Row(f"{rows:,} {shape} rows, to the first page", times, "ms", relative=True)
+        return Row(f"{rows:,} {_shape(nested)} rows, to the first page", times, "ms", relative=True)
 
     return [await row(rows, nested) for nested in (False, True) for rows in sizes]
 
 
 async def huge_reply(bench: Bench, megabytes: float = 50) -> list[Row]:
-    rows = round(megabytes * 1e6 / len(contract.reply("ListOrders", range(10**5, 10**5 + 1000))) * 1000)
-    size = bench.backend.prepare(rows)
+    return [*await _huge_reply(bench, megabytes, nested=False), *await _huge_reply(bench, megabytes, nested=True)]
+
+
+async def _huge_reply(bench: Bench, megabytes: float, *, nested: bool) -> list[Row]:
+    thousand_rows = contract.reply("ListOrders", range(10**5, 10**5 + 1000), nested=nested)
+    rows = round(megabytes * 1e6 / len(thousand_rows) * 1000)
+    size = bench.backend.prepare(rows, nested=nested)
     added, longest = {}, {}
-    async with bench.warm_callers(zeep=True) as callers:
+    async with _listers(bench, nested=nested) as callers:
         for name, caller in callers.items():
             before = _memory(caller.pid, "VmRSS")
             reading = asyncio.create_task(caller.list_orders(rows))
@@ -74,7 +75,7 @@ async def huge_reply(bench: Bench, megabytes: float = 50) -> list[Row]:
             await reading
             added[name] = (_memory(caller.pid, "VmHWM") - before) / size
     return [
-        Row(f"Peak memory added by a {size / 1e6:.0f} MB reply", added, "x its size"),
+        Row(f"Peak memory added by {size / 1e6:.0f} MB of {_shape(nested)} rows", added, "x its size"),
         Row("Slowest `tools/list` during that reply", longest, "ms"),
     ]
 
@@ -103,6 +104,20 @@ async def help_text(bench: Bench) -> list[Row]:
         return [time.perf_counter() - began]
 
     return [Row("`--help`", await medians(bench.rounds(9), {each.name: each for each in bench.subjects}, turn), "s")]
+
+
+@asynccontextmanager
+async def _listers(bench: Bench, *, nested: bool) -> AsyncIterator[dict[str, Caller]]:
+    """Bare zeep and each subject, warmed up on rows of that shape."""
+    wsdl = bench.saved("nested", contract.wsdl(bench.backend.nested_endpoint, nested=True)) if nested else None
+    async with bench.warm_callers(zeep=True, wsdl=wsdl) as callers:
+        for caller in callers.values():
+            await caller.list_orders(2)
+        yield callers
+
+
+def _shape(nested: bool) -> str:
+    return "nested" if nested else "flat"
 
 
 async def _longest_listing(caller: Caller, reading: asyncio.Task[float]) -> float:
