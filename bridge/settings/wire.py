@@ -22,10 +22,16 @@ def _check_prefixes(prefixes: dict[str, str]) -> dict[str, str]:
     return prefixes
 
 
+def plugin_file(entry: str) -> str | None:
+    """The file of a plugin that is given as `FILE.py:NAME`. None for `MODULE:NAME`."""
+    source = entry.rpartition(":")[0]
+    return source if source.lower().endswith(".py") else None
+
+
 def _resolve_plugin(plugin: str, info: ValidationInfo) -> str:
     """`FILE.py:NAME` with the file's whole path, or `MODULE:NAME` as it is."""
     source, _, name = plugin.rpartition(":")
-    is_file = source.lower().endswith(".py")
+    is_file = plugin_file(plugin) is not None
     if not name.isidentifier() or not (is_file or all(part.isidentifier() for part in source.split("."))):
         raise ValueError('needs a file or module and a name in it, as in "hooks.py:MyPlugin"')
     return f"{resolve_path(source, info)}:{name}" if is_file else plugin

@@ -7,10 +7,12 @@ import traceback
 from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 
 from bridge.contract.wording import clipped
 from bridge.errors import did_you_mean
 from bridge.settings import Settings
+from bridge.settings.wire import plugin_file
 
 
 class _NoPlugin(Exception):
@@ -19,13 +21,14 @@ class _NoPlugin(Exception):
 
 def load_plugins(settings: Settings) -> list[object]:
     """Runs the user's code. Raises `UsageError`."""
-    names_in = cache(_names_in)  # plugins of one file share its state
+    run_file = cache(_run_file)  # plugins of one file share its state
     plugins = []
     for entry in settings.wire.plugins:
         source, _, name = entry.rpartition(":")
         try:
             with redirect_stdout(sys.stderr):  # stdout may be the MCP connection
-                plugins.append(_plugin(names_in(source), name))
+                module = run_file(source) if plugin_file(entry) else importlib.import_module(source)
+                plugins.append(_plugin(vars(module), name))
         except (Exception, SystemExit) as error:
             cause = str(error) if isinstance(error, _NoPlugin) else describe_error(error)
             raise settings.mistake(("wire", "plugins"), f"{entry} cannot be loaded: {cause}") from error
@@ -40,15 +43,13 @@ def describe_error(error: BaseException) -> str:
     return clipped(" ".join(f"{type(error).__name__}{where}: {error}".split()), 500)
 
 
-def _names_in(source: str) -> dict[str, object]:
-    if not source.lower().endswith(".py"):
-        return vars(importlib.import_module(source))
+def _run_file(source: str) -> ModuleType:
     spec = importlib.util.spec_from_file_location(f"legacy_bridge_plugin_{Path(source).stem}", source)
     if not (spec and spec.loader and Path(source).is_file()):
         raise _NoPlugin("there is no such .py file")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    return vars(module)
+    return module
 
 
 def _plugin(names: dict[str, object], name: str) -> object:

@@ -12,6 +12,7 @@ from bridge.backends.soap.wsdl.operations import read_each
 from bridge.backends.soap.wsdl.sources import Sources, Unreadable, entry_location, is_remote, shown, zip_root
 from bridge.errors import Json, UsageError
 from bridge.settings import Settings
+from bridge.settings.wire import plugin_file
 from bridge.workbench.onboard.backend_kind import OnboardJob
 from bridge.workbench.onboard.output.settings_merge import FlatSettings
 from bridge.workbench.onboard.soap.wsdl_copy import file_names, relinked
@@ -160,9 +161,3 @@ def files_in_use(settings: Settings) -> list[Path]:
 
 def _plugin_files(settings: Settings) -> list[str]:
     return list(dict.fromkeys(filter(None, map(plugin_file, settings.wire.plugins))))
-
-
-def plugin_file(entry: str) -> str | None:
-    """The file of a plugin that is given as `FILE.py:NAME`. None for `MODULE:NAME`."""
-    source = entry.rpartition(":")[0]
-    return source if source.lower().endswith(".py") else None

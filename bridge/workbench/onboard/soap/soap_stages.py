@@ -18,6 +18,7 @@ from bridge.contract.model import Contract
 from bridge.contract.wording import counted
 from bridge.errors import InvalidArguments, Json
 from bridge.settings import Settings
+from bridge.settings.wire import plugin_file
 from bridge.workbench.connect.servers import server_name
 from bridge.workbench.explore.findings import Discoveries
 from bridge.workbench.onboard.backend_kind import (
@@ -42,7 +43,7 @@ from bridge.workbench.onboard.replies.proposed_rules import propose_rules
 from bridge.workbench.onboard.soap.addresses import Addresses
 from bridge.workbench.onboard.soap.argument_repair import trials_from_replies
 from bridge.workbench.onboard.soap.mock_settings import mock_settings
-from bridge.workbench.onboard.soap.pinned_files import CONTRACT, PinnedFiles, files_in_use, plugin_file
+from bridge.workbench.onboard.soap.pinned_files import CONTRACT, PinnedFiles, files_in_use
 from bridge.workbench.onboard.soap.read_or_write import propose
 from bridge.workbench.onboard.starter.generator import TOOLSET, StarterTool, starter_files, starter_tools
 from bridge.workbench.onboard.validation.status import error_sentence
