@@ -118,7 +118,7 @@ def test_cache_drops_the_oldest_to_stay_within_its_size(open_cache):
     async def check():
         async with open_cache() as cache:
             for number, key in enumerate("aabcd"):
-                assert await cache.set(key, bytes(3000), 60 + number)
+                assert await cache.set(key, bytes(2800), 60 + number)
             assert not await cache.set("huge", bytes(10_001), 60)
             return [key for key in "abcd" if await cache.get(key)]
 
