@@ -5,13 +5,11 @@ from contextlib import contextmanager
 
 from opentelemetry import trace
 
-_tracer = trace.get_tracer("legacy-bridge")
-
 
 @contextmanager
 def backend_span(operation: str, *, is_write: bool) -> Iterator[None]:
     """The span holds names only: never an argument, a reply or the text of an error."""
-    with _tracer.start_as_current_span(
+    with trace.get_tracer("legacy-bridge").start_as_current_span(
         f"backend {operation}",
         kind=trace.SpanKind.CLIENT,
         attributes={"rpc.method": operation, "legacy_bridge.write": is_write},
