@@ -77,14 +77,14 @@ def _ratio(row: Row, name: str) -> float:
 
 
 def _plot(rows: Sequence[Row]) -> Figure:
-    figure, names = new_figure(height=2.4), [*reversed(PEERS), BRIDGE]
-    for axes, row in zip(figure.subplots(1, len(rows), sharey=True), rows, strict=True):
+    figure, names = new_figure(height=4.8), [*reversed(PEERS), BRIDGE]
+    for axes, row in zip(figure.subplots(len(rows) // 2, 2, sharey=True).flat, rows, strict=True):
         ratios = [_ratio(row, name) for name in names]
         bars = axes.barh(names, ratios, color=[GOOD if name == BRIDGE else HELD for name in names])
         axes.bar_label(bars, [f"{ratio:.2f}x" for ratio in ratios], padding=3, size=9)
         axes.axvline(1, color="black", ls=":", lw=1, zorder=0)
-        axes.set_xlim(0, 1.35 * max(1, *ratios))
-        axes.set_title(row.measure.replace(", ", ",\n").replace(" on ", "\non "), size=10)
+        axes.set_xlim(0, 1.2 * max(1, *ratios))
+        axes.set_title(row.measure, size=10, loc="left")
         axes.spines[["top", "right"]].set_visible(False)
     figure.supxlabel("time through MCP, as a multiple of a bare zeep call (dotted); shorter is better", size=10)
     return figure
