@@ -50,11 +50,20 @@ Work = Callable[[], Awaitable[object]]
 
 
 class InstantBackend:
+    """Answers a write with how many calls in a row its operation has had, which numbers an order's lines."""
+
+    def __init__(self) -> None:
+        self._last_write, self._in_a_row = "", 0
+
     def check(self, operation: str, arguments: Mapping[str, Json]) -> dict[str, Json]:
         return dict(arguments)
 
     async def call(self, operation: str, arguments: Mapping[str, Json], deadline: Deadline) -> Reply:
-        return Reply(_REPLY if "_QRY_" in operation else {"F1": 1})
+        if "_QRY_" in operation:
+            return Reply(_REPLY)
+        self._in_a_row = self._in_a_row + 1 if operation == self._last_write else 1
+        self._last_write = operation
+        return Reply({"F1": self._in_a_row})
 
 
 @dataclass(frozen=True)
@@ -69,9 +78,11 @@ class _Desk:
         serial = next(self.serials)
         line = {"item_id": f"ITEM-{serial}", "quantity": 1}
         arguments = {"customer_id": 1, "lines": [line] * lines, "idempotency_key": f"order {serial}"}
-        answer = await self.toolbox.call("place_order", arguments, CallContext(_CALLER))
-        if answer.is_error:
-            raise RuntimeError(answer.text)
+        request = CallContext(_CALLER)
+        answer = await self.toolbox.call("place_order", arguments, request)
+        writing_calls = sum("_QRY_" not in call.operation for call in request.calls)
+        if answer.is_error or writing_calls != lines + 2:
+            raise RuntimeError(f"after {writing_calls} writing calls: {answer.text}")
 
     async def single_call(self) -> None:
         serial = next(self.serials)
