@@ -13,7 +13,7 @@ from bridge.backends.explain import explain
 from bridge.backends.interface import CallError, Reply
 from bridge.errors import Json
 from bridge.guard.gate import Gate, Requester
-from bridge.store import Cache, StoreError, abridged, digest
+from bridge.store import Cache, StoreError, abridged, digest, parse_stored
 
 
 class _ReadKey(NamedTuple):
@@ -90,7 +90,7 @@ class SharedReads:
                 stored = await self._cache.get(key.in_cache())
         if not stored:
             return None
-        asked_at, *fields = json.loads(stored)
+        asked_at, *fields = await parse_stored(stored)
         age = self._gate.clock() - asked_at
         return replace(Reply(*fields), age=round(age, 3)) if 0 <= age < lifetime else None
 

@@ -1,6 +1,8 @@
 """The interfaces through which bridge processes share state: a key-value store and a cache."""
 
+import asyncio
 import hashlib
+import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -11,6 +13,8 @@ from bridge.json_values import json_pieces, map_long_texts
 T = TypeVar("T")
 
 BATCH = 250
+
+_MAX_BYTES_PARSED_AT_ONCE = 100_000  # about a millisecond
 
 
 class StoreError(Exception):
@@ -60,6 +64,14 @@ def digest(value: object) -> str:
 def abridged(value: Any) -> Any:
     """A JSON value in which a length and a digest stand for each very long text."""
     return map_long_texts(value, lambda text: f"[{len(text):,} characters, with the digest {digest(text)}]")
+
+
+async def parse_stored(stored: bytes) -> Any:
+    """The value of stored JSON. A large one is parsed on a thread, so that other calls are answered meanwhile."""
+    if len(stored) <= _MAX_BYTES_PARSED_AT_ONCE:
+        return json.loads(stored)
+    # The hook is Python code, between whose calls the parser's thread lets go of the GIL.
+    return await asyncio.to_thread(json.loads, stored, object_hook=lambda members: members)
 
 
 async def update(store: Store, key: str, change: Callable[[bytes | None], tuple[bytes | None, T]]) -> T:

@@ -1,7 +1,5 @@
 """Keeps each paged result in the cache, for its caller alone: its JSON in one entry, and its index in another."""
 
-import asyncio
-import json
 import secrets
 from functools import partial
 
@@ -9,7 +7,7 @@ from bridge.errors import Json
 from bridge.server.paging.json_encoding import EncodedResult, encode
 from bridge.server.paging.result_index import FORMAT_VERSION
 from bridge.server.paging.stored_result import ResultGone, open_encoded, open_result
-from bridge.store import Cache, digest
+from bridge.store import Cache, digest, parse_stored
 
 PAGE_LIFETIME = 15 * 60.0
 
@@ -50,8 +48,7 @@ class ResultCache:
         stored = await self._cache.get(_keys(name, caller)[0])
         if stored is None:
             raise ResultGone
-        # The hook is Python code, between whose calls the parser's thread lets go of the GIL.
-        encoded = await encode(await asyncio.to_thread(json.loads, stored, object_hook=lambda members: members))
+        encoded = await encode(await parse_stored(stored))
         await self.keep(name, caller, encoded)
         return await open_encoded(encoded)
 
