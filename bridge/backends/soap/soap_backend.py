@@ -114,9 +114,12 @@ class SoapBackend:
                 response = await self._in_thread(lambda: asyncio.run(zeep.send(call)))
             else:
                 response = await zeep.send(call)
-            if len(response.body) > _SMALL_REPLY_BYTES:
-                return await self._in_thread(lambda: self._decode(operation, response))
-            return self._decode(operation, response)
+            if len(response.body) <= _SMALL_REPLY_BYTES:
+                return self._decode(operation, response)
+            # A thread keeps its finished work until it next runs, so the work takes the body out of this list.
+            unread = [response]
+            del response
+            return await self._in_thread(lambda: self._decode(operation, unread.pop()))
 
     def serving(self) -> AbstractAsyncContextManager[None]:
         return self._http.serving()
