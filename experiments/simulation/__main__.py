@@ -21,19 +21,18 @@ _CHUNK = 200
 def main(seeds: int, weakened: int, first: int) -> None:
     """Exits with 1 if the real engine breaks a promise, or a weakened one gets away with it."""
     tallies = {}
+    print("| Engine | Runs | Runs with a violation | Violations |\n| --- | ---: | ---: | --- |")
     with ProcessPoolExecutor() as pool:
         for engine in ENGINES:
             numbers = range(first, first + (seeds if engine == REAL else weakened))
             chunks = [numbers[start : start + _CHUNK] for start in range(0, len(numbers), _CHUNK)]
-            tallies[engine] = Tally()
+            tally = tallies[engine] = Tally()
             for part in track(
                 pool.map(partial(simulate, engine), chunks), engine, len(chunks), console=Console(stderr=True)
             ):
-                tallies[engine].add(part)
-    print("| Engine | Runs | Runs with a violation | Violations |\n| --- | ---: | ---: | --- |")
-    for engine, tally in tallies.items():
-        kinds = ", ".join(f"{kind} {count}" for kind, count in tally.violations.most_common()) or "none"
-        print(f"| {engine} | {seeds if engine == REAL else weakened:,} | {len(tally.failed_seeds):,} | {kinds} |")
+                tally.add(part)
+            kinds = ", ".join(f"{kind} {count}" for kind, count in tally.violations.most_common()) or "none"
+            print(f"| {engine} | {len(numbers):,} | {len(tally.failed_seeds):,} | {kinds} |", flush=True)
     real = tallies.pop(REAL)
     print("\nThe real engine's runs held:", ", ".join(f"{n:,} {event}" for event, n in sorted(real.events.items())))
     if real.failed_seeds:

@@ -22,6 +22,8 @@ def violations(run: Run) -> list[str]:
         found += business.violations(run)
         for goal in business.goals:
             found += _GoalJudge(run, business, goal).violations()
+    if any(call.write_id and call.write_id not in run.journal for call in run.calls):
+        found.append("lost from the journal")
     if run.approvals is not None and any(call.write_id not in run.approvals for call in run.calls):
         found.append("sent without approval")
     for reading in run.cached_readings:

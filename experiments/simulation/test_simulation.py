@@ -28,5 +28,10 @@ def test_judge_catches_a_weakened_engine(engine):
     assert any(simulate(engine, [seed]).failed_seeds for seed in range(2000))
 
 
+def test_judge_reports_a_write_that_the_journal_lost():
+    engine = "has no compare-and-swap"
+    assert any("lost from the journal" in simulate(engine, [seed]).violations for seed in range(150, 2000))
+
+
 def test_a_seed_always_gives_the_same_run():
     assert simulate(REAL, range(20)) == simulate(REAL, range(20))

@@ -101,7 +101,10 @@ class Orders:
             yield "deleted another user's draft"
         for draft in self._committed_by_bridge:
             maker, lines = self._makers[draft], self._lines.get(draft, [])
-            wanted = {(line["item_id"], line["quantity"]) for line in run.journal[maker or ""].arguments["lines"]}
+            write = run.journal.get(maker or "")
+            if write is None:
+                continue  # the judge reports that
+            wanted = {(line["item_id"], line["quantity"]) for line in write.arguments["lines"]}
             if sorted(lines) != sorted(wanted):
                 yield "wrong lines"
 
