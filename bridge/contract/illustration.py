@@ -11,7 +11,7 @@ from bridge.contract.search import words
 from bridge.contract.values import scalars
 from bridge.errors import Json
 
-_ILLUSTRATION_WIDTHS = ((8, 5, 3, 2), (8, 4, 2), (6, 3), (4, 2), (3,), ())
+_ILLUSTRATION_WIDTHS = ((8, 3, 2), (6, 3), (4, 2), (3,), ())
 """How many optional fields to show at each level, from the richest form to the leanest. Deeper levels show one."""
 _ILLUSTRATION_CHARACTERS = 1000
 _IDENTIFYING_WORDS = frozenset({"id", "ids", "key", "code", "number", "name"})

@@ -100,6 +100,13 @@ def test_an_illustration_shows_identifiers_before_other_fields_and_flags_last():
     assert list(illustrated(RecordType(fields))) == [*(f"Text{n}" for n in range(7)), "CustomerId"]
 
 
+def test_an_illustration_shows_fewer_optional_fields_at_each_level():
+    texts = tuple(optional(f"Text{n}") for n in range(30))
+    root, middle = (RecordType((optional("Id", inner), *texts)) for inner in ("Middle", "Leaf"))
+    shown = illustrated(root, Middle=middle, Leaf=RecordType(texts))
+    assert [len(shown), len(shown["Id"]), len(shown["Id"]["Id"])] == [8, 3, 2]
+
+
 def test_an_optional_record_shows_more_than_the_flags_that_it_requires():
     data = RecordType((optional("Name"), ContractField("IsActive", "boolean")))
     assert illustrated(RecordType((optional("data", "D"),)), D=data) == {"data": {"Name": "text", "IsActive": True}}
